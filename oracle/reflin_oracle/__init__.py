@@ -1,0 +1,1 @@
+"""Exact arithmetic: what is true, and who agrees with it."""

@@ -1,0 +1,1 @@
+"""The classic linear discriminants in pure JAX."""

@@ -1,0 +1,3 @@
+from reflin._cli import main
+
+main(prog_name="reflin")
