@@ -1,0 +1,133 @@
+"""The methods that minimise J_s = Σ s_i(a·y_i − b_i)², where s_i counts the copies of row i."""
+
+from typing import Any
+
+from .._exact import (
+    ONE,
+    ZERO,
+    Matrix,
+    Number,
+    Vector,
+    apply,
+    combine,
+    dot,
+    gram,
+    identity,
+    mix,
+    multiply,
+    normalised_samples,
+    pseudo_inverse,
+    rank,
+    scale,
+    subtract,
+    trace,
+    vector,
+)
+from ._run import Run, Step, not_negative, one_of, positive, sample_weights, starting_point
+
+
+def least_squares(
+    X: Any, t: Any, *, targets: Any = None, ridge: Number | None = None, sample_weight: Any = None
+) -> Run:
+    """a = (YᵀSY + ridge·I)⁺YᵀSb, which is Y⁺b when there are no weights and no ridge."""
+    Y, s = _weighted_samples(X, t, sample_weight)
+    b = _targets(targets, Y, s)
+    normal = mix(1, gram(Y, s), not_negative(ridge or 0, "ridge"), identity(len(Y[0])))
+    a = apply(pseudo_inverse(normal), combine(multiply(s, b), Y))
+    return Run(a, "converged", (Step(a, b, subtract(apply(Y, a), b)),), rank=rank(normal))
+
+
+def least_squares_descent(
+    X: Any,
+    t: Any,
+    *,
+    rate: Number | None = None,
+    decay: bool = False,
+    targets: Any = None,
+    tolerance: Number | None = None,
+    max_steps: int = 1000,
+    start: Any = None,
+    sample_weight: Any = None,
+) -> Run:
+    """a ← a − ρ·g with g = YᵀS(Ya − b), until ‖g‖ ≤ tolerance·‖YᵀSb‖.
+
+    The default ρ is 1/trace(YᵀSY), which is rational and at most 1/λ_max. The default tolerance
+    is 0. A fixed rate that raises J_s has diverged.
+    """
+    Y, s = _weighted_samples(X, t, sample_weight)
+    b = _targets(targets, Y, s)
+    rate = 1 / trace(gram(Y, s)) if rate is None else positive(rate, "rate")
+    pull = combine(multiply(s, b), Y)
+    small = not_negative(tolerance or 0, "tolerance") ** 2 * dot(pull, pull)
+    a = starting_point(start, len(Y[0]))
+    e = subtract(apply(Y, a), b)
+    history: list[Step] = []
+    for k in range(1, max_steps + 1):
+        g = combine(multiply(s, e), Y)
+        if dot(g, g) <= small:
+            return Run(a, "converged", (*history, Step(a, b, e)))
+        before = _squared_norm(e, s)
+        a = subtract(a, scale(rate / k if decay else rate, g))
+        e = subtract(apply(Y, a), b)
+        history.append(Step(a, b, e))
+        if not decay and _squared_norm(e, s) > before:
+            return Run(a, "diverged", tuple(history))
+    return Run(a, "max_steps", tuple(history))
+
+
+def ho_kashyap(
+    X: Any,
+    t: Any,
+    *,
+    rate: Number = 0.5,
+    tolerance: Number | None = None,
+    max_steps: int = 1000,
+    start: Any = None,
+    sample_weight: Any = None,
+) -> Run:
+    """a = Y⁺b; e = Ya − b; test; b ← b + c(e + |e|). `rate` is c."""
+    Y, s = _weighted_samples(X, t, sample_weight)
+    c = positive(rate, "rate", at_most=1)
+    small = None if tolerance is None else not_negative(tolerance, "tolerance") ** 2
+    present = [i for i, weight in enumerate(s) if weight]
+    normal = gram(Y, s)
+    inverse = pseudo_inverse(normal)
+    a = starting_point(start, len(Y[0]))
+    b = tuple(max(ONE, score) for score in apply(Y, a))
+    history, status = [], "max_steps"
+    for _ in range(max_steps):
+        a = apply(inverse, combine(multiply(s, b), Y))
+        scores = apply(Y, a)
+        e = subtract(scores, b)
+        history.append(Step(a, b, e))
+        if all(scores[i] > 0 for i in present) and (small is None or _squared_norm(e, s) <= small):
+            status = "converged"
+            break
+        if all(e[i] <= 0 for i in present) and any(e[i] for i in present):
+            status = "not_separable"
+            break
+        b = tuple(b_i + c * (e_i + abs(e_i)) for b_i, e_i in zip(b, e, strict=True))
+    return Run(a, status, tuple(history), rank=rank(normal))
+
+
+def _weighted_samples(X: Any, t: Any, sample_weight: Any) -> tuple[Matrix, Vector]:
+    Y = normalised_samples(X, t)
+    return Y, sample_weights(sample_weight, tuple(y[-1] for y in Y))
+
+
+def _squared_norm(e: Vector, s: Vector) -> Number:
+    return dot(multiply(s, e), e)
+
+
+def _targets(targets: Any, Y: Matrix, s: Vector) -> Vector:
+    if targets is None:
+        return (ONE,) * len(Y)
+    if isinstance(targets, str):
+        one_of(targets, "targets", "balanced")
+        t = [y[-1] for y in Y]
+        size = {k: sum((s[i] for i in range(len(t)) if t[i] == k), ZERO) for k in set(t)}
+        return tuple(sum(s) / size[k] for k in t)
+    b = vector(targets, "targets", size=len(Y))
+    if min(b) <= 0:
+        raise ValueError("targets must all be above 0")
+    return b

@@ -1,0 +1,209 @@
+"""The four perceptrons."""
+
+import itertools
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from typing import Any
+
+from .._exact import (
+    ONE,
+    Matrix,
+    Number,
+    Vector,
+    add,
+    apply,
+    combine,
+    dot,
+    normalised_samples,
+    scale,
+)
+from ._run import Correction, Run, Step, not_negative, one_of, positive, starting_point
+
+
+def perceptron(
+    X: Any,
+    t: Any,
+    *,
+    rate: Number = 1,
+    margin: Number = 0,
+    strict: bool = False,
+    decay: bool = False,
+    order: str = "cyclic",
+    seed: int | None = None,
+    orders: Iterable[Sequence[int]] | None = None,
+    keep: str = "last",
+    max_steps: int = 1000,
+    start: Any = None,
+) -> Run:
+    """On a mistake, a·y ≤ margin, a ← a + η·y.
+
+    `order="shuffle"` takes one permutation a step from `orders`, which replays someone else's run,
+    or draws its own from `seed`.
+    """
+    Y = normalised_samples(X, t)
+    rate, margin = positive(rate, "rate"), not_negative(margin, "margin")
+    visits = _visiting_orders(len(Y), order, seed, orders)
+    a = starting_point(start, len(Y[0]))
+    record = _Record(Y, a, keep)
+    for rows in itertools.islice(visits, max_steps):
+        clean = True
+        for i in rows:
+            score = dot(a, Y[i])
+            if score < margin if strict else score <= margin:
+                k = len(record.corrections) + 1
+                a = add(a, scale(rate / k if decay else rate, Y[i]))
+                record.correction([i], a)
+                clean = False
+            record.visit(a)
+            if order == "restart" and not clean:
+                break
+        record.step(a)
+        if clean:
+            return record.run("stalled" if _mistakes(a, Y) else "converged")
+    return record.run("max_steps")
+
+
+def batch_perceptron(
+    X: Any,
+    t: Any,
+    *,
+    rate: Number = 1,
+    decay: bool = False,
+    keep: str = "last",
+    max_steps: int = 1000,
+    start: Any = None,
+) -> Run:
+    """a ← a + η·Σ y over all the mistakes at once."""
+    Y = normalised_samples(X, t)
+    rate = positive(rate, "rate")
+    a = starting_point(start, len(Y[0]))
+    record = _Record(Y, a, keep)
+    for k in range(1, max_steps + 1):
+        M = _mistakes(a, Y)
+        if M:
+            eta = rate / k if decay else rate
+            a = add(a, combine([eta] * len(M), [Y[i] for i in M]))
+            record.correction(M, a)
+        record.visit(a)
+        record.step(a)
+        if not M:
+            return record.run("converged")
+    return record.run("max_steps")
+
+
+def variable_step_perceptron(
+    X: Any,
+    t: Any,
+    *,
+    rate: Number = 1,
+    margin: Number = 1,
+    keep: str = "last",
+    max_steps: int = 1000,
+    start: Any = None,
+) -> Run:
+    """Where a·y < m, a ← a + ρ·y with ρ = λ(m − a·y)/‖y‖², until Ya > 0. `rate` is λ."""
+    Y = normalised_samples(X, t)
+    rate, margin = positive(rate, "rate", at_most=2), not_negative(margin, "margin")
+    a = starting_point(start, len(Y[0]))
+    record = _Record(Y, a, keep)
+    for _ in range(max_steps):
+        separated, moved = not _mistakes(a, Y), False
+        for i, y in enumerate(Y):
+            shortfall = margin - dot(a, y)
+            if shortfall > 0 and not separated:
+                a = add(a, scale(rate * shortfall / dot(y, y), y))
+                record.correction([i], a)
+                moved = True
+            record.visit(a)
+        record.step(a)
+        if not moved:
+            return record.run("converged" if separated else "stalled")
+    return record.run("max_steps")
+
+
+def dual_perceptron(
+    X: Any, t: Any, *, rate: Number = 1, max_steps: int = 1000, start: Any = None
+) -> Run:
+    """Sample j is a mistake when Σ_i η·n_i·t_i·t_j(G_ij + 1) ≤ 0, and then n_j grows by 1."""
+    Y = normalised_samples(X, t)
+    rate = positive(rate, "rate")
+    origin = starting_point(start, len(Y[0]))
+    kernel = [apply(Y, y) for y in Y]  # y_i·y_j = t_i·t_j(G_ij + 1)
+    head_start = apply(Y, origin)
+    counts = [Fraction(0)] * len(Y)
+    record = _Record(Y, origin, "last")
+    a = origin  # for the record only: no decision reads it
+    for _ in range(max_steps):
+        clean = True
+        for j in range(len(Y)):
+            if head_start[j] + rate * dot(counts, kernel[j]) <= 0:
+                counts[j] += 1
+                a = add(origin, scale(rate, combine(counts, Y)))
+                record.correction([j], a)
+                clean = False
+        record.step(a)
+        if clean:
+            return record.run("converged", tuple(map(int, counts)))
+    return record.run("max_steps", tuple(map(int, counts)))
+
+
+def _mistakes(a: Vector, Y: Matrix) -> list[int]:
+    return [i for i, y in enumerate(Y) if dot(a, y) <= 0]
+
+
+def _visiting_orders(
+    n: int, order: str, seed: int | None, orders: Iterable[Sequence[int]] | None
+) -> Iterator[Sequence[int]]:
+    one_of(order, "order", "cyclic", "shuffle", "restart")
+    if order != "shuffle":
+        if orders is not None:
+            raise ValueError('orders needs order="shuffle"')
+        yield from itertools.repeat(range(n))
+    elif orders is not None:
+        for rows in orders:
+            permutation = [int(i) for i in rows]
+            if sorted(permutation) != list(range(n)):
+                raise ValueError(f"each of the orders must be a permutation of 0 to {n - 1}")
+            yield permutation
+        raise ValueError("orders has fewer permutations than the run has steps")
+    elif seed is not None:
+        generator = random.Random(seed)
+        while True:
+            yield generator.sample(range(n), n)
+    else:
+        raise ValueError('order="shuffle" needs a seed or orders')
+
+
+class _Record:
+    """Notes what a perceptron does, and picks the weights to keep."""
+
+    def __init__(self, Y: Matrix, start: Vector, keep: str) -> None:
+        one_of(keep, "keep", "last", "best", "average")
+        self.Y, self.start, self.keep = Y, start, keep
+        self.corrections: list[Correction] = []
+        self.history: list[Step] = []
+        self.visited: list[Vector] = []
+
+    def correction(self, rows: list[int], a: Vector) -> None:
+        self.corrections.append(Correction(len(self.history) + 1, tuple(rows), a))
+
+    def visit(self, a: Vector) -> None:
+        if self.keep == "average":
+            self.visited.append(a)
+
+    def step(self, a: Vector) -> None:
+        self.history.append(Step(a))
+
+    def run(self, status: str, counts: tuple[int, ...] | None = None) -> Run:
+        return Run(self.kept(), status, (*self.history,), (*self.corrections,), counts=counts)
+
+    def kept(self) -> Vector:
+        if not self.history:
+            return self.start
+        if self.keep == "average":
+            return combine([ONE / len(self.visited)] * len(self.visited), self.visited)
+        if self.keep == "best":
+            latest_first = (step.a for step in reversed(self.history))
+            return min(latest_first, key=lambda a: len(_mistakes(a, self.Y)))
+        return self.history[-1].a
