@@ -1,0 +1,242 @@
+"""Options that several commands share.
+
+`file_options` hands a command one `layout`, and `method_options` one `settings`.
+"""
+
+import functools
+import inspect
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+METHOD_NAMES = (
+    "perceptron",
+    "batch-perceptron",
+    "variable-step-perceptron",
+    "dual-perceptron",
+    "least-squares",
+    "least-squares-descent",
+    "ho-kashyap",
+    "fisher",
+)
+METHOD = click.Choice(METHOD_NAMES)
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+STEPS = click.IntRange(1, 2**31 - 1)
+
+
+class OutputFile(click.Path):
+    """Fails on a missing folder at once, instead of after the work."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = super().convert(value, param, ctx)
+        if not Path(value).parent.is_dir():
+            self.fail(f"the folder {Path(value).parent} does not exist", param, ctx)
+        return path
+
+
+OUTPUT_FILE = OutputFile(dir_okay=False, writable=True, path_type=Path)
+
+
+def check_not_an_input(output: Path | None, *inputs: Path | None) -> None:
+    if output and output.is_file() and any(path and output.samefile(path) for path in inputs):
+        raise ValueError(f"{output} is an input of this command, and would be overwritten")
+
+
+def _names(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    import csv
+
+    rows = csv.reader((value.replace("\n", " ") for value in values), skipinitialspace=True)
+    return tuple(name for row in rows for name in row)
+
+
+def _numbers(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    try:
+        values = tuple(float(part) for part in text.split(","))
+    except ValueError:
+        values = (math.nan,)
+    if not all(map(math.isfinite, values)):
+        raise click.BadParameter(f"{text!r} is not a list of numbers such as 1,-0.5")
+    return values
+
+
+def _line_ranges(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
+    ranges = []
+    for part in _names(ctx, param, values):
+        match = re.fullmatch(r"([1-9]\d{0,15})(?:-(\d{1,16}))?", part)
+        if not match or int(match[2] or match[1]) < int(match[1]):
+            raise click.BadParameter(f"{part!r} is not a line from 1, or a range such as 1-3")
+        ranges.append(range(int(match[1]), int(match[2] or match[1]) + 1))
+    return tuple(ranges)
+
+
+def _delimiter(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
+    text = {"tab": "\t", r"\t": "\t", "space": " "}.get(text or "", text)
+    if text is not None and (len(text) != 1 or text in '"\r\n'):
+        raise click.BadParameter("give one character, or the word tab or space")
+    return text
+
+
+def _bundle(argument: str, build: Callable[..., Any], options: dict[str, dict[str, Any]]) -> Any:
+    """A decorator that adds `options`, and passes what `build` makes of them as `argument`."""
+    names = {flag: flag.split("/")[0].lstrip("-").replace("-", "_") for flag in options}
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def bundled(*args: Any, **given: Any) -> Any:
+            values = {name: given.pop(name) for name in names.values()}
+            chosen = {name: value for name, value in values.items() if value is not None}
+            return command(*args, **given, **{argument: build(**chosen)})
+
+        decorated: Command = bundled
+        for flag, attributes in reversed(options.items()):
+            decorated = click.option(flag, names[flag], **attributes)(decorated)
+        return decorated
+
+    return decorate
+
+
+def _option(help: str, **attributes: Any) -> dict[str, Any]:
+    return {"help": help, **attributes}
+
+
+def _switch(help: str) -> dict[str, Any]:
+    return _option(help, is_flag=True, default=None)
+
+
+def _choice(help: str, *choices: str) -> dict[str, Any]:
+    return _option(help, type=click.Choice(choices))
+
+
+def _layout(**chosen: Any) -> Any:
+    from reflin._io.layout import Layout
+
+    return Layout(**chosen)
+
+
+file_options = _bundle(
+    "layout",
+    _layout,
+    {
+        "--label": _option(
+            "The column of labels: a name, or a position from 1.  [default: the last]",
+            metavar="COLUMN",
+        ),
+        "--drop": _option(
+            "Leave out these columns.", metavar="COLUMN,...", multiple=True, callback=_names
+        ),
+        "--classes": _option(
+            "Keep only these classes.", metavar="LABEL,...", multiple=True, callback=_names
+        ),
+        "--merge-labels/--no-merge-labels": _switch("Whether Setosa and setosa are one class."),
+        "--header/--no-header": _switch("Whether the first row names the columns."),
+        "--delimiter": _option(
+            "What separates cells: a character, tab or space.", callback=_delimiter
+        ),
+        "--decimal-comma": _switch("Read 1,5 as one and a half."),
+        "--encoding": _option("The encoding of a text file.  [default: utf-8]"),
+        "--ignore-lines": _option(
+            "Leave out lines by number, such as 1-3,154.",
+            metavar="LINES",
+            multiple=True,
+            callback=_line_ranges,
+        ),
+        "--label-file": _option("The labels that go with IDX images.", type=INPUT_FILE),
+    },
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The method options that the user gave. The others keep each method's own defaults."""
+
+    options: dict[str, Any]
+    start_weights: tuple[float, ...] | None = None
+    start_bias: float | None = None
+
+    def options_for(self, methods: Mapping[str, Command]) -> dict[str, dict[str, Any]]:
+        """By name, the options that each class or function takes. One that none takes is refused."""
+        takes = {name: inspect.signature(method).parameters for name, method in methods.items()}
+        for option in self.options:
+            if not any(option in parameters for parameters in takes.values()):
+                flag = "--" + option.replace("_", "-")
+                raise ValueError(f"{flag} is not an option of {' or '.join(methods)}")
+        return {
+            name: {option: value for option, value in self.options.items() if option in parameters}
+            for name, parameters in takes.items()
+        }
+
+    @property
+    def has_start(self) -> bool:
+        return self.start_weights is not None or self.start_bias is not None
+
+    def start(self, feature_count: int) -> list[float] | None:
+        """The vector (w, w0) to start from, or None if none was given."""
+        if not self.has_start:
+            return None
+        weights = list(self.start_weights or [0.0])
+        if len(weights) not in (1, feature_count):
+            raise ValueError(
+                f"--start-weights needs one number, or one for each of {feature_count} features, "
+                f"not {len(weights)}"
+            )
+        return [*weights * (feature_count // len(weights)), self.start_bias or 0.0]
+
+
+def _settings(start_weights: Any = None, start_bias: Any = None, **options: Any) -> Settings:
+    return Settings(options, start_weights, start_bias)
+
+
+method_options = _bundle(
+    "settings",
+    _settings,
+    {
+        "--start-weights": _option(
+            "The first weights: one number for all, or one each.",
+            metavar="W,...",
+            callback=_numbers,
+        ),
+        "--start-bias": _option("The first bias.", type=float),
+        "--rate": _option("The step size of an iterative method.", type=float),
+        "--decay": _switch("Divide the rate by k at the k-th correction or step."),
+        "--margin": _option("Perceptrons: correct scores up to this.", type=float),
+        "--strict": _switch("Perceptron: a score on the margin is no mistake."),
+        "--order": _choice("Perceptron: the order of the rows.", "cyclic", "shuffle", "restart"),
+        "--seed": _option("Perceptron: the seed of --order shuffle.", type=int),
+        "--keep": _choice("Perceptrons: which weights to return.", "last", "best", "average"),
+        "--targets": _choice("Least squares: weigh the classes equally.", "balanced"),
+        "--ridge": _option("Least squares: the penalty on the squared norm.", type=float),
+        "--tolerance": _option("Descent and Ho-Kashyap: when to stop.", type=float),
+        "--threshold": _choice("Fisher: where to cut.", "midpoint", "bayes", "grid", "best"),
+        "--priors": _option(
+            "Fisher: priors in class order, the negative class first.",
+            metavar="P,...",
+            callback=_numbers,
+        ),
+        "--ddof": _option("Fisher: the covariance divides by n - ddof.", type=int),
+        "--grid": _option("Fisher: how many cuts --threshold grid tries.", type=int),
+        "--pool": _choice("Fisher: what to sum over the classes.", "scatter", "covariance"),
+        "--shrinkage": _option("Fisher: shrink the scatter, from 0 to 1.", type=float),
+        "--pseudo-inverse": _switch("Fisher: ignore the null space of the scatter."),
+    },
+)
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON document and nothing else."
+)
+positive_option = click.option(
+    "--positive", metavar="LABEL", help="The positive class of two.  [default: the later]"
+)
+data_option = click.option(
+    "--data",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder with MNIST as IDX or CSV files.",
+)

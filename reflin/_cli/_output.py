@@ -1,0 +1,125 @@
+"""Printing: plain lines, tables and JSON. Text from a user's file is never read as markup."""
+
+import json
+import math
+import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from reflin._io.layout import Table
+
+LISTED_COLUMNS = 12
+UNLIMITED_WIDTH = 10**6  # a table may wrap in a narrow terminal, but never loses a digit
+
+
+def printable(text: object) -> str:
+    """Text with escapes for control characters and for what the output's encoding lacks."""
+    escaped = "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in str(text))
+    encoding = sys.stdout.encoding or "utf-8"
+    return escaped.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def console(*, stderr: bool = False, width: int | None = None) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+
+
+def say(line: str = "") -> None:
+    print(printable(line))
+
+
+def note(line: str) -> None:
+    """A line on standard error, which --json leaves free."""
+    print(printable(line), file=sys.stderr)
+
+
+def print_table(
+    headers: Sequence[object], rows: Iterable[Sequence[object]], *, text_columns: int = 1
+) -> None:
+    """The first `text_columns` are set to the left, and the rest, numbers, to the right."""
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for index, header in enumerate(headers):
+        lines = header if isinstance(header, tuple) else (header,)  # a tuple stacks its words
+        title = Text("\n".join(map(printable, lines)))
+        table.add_column(title, justify="left" if index < text_columns else "right")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console(width=UNLIMITED_WIDTH).print(table)
+
+
+def print_json(document: Any) -> None:
+    """Strict JSON: arrays become lists, and a number that is not finite becomes null."""
+    print(json.dumps(_plain(document), allow_nan=False))
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def reading_json(table: "Table") -> dict[str, Any]:
+    """What was read from a file and what was not, for --json."""
+    return {
+        "rows": len(table.X),
+        "header": table.has_header,
+        "features": table.columns,
+        "label": table.label_column,
+        "unused_columns": table.unused_columns,
+        "blank_rows": table.blank_rows,
+        "ignored_lines": table.ignored_lines,
+        "other_class_rows": table.other_class_rows,
+    }
+
+
+def reading_lines(table: "Table") -> list[str]:
+    """The same account in words."""
+    skipped = [
+        counted(count, noun) + rest
+        for count, noun, rest in (
+            (table.blank_rows, "blank row", ""),
+            (table.ignored_lines, "ignored line", ""),
+            (table.other_class_rows, "row", " of other classes"),
+        )
+        if count
+    ]
+    header = " under a header" if table.has_header else ""
+    lines = [
+        f"Read {counted(len(table.X), 'row')}{header}; skipped {', '.join(skipped) or 'none'}.",
+        f"Features ({len(table.columns):,}): {_columns(table.columns)}",
+    ]
+    if table.label_column is not None:
+        number = "column " if isinstance(table.label_column, int) else ""
+        lines.append(f"Label: {number}{table.label_column}")
+    if table.unused_columns:
+        lines.append(f"Left out: {_columns(table.unused_columns)}")
+    return lines
+
+
+def _columns(columns: Sequence[Any]) -> str:
+    if isinstance(columns[0], str):
+        if len(columns) > LISTED_COLUMNS:
+            columns = [*columns[: LISTED_COLUMNS - 1], "...", columns[-1]]
+        return ", ".join(columns)
+    present = set(columns)
+    firsts = [column for column in columns if column - 1 not in present]
+    lasts = [column for column in columns if column + 1 not in present]
+    runs = [str(a) if a == b else f"{a}-{b}" for a, b in zip(firsts, lasts, strict=True)]
+    return f"column{'s' * (len(columns) > 1)} {', '.join(runs)}"

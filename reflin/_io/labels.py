@@ -1,0 +1,152 @@
+"""Labels: which spellings are one class, and whether the classes are numbers or text."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from reflin._io.columns import clean, listing, quote
+from reflin._io.layout import Expected, Layout, Table
+from reflin._io.numbers import MISSING, to_number
+
+MAX_CLASSES = 1000
+MAX_LABEL_CHARACTERS = 200
+
+Label = str | int | float
+
+
+def _as_number(text: str, decimal_comma: bool = False) -> int | float | None:
+    """The label's value, unless reading it as a number would lose something, as with 007."""
+    value = to_number(text, decimal_comma)
+    if value is None or not math.isfinite(value) or abs(value) >= 2**53:
+        return None
+    if re.match(r"[-+]?0\d", text):
+        return None
+    return int(value) if value.is_integer() else value
+
+
+def _key(text: str, loose: bool, decimal_comma: bool = False) -> Label:
+    """Equal for two spellings of a class. Loosely, case, spacing and invisible marks are moot."""
+    text = clean(text)
+    if (number := _as_number(text, decimal_comma)) is not None:
+        return number
+    if not loose:
+        return text
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return " ".join("".join(c for c in folded if unicodedata.category(c) != "Cf").split())
+
+
+class Selection:
+    """Which rows --classes keeps."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.left_out = 0
+        self._layout = layout
+        self._wanted = {self._key(text): text for text in layout.classes}
+        self._seen: dict[str, Label] = {}
+
+    def _key(self, text: str) -> Label:
+        # Near misses are kept, so that they are reported instead of quietly left out.
+        return _key(text, self._layout.merge_labels is not False, self._layout.decimal_comma)
+
+    def keeps(self, text: str) -> bool:
+        if not self._wanted:
+            return True
+        if text not in self._seen:
+            self._seen[text] = self._key(text)
+        is_kept = self._seen[text] in self._wanted
+        self.left_out += not is_kept
+        return is_kept
+
+    def check(self, every_class: bool) -> None:
+        found = set(self._seen.values())
+        absent = [text for key, text in self._wanted.items() if key not in found]
+        if absent and (every_class or len(absent) == len(self._wanted)):
+            raise ValueError(
+                f"--classes: no row has the label {listing(absent)}; "
+                f"the labels are {listing(sorted(set(map(clean, self._seen))))}"
+            )
+
+
+def typed_labels(table: Table, layout: Layout, expected: Expected | None, unit: str) -> np.ndarray:
+    """The table's text labels as classes: numbers if all are numbers, or else text."""
+    texts = table.labels.tolist()
+    counts = Counter(texts)
+
+    def place(text: str) -> str:
+        return f"{unit} {table.rows[texts.index(text)]}"
+
+    if expected:
+        classes = _matched(counts, layout, expected.classes.tolist())
+        if unknown := [text for text in counts if text not in classes]:
+            raise ValueError(
+                f"{place(unknown[0])}: {quote(unknown[0])} in column {table.label_column} is not "
+                f"one of the model's classes ({listing(expected.classes.tolist())}). "
+                "If the labels are in another column, name it with --label"
+            )
+        return np.array([classes[text] for text in texts])
+
+    numbers = {text: _as_number(clean(text), layout.decimal_comma) for text in counts}
+    values = {number for number in numbers.values() if number is not None}
+    if layout.label is None and unit == "line":
+        _check_not_a_measurement(values, table)
+    if len(counts) > MAX_CLASSES:
+        raise ValueError(
+            f"column {table.label_column} has {len(counts):,} different labels, and the limit is "
+            f"{MAX_CLASSES:,} classes. Name the column of classes with --label"
+        )
+    for text in counts:
+        word = clean(text).casefold()
+        is_gap = word in ("", "nan") or (len(values) > 1 and word in MISSING | {"inf", "-inf"})
+        if is_gap:
+            raise ValueError(f"{place(text)}, column {table.label_column}: the label is missing")
+        if len(text) > MAX_LABEL_CHARACTERS:
+            raise ValueError(f"{place(text)}: the label is past {MAX_LABEL_CHARACTERS} characters")
+    if None not in numbers.values():
+        return np.array([numbers[text] for text in texts])
+
+    spellings: dict[Label, str] = {}  # the commonest spelling stands for its class
+    names = {}
+    for text, _ in counts.most_common():
+        key = clean(text) if layout.merge_labels is False else _key(text, loose=True)
+        names[text] = spellings.setdefault(key, clean(text))
+        if names[text] != clean(text) and not layout.merge_labels:
+            raise ValueError(
+                f"{place(text)}: the label {quote(clean(text))} is very like {quote(names[text])}. "
+                "Pass --merge-labels if they are one class, or --no-merge-labels if they are two"
+            )
+    return np.array([names[text] for text in texts])
+
+
+def _matched(texts: Iterable[str], layout: Layout, classes: list[Label]) -> dict[str, Label]:
+    loose = bool(layout.merge_labels)
+    by_key = {_key(str(label), loose): label for label in classes}
+    by_text = {clean(str(label)): label for label in classes}
+    found = {
+        text: by_text.get(clean(text), by_key.get(_key(text, loose, layout.decimal_comma)))
+        for text in texts
+    }
+    return {text: label for text, label in found.items() if label is not None}
+
+
+def _check_not_a_measurement(values: set[int | float], table: Table) -> None:
+    has_fractions = len(values) > 2 and any(isinstance(value, float) for value in values)
+    if has_fractions or len(values) > max(10, math.sqrt(len(table.rows))):
+        raise ValueError(
+            f"the last column ({table.label_column}) has {len(values):,} different numbers, "
+            "like a measurement. Name the column of classes with --label, even if it is this one"
+        )
+
+
+def positive_class(labels: np.ndarray, text: str | None) -> Label:
+    """The class that --positive names, or else the last in sorted order."""
+    classes = np.unique(labels).tolist()
+    if text is None:
+        return classes[-1]
+    found = _matched([text], Layout(), classes).get(text)
+    if found is None:
+        raise ValueError(f"--positive: {quote(text)} is not among the classes {listing(classes)}")
+    return found

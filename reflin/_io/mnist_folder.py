@@ -1,0 +1,48 @@
+"""Finding and reading MNIST in a folder, under the names that its common copies use."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from reflin._io.idx import read_idx
+from reflin._io.layout import Layout
+from reflin._io.table import read_table
+
+PREFIXES = {"train": "train", "test": "(t10k|test)"}
+
+
+def read_split(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
+    """The images, as rows of uint8, and the labels of "train" or "test"."""
+    if not folder.is_dir():
+        raise ValueError(f"{folder} is not a folder")
+    prefix = PREFIXES[split]
+    images_file = _find(folder, f"{prefix}-images[-.]idx3-ubyte")
+    labels_file = _find(folder, f"{prefix}-labels[-.]idx1-ubyte")
+    if images_file and labels_file:
+        images, labels = read_idx(images_file), read_idx(labels_file)
+    elif csv_file := _find(folder, rf"(fashion-)?mnist_{split}\.csv"):
+        table = read_table(csv_file, Layout(label="1"))
+        images, labels, images_file, labels_file = table.X, table.labels, csv_file, csv_file
+    else:
+        stem = "train" if split == "train" else "t10k"
+        raise ValueError(
+            f"{folder} holds neither {stem}-images-idx3-ubyte with {stem}-labels-idx1-ubyte "
+            f"nor mnist_{split}.csv, plain or gzipped"
+        )
+    if images.ndim < 2 or images.dtype != np.uint8:
+        raise ValueError(f"{images_file}: expected images with whole pixels from 0 to 255")
+    if labels.ndim != 1 or labels.dtype.kind not in "iu" or labels.min() < 0 or labels.max() > 9:
+        raise ValueError(f"{labels_file}: expected one label from 0 to 9 for each image")
+    if len(images) != len(labels):
+        raise ValueError(
+            f"{images_file} holds {len(images):,} images, but {labels_file} {len(labels):,} labels"
+        )
+    return images.reshape(len(images), -1), labels
+
+
+def _find(folder: Path, name: str) -> Path | None:
+    for path in sorted(folder.iterdir()):
+        if path.is_file() and re.fullmatch(rf"{name}(\.gz)?", path.name, re.IGNORECASE):
+            return path
+    return None

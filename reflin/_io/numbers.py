@@ -1,0 +1,57 @@
+"""Cells of text as numbers."""
+
+import math
+import re
+from operator import itemgetter
+
+import numpy as np
+
+BYTE_VALUES = {str(value): value for value in range(256)}
+WITH_COMMAS = re.compile(r"[-+]?[\d.]*(,\d[\d.]*)+([eE][-+]?\d+)?")
+MISSING = {"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
+# A point beside decimal commas groups thousands. As a comma, it makes the cell fail to parse.
+SWAP_POINT_AND_COMMA = str.maketrans(",.", ".,")
+
+
+def to_number(cell: str, decimal_comma: bool = False) -> float | None:
+    if "_" in cell:  # Python would read 2024_01 as 202401
+        return None
+    try:
+        return float(cell.translate(SWAP_POINT_AND_COMMA) if decimal_comma else cell)
+    except ValueError:
+        return None
+
+
+def looks_numeric(cell: str) -> bool:
+    """Whether a cell is a number under either decimal mark."""
+    return to_number(cell) is not None or WITH_COMMAS.fullmatch(cell.strip()) is not None
+
+
+def is_finite_number(cell: str, decimal_comma: bool) -> bool:
+    value = to_number(cell, decimal_comma)
+    return value is not None and math.isfinite(value)
+
+
+def to_array(cells: list[str], decimal_comma: bool) -> np.ndarray | None:
+    """Many cells at once, or None if any is not a finite number."""
+    if len(cells) > 1 and all(cell in BYTE_VALUES for cell in cells[:100]):
+        try:  # looking pixels up is several times as quick as parsing them
+            return np.frombuffer(bytes(itemgetter(*cells)(BYTE_VALUES)), np.uint8)
+        except KeyError:
+            pass
+    if decimal_comma:
+        cells = [cell.translate(SWAP_POINT_AND_COMMA) for cell in cells]
+    try:
+        values = np.fromiter(map(float, cells), np.float64, len(cells))
+    except ValueError:
+        return None
+    return values if np.isfinite(values).all() and "_" not in "".join(cells) else None
+
+
+def narrowed(X: np.ndarray) -> np.ndarray:
+    """uint8 where that loses nothing, so that the result does not depend on how 1 is spelled."""
+    if X.dtype != np.uint8 and X.min() >= 0 and X.max() <= 255:
+        as_bytes = X.astype(np.uint8)
+        if np.array_equal(as_bytes, X):
+            return as_bytes
+    return X
