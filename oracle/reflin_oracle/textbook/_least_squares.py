@@ -49,29 +49,28 @@ def least_squares_descent(
     start: Any = None,
     sample_weight: Any = None,
 ) -> Run:
-    """a ← a − ρ·g with g = YᵀS(Ya − b), until ‖g‖ ≤ tolerance·‖YᵀSb‖.
+    """a ← a − ρ·g with g = YᵀS(Ya − b), until |g| ≤ tolerance·|Y|ᵀSb in every entry.
 
-    The default ρ is 1/trace(YᵀSY), which is rational and at most 1/λ_max. The default tolerance
-    is 0. A fixed rate that raises J_s has diverged.
+    The default ρ is 1/trace(YᵀSY), which is at most 1/λ_max. The default tolerance is about 4e-11.
+    With a fixed rate, a step that finds J_s higher than the last one did has diverged.
     """
     Y, s = _weighted_samples(X, t, sample_weight)
     b = _targets(targets, Y, s)
     rate = 1 / trace(gram(Y, s)) if rate is None else positive(rate, "rate")
-    pull = combine(multiply(s, b), Y)
-    small = not_negative(tolerance or 0, "tolerance") ** 2 * dot(pull, pull)
+    share = not_negative(2 ** (-52 * 2 / 3) if tolerance is None else tolerance, "tolerance")
+    small = scale(share, combine(multiply(s, b), [tuple(map(abs, y)) for y in Y]))
     a = starting_point(start, len(Y[0]))
-    e = subtract(apply(Y, a), b)
+    e = earlier_e = subtract(apply(Y, a), b)
     history: list[Step] = []
     for k in range(1, max_steps + 1):
         g = combine(multiply(s, e), Y)
-        if dot(g, g) <= small:
+        if all(abs(g_j) <= limit for g_j, limit in zip(g, small, strict=True)):
             return Run(a, "converged", (*history, Step(a, b, e)))
-        before = _squared_norm(e, s)
+        if not decay and _squared_norm(e, s) > _squared_norm(earlier_e, s):
+            return Run(a, "diverged", (*history, Step(a, b, e)))
         a = subtract(a, scale(rate / k if decay else rate, g))
-        e = subtract(apply(Y, a), b)
+        earlier_e, e = e, subtract(apply(Y, a), b)
         history.append(Step(a, b, e))
-        if not decay and _squared_norm(e, s) > before:
-            return Run(a, "diverged", tuple(history))
     return Run(a, "max_steps", tuple(history))
 
 
