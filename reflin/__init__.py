@@ -1,1 +1,55 @@
-"""The classic linear discriminants in pure JAX."""
+"""The classic linear discriminants in pure JAX.
+
+`fit` and `predict` take ordinary arrays and labels. `solve`, `init` and `step` are the same methods
+as pure functions, for use under `jit`, `vmap` and `grad`.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from reflin._api import *  # noqa: F403
+
+_MODULES = ("criteria", "datasets", "plot", "sklearn")
+
+__all__ = [  # noqa: F405
+    "BatchPerceptron",
+    "ConditioningWarning",
+    "DualPerceptron",
+    "Fisher",
+    "HoKashyap",
+    "LeastSquares",
+    "LeastSquaresDescent",
+    "Model",
+    "Perceptron",
+    "State",
+    "Status",
+    "Trace",
+    "VariableStepPerceptron",
+    "decision_function",
+    "fit",
+    "fit_stream",
+    "init",
+    "load",
+    "posterior",
+    "predict",
+    "project",
+    "save",
+    "shard",
+    "signed_distance",
+    "solve",
+    "step",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Names load on first use, so that the commands that need no JAX start without it.
+    if name in _MODULES:
+        return importlib.import_module(f"reflin.{name}")
+    if name in __all__:
+        return getattr(importlib.import_module("reflin._api"), name)
+    raise AttributeError(f"module 'reflin' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

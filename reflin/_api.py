@@ -1,0 +1,29 @@
+"""The public names, which `reflin` hands out on first use."""
+
+from reflin import criteria as criteria
+from reflin._fit import fit as fit
+from reflin._io.model_file import load as load
+from reflin._io.model_file import save as save
+from reflin._methods import BatchPerceptron as BatchPerceptron
+from reflin._methods import DualPerceptron as DualPerceptron
+from reflin._methods import Fisher as Fisher
+from reflin._methods import HoKashyap as HoKashyap
+from reflin._methods import LeastSquares as LeastSquares
+from reflin._methods import LeastSquaresDescent as LeastSquaresDescent
+from reflin._methods import Perceptron as Perceptron
+from reflin._methods import VariableStepPerceptron as VariableStepPerceptron
+from reflin._model import ConditioningWarning as ConditioningWarning
+from reflin._model import Model as Model
+from reflin._predict import decision_function as decision_function
+from reflin._predict import posterior as posterior
+from reflin._predict import predict as predict
+from reflin._predict import project as project
+from reflin._predict import signed_distance as signed_distance
+from reflin._shard import shard as shard
+from reflin._solve import init as init
+from reflin._solve import solve as solve
+from reflin._solve import step as step
+from reflin._state import State as State
+from reflin._state import Status as Status
+from reflin._state import Trace as Trace
+from reflin._stream import fit_stream as fit_stream

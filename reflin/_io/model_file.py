@@ -1,0 +1,175 @@
+"""Models as versioned JSON. Python prints a float in full, so they round-trip exactly."""
+
+import dataclasses
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from reflin._inputs import check_options
+from reflin._io.atomic import write_text
+from reflin._methods import METHODS, Method
+from reflin._model import Model, Projection
+from reflin._multiclass import discriminants
+from reflin._state import Status, Trace
+
+FORMAT, VERSION = "reflin-model", 1
+MAX_BYTES = 2**30
+LABEL_TYPES = {"str": np.dtype(str), "object": np.dtype(object)} | {
+    np.dtype(code).name: np.dtype(code) for code in "?bBhHiIqQefd"
+}
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write the model. An existing file is replaced whole or not at all."""
+    labels = model.classes.tolist()
+    label_type = "str" if model.classes.dtype.kind in "UT" else model.classes.dtype.name
+    labels = [label.item() if isinstance(label, np.generic) else label for label in labels]
+    if label_type not in LABEL_TYPES or not all(isinstance(x, str | int | float) for x in labels):
+        raise ValueError("only labels that are text, numbers or booleans can be saved")
+    options = {f.name: getattr(model.method, f.name) for f in dataclasses.fields(model.method)}
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "method": model.method.name,
+        "options": options,
+        "classes": labels,
+        "label_type": label_type,
+        "projection": model._projection,
+    }
+    for field in dataclasses.fields(model):
+        if field.name not in document and not field.name.startswith("_"):
+            document[field.name] = getattr(model, field.name)
+    lines = [
+        f" {json.dumps(name)}: {json.dumps(_plain(value), ensure_ascii=False, allow_nan=False)}"
+        for name, value in document.items()
+    ]
+    text = "{\n" + ",\n".join(lines) + "\n}\n"
+    if len(text) > MAX_BYTES:
+        raise ValueError("the model is past the limit of 1 GiB; fit it without a trace")
+    write_text(Path(path), text)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `save` wrote, in this version of reflin or an earlier one."""
+    if os.path.getsize(path) > MAX_BYTES:
+        raise ValueError(f"{path} is past the limit of 1 GiB for a model")
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged or not a model: it is not JSON ({error})") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ValueError(f"{path} is not a reflin model")
+    version = document.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise ValueError(f"{path} has the newer model format {version}; upgrade reflin to open it")
+    try:
+        _require(version == VERSION, "version")
+        return _model(document)
+    except KeyError as error:
+        raise ValueError(f"{path} is a damaged model: {error} is missing or unknown") from None
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
+        raise ValueError(f"{path} is a damaged model: {error}") from None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, jax.Array) and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key):
+        value = jax.random.key_data(value)
+    if isinstance(value, Status):
+        return value.name.lower()
+    if isinstance(value, Trace | Projection):
+        value = value._asdict()
+    if isinstance(value, np.ndarray | np.generic | jax.Array):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    # JSON has no word for infinity.
+    return str(value) if isinstance(value, float) and not np.isfinite(value) else value
+
+
+def _model(document: dict[str, Any]) -> Model:
+    classes = np.array(document["classes"], LABEL_TYPES[document["label_type"]])
+    _require(_plain(classes) == document["classes"], "classes")
+    _require(classes.ndim == 1 and 2 <= len(classes) == len(set(classes.tolist())), "classes")
+    two, multiclass = len(classes) == 2, document["multiclass"]
+    _require(multiclass in ((None,) if two else ("ovr", "ovo")), "multiclass")
+    each = () if two else (discriminants(len(classes), multiclass),)
+
+    weights = _array(document, "weights", (*each, None))
+    bias, d = _array(document, "bias", each), weights.shape[-1]
+    _require(np.isfinite(weights).all() and np.isfinite(bias).all(), "weights or bias")
+    names = document["feature_names"]
+    if names is not None:
+        _require(
+            isinstance(names, list) and all(isinstance(x, str) for x in names), "feature_names"
+        )
+        _require(len(set(names)) == len(names) == d, "feature_names")
+
+    def per_discriminant(name: str, read: Any) -> Any:
+        _require(two or len(document[name]) == each[0], name)
+        return read(document[name]) if two else tuple(map(read, document[name]))
+
+    def optional(name: str, shape: tuple, dtype: type) -> Any:
+        return None if document[name] is None else _array(document, name, shape, dtype)
+
+    return Model(
+        method=_method(document["method"], document["options"]),
+        classes=classes,
+        multiclass=multiclass,
+        weights=weights,
+        bias=bias,
+        status=per_discriminant("status", lambda name: Status[name.upper()]),
+        steps=_array(document, "steps", each, int),
+        updates=_array(document, "updates", each, int),
+        rank=optional("rank", each, int),
+        condition=optional("condition", each, float),
+        counts=optional("counts", (*each, None), int),
+        feature_names=names and tuple(names),
+        trace=None
+        if document["trace"] is None
+        else per_discriminant("trace", lambda x: _trace(x, d)),
+        _projection=None
+        if document["projection"] is None
+        else _projection(document["projection"], d),
+    )
+
+
+def _method(name: str, options: dict[str, Any]) -> Method:
+    options = {key: tuple(x) if isinstance(x, list) else x for key, x in options.items()}
+    if isinstance(options.get("seed"), tuple):
+        options["seed"] = np.array(options["seed"], np.uint32)
+    method = METHODS[name](**options)
+    check_options(method._cast(np.float64))
+    return method
+
+
+def _trace(rows: dict[str, Any], d: int) -> Trace:
+    weights = _array(rows, "weights", (None, d))
+    steps = weights.shape[:1]
+    bias, criterion = _array(rows, "bias", steps), _array(rows, "criterion", steps)
+    return Trace(weights, bias, criterion, _array(rows, "errors", steps, int))
+
+
+def _projection(parts: dict[str, Any], d: int) -> Projection:
+    centre, directions = _array(parts, "centre", (d,)), _array(parts, "directions", (d, None))
+    odds_scale = _array(parts, "odds_scale", ())
+    _require(not np.isnan(odds_scale), "odds_scale")
+    return Projection(centre, directions, odds_scale)
+
+
+def _array(document: dict[str, Any], name: str, shape: tuple, dtype: type = float) -> Any:
+    """Numbers of this shape, in which None is any length. One number comes back as Python's."""
+    values = np.array(document[name], dtype)
+    _require(_plain(values) == document[name] and values.ndim == len(shape) and values.size, name)
+    _require(all(want in (None, got) for want, got in zip(shape, values.shape, strict=True)), name)
+    return values if shape else values.item()
+
+
+def _require(holds: Any, name: str) -> None:
+    if not holds:
+        raise ValueError(f"its {name} field is not valid")

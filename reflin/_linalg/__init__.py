@@ -1,0 +1,1 @@
+"""Centring, scatter and factorisation: what least squares, Ho-Kashyap and Fisher share."""

@@ -1,0 +1,110 @@
+"""What every method is: an immutable pytree of options, with `init` and `step`."""
+
+import dataclasses
+from typing import Any, ClassVar, Literal, Self, TypeVar, dataclass_transform, get_args, get_origin
+
+import jax
+from jax import Array
+from jax.typing import DTypeLike
+
+from reflin._numerics import as_array
+from reflin._samples import Samples
+from reflin._state import State
+
+Number = Any  # a Python number, or an array that may be traced
+M = TypeVar("M", bound="Method")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Method:
+    """Options that are numbers are the pytree's leaves, so changing one does not recompile."""
+
+    name: ClassVar[str]
+    _takes_weights: ClassVar[bool] = False  # otherwise a row is only present (1) or absent (0)
+    _sequential: ClassVar[bool] = False  # each sample waits for the one before
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value, choices = getattr(self, field.name), _choices(field)
+            if choices and not (isinstance(value, type(choices[0])) and value in choices):
+                raise ValueError(f"{field.name} must be one of {choices}, not {value!r}")
+
+    def _requirements(self) -> dict[str, Any]:
+        """What must hold of the numbers, each under the message to give when it does not."""
+        return {}
+
+    def _prepare(self, data: Samples) -> Any:
+        """Work that is done once. One class against the rest shares it among the classes."""
+        return None
+
+    def _init(self, state: State, data: Samples, prepared: Any) -> State:
+        """Add what the method carries. `state` brings that along if it continues a run."""
+        return state
+
+    def _step(self, state: State, data: Samples, prepared: Any) -> State:
+        raise NotImplementedError
+
+    def _answer(self, state: State, data: Samples) -> Array:
+        """(w, w0), for a method whose steps do not keep it up to date."""
+        return state.a
+
+    def _criterion(self, state: State, data: Samples) -> Array:
+        raise NotImplementedError
+
+    def _cast(self, dtype: DTypeLike) -> Self:
+        numbers = {}
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if value is None or _is_static(field, value):
+                continue
+            try:
+                numbers[field.name] = as_array(value, None if field.name == "seed" else dtype)
+            except (TypeError, ValueError):
+                raise ValueError(f"{field.name} must be numeric, not {value!r}") from None
+            if numbers[field.name].ndim and field.name not in ("seed", "targets", "priors"):
+                raise ValueError(f"{field.name} must be one number, not {value!r}")
+        return dataclasses.replace(self, **numbers)
+
+
+def _choices(field: dataclasses.Field) -> tuple:
+    if field.type is bool:
+        return (False, True)
+    return get_args(field.type) if get_origin(field.type) is Literal else ()
+
+
+def _is_static(field: dataclasses.Field, value: Any) -> bool:
+    return (
+        bool(_choices(field))
+        or field.type is int
+        or (field.name == "targets" and isinstance(value, str))
+    )
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+def method(cls: type[M]) -> type[M]:
+    """Make a subclass of `Method` a frozen dataclass and a pytree."""
+    cls = dataclasses.dataclass(frozen=True, kw_only=True)(cls)
+    fields = dataclasses.fields(cls)
+
+    def flatten(self: M) -> tuple[list, tuple]:
+        values = {field.name: getattr(self, field.name) for field in fields}
+        static = {f.name: values.pop(f.name) for f in fields if _is_static(f, values[f.name])}
+        leaves = [(jax.tree_util.GetAttrKey(name), value) for name, value in values.items()]
+        return leaves, (tuple(values), tuple(static.items()))
+
+    def unflatten(structure: tuple, leaves: Any) -> M:
+        names, static = structure
+        self = object.__new__(cls)  # JAX passes placeholders, which no check would accept
+        vars(self).update(zip(names, leaves, strict=True), **dict(static))
+        return self
+
+    jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)
+    return cls
+
+
+def is_positive(x: Number) -> Any:
+    return (x > 0) & (x < float("inf"))
+
+
+def is_not_negative(x: Number) -> Any:
+    return x is None or (x >= 0) & (x < float("inf"))

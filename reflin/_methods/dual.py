@@ -1,0 +1,75 @@
+"""The perceptron in sample space."""
+
+from typing import Any, ClassVar
+
+import jax.numpy as jnp
+from jax import Array
+from jax.tree_util import Partial
+
+from reflin import criteria
+from reflin._linalg.gram import gram
+from reflin._methods.base import Method, Number, is_positive, method
+from reflin._numerics import dot
+from reflin._samples import Samples
+from reflin._state import State, Status, first_of
+from reflin._sweep import dual_sweep
+
+
+@method
+class DualPerceptron(Method):
+    """Sample j is a mistake when t_j·Σ_i η n_i t_i (G_ij + 1) ≤ 0, and then n_j ← n_j + 1.
+
+    G is the Gram matrix XXᵀ, and a = Σ η n_i y_i. The corrections are exactly `Perceptron`'s, and
+    come faster when there are fewer samples than features. The n_i are the result's `counts`.
+
+    Args:
+        rate: η.
+    """
+
+    name: ClassVar[str] = "dual-perceptron"
+    max_samples: ClassVar[int] = 16_384  # G then takes 2 GiB
+    _sequential: ClassVar[bool] = True
+
+    rate: Number = 1.0
+
+    def _requirements(self) -> dict[str, Any]:
+        return {"rate must be positive": is_positive(self.rate)}
+
+    def _prepare(self, data: Samples) -> Array:
+        if len(data.t) > self.max_samples:
+            raise ValueError(
+                f"the dual form holds an n×n Gram matrix, so its limit is {self.max_samples:,} "
+                f"samples, and there are {len(data.t):,}. Use the primal form, Perceptron, which "
+                "makes the same corrections"
+            )
+        return gram(data)
+
+    def _init(self, state: State, data: Samples, G: Array) -> State:
+        counts = jnp.zeros(len(data.t), int) if state.counts is None else state.counts
+        # What the counts do not account for: a start, or nothing.
+        explained = self.rate * data.combination(counts.astype(G.dtype))
+        rest = jnp.where(jnp.all(state.a == explained) & counts.any(), 0, state.a - explained)
+        return state._replace(counts=counts, _carried=(rest, data.margins(rest) / self.rate))
+
+    def _step(self, state: State, data: Samples, G: Array) -> State:
+        _, initial = state._carried
+        signed = state.counts.astype(G.dtype) * data.t  # type: ignore[union-attr]
+        margins = initial + data.t * (dot(G, signed) + signed.sum())
+        rho = dual_sweep(Partial(_one_if_mistaken), data, margins, G)
+
+        mistakes = (rho != 0).astype(int)
+        status = first_of((jnp.isnan(rho).any(), Status.DIVERGED), (~rho.any(), Status.CONVERGED))
+        return state._replace(
+            counts=state.counts + mistakes, updates=state.updates + mistakes.sum(), status=status
+        )
+
+    def _answer(self, state: State, data: Samples) -> Array:
+        rest, _ = state._carried
+        return rest + self.rate * data.combination(jnp.asarray(state.counts, rest.dtype))
+
+    def _criterion(self, state: State, data: Samples) -> Array:
+        return data.sum(lambda block: criteria.perceptron(state.a, block.Y))
+
+
+def _one_if_mistaken(margin: Array, _: Array) -> Array:
+    return (margin <= 0).astype(margin.dtype)

@@ -1,0 +1,77 @@
+"""Small floating-point and differentiation tools that every layer uses."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.custom_derivatives import SymbolicZero
+from jax.typing import ArrayLike, DTypeLike
+
+
+def dot(A: Array, B: Array) -> Array:
+    """Every product goes through here: GPUs and TPUs round float32 products unless told not to."""
+    return jnp.matmul(A, B, precision="highest")
+
+
+def working_dtype(dtype: DTypeLike) -> np.dtype:
+    """The float type in which to compute on data of this type."""
+    if not jnp.issubdtype(dtype, jnp.floating):
+        return jnp.result_type(float)
+    return jnp.result_type(np.float64 if np.dtype(dtype).itemsize > 4 else np.float32)
+
+
+def as_floats(*values: ArrayLike) -> list[Array]:
+    """The values in one float type: the widest among them, since integer products wrap."""
+    arrays = [jnp.asarray(value) for value in values]
+    floats = [x.dtype for x in arrays if jnp.issubdtype(x.dtype, jnp.floating) and not x.weak_type]
+    dtype = working_dtype(max(floats, key=lambda dtype: dtype.itemsize, default=int))
+    return [x.astype(dtype) for x in arrays]
+
+
+def as_array(value: Any, dtype: DTypeLike | None = None) -> Any:
+    """An array that `jit` accepts, made without compiling anything if the value is not JAX's."""
+    from_jax = any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(value))
+    return (jnp if from_jax else np).asarray(value, dtype)
+
+
+def epsilon(like: Array) -> float:
+    return float(jnp.finfo(like.dtype).eps)
+
+
+def power_of_two_above(x: Array) -> Array:
+    """A scale that divides without rounding; 1 where x is 0."""
+    _, exponent = jnp.frexp(jax.lax.stop_gradient(x))
+    return jnp.ldexp(jnp.ones_like(x), jnp.minimum(exponent, jnp.finfo(x.dtype).maxexp - 2))
+
+
+def root(x: Array) -> Array:
+    """√x, with a finite derivative at 0."""
+    return jnp.where(x > 0, jnp.sqrt(jnp.where(x > 0, x, 1)), 0)
+
+
+def differentiated_as(plain: Callable[..., Any], tuned: Callable[..., Any]) -> Callable[..., Any]:
+    """`tuned`, with the derivatives of `plain`, which computes the same thing.
+
+    Reverse mode cannot pass through `while_loop`, so each loop that ends early has a `scan` twin.
+    """
+    function = jax.custom_jvp(tuned)
+
+    @functools.partial(function.defjvp, symbolic_zeros=True)
+    def jvp(primals: Any, tangents: Any) -> Any:
+        values, structure = jax.tree.flatten(primals)
+        moving = {
+            i: tangent
+            for i, tangent in enumerate(jax.tree.leaves(tangents))
+            if not isinstance(tangent, SymbolicZero)
+        }
+
+        def of_moving(moved: dict[int, Array]) -> Any:
+            return plain(*structure.unflatten(moved.get(i, x) for i, x in enumerate(values)))
+
+        return jax.jvp(of_moving, ({i: values[i] for i in moving},), (moving,))
+
+    return function
