@@ -26,6 +26,7 @@ METHOD_NAMES = (
     "ho-kashyap",
     "fisher",
 )
+DIRECT_METHODS = ("least-squares", "fisher")
 METHOD = click.Choice(METHOD_NAMES)
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 STEPS = click.IntRange(1, 2**31 - 1)
@@ -163,7 +164,7 @@ class Settings:
     start_bias: float | None = None
 
     def options_for(self, methods: Mapping[str, Command]) -> dict[str, dict[str, Any]]:
-        """By name, the options that each class or function takes. One that none takes is refused."""
+        """By name, the options that each class or function takes. A stray one is refused."""
         takes = {name: inspect.signature(method).parameters for name, method in methods.items()}
         for option in self.options:
             if not any(option in parameters for parameters in takes.values()):

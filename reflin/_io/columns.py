@@ -93,7 +93,8 @@ class Columns:
             if label is None and expected.needs_labels:
                 if not spare:
                     raise ValueError("there is no column of labels")
-                label = spare[-1]
+                same_name = self.named(expected.label_name) if expected.label_name else None
+                label = same_name if same_name in spare else spare[-1]
             return Roles(features, label)
         if label is None and kept and (not expected or len(kept) == expected.feature_count + 1):
             label = kept[-1]

@@ -33,7 +33,7 @@ def parse_delimited(stream: Stream, layout: Layout, expected: Expected | None) -
     roles = columns.roles(layout, expected)
     reader = _Samples(columns, roles, layout, samples, is_training=expected is None)
     X = np.concatenate(list(reader.blocks(chain(samples, rows))))
-    if layout.header is None and roles.label is not None and not layout.classes:
+    if layout.header is None and roles.label is not None:
         header.check_guess(first, has_header, roles.label, reader.labels)
     return Table(
         X=X.reshape(-1, len(roles.features)),

@@ -55,6 +55,11 @@ def has_header(head: list[Row], width: int, layout: Layout) -> bool:
         return layout.header
     first = head[0].cells[:width]
     if not _has_number(head[0]):
+        if width > 1 and sum(cell.strip().casefold() not in MISSING for cell in first) < 2:
+            raise ValueError(
+                f"line {head[0].line} is mostly gaps. Pass --header if it names the columns, "
+                f"or --ignore-lines {head[0].line} to leave it out"
+            )
         return True
     references = [*layout.drop, *([] if layout.label is None else [layout.label])]
     named = Columns(width, first)
@@ -89,7 +94,7 @@ def check_guess(first: Row, is_header: bool, label: int, labels: Sequence[str]) 
             )
         return
     counts_from_zero = [text.strip() for text in first.cells] == ["0", "1", "2"]
-    is_alone = counts.pop(cell) == 1 and len(counts) > 1 and min(counts.values()) > 1
+    is_alone = counts.pop(cell, 0) == 1 and len(counts) > 1 and min(counts.values()) > 1
     if is_alone and (counts_from_zero or not (looks_numeric(cell) or cell.casefold() in MISSING)):
         raise ValueError(f"only line {first.line} has the label {quote(cell)}. {SETTLE}")
 

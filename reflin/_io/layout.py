@@ -30,6 +30,7 @@ class Expected:
     feature_names: tuple[str, ...] | None
     classes: np.ndarray
     needs_labels: bool
+    label_name: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,90 @@
+"""The --plot option: check it before any work, then lay out panels and write the file whole."""
+
+import importlib
+import io
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from reflin._cli._options import DIRECT_METHODS, OUTPUT_FILE
+from reflin._io.atomic import write_bytes
+
+FORMATS = (".png", ".svg", ".pdf")
+PANEL_INCHES = (5.2, 3.6)
+
+Panel = tuple[str, Callable[..., Any]]  # a title, and a function that draws on `ax`
+
+
+def _check(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
+    if path is not None:
+        if path.suffix.lower() not in FORMATS:
+            raise click.BadParameter(f"the name must end in one of {', '.join(FORMATS)}")
+        importlib.import_module("reflin.plot")  # says what to install if matplotlib is missing
+    return path
+
+
+plot_option = click.option(
+    "--plot",
+    "plot_file",
+    type=OUTPUT_FILE,
+    callback=_check,
+    help="Draw the result into a .png, .svg or .pdf file.",
+)
+
+
+def save_panels(path: Path, panels: Sequence[Panel]) -> None:
+    from matplotlib.figure import Figure
+
+    across = len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3
+    down = math.ceil(len(panels) / across)
+    figure = Figure((PANEL_INCHES[0] * across, PANEL_INCHES[1] * down), layout="constrained")
+    for index, (title, draw) in enumerate(panels, start=1):
+        draw(ax=figure.add_subplot(down, across, index)).set_title(title)
+    content = io.BytesIO()
+    figure.savefig(content, format=path.suffix[1:].lower(), dpi=100)
+    write_bytes(path, content.getvalue())
+
+
+def model_panels(model: Any, train: tuple[Any, Any], test: tuple[Any, Any] | None) -> list[Panel]:
+    """Every picture that suits one model."""
+    import numpy as np
+
+    import reflin
+    from reflin import plot
+
+    panels: list[Panel] = []
+    if model.method.name not in DIRECT_METHODS:
+        panels.append(("Criterion", partial(plot.criterion, model)))
+        panels.append(("Errors", partial(plot.errors, model)))
+    if not np.isfinite(model.weights).all():
+        return panels
+    if train[0].shape[1] == 2:
+        panels.append(("Boundary", partial(plot.boundary, model, *train)))
+    else:
+        panels.append(("Weights", partial(plot.weights, model)))
+    if len(model.classes) == 2 or (model.method.name == "fisher" and model.multiclass != "ovo"):
+        panels.append(("Training samples, projected", partial(plot.projection, model, *train)))
+    X, labels = test or train
+    title = "Test samples" if test else "Training samples"
+    panels.append((title, partial(plot.confusion, labels, reflin.predict(model, X))))
+    return panels
+
+
+def comparison_panels(models: Sequence[Any]) -> list[Panel]:
+    """The weights of several models, and with two classes their errors by step on one panel."""
+    from reflin import plot
+
+    traced = [model for model in models if len(model.classes) == 2 and model.steps > 1]
+
+    def draw_errors(ax: Any) -> Any:
+        for model in traced:
+            plot.errors(model, label=model.method.name, ax=ax)
+        ax.legend(fontsize="x-small")  # inside, or its width would squeeze the whole column
+        return ax
+
+    panels: list[Panel] = [(model.method.name, partial(plot.weights, model)) for model in models]
+    return [*panels, ("Errors", draw_errors)] if traced else panels

@@ -1,0 +1,145 @@
+"""`reflin mnist`: train the methods on MNIST and compare them in one table."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import reflin
+from reflin._cli import _figures, _options, _output, _runtime, _training
+
+
+@click.command("mnist")
+@click.option(
+    "--task",
+    default="5v8",
+    show_default=True,
+    help="Two digits as AvB, with A positive; ge5 for 5-9 against 0-4; or digits for all ten.",
+)
+@click.option(
+    "--method",
+    "names",
+    type=_options.METHOD,
+    multiple=True,
+    help="A method to train; repeat for several.  [default: all]",
+)
+@click.option(
+    "--steps", type=_options.STEPS, default=20, show_default=True, help="The cap on passes."
+)
+@_options.data_option
+@_training.multiclass_option
+@_training.device_option
+@_training.trace_option
+@_figures.plot_option
+@_options.json_option
+@_options.method_options
+def command(
+    task: str,
+    names: tuple[str, ...],
+    steps: int,
+    data: Path | None,
+    multiclass: str,
+    device: str | None,
+    trace: bool,
+    plot_file: Path | None,
+    as_json: bool,
+    settings: _options.Settings,
+) -> None:
+    """Train the methods on MNIST and compare them.
+
+    The 5s and 8s come with reflin. Other tasks read --data, or download MNIST once.
+    A method option applies to every chosen method that has it.
+    """
+    from reflin.datasets import mnist
+
+    methods = _training.build_methods(names or _options.METHOD_NAMES, settings)
+    devices = _runtime.find_devices(device)
+    dataset = mnist(task, data=data)
+    train = dataset.train_images, dataset.train_labels
+    test = dataset.test_images, dataset.test_labels
+    reasons = {method.name: _obstacle(method, train[1], multiclass) for method in methods}
+    left_out = {name: reason for name, reason in reasons.items() if reason}
+    if len(left_out) == len(methods):
+        raise ValueError("; ".join(f"{name}: {reason}" for name, reason in left_out.items()))
+
+    models, results = [], []
+    with _runtime.compile_cache():
+        for method in methods:
+            if method.name in left_out:
+                continue
+            model, result = _training.timed_fit(
+                method,
+                *train,
+                max_steps=steps,
+                positive=dataset.positive,
+                start=settings.start(train[0].shape[1]),
+                multiclass=multiclass,
+                trace=trace or plot_file is not None,
+                devices=devices,
+            )
+            models.append(model)
+            results.append(result | {"test_errors": _training.count_errors(model, *test)})
+
+    report = {
+        "task": task,
+        "train_samples": len(train[1]),
+        "test_samples": len(test[1]),
+        "device": _runtime.describe_devices(devices),
+        "results": results,
+        "left_out": [{"method": name, "reason": reason} for name, reason in left_out.items()],
+    }
+    if plot_file and len(models) == 1:
+        held_out = test if len(test[1]) else None
+        _figures.save_panels(plot_file, _figures.model_panels(models[0], train, held_out))
+    elif plot_file:
+        _figures.save_panels(plot_file, _figures.comparison_panels(models))
+    if as_json:
+        _output.print_json(report)
+        return
+    _print_report(report, models, "MNIST" if data is None else f"{data},")
+    if trace:
+        for model in models:
+            _training.print_trace(model)
+
+
+def _obstacle(method: Any, labels: Any, multiclass: str) -> str | None:
+    """Why a method cannot run on this task, if it cannot."""
+    import numpy as np
+
+    if not isinstance(method, reflin.DualPerceptron):
+        return None
+    sizes = np.sort(np.unique(labels, return_counts=True)[1])
+    largest = int(sizes[-2:].sum() if multiclass == "ovo" else sizes.sum())
+    if largest > method.max_samples:
+        return (
+            f"its Gram matrix allows {method.max_samples:,} samples, not {largest:,}. "
+            "The method perceptron makes the same corrections"
+        )
+    return None
+
+
+def _print_report(report: dict[str, Any], models: list[Any], source: str) -> None:
+    _output.say(
+        f"{source} task {report['task']}: {report['train_samples']:,} training and "
+        f"{report['test_samples']:,} test images. Device: {report['device']}."
+    )
+    _output.say()
+    headers = ["method", "status", "steps", ("train", "errors"), ("test", "errors")]
+    rows = [
+        [
+            result["method"],
+            _training.status_text(model),
+            _training.steps_text(model),
+            f"{result['train_errors']:,}",
+            f"{result['test_errors']:,}",
+            f"{result['compile_seconds']:.2f}",
+            f"{result['run_seconds']:.2f}",
+        ]
+        for model, result in zip(models, report["results"], strict=True)
+    ]
+    _output.print_table(
+        [*headers, ("compile", "seconds"), ("run", "seconds")], rows, text_columns=2
+    )
+    for entry in report["left_out"]:
+        _output.say()
+        _output.say(f"Left out {entry['method']}: {entry['reason']}.")

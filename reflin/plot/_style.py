@@ -1,0 +1,100 @@
+"""What the pictures share: colours, axes, legends and the escaping of users' text."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart. Shapes and dashes vary too.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = "o^sDvP*X<>"
+DASHES = ("-", "--", ":", "-.")
+MAX_NAME_LENGTH = 24
+MAX_LEGEND_ENTRIES = 14
+MAX_TICKS = 20
+
+
+def axes(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def literal(text: object) -> str:
+    """A name that matplotlib shows as it is, and not as mathematics."""
+    shown = "".join(c if c.isprintable() else " " for c in str(text))
+    if len(shown) > MAX_NAME_LENGTH:
+        shown = shown[: MAX_NAME_LENGTH - 1] + "…"
+    return shown.replace("$", r"\$")
+
+
+def legend(ax: Axes) -> None:
+    """Beside the axes, where it hides no data."""
+    artists = [*ax.collections, *ax.patches, *ax.lines]
+    labelled = [a for a in artists if not str(a.get_label()).startswith("_child") and a.get_label()]
+    if 0 < len(labelled) <= MAX_LEGEND_ENTRIES:
+        names = [str(artist.get_label()) for artist in labelled]
+        ax.legend(labelled, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def samples(X: ArrayLike, labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    X, labels = np.asarray(X), np.asarray(labels)
+    if X.ndim != 2 or X.size == 0 or labels.shape != X.shape[:1]:
+        raise ValueError(f"X must be (n, d) and labels (n,), not {X.shape} and {labels.shape}")
+    return X, labels
+
+
+def scatter_classes(ax: Axes, points: np.ndarray, labels: np.ndarray, classes: Any) -> None:
+    is_crowded = len(points) > 1000
+    for index, label in enumerate(classes):
+        ax.scatter(
+            points[labels == label, 0],
+            points[labels == label, 1],
+            s=8 if is_crowded else 30,
+            alpha=0.5 if is_crowded else 0.9,
+            linewidths=0,
+            color=colour(index),
+            marker=MARKERS[index % len(MARKERS)],
+            label=literal(label),
+            rasterized=is_crowded,
+            zorder=3,
+        )
+
+
+def name_axes(ax: Axes, feature_names: Sequence[str] | None) -> None:
+    first, second = map(literal, feature_names or ("feature 1", "feature 2"))
+    ax.set(xlabel=first, ylabel=second)
+
+
+def name_features(ax: Axes, count: int, feature_names: Sequence[str] | None) -> None:
+    """Label an x axis on which features stand at 1, 2, ..."""
+    ax.set_xlabel("feature")
+    if feature_names and count <= MAX_TICKS:
+        names = [literal(name) for name in feature_names]
+        ax.set_xticks(range(1, count + 1), names, rotation=45, ha="right")
+    else:
+        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+
+
+def image_shape(count: int, shape: tuple[int, int] | None) -> tuple[int, int] | None:
+    """The given shape, or MNIST's if the count of features fits it."""
+    if shape is not None and math.prod(shape) != count:
+        raise ValueError(f"{count} features do not fill an image of shape {shape}")
+    return shape or ((28, 28) if count == 784 else None)
+
+
+def discriminant_names(model: Any) -> list[str]:
+    """For a model of more than two classes."""
+    classes = [literal(label) for label in model.classes]
+    if model.multiclass != "ovo":
+        return classes
+    return [f"{b} v {a}" for i, a in enumerate(classes) for b in classes[i + 1 :]]
