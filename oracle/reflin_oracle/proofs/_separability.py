@@ -39,11 +39,21 @@ def _search(data: Samples, budget: Budget) -> dict[str, Any]:
         support = guess.support
         a = frame.separator(guess.a)
         if a and separates(a, data.rows()):
-            return {"separable": True, "separator": tuple(a)}
+            return {"separable": True, "separator": _simplest(a, data)}
     for point in exact_points(data, support, budget):
         if point.lowest_score > 0:
-            return {"separable": True, "separator": tuple(lowest_terms(point.a))}
+            return {"separable": True, "separator": _simplest(point.a, data)}
     return {"separable": False, "witness": tuple(sorted(point.weights.items()))}
+
+
+def _simplest(a: list[int], data: Samples) -> tuple[int, ...]:
+    """With few features someone may check the proof by hand, so try rounder numbers."""
+    largest = max(map(abs, a))
+    for top in (*range(1, 21), *(10**k for k in range(2, 7))) if data.d <= 20 else ():
+        rounded = [round(Fraction(value * top, largest)) for value in a]
+        if top < largest and separates(rounded, data.rows()):
+            return tuple(lowest_terms(rounded))
+    return tuple(lowest_terms(a))
 
 
 class _Frame:

@@ -1,0 +1,56 @@
+"""What the theorems ask of an implementation, and what they report."""
+
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple, Protocol
+
+from .._exact import Matrix, Vector, subtract
+
+TOLERANCE = Fraction(1, 10**10)  # float64 on small, well-conditioned data is far inside this
+
+
+class Outcome(NamedTuple):
+    a: Vector  # bias last
+    status: str
+    updates: int
+    path: tuple[Vector, ...]  # a after each step of an iterative method
+    counts: tuple[int, ...] | None
+
+
+class Fit(Protocol):
+    """The implementation on trial. Methods and options bear the command line's names."""
+
+    def __call__(self, method: str, X: Any, t: Any, **options: Any) -> Outcome: ...
+
+
+class Claim(NamedTuple):
+    """`basis` is "exact" (on one data set), "rounded" (the same, to TOLERANCE), "sampled", or
+    "counterexample": a premise is broken, and the claim holds if the same check then fails."""
+
+    basis: str
+    text: str
+    holds: bool
+
+
+class Theorem(NamedTuple):
+    name: str
+    statement: str
+    claims: Callable[[Fit], Iterator[Claim]]
+
+
+def close(found: Sequence[Fraction], exact: Sequence[Fraction]) -> bool:
+    miss = max(map(abs, subtract(tuple(found), tuple(exact))))
+    return miss <= TOLERANCE * max(map(abs, exact))
+
+
+def is_positive_semidefinite(A: Matrix) -> bool:
+    """By symmetric elimination: no pivot may be negative, nor 0 in a row that is not."""
+    while A:
+        pivot, rest = A[0][0], A[0][1:]
+        if pivot < 0 or (pivot == 0 and any(rest)):
+            return False
+        A = tuple(
+            tuple(x - row[0] * y / (pivot or 1) for x, y in zip(row[1:], rest, strict=True))
+            for row in A[1:]
+        )
+    return True

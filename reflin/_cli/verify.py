@@ -1,0 +1,51 @@
+"""`reflin verify`: check a saved certificate against data."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from reflin._cli import EXIT_WRONG, _options, _output
+from reflin._cli.certify import read_two_classes, task_option
+
+if TYPE_CHECKING:
+    from reflin._io.layout import Layout
+
+
+@click.command("verify")
+@click.argument("certificate_file", metavar="CERTIFICATE", type=_options.INPUT_FILE)
+@click.argument("file", type=_options.INPUT_FILE, required=False)
+@task_option
+@_options.data_option
+@_options.positive_option
+@_options.json_option
+@_options.file_options
+def command(
+    certificate_file: Path,
+    file: Path | None,
+    task: str | None,
+    data: Path | None,
+    positive: str | None,
+    as_json: bool,
+    layout: "Layout",
+) -> None:
+    """Check a certificate in plain integer arithmetic.
+
+    Give the data and its options as they were given to certify. Exits with 1 if it is rejected.
+    """
+    from reflin_oracle.proofs._certificate import Certificate, objection
+    from reflin_oracle.proofs._samples import Samples
+
+    certificate = Certificate.load(certificate_file)
+    problem = read_two_classes(file, layout, positive, task, data)
+    reason = objection(certificate, Samples(problem.X, problem.t))
+    if as_json:
+        separable = None if reason else certificate.separable
+        report = {"valid": reason is None, "separable": separable, "reason": reason}
+        _output.print_json(report | problem.json())
+    else:
+        verdict = f"Rejected: {reason}." if reason else f"Verified. {certificate}"
+        for line in (*problem.lines(), "", verdict):
+            _output.say(line)
+    if reason:
+        raise click.exceptions.Exit(EXIT_WRONG)

@@ -1,0 +1,76 @@
+import json
+from fractions import Fraction as F
+
+import pytest
+from click.testing import CliRunner
+
+from reflin._cli import main, prove
+from reflin_oracle._exact import matrix
+from reflin_oracle.proofs._claims import is_positive_semidefinite
+from reflin_oracle.proofs._theorems import THEOREMS
+
+
+def test_every_theorem_holds_for_reflin_and_has_a_counterexample():
+    result = CliRunner().invoke(main, ["prove", "--json"], catch_exceptions=False)
+    theorems = json.loads(result.stdout)["theorems"]
+    assert len(theorems) == 9
+    for theorem in theorems:
+        assert [claim for claim in theorem["claims"] if not claim["holds"]] == []
+        assert "counterexample" in {claim["basis"] for claim in theorem["claims"]}
+    assert result.exit_code == 0
+
+
+def tampered(change, only=None, fit=prove.fit):
+    """reflin, with a fault in the weights of one method or of all."""
+
+    def faulty(method, X, t, **options):
+        outcome = fit(method, X, t, **options)
+        if only not in (None, method):
+            return outcome
+        return outcome._replace(a=change(outcome.a), path=tuple(map(change, outcome.path)))
+
+    return faulty
+
+
+def nudge(a):
+    return (a[0] * (1 + F(1, 10**4)), *a[1:])
+
+
+FAULTS = {
+    "alternative": tampered(lambda a: (*a[:-1], 0)),
+    "primal-dual": tampered(nudge, "dual-perceptron"),
+    "least-squares-fisher": tampered(nudge, "least-squares"),
+    "descent": tampered(lambda a: tuple(-x for x in a)),
+}
+
+
+@pytest.mark.parametrize("theorem", THEOREMS, ids=lambda theorem: theorem.name)
+def test_every_theorem_notices_a_faulty_implementation(theorem):
+    faulty = FAULTS.get(theorem.name, tampered(nudge))
+    assert any(
+        not claim.holds and claim.basis != "counterexample" for claim in theorem.claims(faulty)
+    )
+
+
+def test_the_sampled_claims_notice_a_missing_prior():
+    def midpoint(method, X, t, **options):
+        return prove.fit(
+            method, X, t, **options | {"priors": (0.5, 0.5)} if len(X) > 100 else options
+        )
+
+    (theorem,) = [theorem for theorem in THEOREMS if theorem.name == "fisher-bayes"]
+    assert not next(claim for claim in theorem.claims(midpoint) if claim.basis == "sampled").holds
+
+
+def test_a_failed_theorem_is_printed_and_exits_with_1(monkeypatch):
+    monkeypatch.setattr(prove, "fit", FAULTS["primal-dual"])
+    result = CliRunner().invoke(main, ["prove", "primal-dual"])
+    assert result.exit_code == 1
+    assert result.output.endswith("FAILED: primal-dual\n")
+
+
+def test_positive_semidefinite():
+    for A in [[0, 0], [0, 1]], [[1, 1], [1, 1]]:
+        assert is_positive_semidefinite(matrix(A))
+    for A in [[0, 1], [1, 5]], [[1, 2], [2, 1]], [[0, 0], [0, -1]]:
+        assert not is_positive_semidefinite(matrix(A))
