@@ -8,6 +8,8 @@ _HOMES = {
     "Certificate": "proofs._certificate",
     "separability": "proofs._separability",
     "verify": "proofs._certificate",
+    "check": "checker._check",
+    "as_tests": "checker._pytest",
     "check_gradient": "_gradient_check",
 }
 _MODULES = ("gradients", "proofs", "textbook")

@@ -1,0 +1,277 @@
+"""The inputs. They never depend on an answer, so they can be exported and answered elsewhere.
+
+They come in few shapes, because a compiled target pays for each one.
+"""
+
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+PERCEPTRONS = ("perceptron", "batch-perceptron", "variable-step-perceptron", "dual-perceptron")
+METHODS = (*PERCEPTRONS, "least-squares", "least-squares-descent", "ho-kashyap", "fisher")
+
+LARGE = 2.0**20  # beside samples this long, a start and a margin are negligible
+TICK = 2.0**8  # what each correction adds to the second weight of a "counter" case
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    id: str
+    role: str
+    X: np.ndarray
+    t: np.ndarray
+    dtype: str = "float64"
+
+    @cached_property
+    def Y(self) -> np.ndarray:
+        return self.t[:, None] * augmented(self.X)
+
+    @cached_property
+    def size(self) -> tuple[int, float]:
+        return self.X.size, float(np.abs(self.X).max())
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """Where predictions are asked for: the samples, then points between the classes."""
+        draw = random.Random(0).random
+        positive, negative = self.X[self.t > 0], self.X[self.t < 0]
+        shares = [(k + draw()) / 64 for k in range(64)]
+        between = [
+            share * positive[int(draw() * len(positive))]
+            + (1 - share) * negative[int(draw() * len(negative))]
+            for share in shares
+        ]
+        return np.vstack([self.X, between])
+
+
+def augmented(X: np.ndarray) -> np.ndarray:
+    return np.column_stack([X, np.ones(len(X))])
+
+
+def case(name: str, role: str, X: Any, t: Any) -> Case:
+    """`t` may be a string of signs, and `X` a flat list for one feature."""
+    signs = [1 if c == "+" else -1 for c in t] if isinstance(t, str) else t
+    return Case(name, role, np.array(X, float).reshape(len(signs), -1), np.array(signs))
+
+
+@cache
+def cases_for(method: str, dimension: int | None = None) -> tuple[Case, ...]:
+    if method in PERCEPTRONS:
+        found = list(_perceptron_cases())
+    elif method == "ho-kashyap":
+        found = list(_ho_kashyap_cases(dimension))
+    elif method == "least-squares-descent":
+        found = list(_descent_cases(dimension))
+    else:
+        found = list(_cloud_cases(method, dimension))
+    if dimension == 1 and method in PERCEPTRONS:
+        found += [replace(c, X=c.X[:, :1]) for c in found if c.id.startswith("agreeing-2d")]
+    if dimension is not None:
+        found = [_padded(c, dimension) for c in found if c.X.shape[1] <= dimension]
+    return tuple(found)
+
+
+def _padded(narrow: Case, dimension: int) -> Case:
+    return replace(narrow, X=np.pad(narrow.X, [(0, 0), (0, dimension - narrow.X.shape[1])]))
+
+
+def _uniform(draw: Callable[[], float], n: int, d: int) -> np.ndarray:
+    """Only `random()` is promised to give the same numbers in every version of Python."""
+    return np.array([[2 * draw() - 1 for _ in range(d)] for _ in range(n)])
+
+
+def _on_grid(X: np.ndarray, cells: int = 64) -> np.ndarray:
+    return np.round(X * cells) / cells + 0.0
+
+
+def _mixed(draw: Callable[[], float], positives: int, negatives: int) -> np.ndarray:
+    return np.array(sorted([1] * positives + [-1] * negatives, key=lambda _: draw()))
+
+
+def _separable(seed: int, n: int, d: int, gap: float, offset: float) -> tuple[Any, Any]:
+    """Samples at least `gap` from a plane that lies `offset` from the origin."""
+    draw = random.Random(seed).random
+    normal = _uniform(draw, 1, d)[0]
+    normal /= np.sqrt(normal @ normal)
+    t = _mixed(draw, n // 2, n - n // 2)
+    X = 3 * _uniform(draw, n, d)
+    heights = offset + t * (gap + 2 * _uniform(draw, n, 1)[:, 0] ** 2)
+    return _on_grid(X + np.outer(heights - X @ normal, normal)), t
+
+
+def _perceptron_cases() -> Iterator[Case]:
+    yield case("pair", "plain", [2.25, -1.625], "+-")
+    yield case("pair-reversed", "plain", [1.375, -2.125], "-+")
+    yield case("obtuse", "plain", [[2.5, 0.375], [1.125, -2.75]], "+-")
+    yield case("obtuse-reversed", "plain", [[-1.75, 1.125], [-0.375, 2.875]], "-+")
+    yield case("fractions", "plain", [[0.75, 0.375], [-0.625, -0.875]], "+-")
+    yield case("zero-one", "plain", [0, 1], "-+")
+    yield case("one-zero", "plain", [1, 0], "-+")
+    yield case("two-four", "plain", [2, 4], "-+")
+    for low, high in ((2, 3), (3, 5), (3, 4), (4, 7), (-3, -2), (-5, -3)):
+        yield case(f"from-{low}-to-{high}".replace("--", "-minus-"), "plain", [low, high], "-+")
+    yield case("off-centre", "plain", [0.375, 2.625], "-+")
+    yield case("off-centre-reversed", "plain", [-0.625, -2.875], "+-")
+    yield case("close", "plain", [1.328125, 2.296875], "+-")
+    yield case("acute", "plain", [[2.375, 0.625], [1.875, 1.75]], "-+")
+    yield case("three", "plain", [[3, 3], [4, 3], [1, 1]], "++-")
+    yield case("three-ties", "plain", [[1, 0], [0, 1], [-1, 1]], "-+-")
+    # Each row in turn is one that the corrections for the other two leave wrong.
+    essential = np.array([[2.5, 0.375], [-2.25, -0.625], [-1.625, 2.75]])
+    for k in range(3):
+        yield case(f"row-{k}", "plain", np.roll(essential, k, 0), np.roll([1, -1, 1], k))
+        yield case(f"row-{k}-flipped", "plain", np.roll(essential, k, 0), np.roll([-1, 1, -1], k))
+    independent = [[2.375, 0.625, 1.125], [1.875, 1.75, 0.375], [0.625, 2.125, 1.625]]
+    yield case("independent", "plain", independent, "+-+")
+    for seed, (gap, offset) in enumerate([(1, 0), (0.3, 0), (1, 1), (0.4, -1.5), (0.2, -1)]):
+        yield case(f"cloud-{seed}", "plain", *_separable(seed, 8, 2, gap, offset))
+    for seed in range(10, 18):
+        yield case(f"narrow-{seed}", "plain", *_separable(seed, 8, 2, 0.15, seed % 3 / 2))
+    X, t = _separable(3, 8, 2, 0.4, -1.5)
+    yield case("cloud-3-again", "plain", X, t)
+    yield case("cloud-3-backwards", "plain", X[::-1], t[::-1])
+    X, t = _separable(1, 8, 2, 0.3, 0)
+    yield case("tens", "plain", np.round(32 * X), t)
+    X, t = _separable(7, 37, 5, 0.3, 0.5)
+    yield case("long", "plain", X, t)
+    crowd = np.array([[2.0, -0.25, 0.5, 0, 0]]) * t[:, None] + _on_grid(X / 32)
+    crowd[-1] = t[-1] * np.array([-1, 0, 0, 0, 3])
+    yield case("last-row-last-feature", "plain", crowd, t)
+    yield case("slow", "slow", [5.171875, 5.640625], "-+")
+    yield from _probes()
+    yield case("contradiction", "inseparable", [[1, 2], [1, 2]], "+-")
+    yield case("between", "inseparable", [[0, 1], [1, 2], [3, 4]], "+-+")
+
+
+def _probes() -> Iterator[Case]:
+    """Long samples, whose weights show single corrections."""
+    # The normalised samples nearly agree, so a correction for any one of them settles all three.
+    agreeing = np.array([[1, 0.375, 0], [1.125, -0.4375, 0], [0.875, 0.125, 0]])
+    for d, length in ((2, LARGE), (3, LARGE), (2, LARGE / 4)):
+        for sign, t in ((1, np.array([1, 1, -1])), (-1, np.array([1, -1, -1]))):
+            X = sign * length * t[:, None] * agreeing[:, :d]
+            name = f"agreeing-{d}d-{'long' if length == LARGE else 'short'}-{(t > 0).sum()}"
+            yield case(name, "probe", X, t)
+    # These need one correction each, in either order.
+    yield case("opposed", "opposed", LARGE * np.array([[1, 0], [0.125, -1]]), "+-")
+    yield case("opposed-flipped", "opposed", LARGE * np.array([[1, 0], [0.125, -1]]), "-+")
+    # These take thousands of corrections, and the second weight counts them.
+    for k, ratio in enumerate((0.6181, 0.7321, 0.8661)):
+        X = np.array([[LARGE, TICK], [round(ratio * LARGE), -TICK]])
+        yield case(f"counter-{k}", "counter", X, "+-")
+    yield case("counter-8-rows", "counter", np.tile(X, (4, 1)), "+-" * 4)
+
+
+def _cloud(seed: int, positives: int, negatives: int, d: int, distance: float) -> tuple[Any, Any]:
+    """Two classes, correlated and of unlike shapes, away from the origin."""
+    draw = random.Random(seed).random
+    t = _mixed(draw, positives, negatives)
+    X = _uniform(draw, len(t), d)
+    X[t > 0] *= 1.1 + 0.5 * (-1) ** np.arange(d)
+    X += 0.7 * np.roll(X, 1, axis=1) * (d > 1)
+    X -= np.array([X[t == label].mean(axis=0) for label in t])
+    apart = _uniform(draw, 1, d)[0] / 2 + np.eye(d)[0] * (-1) ** seed
+    return _on_grid((X + np.outer(t, apart) * distance / 2 + 0.9 + np.arange(d) / 4) / 2, 256), t
+
+
+def _cloud_cases(method: str, dimension: int | None) -> Iterator[Case]:
+    one, two, three = (dimension,) * 3 if dimension else (1, 2, 3)
+    n = max(12, 4 * three)
+    half, third, quarter = n // 2, n // 3, n // 4
+    if one == 1:
+        yield case("line", "apart", [1, 2, 4, 5], "--++")
+        yield case("line-reversed", "apart", [-3, -2.5, -1, -0.5], "++--")
+    X, t = _cloud(0, half, half, two, 6)
+    yield case("apart", "apart", X, t)
+    yield case("apart-flipped", "apart", X, -t)
+    yield case("apart-backwards", "apart", X[::-1], t[::-1])
+    if two == 2:
+        yield case("small", "plain", [[1, 1], [2, 1.5], [1.5, 0], [2.5, 1.25]], "++--")
+    for seed, d in enumerate((two, two, three, three), 1):
+        yield case(f"balanced-{seed}", "plain", *_cloud(seed, half, half, d, 0.9 + seed / 4))
+    for seed, (k, d) in enumerate([(third, two), (n - quarter, two), (n - third, three)], 5):
+        yield case(f"unbalanced-{seed}", "plain", *_cloud(seed, k, n - k, d, 1.75))
+    X, t = _cloud(5, third, n - third, two, 1.75)
+    yield case("unbalanced-5-again", "again", X, t)
+    yield case("unbalanced-5-shifted", "shifted", X + 2 - np.arange(two) % 2 * 5, t)
+    yield case("unbalanced-5-scaled", "scaled", X / 4, t)
+    X, t = _cloud(8, half, half, two, 3)
+    yield case("mirrored", "mirrored", np.vstack([X[t > 0], 1.5 - X[t > 0]]), -np.sort(t))
+    X, t = _cloud(3, half, half, three, 1.65)
+    yield case("repeated", "repeated", np.tile(X, (40, 1)), np.tile(t, 40))
+    if method == "least-squares":
+        yield from _square_cases(two)
+
+
+def _square_cases(d: int) -> Iterator[Case]:
+    """With d + 1 samples least squares meets its targets exactly, so the scores reveal them."""
+    corners = np.vstack([np.zeros(d), np.eye(d)])
+    t = np.where(np.arange(d + 1) % 2, 1, -1)
+    yield case("square", "square", corners + 0.25, t)
+    yield case("square-flipped", "square", 1.5 * corners[::-1] - 0.5, -t)
+
+
+def _descent_cases(dimension: int | None) -> Iterator[Case]:
+    """YᵀY has its eigenvalues between 0.4n and 1.2n, so that any usual rate converges."""
+    for seed, (d, extra) in enumerate([(1, 0), (2, 0), (2, 1), (3, -1), (2, -1)]):
+        d = dimension or d
+        n = max(8, 2 * d + 2)
+        X, t = _cloud(seed, n // 2 + extra, n // 2 - extra, d, 3)
+        U, _, Vt = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+        spread = np.sqrt(n * np.linspace(0.5, 1.05, d + 1)[:d] ** (1 - seed % 2 / 2))
+        X = _on_grid(U * spread @ Vt + 0.25 * (-1) ** seed / np.sqrt(d))
+        yield case(f"centred-{seed}", "plain", X, t)
+        if seed == 2:
+            yield case("centred-2-backwards", "backwards", X[::-1], t[::-1])
+            yield case("centred-2-flipped", "flipped", X, -t)
+
+
+def _ho_kashyap_cases(dimension: int | None) -> Iterator[Case]:
+    def add(name: str, role: str, X: Any, t: Any) -> Iterator[Case]:
+        """At a fixed dimension each further feature gets a sample that is fitted exactly."""
+        made = case(name, role, X, t)
+        missing = (dimension or 0) - made.X.shape[1]
+        if missing > 0:
+            rows = np.eye(missing + made.X.shape[1])[-missing:]
+            X = np.vstack([_padded(made, rows.shape[1]).X, rows])
+            made = case(name, role, X, [*made.t, *[1] * missing])
+        yield made
+
+    yield from add("one-two", "square", [1, 2], "-+")
+    yield from add("pair", "square", [0.75, -1.5], "-+")
+    yield from add("line", "plain", [1, 2, 4, 5], "--++")
+    yield from add("line-scaled", "scaled", [8, 16, 32, 40], "--++")
+    for seed in range(3):
+        yield from add(f"cloud-{seed}", "plain", *_separable(seed, 8, 2 + seed // 2, 1, 1))
+    yield from add("cloud-2-again", "again", *_separable(2, 8, 3, 1, 1))
+    # Least squares alone gets a sample of each of these wrong.
+    yield from add("outlier-near", "quick", [0, 1, 2, 5.5], "--++")
+    yield from add("outlier", "quick", [0, 1, 2, 9], "--++")
+    yield from add("outlier-flipped", "quick", [-9, 1, 0, 2], "---+")
+    yield from add("outlier-far", "quick", [0, 1, 1.5, 6], "++--")
+    plane = [[0, 0], [0, 2], [1, 1], [-1, 3], [2, 0], [2.5, 2], [3, 3], [14, 1]]
+    yield from add("outlier-plane", "quick", plane, "----++++")
+    yield from add("zero-one-thirty", "slow", [0, 1, 30], "-++")
+    yield from add("outlier-20", "slow", [0, 1, 2, 20], "--++")
+    yield from add("outlier-60", "slow", [0, 1, 2, 60], "--++")
+    yield from add("xor", "inseparable", [[0, 0], [1, 1], [0, 1], [1, 0]], "--++")
+    yield from add("between", "inseparable", [0, 1, 2], "-+-")
+    # At the first step e <= 0 with zeros, so a test for every e_i < 0 does not fire. These are
+    # inputs on which the usual solvers seldom round all the zeros to below 0.
+    for k, (X, t) in enumerate(
+        [
+            ([[0, 0], [2, 0], [0, 1], [1, 0]], "+++-"),
+            ([[0, 0], [4, 0], [0, -2], [2, 0]], "+++-"),
+            ([[0, 0], [4, 0], [0, 2], [2, 0]], "+++-"),
+            ([[-1, 0], [1, 0], [-2, -1], [0, 0]], "+++-"),
+            ([[0, 0], [0, 0], [1, 0], [0, 4]], "+-+-"),
+            ([[0, 0], [0, 0], [4, 0], [-1, -1]], "+-+-"),
+            ([[0, 0], [0, 0], [4, 0], [0, -2]], "+-+-"),
+            ([[2, 0], [6, 0], [4, 0], [4, 0], [4, -1], [4, -1], [4, 1], [4, 1]], "++--++--"),
+        ]
+    ):
+        yield from add(f"zero-error-{k}", "zeros", X, t)

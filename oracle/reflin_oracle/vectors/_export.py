@@ -1,0 +1,167 @@
+"""Builds the test vectors from the textbook twins and the hard cases, and writes them out."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator
+from importlib.resources import files
+from typing import Any
+
+from .. import textbook
+from ..proofs._separability import separability
+from ._hard import hard_cases
+
+FORMAT, VERSION = "reflin-vectors", 1
+PERCEPTRONS = ("perceptron", "batch-perceptron", "dual-perceptron")
+
+COMPARE = {
+    "exact": "Equal as numbers. On this input float64 arithmetic makes no rounding error.",
+    "close": "Each weight times its column's largest |x| (1 for the bias) is within `tolerance` "
+    "of the expected one, relative to the largest such product.",
+    "direction": "As `close`, after scaling your weights and bias by one positive number.",
+    "verdict": "Never the opposite of `separable`. A run that reaches its cap is undecided, "
+    "which is allowed. Weights that come with a claim to separate must give every t·score > 0.",
+    "error": "The input is refused, for the reason in `cause`.",
+}
+
+THREE = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
+LINE = [[1], [2], [4], [5]], [-1, -1, 1, 1]
+OUTLIER = [[0], [1], [2], [9]], [-1, -1, 1, 1]
+UNEQUAL = [[4, 0], [8, 2], [5, 3], [0, 0], [0, 4], [1, 1], [1, 5], [2, 2]], [1, 1, 1] + [-1] * 5
+
+# An id keeps its input and its options for ever: add cases, and change none.
+BASIC: list[tuple[str, str, Any, dict[str, Any], str]] = [
+    ("perceptron_three", "perceptron", THREE, {}, "Seven corrections, with the rows in order."),
+    ("perceptron_tie", "perceptron", ([[0], [1]], [-1, 1]), {}, "A score of 0 is a mistake."),
+    ("perceptron_plateau", "perceptron", ([[2], [4]], [-1, 1]), {}, "The loss stalls on the way."),
+    ("perceptron_margin", "perceptron", THREE, {"margin": 2}, "A margin forces more corrections."),
+    ("perceptron_restart", "perceptron", UNEQUAL, {"order": "restart"}, "Restarts at row 0."),
+    ("perceptron_half_rate", "perceptron", THREE, {"rate": 0.5}, "The rate only scales the path."),
+    ("batch_three", "batch-perceptron", THREE, {}, "A step sums all the mistakes."),
+    ("dual_three", "dual-perceptron", THREE, {}, "The dual makes the primal's corrections."),
+    ("variable_three", "variable-step-perceptron", THREE, {}, "Each step reaches the margin."),
+    ("variable_over", "variable-step-perceptron", LINE, {"rate": 1.5}, "Each step overshoots."),
+    ("mse_line", "least-squares", LINE, {}, "One feature."),
+    ("mse_outlier", "least-squares", OUTLIER, {}, "Separable, yet least squares misses a sample."),
+    ("mse_balanced", "least-squares", UNEQUAL, {"targets": "balanced"}, "Fisher's direction."),
+    ("mse_ridge", "least-squares", UNEQUAL, {"ridge": 1}, "The ridge covers the bias too."),
+    (
+        "descent_three_steps",
+        "least-squares-descent",
+        LINE,
+        {"rate": 0.015625, "max_steps": 3},
+        "The step is the rate times Yᵀ(Ya − b), with no 2 and no 1/n.",
+    ),
+    ("hk_outlier", "ho-kashyap", OUTLIER, {}, "b must rise before the data is separated."),
+    ("fisher_line", "fisher", LINE, {}, "One feature, and a threshold far from 0."),
+    ("fisher_scatter", "fisher", UNEQUAL, {}, "Scatter matrices are summed."),
+    ("fisher_covariance", "fisher", UNEQUAL, {"pool": "covariance"}, "Covariances are summed."),
+]
+TOLERANCE = 1e-9
+
+
+def _expected(method: str, X: Any, t: Any, options: dict[str, Any]) -> dict[str, Any]:
+    run = getattr(textbook, method.replace("-", "_"))(X, t, **options)
+    expected = {
+        "weights": [float(v) for v in run.weights],
+        "bias": float(run.bias),
+        "exact": [str(v) for v in run.a],
+        "status": run.status,
+    }
+    if "perceptron" in method:
+        expected |= {"steps": run.steps, "updates": run.updates}
+    return expected | ({"counts": list(run.counts)} if run.counts else {})
+
+
+def _vector(name: str, method: str, X: Any, t: Any, options: Any, purpose: str) -> dict[str, Any]:
+    return {"id": name, "method": method, "purpose": purpose, "X": X, "t": t, "options": options}
+
+
+def _solved(vector: dict[str, Any], method: str) -> dict[str, Any]:
+    expected = _expected(method, vector["X"], vector["t"], vector["options"])
+    if method in PERCEPTRONS:
+        # Past 2⁵³ a score is rounded, so the path is not promised.
+        largest = max(abs(v) for row in vector["X"] for v in row)
+        if largest**2 * max(expected["updates"], 1) < 2**53:
+            return {"expected": expected, "compare": "exact"}
+        return _verdict(vector)
+    compare = "direction" if method == "fisher" else "close"
+    return {"expected": expected, "compare": compare, "tolerance": TOLERANCE}
+
+
+def _verdict(vector: dict[str, Any]) -> dict[str, Any]:
+    separable = separability(vector["X"], vector["t"]).separable
+    return {"expected": {"separable": separable}, "compare": "verdict"}
+
+
+def _vectors() -> Iterator[dict[str, Any]]:
+    for name, method, (X, t), options, purpose in BASIC:
+        vector = _vector(name, method, X, t, options, purpose)
+        yield vector | {"hard": False} | _solved(vector, method)
+    for name, case in hard_cases().items():
+        method = case["method"]
+        if method == "load":  # about reading files, not about a method
+            continue
+        vector = _vector(name, method, case["X"], case["y"], case.get("params", {}), case["why"])
+        vector |= {"hard": True} | ({"dtype": case["dtype"]} if "dtype" in case else {})
+        if case["expected"]["what"] == "error":
+            yield vector | {"expected": {"cause": case["expected"]["cause"]}, "compare": "error"}
+        elif method in ("ho-kashyap", "variable-step-perceptron"):
+            yield vector | _verdict(vector)
+        elif method == "least-squares-descent":  # its limit, which takes far more than the cap
+            yield vector | _solved(vector, "least-squares") | {"options": {"max_steps": None}}
+        else:
+            if "priors" in vector["options"]:
+                vector["options"] = {"threshold": "bayes", **vector["options"]}
+            yield vector | _solved(vector, method)
+
+
+def _csv(header: list[str], rows: Iterator[list[Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerows([header, *rows])
+    return text.getvalue()
+
+
+def export() -> dict[str, str]:
+    """The text of each file, by its relative path."""
+    vectors = list(_vectors())
+    head = json.dumps({"format": FORMAT, "version": VERSION, "compare": COMPARE}, indent=1)
+    body = ",\n".join(f"  {json.dumps(vector, allow_nan=False)}" for vector in vectors)
+    texts = {
+        "vectors.json": f'{head[:-2]},\n "cases": [\n{body}\n ]\n}}\n',
+        "schema.json": files(__package__).joinpath("schema.json").read_text(encoding="utf-8"),
+        "index.csv": _csv(
+            ["version", "id", "method", "hard", "compare", "tolerance", "options", "purpose"],
+            (
+                [
+                    *(VERSION, v["id"], v["method"], int(v["hard"]), v["compare"]),
+                    v.get("tolerance", ""),
+                    " ".join(f"{k}={json.dumps(value)}" for k, value in v["options"].items()),
+                    v["purpose"],
+                ]
+                for v in vectors
+            ),
+        ),
+        "expected.csv": _csv(["id", "quantity", "value", "exact"], _expected_rows(vectors)),
+    }
+    for v in vectors:
+        header = [*(f"x{j + 1}" for j in range(len(v["X"][0]))), "t"]
+        rows = ([*x, label] for x, label in zip(v["X"], v["t"], strict=True))
+        texts[f"inputs/{v['id']}.csv"] = _csv(header, rows)
+    return texts
+
+
+def _expected_rows(vectors: list[dict[str, Any]]) -> Iterator[list[Any]]:
+    for vector in vectors:
+        name, expected = vector["id"], vector["expected"]
+        if "exact" in expected:
+            for j, value in enumerate(expected["weights"]):
+                yield [name, f"w{j + 1}", value, expected["exact"][j]]
+            yield [name, "w0", expected["bias"], expected["exact"][-1]]
+        for j, count in enumerate(expected.get("counts", [])):
+            yield [name, f"count{j + 1}", count, ""]
+        for key in ("status", "steps", "updates", "separable", "cause"):
+            if key in expected:
+                value = expected[key]
+                yield [name, key, int(value) if isinstance(value, bool) else value, ""]
