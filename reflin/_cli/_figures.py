@@ -3,6 +3,7 @@
 import importlib
 import io
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 import click
 
 from reflin._cli._options import DIRECT_METHODS, OUTPUT_FILE
+from reflin._cli._output import note
 from reflin._io.atomic import write_bytes
 
 FORMATS = (".png", ".svg", ".pdf")
@@ -45,7 +47,11 @@ def save_panels(path: Path, panels: Sequence[Panel]) -> None:
     for index, (title, draw) in enumerate(panels, start=1):
         draw(ax=figure.add_subplot(down, across, index)).set_title(title)
     content = io.BytesIO()
-    figure.savefig(content, format=path.suffix[1:].lower(), dpi=100)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        figure.savefig(content, format=path.suffix[1:].lower(), dpi=100)
+    if caught:  # such as one for each letter that the font lacks
+        note(f"Warning ({path}): {caught[0].message}")
     write_bytes(path, content.getvalue())
 
 

@@ -57,6 +57,11 @@ def command(
     for path in (output, plot_file):
         _options.check_not_an_input(path, file, test_file, layout.label_file, test_label_file)
     train = read_table(file, layout)
+    if (train.labels == train.labels[0]).all():
+        raise ValueError(
+            f"{file}: only one class, {train.labels[0].item()!r}, is in column "
+            f"{train.label_column}. If the labels are in another column, name it with --label"
+        )
     test = None
     if test_file:
         test = _read_test(test_file, replace(layout, label_file=test_label_file), train)

@@ -2,13 +2,15 @@
 
 import sys
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from reflin._cli import _options, _output
-from reflin._cli.certify import read_two_classes
+from reflin._cli import _figures, _options, _output
+from reflin._cli.certify import TwoClasses, read_two_classes
 
 if TYPE_CHECKING:
     from reflin._io.layout import Layout
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 MAX_SAMPLES, MAX_DUAL_SAMPLES, MAX_FEATURES, MAX_VALUES = 2000, 250, 64, 20_000
 MAX_GRID = 1000
 # A run is cut short, and says so, once it has passed one of these.
-MAX_BITS, MAX_CORRECTIONS, MAX_VALUES_VISITED = 8000, 5000, 500_000
+MAX_BITS, MAX_CORRECTIONS, MAX_VALUES_VISITED = 8000, 5000, 150_000
 MAX_PRINTED_ENTRIES = 12  # in a vector with one entry for each sample
 
 Row = dict[str, Any]
@@ -30,6 +32,7 @@ Row = dict[str, Any]
     "--steps", type=_options.STEPS, default=50, show_default=True, help="The cap on passes."
 )
 @_options.positive_option
+@_figures.plot_option
 @_options.json_option
 @_options.file_options
 @_options.method_options
@@ -38,6 +41,7 @@ def command(
     name: str,
     steps: int,
     positive: str | None,
+    plot_file: Path | None,
     as_json: bool,
     layout: "Layout",
     settings: _options.Settings,
@@ -46,11 +50,14 @@ def command(
 
     Samples count from 1. Long fractions are printed as decimals of 6 digits.
     """
+    _options.check_not_an_input(plot_file, file, layout.label_file)
     problem = read_two_classes(file, layout, positive)
     X, t = problem.X, problem.t
     run, start, notes = _work(name, X, t, steps, settings)
     rows = _table(name, run, X, t, start)
     moments = _moments(X, t) if name == "fisher" else {}
+    if plot_file:
+        _figures.save_panels(plot_file, _panels(name, run, problem, start))
     if as_json:
         import flint
 
@@ -158,6 +165,42 @@ def _table(name: str, run: "Run", X: Any, t: Any, start: list[float]) -> list[Ro
         rows.append(row | {"w": a[:-1], "w0": a[-1]})
         before = a
     return rows
+
+
+def _panels(name: str, run: "Run", problem: TwoClasses, start: list[float]) -> list[_figures.Panel]:
+    import numpy as np
+
+    from reflin import plot
+    from reflin_oracle._exact import dot, normalised_samples
+
+    a = np.array(_floats(run.a), dtype=float)
+    model = SimpleNamespace(  # as much of a fitted model as the pictures read
+        weights=a[:-1],
+        bias=a[-1],
+        classes=(problem.negative, problem.positive),
+        feature_names=problem.table and problem.table.feature_names,
+        trace=None,
+    )
+    panels: list[_figures.Panel] = [("Weights", partial(plot.weights, model))]
+    if problem.X.shape[1] == 2:
+        labels = np.where(problem.t > 0, problem.positive, problem.negative)
+        path = _floats([start, *(entry.a for entry in run.corrections or run.history)])
+        panels = [("Boundary", partial(plot.boundary, model, problem.X, labels, path=path))]
+    if name in _options.DIRECT_METHODS:
+        return panels
+    Y = normalised_samples(problem.X, problem.t)
+    margins = [[dot(step.a, y) for y in Y] for step in run.history]
+    criterion = [
+        dot(step.e, step.e) if step.e else -sum(m for m in row if m <= 0)
+        for step, row in zip(run.history, margins, strict=True)
+    ]
+    # A score of 0 predicts the positive class.
+    errors = [
+        sum(m < 0 or (m == 0 and y[-1] < 0) for m, y in zip(row, Y, strict=True)) for row in margins
+    ]
+    model.trace = SimpleNamespace(criterion=_floats(criterion), errors=errors)
+    steps = [("Criterion", partial(plot.criterion, model)), ("Errors", partial(plot.errors, model))]
+    return [*panels, *steps]
 
 
 def _moments(X: Any, t: Any) -> Row:

@@ -31,6 +31,8 @@ def parse_delimited(stream: Stream, layout: Layout, expected: Expected | None) -
     if not samples:
         raise ValueError(f"there are no samples: line {first.line} is the only row, and a header")
     roles = columns.roles(layout, expected)
+    if layout.classes and roles.label is None:
+        raise ValueError("--classes needs a column of labels; name it with --label")
     reader = _Samples(columns, roles, layout, samples, is_training=expected is None)
     X = np.concatenate(list(reader.blocks(chain(samples, rows))))
     if layout.header is None and roles.label is not None:

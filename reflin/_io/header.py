@@ -43,6 +43,12 @@ def check_preamble(head: list[Row], width: int) -> None:
         candidates, key=lambda row: len(set(map(str.strip, row.cells)) - {""}), default=None
     )
     extra = [row for row in above if row is not names]
+    if len(above) == 1 and len(above[0].cells) > 1:
+        raise ValueError(
+            f"line {above[0].line} has {len(above[0].cells)} cells, but the rows below have "
+            f"{width}. If it is the header, they hold an unnamed column or an unquoted separator, "
+            f"such as a decimal comma. If it is a title, pass --ignore-lines {above[0].line}"
+        )
     raise ValueError(
         f"line {extra[0].line} ({quote(' '.join(extra[0].cells).strip())}) is neither the header "
         f"nor a sample of {width} cells. If it is a title, a note or a row of units, "
@@ -58,7 +64,7 @@ def has_header(head: list[Row], width: int, layout: Layout) -> bool:
         if width > 1 and sum(cell.strip().casefold() not in MISSING for cell in first) < 2:
             raise ValueError(
                 f"line {head[0].line} is mostly gaps. Pass --header if it names the columns, "
-                f"or --ignore-lines {head[0].line} to leave it out"
+                f"or --ignore-lines {head[0].line} if it is a title"
             )
         return True
     references = [*layout.drop, *([] if layout.label is None else [layout.label])]

@@ -9,15 +9,18 @@ import numpy as np
 BYTE_VALUES = {str(value): value for value in range(256)}
 WITH_COMMAS = re.compile(r"[-+]?[\d.]*(,\d[\d.]*)+([eE][-+]?\d+)?")
 MISSING = {"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
-# A point beside decimal commas groups thousands. As a comma, it makes the cell fail to parse.
-SWAP_POINT_AND_COMMA = str.maketrans(",.", ".,")
+POINT = str.maketrans(
+    "−－＋．", "--+."
+)  # as typeset or typed in full width; float knows the digits
+# Beside decimal commas a point groups thousands. Made a comma, it fails to parse.
+COMMA = POINT | str.maketrans(",.．", ".,,")
 
 
 def to_number(cell: str, decimal_comma: bool = False) -> float | None:
     if "_" in cell:  # Python would read 2024_01 as 202401
         return None
     try:
-        return float(cell.translate(SWAP_POINT_AND_COMMA) if decimal_comma else cell)
+        return float(cell.translate(COMMA if decimal_comma else POINT))
     except ValueError:
         return None
 
@@ -39,13 +42,14 @@ def to_array(cells: list[str], decimal_comma: bool) -> np.ndarray | None:
             return np.frombuffer(bytes(itemgetter(*cells)(BYTE_VALUES)), np.uint8)
         except KeyError:
             pass
-    if decimal_comma:
-        cells = [cell.translate(SWAP_POINT_AND_COMMA) for cell in cells]
+    text = "".join(cells)
+    if decimal_comma or not text.isascii():
+        cells = [cell.translate(COMMA if decimal_comma else POINT) for cell in cells]
     try:
         values = np.fromiter(map(float, cells), np.float64, len(cells))
     except ValueError:
         return None
-    return values if np.isfinite(values).all() and "_" not in "".join(cells) else None
+    return values if np.isfinite(values).all() and "_" not in text else None
 
 
 def narrowed(X: np.ndarray) -> np.ndarray:

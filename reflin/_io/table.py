@@ -47,7 +47,7 @@ def _idx_labels(
 ) -> tuple[np.ndarray | None, str | None]:
     if layout.label is not None:
         raise ValueError("IDX keeps its labels in a second file: use --label-file, not --label")
-    if expected and not expected.needs_labels and not layout.label_file:
+    if expected and not (expected.needs_labels or layout.classes or layout.label_file):
         return None, None
     beside = images.with_name(re.sub("images([-.])idx3", r"labels\1idx1", images.name))
     path = layout.label_file or beside
@@ -72,7 +72,9 @@ def _from_arrays(
         raise ValueError("--drop leaves no column")
     if expected:
         check_feature_count(len(features), expected)
-    if expected and not expected.needs_labels and not layout.classes:
+    if expected and not (
+        expected.needs_labels or layout.classes or layout.label or layout.label_file
+    ):
         labels = label_name = None
     elif labels is None:
         raise ValueError("there is no array of labels; save one named y")

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from reflin.plot import _style
 
 # A pixel that is almost never lit can take a huge weight, which would wash out all the others.
-SATURATION_PERCENTILE = 90
+SATURATION = 2  # colours end at this multiple of the upper quartile
 
 
 def weights(model: Any, *, shape: tuple[int, int] | None = None, ax: Axes | None = None) -> Axes:
@@ -25,7 +25,7 @@ def weights(model: Any, *, shape: tuple[int, int] | None = None, ax: Axes | None
         _style.name_features(ax, rows.shape[1], model.feature_names)
         return ax
     sizes = np.abs(rows[np.isfinite(rows) & (rows != 0)])
-    limit = float(np.percentile(sizes, SATURATION_PERCENTILE)) if sizes.size else 1.0
+    limit = min(SATURATION * np.percentile(sizes, 75), sizes.max()) if sizes.size else 1.0
     image = tiles(ax, rows.reshape(-1, *shape), names, cmap="RdBu_r", vmin=-limit, vmax=limit)
     towards = "" if len(rows) > 1 else f" (red favours {_style.literal(model.classes[1])})"
     ax.figure.colorbar(image, ax=ax, label="weight" + towards, extend="both", shrink=0.8)

@@ -10,6 +10,7 @@ import reflin
 from reflin.plot import _style
 
 MAX_PATH_LINES = 30
+MAX_PROJECTED_POINTS = 3000  # with more, the last classes drawn would hide the first
 REGION_PIXELS = 300
 
 
@@ -29,18 +30,18 @@ def boundary(
     X, labels = _style.samples(X, labels)
     if X.shape[1] != 2 or np.shape(model.weights)[-1] != 2:
         raise ValueError("a boundary can be drawn for two features only; try plot.projection")
+    _check_classes(model, labels)
     ax = _style.axes(ax)
     _style.scatter_classes(ax, X.astype(float), labels, model.classes)
-    ax.margins(0.2)
-    ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())  # the lines must not widen the view
     if len(model.classes) > 2:
+        _frame(ax, X, [])
         _regions(ax, model)
     else:
-        if path is None and model.trace is not None:
-            path = np.column_stack([model.trace.weights, model.trace.bias])
         final = np.array([*model.weights, model.bias], dtype=float)
-        if path is not None:
-            _earlier_boundaries(ax, np.asarray(path, dtype=float), final)
+        earlier = _path(model, path)
+        earlier = earlier[np.isfinite(earlier).all(axis=1) & (earlier != final).any(axis=1)]
+        _frame(ax, X, [final, *earlier] if len(earlier) <= MAX_PATH_LINES else [final])
+        _earlier_boundaries(ax, earlier)
         _sides(ax, final)
     _style.name_axes(ax, model.feature_names)
     _style.legend(ax)
@@ -50,16 +51,18 @@ def boundary(
 def projection(model: Any, X: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """The classes along w, with the threshold.
 
-    For Fisher with more than two classes: the samples in its first two directions.
+    For Fisher with more than two classes: up to 3,000 samples in its first two directions.
     """
     X, labels = _style.samples(X, labels)
+    _check_classes(model, labels)
     if len(model.classes) > 2:
         points = np.asarray(reflin.project(model, X))
     else:
         points = (np.asarray(reflin.decision_function(model, X)) - model.bias)[:, None]
     ax = _style.axes(ax)
     if points.shape[1] > 1:
-        _style.scatter_classes(ax, points[:, :2], labels, model.classes)
+        shown = np.random.default_rng(0).permutation(len(X))[:MAX_PROJECTED_POINTS]
+        _style.scatter_classes(ax, points[shown, :2], labels[shown], model.classes)
         ax.set(xlabel="first Fisher direction", ylabel="second Fisher direction")
     else:
         _histograms(ax, points[:, 0], labels, model.classes)
@@ -67,6 +70,11 @@ def projection(model: Any, X: ArrayLike, labels: ArrayLike, *, ax: Axes | None =
         ax.axvline(-float(model.bias), color="black", linestyle="--", label="threshold")
     _style.legend(ax)
     return ax
+
+
+def _check_classes(model: Any, labels: np.ndarray) -> None:
+    if strangers := set(labels.tolist()) - set(model.classes):
+        raise ValueError(f"the label {strangers.pop()!r} is not one of the model's classes")
 
 
 def _histograms(ax: Axes, values: np.ndarray, labels: np.ndarray, classes: Any) -> None:
@@ -88,6 +96,30 @@ def _histograms(ax: Axes, values: np.ndarray, labels: np.ndarray, classes: Any) 
     ax.set(xlabel="projection w·x", ylabel="samples")
     ax.locator_params(axis="y", integer=True)
     ax.locator_params(axis="x", nbins=5)
+
+
+def _path(model: Any, path: ArrayLike | None) -> np.ndarray:
+    if path is None:
+        trace = model.trace
+        return np.empty((0, 3)) if trace is None else np.column_stack([trace.weights, trace.bias])
+    path = np.asarray(path, dtype=float)
+    if path.ndim != 2 or path.shape[1] != 3:
+        raise ValueError(f"path must have rows (w1, w2, bias), not the shape {path.shape}")
+    return path
+
+
+def _frame(ax: Axes, X: np.ndarray, lines: list[np.ndarray]) -> None:
+    """Fix the view on the samples, widened to take in the lines that pass near them."""
+    low, high = X.min(axis=0).astype(float), X.max(axis=0).astype(float)
+    centre, span = (low + high) / 2, high - low
+    for a in lines:
+        normal = a[:2] * span
+        with np.errstate(all="ignore"):
+            nearest = -(a[:2] @ centre + a[2]) * normal / (normal @ normal)  # in spans
+        if np.abs(nearest).max() <= 1.25:
+            ax.update_datalim([centre + nearest * span])
+    ax.margins(0.15)
+    ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
 
 
 def _corners(ax: Axes) -> np.ndarray:
@@ -120,10 +152,7 @@ def _sides(ax: Axes, a: np.ndarray) -> None:
     ax.plot(*line.T, color="black", linewidth=2, label="boundary")
 
 
-def _earlier_boundaries(ax: Axes, path: np.ndarray, final: np.ndarray) -> None:
-    if path.ndim != 2 or path.shape[1] != 3:
-        raise ValueError(f"path must have rows (w1, w2, bias), not the shape {path.shape}")
-    path = path[np.isfinite(path).all(axis=1) & (path != final).any(axis=1)]
+def _earlier_boundaries(ax: Axes, path: np.ndarray) -> None:
     shown = np.linspace(0, len(path) - 1, min(len(path), MAX_PATH_LINES)).round().astype(int)
     for rank, index in enumerate(shown, start=1):
         grey = str(0.85 - 0.45 * rank / len(shown))

@@ -1,20 +1,26 @@
 """What the pictures share: colours, axes, legends and the escaping of users' text."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from numpy.typing import ArrayLike
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart. Shapes and dashes vary too.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+# Okabe and Ito's palette for colour-blind readers, and two more. Shapes and dashes vary too.
+COLOURS = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00"),
+    *("#56B4E9", "#000000", "#F0E442", "#999999", "#882255"),
+)
 MARKERS = "o^sDvP*X<>"
 DASHES = ("-", "--", ":", "-.")
 MAX_NAME_LENGTH = 24
 MAX_LEGEND_ENTRIES = 14
 MAX_TICKS = 20
+UNLABELLED = r"|_child\d+|_nolegend_"  # matplotlib would also hide a class named _a
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -40,10 +46,13 @@ def literal(text: object) -> str:
 def legend(ax: Axes) -> None:
     """Beside the axes, where it hides no data."""
     artists = [*ax.collections, *ax.patches, *ax.lines]
-    labelled = [a for a in artists if not str(a.get_label()).startswith("_child") and a.get_label()]
+    labelled = [a for a in artists if not re.fullmatch(UNLABELLED, str(a.get_label() or ""))]
     if 0 < len(labelled) <= MAX_LEGEND_ENTRIES:
         names = [str(artist.get_label()) for artist in labelled]
-        ax.legend(labelled, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        box = ax.legend(labelled, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        for handle in box.legend_handles:
+            if isinstance(handle, PathCollection):  # crowded samples are too faint for a key
+                handle.set(sizes=[30], alpha=1)
 
 
 def samples(X: ArrayLike, labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

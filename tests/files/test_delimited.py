@@ -55,6 +55,7 @@ SAME = {
     "trailing separator on most rows": CLEAN.replace("\n", ",\n").replace("kind,", "kind"),
     "separate accents": unicodedata.normalize("NFD", CLEAN),
     "exponents": CLEAN.replace("1.5", "15E-1").replace("-3", "-.3e+1"),
+    "typeset signs": CLEAN.replace("-3", "−3").replace("1.5", "１．５"),
     "declared separator": "sep=;\n" + SEMICOLONS,
 }
 
@@ -123,6 +124,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(read, name):
         ("l.5,Z,b\n" + BODY, "line 1 has no numbers, but 'b' is a class"),
         (CLEAN.replace("7,b", "7,"), "line 5, column kind: the label is missing"),
         ("1,0\n2,1\n3,NA\n", "line 3, column 2: the label is missing"),
+        (HEADER + "1,5,2,5,a\n3,5,4,5,b\n", "3 cells, but the rows below have 5.*decimal comma"),
         (CLEAN + "1,2\n", "line 6 has 2 cells"),
         (CLEAN + "1,2,b,4\n", "line 6 has 4 cells"),
         ("1,2,3,b\n" + BODY, "line 1 has 4 cells"),
