@@ -92,7 +92,7 @@ def typed_labels(table: Table, layout: Layout, expected: Expected | None, unit: 
     numbers = {text: _as_number(clean(text), layout.decimal_comma) for text in counts}
     values = {number for number in numbers.values() if number is not None}
     if layout.label is None and unit == "line":
-        _check_not_a_measurement(values, table)
+        _check_default_column(values, len(counts), table)
     if len(counts) > MAX_CLASSES:
         raise ValueError(
             f"column {table.label_column} has {len(counts):,} different labels, and the limit is "
@@ -132,12 +132,14 @@ def _matched(texts: Iterable[str], layout: Layout, classes: list[Label]) -> dict
     return {text: label for text, label in found.items() if label is not None}
 
 
-def _check_not_a_measurement(values: set[int | float], table: Table) -> None:
+def _check_default_column(values: set[int | float], distinct: int, table: Table) -> None:
+    """The last column is the label only by convention, so it has to look like one."""
     has_fractions = len(values) > 2 and any(isinstance(value, float) for value in values)
-    if has_fractions or len(values) > max(10, math.sqrt(len(table.rows))):
+    has_many_numbers = len(values) > max(10, math.sqrt(len(table.rows)))
+    if has_fractions or has_many_numbers or distinct > max(10, len(table.rows) / 2):
         raise ValueError(
-            f"the last column ({table.label_column}) has {len(values):,} different numbers, "
-            "like a measurement. Name the column of classes with --label, even if it is this one"
+            f"the last column ({table.label_column}) has {distinct:,} different values, like a "
+            "measurement or an id. Name the column of classes with --label, even if it is this one"
         )
 
 

@@ -7,6 +7,9 @@ import numpy as np
 
 from reflin._io.idx import read_idx
 from reflin._io.layout import Layout
+from reflin._io.numbers import looks_numeric
+from reflin._io.rows import Row, Rows
+from reflin._io.source import format_of, open_data
 from reflin._io.table import read_table
 
 PREFIXES = {"train": "train", "test": "(t10k|test)"}
@@ -22,7 +25,7 @@ def read_split(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
     if images_file and labels_file:
         images, labels = read_idx(images_file), read_idx(labels_file)
     elif csv_file := _find(folder, rf"(fashion-)?mnist_{split}\.csv"):
-        table = read_table(csv_file, Layout(label="1"))
+        table = read_table(csv_file, _csv_layout(csv_file))
         images, labels, images_file, labels_file = table.X, table.labels, csv_file, csv_file
     else:
         stem = "train" if split == "train" else "t10k"
@@ -39,6 +42,18 @@ def read_split(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
             f"{images_file} holds {len(images):,} images, but {labels_file} {len(labels):,} labels"
         )
     return images.reshape(len(images), -1), labels
+
+
+def _csv_layout(path: Path) -> Layout:
+    """The label comes first. Pixels are often named by number, so only it can show a header."""
+    with open_data(path) as stream:
+        format_of(stream)  # refuses an error page
+        first = next(iter(Rows(stream, Layout())), Row(1, ["0"])).cells
+    counts_columns = len(first) > 256 and first == [str(index) for index in range(len(first))]
+    has_header = counts_columns or not looks_numeric(first[0])
+    if not first[0].strip():
+        raise ValueError(f"{path}: the first column must hold the labels, not a row index")
+    return Layout(label=first[0] if has_header else "1", header=has_header)
 
 
 def _find(folder: Path, name: str) -> Path | None:

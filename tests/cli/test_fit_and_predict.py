@@ -173,7 +173,7 @@ def test_a_malformed_flag_is_named(cli, flags):
 )
 def test_the_uci_files_fit_as_they_are(cli, data_dir, name, flags, label, features):
     path = data_dir / "uci" / name
-    cells = np.loadtxt(path, dtype=str, delimiter=",")
+    cells = np.array([line.split(",") for line in path.read_text().split()])
     samples, labels = cells[:, features].astype(float), cells[:, label]
     peer = Perceptron(max_iter=5, tol=None, shuffle=False).fit(samples, labels)
     report = cli.json(f"fit --method perceptron --steps 5 --output model.json {flags}", path)

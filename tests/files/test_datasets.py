@@ -43,7 +43,9 @@ def test_either_spelling_of_the_names(tmp_path, mark, zipped):
     assert_is_tiny_mnist(mnist("digits", data=tmp_path))
 
 
-@pytest.mark.parametrize("header", ["", "label," + ",".join(f"1x{i}" for i in range(16))])
+@pytest.mark.parametrize(
+    "header", ["", *("label," + ",".join(f"{name}{i}" for i in range(16)) for name in ("1x", ""))]
+)
 def test_mnist_as_csv(tmp_path, header):
     for split, prefix in (("train", "train"), ("test", "t10k")):
         pixels = ARRAYS[f"{prefix}-images-idx3-ubyte"].reshape(-1, 16)

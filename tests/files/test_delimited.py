@@ -134,6 +134,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(read, name):
         (CLEAN.replace("b\n", "b\0\n"), "line 3 holds a NUL"),
         ("0,1,2,3\n5,6,7,1\n8,9,1,0\n", "as pandas does"),
         ("1,0.5\n0,0.7\n1,0.9\n", "like a measurement.*--label"),
+        ("".join(f"1,0,name {i}\n" for i in range(20)), "or an id.*--label"),
         (gzip.compress(CLEAN.encode())[:-9], "damaged or cut short"),
         ("<!DOCTYPE html><p>403</p>", "HTML"),
     ],
@@ -226,7 +227,7 @@ def test_a_second_file_is_matched_to_the_model(read):
 
 def test_limits_hold_for_plain_and_unpacked_text(read, monkeypatch):
     with pytest.raises(ValueError, match="limit is 1,000 classes"):
-        read("".join(f"1,c{i}\n" for i in range(1001)))
+        read("".join(f"1,c{i}\n" for i in range(1001)), label="2")
     monkeypatch.setattr(rows, "MAX_LINE_CHARACTERS", 100)
     with pytest.raises(ValueError, match="line 1 is past 100 characters"):
         read("1," * 100)
