@@ -1,6 +1,7 @@
 """Rational numbers, vectors and matrices. A float stands for its exact binary value."""
 
 import decimal
+import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any
@@ -65,12 +66,9 @@ def dot(u: Sequence[Fraction], v: Sequence[Fraction]) -> Fraction:
         p, q = x.numerator * y.numerator, x.denominator * y.denominator
         if q == bottom:
             top += p
-        elif bottom % q == 0:
-            top += p * (bottom // q)
-        elif q % bottom == 0:
-            top, bottom = top * (q // bottom) + p, q
         else:
-            top, bottom = top * q + p * bottom, bottom * q
+            common = math.gcd(bottom, q)
+            top, bottom = top * (q // common) + p * (bottom // common), bottom * (q // common)
     return Fraction(top, bottom)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from reflin_oracle import Certificate, separability, verify
-from reflin_oracle.proofs import _certificate
+from reflin_oracle.proofs import _certificate, _samples
 from reflin_oracle.proofs._samples import Samples
 from reflin_oracle.proofs._verifier import cancels, separates
 
@@ -58,6 +58,30 @@ def test_the_hash_follows_values_and_not_types():
     forms = [np.array(X, dtype) for dtype in (bool, np.uint8, np.float32, np.longdouble, ">f8")]
     forms += [np.asfortranarray(X), -(0.0 - np.array(X)), [[F(x) for x in row] for row in X]]
     assert all(verify(certificate, form, t) for form in forms)
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        [[3, -2], [0, 7]],
+        [[1.0, 2.0], [0.25, 3.0]],
+        [[1.0, 2.0], [0.75, 3.0]],
+        [[0.5], [0.125]],
+        [[1.0], [2.0**63]],
+        [[F(1, 3)], [F(1, 5)]],
+    ],
+)
+def test_the_verifier_sees_every_value_exactly(X, monkeypatch):
+    monkeypatch.setattr(_samples, "_BLOCK", 1)
+    data = Samples(X, [1, -1])
+    assert data.denominator > 0
+    found = [[F(value, data.denominator) for value in row] for row in data.rows()]
+    assert found == [[*X[0], 1], [*(-x for x in X[1]), -1]]
+
+
+def test_fractions_are_hashed_unrounded():
+    near = F(1, 3) + F(1, 10**30)
+    assert Samples([[F(1, 3)], [1]], [1, -1]).sha256 != Samples([[near], [1]], [1, -1]).sha256
 
 
 def test_a_certificate_for_other_data_is_rejected():
@@ -115,6 +139,11 @@ def test_a_false_witness_is_rejected(witness):
     assert not verify(forged(*XOR, witness=witness), *XOR)
 
 
+def test_weights_that_sum_to_zero_make_no_blend():
+    with pytest.raises(ValueError, match="valid certificate"):
+        forged(*XOR, witness=((0, 1), (1, -1))).witness_weights()
+
+
 def test_signed_weights_do_not_prove_separable_data_inseparable():
     line = [[0], [1], [2]], [-1, 1, 1]
     assert not verify(forged(*line, witness=((0, 1), (1, 2), (2, -1))), *line)
@@ -129,6 +158,7 @@ def test_the_opposite_verdict_is_rejected():
 
 def test_the_verifier_minds_lengths_and_a_score_of_one():
     assert separates([1], [[1]])
+    assert not separates([1], [[1, -5]])
     assert cancels([1], [[0]])
     assert not cancels([1, 1], [[0]])
     assert not cancels([1], [[0], [5]])
@@ -149,6 +179,7 @@ def changed(name, **fields):
         (changed("witness")[:-5], "JSON cannot be read"),
         (b"[" * 10**5, "JSON cannot be read"),
         (b"9" * 10**5, "not a reflin certificate"),
+        (b"[" + b"[]," * 10**5 + b"0]", "at most 100,000 lists"),
         (b"[]", "not a reflin certificate"),
         (changed("witness", format="reflin-model"), "not a reflin certificate"),
         (changed("witness", version=2), "upgrade reflin"),

@@ -12,6 +12,7 @@ import reflin
 import reflin_oracle as oracle
 from reflin import datasets
 from reflin_oracle.proofs import _nearest_point, _separability, convergence_bound
+from reflin_oracle.proofs._samples import Samples
 
 HARD = json.loads((resources.files("reflin_oracle") / "vectors/hard.json").read_text("utf-8"))
 GAP = 2.0**-50
@@ -110,6 +111,15 @@ def test_a_bad_guess_is_repaired(seed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_separability, "guesses", lambda Y, budget: [guess])
         assert decide(X, t) is expected
+
+
+def test_rows_that_only_rounding_put_in_the_witness_are_left_out(monkeypatch):
+    noisy = np.array([0.5, 0.5, 1e-18]), 0.0
+    monkeypatch.setattr("scipy.optimize.nnls", lambda *system, maxiter: noisy)
+    X, t = np.array([[1.0], [1], [3]]), np.array([1, -1, 1])
+    budget = _nearest_point.Budget(Samples(X, t), 60)
+    (guess,) = _nearest_point.guesses(t[:, None] * np.c_[X, np.ones(3)], budget)
+    assert guess.support == [0, 1]
 
 
 def test_past_a_limit_the_answer_is_undecided(monkeypatch):

@@ -16,6 +16,7 @@ from ._verifier import cancels, separates
 FORMAT, VERSION = "reflin-certificate", 1
 MAX_FILE_BYTES = 32 * 2**20
 MAX_SAMPLES = 10**8
+MAX_CONTAINERS = 100_000  # of lists and objects, each of which takes far more memory than text
 # Hexadecimal converts in linear time, and Python's limit on decimal digits does not apply to it.
 _INTEGER = re.compile(r"-?0x[0-9a-f]{1,262144}")
 
@@ -39,8 +40,8 @@ class Certificate:
 
     def witness_weights(self) -> np.ndarray:
         """A float for each row, summing to 1 in each class: the two blends that are one point."""
-        if not self.witness:
-            raise ValueError("only a certificate of non-separability has a witness")
+        if not self.witness or min(weight for _, weight in self.witness) <= 0:
+            raise ValueError("only a valid certificate of non-separability has a witness")
         total = sum(weight for _, weight in self.witness)
         weights = np.zeros(self.samples)
         for row, weight in self.witness:
@@ -138,6 +139,8 @@ def _integers(values: Any) -> bool:
 def _parse(content: bytes) -> Certificate:
     if len(content) > MAX_FILE_BYTES:
         raise ValueError(f"a certificate may take at most {MAX_FILE_BYTES // 2**20} MiB")
+    if content.count(b"[") + content.count(b"{") > MAX_CONTAINERS:
+        raise ValueError(f"a certificate may hold at most {MAX_CONTAINERS:,} lists and objects")
     try:
         document = json.loads(content)
     except (ValueError, RecursionError):

@@ -67,7 +67,9 @@ def guesses(Y: np.ndarray, budget: Budget) -> Iterator[Guess]:
             weights, residual = nnls(system[used], target[used], maxiter=30 * len(subset))
         except RuntimeError:
             return
-        support, weights = subset[weights > 0], weights[weights > 0]
+        # Rows whose weight is only rounding noise would lead the exact repair far astray.
+        real = weights > 1e-12 * weights.max()
+        support, weights = subset[real], weights[real]
         # p itself is a small difference of large terms; its direction is better found from Ya = 1.
         a = lstsq(Y[support], np.ones(len(support)), lapack_driver="gelsy")[0]
         yield Guess(support.tolist(), weights, a)
