@@ -110,6 +110,6 @@ def _starts(
 def _states_of_saved(model: Model) -> list[State]:
     """A file holds the weights and the counters, but not what a method carries between steps."""
     a = np.column_stack([np.atleast_2d(model.weights), np.atleast_1d(model.bias)])
-    state = functools.partial(State, _origin=(model.method.name,))
+    state: Any = functools.partial(State, _origin=(model.method.name,))
     counters = zip(a, np.atleast_1d(model.steps), np.atleast_1d(model.updates), strict=True)
     return [state(a, np.int32(Status.RUNNING), steps, updates) for a, steps, updates in counters]

@@ -87,7 +87,7 @@ def as_weights(sample_weight: Any, X: np.ndarray, method: Method) -> np.ndarray:
     check_shapes(X, sample_weight=weight)
     if not np.all((weight >= 0) & (weight < np.inf)):
         raise ValueError("sample_weight must be finite and not negative")
-    if not method._takes_weights and is_weighted(weight):
+    if not method._takes_weights and not _is_mask(weight):
         raise ValueError(
             f"{method.name} takes sample weights of 0 and 1 only; least squares, its descent and "
             "Fisher take any"
@@ -95,8 +95,12 @@ def as_weights(sample_weight: Any, X: np.ndarray, method: Method) -> np.ndarray:
     return weight
 
 
-def is_weighted(weight: np.ndarray) -> bool:
-    return not np.all((weight == 0) | (weight == 1))
+def _is_mask(weight: np.ndarray) -> bool:
+    return bool(np.all((weight == 0) | (weight == 1)))
+
+
+def are_whole_pixels(X: np.ndarray, weight: np.ndarray) -> bool:
+    return X.dtype == np.uint8 and _is_mask(weight)
 
 
 def distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -107,8 +111,8 @@ def distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError("the labels mix types that cannot be sorted") from None
     if len(classes) > MAX_CLASSES:
         raise ValueError(
-            f"there are {len(classes):,} different labels and the limit is {MAX_CLASSES:,} classes; "
-            "are they measurements rather than classes?"
+            f"there are {len(classes):,} different labels and the limit is {MAX_CLASSES:,} "
+            "classes; are they measurements rather than classes?"
         )
     return classes, codes
 

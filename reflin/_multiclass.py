@@ -1,7 +1,6 @@
 """K classes as two-class runs, with the work shared among them."""
 
 import dataclasses
-import functools
 import itertools
 import os
 import threading
@@ -12,17 +11,19 @@ from typing import Any
 import jax
 import numpy as np
 
-from reflin._inputs import check_shapes, is_weighted
+from reflin._compile import compiled
+from reflin._inputs import are_whole_pixels, check_shapes
 from reflin._linalg import gram
 from reflin._linalg.centred import centre
 from reflin._methods import Fisher, Method
 from reflin._model import Projection
-from reflin._run import compiled, prepare, run
+from reflin._run import run
 from reflin._samples import Samples
 from reflin._shard import shard, with_row_sharding
 from reflin._state import State
 
 MAX_PAIRS = 5000
+SMALL_ENTRIES = 2**15
 MAX_SHARED_SCATTER_ENTRIES = 2**26
 
 
@@ -63,16 +64,16 @@ def one_against_rest(job: Job) -> list[State]:
     """Also two classes: the second against the first."""
     placed = []
     for devices in job.device_groups:
-        data = _place(job.X, np.where(job.codes == 1, 1.0, -1.0), job.weight, devices)
+        data = _all_rows(job, devices)
         method = _for_rows(job, np.arange(len(data.t)) % len(job.X))
-        placed.append((method, data, prepare(method, data)))
+        placed.append((method, data, method._prepare(data)))
     codes = np.resize(job.codes, len(data.t))
 
     def problem(k: int) -> tuple[Method, Samples, Any]:
         method, data, prepared = placed[k % len(placed)]
         if job.n_classes > 2:
             t = jax.device_put(np.where(codes == k, 1.0, -1.0), data.t.sharding)
-            data = dataclasses.replace(data, t=t)
+            data = data.replace(t=t)
         return method, data, prepared
 
     return _run_all(job, problem)
@@ -82,7 +83,7 @@ def one_against_one(job: Job) -> list[State]:
     members = [np.flatnonzero(job.codes == k) for k in range(job.n_classes)]
     pairs = list(itertools.combinations(range(job.n_classes), 2))
     # Absent rows bring every pair to one size, so that one compiled program serves them all.
-    size = sum(sorted(map(len, members))[-2:])
+    size = _rounded(job, sum(sorted(map(len, members))[-2:]))
     scatters = _class_scatters(job, members)
 
     def rows_of(k: int) -> np.ndarray:
@@ -92,8 +93,12 @@ def one_against_one(job: Job) -> list[State]:
         rows, groups = rows_of(k), job.device_groups
         data = _subset(job, rows, size, pairs[k][1], groups[k % len(groups)])
         method = _for_rows(job, np.resize(rows, len(data.t)))
+        if getattr(method, "priors", None) is not None:
+            if method.priors.shape != (job.n_classes,):
+                raise ValueError(f"priors needs one number for each of the {job.n_classes} classes")
+            method = dataclasses.replace(method, priors=method.priors[np.array(pairs[k])])
         hints = [scatters[pairs[k][0]] + scatters[pairs[k][1]]] if scatters else []
-        return method, data, prepare(method, data, *hints)
+        return method, data, method._prepare(data, *hints)
 
     def with_counts_by_row(k: int, state: State) -> State:
         counts, rows = np.zeros(len(job.X), int), rows_of(k)
@@ -116,9 +121,9 @@ def one_against_one(job: Job) -> list[State]:
 
 
 def pooled_fisher(job: Job) -> tuple[list[State], Projection]:
-    data = _place(job.X, np.ones(len(job.X)), job.weight, job.devices)
+    data = _all_rows(job, job.devices)
     groups = jax.device_put(np.resize(job.codes, len(data.t)).astype(np.int32), data.t.sharding)
-    result = pooled_states(job.method, _pooled_classes(job.method, data, groups, job.n_classes))
+    result = pooled_states(job.method, job.method._classes(centre(data, groups, job.n_classes)))
     job.progress(1)
     return result
 
@@ -129,11 +134,6 @@ def pooled_states(method: Fisher, classes: Any) -> tuple[list[State], Projection
     rows, state, projection = jax.device_get(_pooled(method, classes))
     centre, directions, odds_scale = projection
     return [state._replace(a=a) for a in rows], Projection(centre, directions, float(odds_scale))
-
-
-@functools.partial(compiled, static_argnums=3)
-def _pooled_classes(method: Fisher, data: Samples, groups: jax.Array, n_classes: int) -> Any:
-    return method._classes(centre(data, groups, n_classes))
 
 
 @compiled
@@ -147,7 +147,7 @@ def _pooled(method: Fisher, classes: Any) -> tuple:
 @compiled
 def _scatter(data: Samples) -> jax.Array:
     A = centre(data)
-    return gram.scatter(A) * A.scale[None] * A.scale[:, None]
+    return gram.scatter(A) * A.units.scale[None] * A.units.scale[:, None]
 
 
 def _class_scatters(job: Job, members: list[np.ndarray]) -> list[jax.Array]:
@@ -164,13 +164,27 @@ def _class_scatters(job: Job, members: list[np.ndarray]) -> list[jax.Array]:
     return scatters
 
 
+def _rounded(job: Job, n: int) -> int:
+    """A factorisation takes far longer to compile than small data takes to fit, so small sets
+    are filled up with absent rows to one of a few sizes."""
+    small = job.method._factorises and n * job.X.shape[1] <= SMALL_ENTRIES
+    return max(32, 2 ** (n - 1).bit_length()) if small else n
+
+
+def _all_rows(job: Job, devices: list[Any]) -> Samples:
+    n = len(job.X)
+    if _rounded(job, n) > n:
+        return _subset(job, np.arange(n), _rounded(job, n), 1, devices)
+    return _place(job.X, np.where(job.codes == 1, 1.0, -1.0), job.weight, devices)
+
+
 def _subset(job: Job, rows: np.ndarray, size: int, positive: int, devices: list[Any]) -> Samples:
     padded = np.resize(rows, size)
     weight = np.where(np.arange(size) < len(rows), job.weight[padded], 0)
     data = _place(
         job.X[padded], np.where(job.codes[padded] == positive, 1.0, -1.0), weight, devices
     )
-    return dataclasses.replace(data, weighted=is_weighted(job.weight))
+    return data.replace(whole_pixels=are_whole_pixels(job.X, job.weight))
 
 
 def _place(X: np.ndarray, t: np.ndarray, weight: np.ndarray, devices: list[Any]) -> Samples:
@@ -178,10 +192,10 @@ def _place(X: np.ndarray, t: np.ndarray, weight: np.ndarray, devices: list[Any])
         arrays = shard(X, t, sample_weight=weight, devices=devices)
     else:
         arrays = jax.device_put((X, t, weight), devices[0])
-    return with_row_sharding(Samples(*arrays, weighted=is_weighted(weight)))
+    return with_row_sharding(Samples(*arrays, whole_pixels=are_whole_pixels(X, weight)))
 
 
-def _for_rows(job: Job, rows: np.ndarray) -> Method:
+def _for_rows(job: Job, rows: np.ndarray) -> Any:
     """The method, with any targets of its own taken for these rows."""
     targets = getattr(job.method, "targets", None)
     if np.ndim(targets) == 0:  # type: ignore[arg-type]

@@ -44,8 +44,14 @@ def epsilon(like: Array) -> float:
 
 def power_of_two_above(x: Array) -> Array:
     """A scale that divides without rounding; 1 where x is 0."""
-    _, exponent = jnp.frexp(jax.lax.stop_gradient(x))
-    return jnp.ldexp(jnp.ones_like(x), jnp.minimum(exponent, jnp.finfo(x.dtype).maxexp - 2))
+    info = jnp.finfo(x.dtype)
+    nearest = jax.lax.reduce_precision(jax.lax.stop_gradient(x), info.nexp, mantissa_bits=0)
+    return jnp.where(x > 0, jnp.minimum(2 * nearest, 2.0 ** (info.maxexp - 2)), 1)
+
+
+def generic_vector(like: Array) -> Array:
+    """A fixed vector with no pattern that data would share."""
+    return jnp.asarray(np.cos(np.arange(len(like)) ** 2.0) + 1.5, like.dtype)
 
 
 def root(x: Array) -> Array:
@@ -70,7 +76,7 @@ def differentiated_as(plain: Callable[..., Any], tuned: Callable[..., Any]) -> C
         }
 
         def of_moving(moved: dict[int, Array]) -> Any:
-            return plain(*structure.unflatten(moved.get(i, x) for i, x in enumerate(values)))
+            return plain(*jax.tree.unflatten(structure, (dict(enumerate(values)) | moved).values()))
 
         return jax.jvp(of_moving, ({i: values[i] for i in moving},), (moving,))
 

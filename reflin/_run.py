@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from reflin import _driver
+from reflin._compile import compiled
 from reflin._methods import Method
 from reflin._samples import Samples
 from reflin._solve import starting_state
@@ -16,9 +17,6 @@ from reflin._state import State, Status
 ENTRIES_PER_CALL = 2**29
 TRACED_STEPS_PER_CALL = 32
 
-compiled = jax.jit
-
-prepare = compiled(lambda method, data, *hints: method._prepare(data, *hints))
 _begin = compiled(_driver.begin)
 _advance = compiled(_driver.advance)
 _advance_with_trace = compiled(

@@ -26,8 +26,12 @@ class Samples:
     X: Array  # in the caller's type
     t: Array  # ±1, in the float type of the computation
     weight: Array  # a row of weight 0 is absent
-    weighted: bool = dataclasses.field(default=False, metadata={"static": True})  # beyond 0 and 1
+    # X is uint8 and each weight is 0 or 1, so sums of products can be exact.
+    whole_pixels: bool = dataclasses.field(default=False, metadata={"static": True})
     sharding: NamedSharding | None = dataclasses.field(default=None, metadata={"static": True})
+
+    def replace(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, **changes)
 
     @property
     def present(self) -> Array:
@@ -68,7 +72,7 @@ class Samples:
 
     def sum(self, term: Callable[..., Any], *columns: Array) -> Any:
         """Σ term(block, *the block's part of each column)."""
-        shapes = jax.eval_shape(term, dataclasses.replace(self, sharding=None), *columns)
+        shapes = jax.eval_shape(term, self.replace(sharding=None), *columns)
         totals = self.fold(
             lambda total, *block: jax.tree.map(jnp.add, total, term(*block)),
             jax.tree.map(lambda like: jnp.zeros(like.shape, like.dtype), shapes),
@@ -89,7 +93,7 @@ class Samples:
                 start = jnp.minimum(i * size, n - size)
                 fresh = start + jnp.arange(size) >= i * size
                 block, parts = _rows((data, columns), start, size)
-                block = dataclasses.replace(block, weight=jnp.where(fresh, block.weight, 0))
+                block = block.replace(weight=jnp.where(fresh, block.weight, 0))
                 return update(value, block, *(_only(fresh, part) for part in parts))
 
             value = lax.fori_loop(0, -(-n // size), visit, initial)
@@ -122,7 +126,7 @@ class Samples:
             return function(self, columns)
         mesh, rows = self.sharding.mesh, self.sharding.spec
         spread = jax.shard_map(function, mesh=mesh, in_specs=rows, out_specs=rows, check_vma=False)
-        return spread(dataclasses.replace(self, sharding=None), columns)
+        return spread(self.replace(sharding=None), columns)
 
 
 def _rows(tree: Any, start: Array, size: int) -> Any:

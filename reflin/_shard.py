@@ -1,6 +1,5 @@
 """Rows spread over devices, by JAX's own sharding."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -51,4 +50,4 @@ def with_row_sharding(data: Samples) -> Samples:
     sharding = jax.typeof(data.X).sharding if traced else getattr(data.X, "sharding", None)
     if not isinstance(sharding, NamedSharding) or not any(sharding.spec[:1]):
         return data
-    return dataclasses.replace(data, sharding=sharding.update(spec=PartitionSpec(sharding.spec[0])))
+    return data.replace(sharding=sharding.update(spec=PartitionSpec(sharding.spec[0])))

@@ -111,11 +111,13 @@ def _as_samples(method: Method, X: Any, t: Any, weight: Any) -> tuple[Method, Sa
     check_method(method)
     X = as_array(X)
     dtype = working_dtype(X.dtype)
-    weighted = method._takes_weights and weight is not None and as_array(weight).dtype != bool
+    whole = weight is None or not method._takes_weights or as_array(weight).dtype == bool
     t = as_array(t, dtype)
     weight = np.ones(t.shape, dtype) if weight is None else as_array(weight, dtype)
     check_shapes(X, t=t, sample_weight=weight)
-    return method._cast(dtype), with_row_sharding(Samples(X, t, weight, weighted))
+    return method._cast(dtype), with_row_sharding(
+        Samples(X, t, weight, whole and X.dtype == np.uint8)
+    )
 
 
 def starting_state(method: Method, data: Samples, start: Any) -> State:

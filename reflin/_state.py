@@ -38,7 +38,7 @@ class State:
     status: Array
     steps: Array
     updates: Array
-    counts: Array | None = None  # the dual's corrections, sample by sample
+    counts: Any = None  # the dual's corrections, sample by sample
     rank: Array | None = None  # of Y; for Fisher, of S_w
     condition: Array | None = None  # of the centred, scaled data: log₁₀ of it is digits lost
     trace: Trace | None = None

@@ -14,14 +14,14 @@ import numpy as np
 from jax import Array
 
 from reflin import _inputs
+from reflin._compile import compiled
 from reflin._linalg.centred import Means, already_centred, centre
-from reflin._linalg.factor import factorise
-from reflin._linalg.regression import Regression
+from reflin._linalg.factorise import factorise
+from reflin._linalg.regression import regression_on
 from reflin._methods import Fisher, LeastSquares, Method
 from reflin._model import Model, model_of
 from reflin._multiclass import pooled_states
 from reflin._numerics import dot
-from reflin._run import compiled
 from reflin._samples import Samples
 from reflin._state import State, Status, first_of
 
@@ -77,7 +77,7 @@ def _check_one_pass(method: Method) -> None:
 
 
 def _checked(chunks: Iterable[tuple], method: Method) -> Iterator[Rows]:
-    layout = None
+    layout = textual = None
     for number, (X, labels, *weight) in enumerate(chunks):
         if len(X) == len(labels) == 0:
             continue
@@ -89,6 +89,9 @@ def _checked(chunks: Iterable[tuple], method: Method) -> Iterator[Rows]:
             _inputs.check_finite(X)
             weights = _inputs.as_weights(weight[0] if weight else None, X, method)
             labels = _inputs.as_labels(labels, X)
+            textual = isinstance(labels[0], str) if textual is None else textual
+            if textual != isinstance(labels[0], str):
+                raise ValueError("its labels and the first chunk's are not both text")
         except ValueError as error:
             raise ValueError(f"chunk {number}: {error}") from None
         yield X, labels, weights
@@ -134,7 +137,7 @@ class _Summary:
         if self.means is None:
             self.means, self.root = Means(np.zeros(0), *np.zeros((2, 0, d))), np.zeros((d, d))
         grown = [np.concatenate([x, np.zeros((K - len(x), *x.shape[1:]))]) for x in self.means]
-        data = Samples(X, np.ones(len(X)), weight, _inputs.is_weighted(weight))  # type: ignore[arg-type]
+        data = Samples(X, np.ones(len(X)), weight, _inputs.are_whole_pixels(X, weight))  # type: ignore[arg-type]
         groups = np.array(places, np.int32)[codes]
         self.means, self.root, tolerance = jax.device_get(
             _merged(Means(*grown), self.root, data, groups)
@@ -153,7 +156,7 @@ def _merged(old: Means, root: Array, data: Samples, groups: Array) -> tuple[Mean
     # The scatter of two groups is their own two, plus that of their means.
     between = jnp.sqrt(old.counts[:, None] * share) * moves
     root = jnp.linalg.qr(jnp.concatenate([root, factor.root, between]), mode="r")
-    tolerance = 2 * factor.tolerance * jnp.where(factor.quick, factor.condition, 1)
+    tolerance = 2 * A.units.tolerance * jnp.where(factor.quick, factor.condition, 1)
     return Means(counts, origins, old.offsets + share * moves), root, tolerance
 
 
@@ -176,9 +179,9 @@ def _least_squares(
 ) -> State:
     """Targets are constant within a class, so the root's rows have none and the means have all."""
     roots = jnp.sqrt(means.counts)
-    rows = jnp.concatenate([root, roots[:, None] * means.about_overall])
+    rows = jnp.concatenate([root, roots[:, None] * means.from_overall])
     A = already_centred(rows, means.counts.sum(), tolerance)
-    regression = Regression.of(A, means.overall, method.ridge)
+    regression = regression_on(A, means, method.ridge)
 
     def solve(t: Array) -> State:
         targets = t * method._b(t, means.counts)

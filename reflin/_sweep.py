@@ -4,7 +4,7 @@ A rule is rule(aᵀy_i, corrections made in this pass, *its own numbers for row 
 to leave `a` alone. Wrap it in `jax.tree_util.Partial`, so that its options stay differentiable.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -89,7 +89,7 @@ def _jump(
         i = jnp.min(jnp.where((rho != 0) & (places > i), places, len(places)))
         return i, rho[i]
 
-    def correct(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+    def correct(carry: tuple) -> tuple:
         i, rho, margins, made, amounts = carry
         margins += rho * products_with(i)
         return *next_after(i, margins, made + 1), margins, made + 1, amounts.at[i].set(rho)
@@ -98,7 +98,9 @@ def _jump(
     return lax.while_loop(lambda carry: carry[0] < len(places), correct, start)[-1]
 
 
-def _amount(rule: Rule, margin: Array, weight: Array, made: Array, columns: object) -> Array:
+def _amount(
+    rule: Rule, margin: Array, weight: Array, made: Array, columns: Sequence[Array]
+) -> Array:
     # A score that overflowed has no trustworthy sign. NaN carries that to the driver.
-    rho = jnp.where(jnp.isfinite(margin), rule(margin, made, *columns), jnp.nan)  # type: ignore[misc]
+    rho = jnp.where(jnp.isfinite(margin), rule(margin, made, *columns), jnp.nan)
     return jnp.where(weight > 0, rho, 0)

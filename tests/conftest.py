@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+os.environ["JAX_NUM_CPU_DEVICES"] = "4"  # simulated, for the tests of sharding
+
 settings.register_profile(
     "seeded",
     derandomize=True,

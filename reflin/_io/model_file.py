@@ -98,7 +98,7 @@ def _model(document: dict[str, Any]) -> Model:
     _require(classes.ndim == 1 and 2 <= len(classes) == len(set(classes.tolist())), "classes")
     two, multiclass = len(classes) == 2, document["multiclass"]
     _require(multiclass in ((None,) if two else ("ovr", "ovo")), "multiclass")
-    each = () if two else (discriminants(len(classes), multiclass),)
+    each: tuple = () if two else (discriminants(len(classes), multiclass),)
 
     weights = _array(document, "weights", (*each, None))
     bias, d = _array(document, "bias", each), weights.shape[-1]
@@ -164,7 +164,7 @@ def _projection(parts: dict[str, Any], d: int) -> Projection:
 
 def _array(document: dict[str, Any], name: str, shape: tuple, dtype: type = float) -> Any:
     """Numbers of this shape, in which None is any length. One number comes back as Python's."""
-    values = np.array(document[name], dtype)
+    values: np.ndarray = np.array(document[name], dtype)
     _require(_plain(values) == document[name] and values.ndim == len(shape) and values.size, name)
     _require(all(want in (None, got) for want, got in zip(shape, values.shape, strict=True)), name)
     return values if shape else values.item()

@@ -5,6 +5,7 @@ import itertools
 import jax.numpy as jnp
 from jax import Array, lax
 
+from reflin._compile import compiled
 from reflin._linalg.centred import Centred
 from reflin._numerics import dot
 from reflin._samples import Samples
@@ -18,8 +19,8 @@ PANEL_COLUMNS = 200
 def scatter(A: Centred) -> Array:
     """AᵀA, without the ridge's rows."""
     data = A.data
-    if data.X.dtype == jnp.uint8 and data.t.dtype == jnp.float64 and not data.weighted:
-        return _pixel_scatter(A) / jnp.outer(A.scale, A.scale)
+    if data.whole_pixels and data.t.dtype == jnp.float64:
+        return _pixel_scatter(A) / jnp.outer(A.units.scale, A.units.scale)
     return _symmetric_product(data, A.rows, A.groups)
 
 
@@ -60,6 +61,7 @@ def _symmetric_product(data: Samples, rows_of, groups: Array) -> Array:  # type:
     return jnp.triu(upper) + jnp.triu(upper, 1).T
 
 
+@compiled
 def gram(data: Samples) -> Array:
     """XXᵀ."""
     return lax.dot_general(data.x, data.x, (((1,), (1,)), ((), ())), precision="highest")

@@ -1,16 +1,28 @@
 """The least-squares solution of smallest norm, the bias counted in the norm."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
 
+from reflin._compile import compiled
 from reflin._linalg.centred import Centred, Means
-from reflin._linalg.factor import Factor, factorise
+from reflin._linalg.factor import Factor
+from reflin._linalg.factorise import factorise
 from reflin._numerics import dot, root
 from reflin._samples import Samples
 
 REFINEMENTS = 2
+
+
+class Intercept(NamedTuple):
+    """The centred fit leaves the mean score open. This is the change of least norm that lifts it.
+
+    The bias takes part of the lift. So does w, along directions that move every score alike.
+    """
+
+    mean: Array
+    lift: Array  # the change in (w, w0) for each unit
 
 
 class Regression(NamedTuple):
@@ -18,40 +30,22 @@ class Regression(NamedTuple):
 
     factor: Factor
     means: Means
-    ridge_root: Array | None
-    mean: Array  # of the data
-    tilt: Array  # the cheapest way for w to take over some of the bias
-    leverage: Array  # of that tilt on the mean score
-
-    @classmethod
-    def of(cls, A: Centred, mean: Array, ridge: Array | None) -> Self:
-        A = A if ridge is None else A.with_ridge(root(ridge))
-        factor = factorise(A)
-        solved, tilt = factor.split(mean)
-        if ridge is not None:
-            tilt += solved * ridge * factor.total_weight / (factor.total_weight + ridge)
-        size = jnp.maximum(1, lax.stop_gradient(jnp.abs(tilt).max()))
-        along = tilt if ridge is None else mean  # the same product, but with nothing to cancel
-        leverage = jnp.stack([1 / size, 1 / size + dot(tilt / size, along)])
-        return cls(factor, A.means, A.ridge_root, mean, tilt / size, leverage)
+    ridge: Array | None
+    intercept: Intercept
 
     @property
     def rank(self) -> Array:
         return self.factor.rank + 1
 
     def solve(self, data: Samples, targets: Array) -> tuple[Array, Array]:
-        """The `a` whose scores come nearest to the targets; and those scores, ridge aside."""
-        level = dot(data.weight, targets) / self.factor.total_weight
-        A = self.centred(data)
+        """The `a` whose scores come nearest to the targets; and, if no ridge, those scores."""
+        level = dot(data.weight, targets) / self.factor.units.total_weight
+        A = Centred(data, jnp.zeros(len(data.t), jnp.int32), self.means, self.factor.units)
         w = self.slopes(A, targets - level)
         return self.with_bias(w, level), A.scores(w) + level
 
-    def centred(self, data: Samples) -> Centred:
-        groups = jnp.zeros(len(data.t), jnp.int32)
-        return Centred(data, groups, self.means, self.factor.scale, self.factor.tolerance)
-
     def slopes(self, A: Centred, deviations: Array) -> Array:
-        ridge = 0 if self.ridge_root is None else self.ridge_root**2
+        ridge = 0 if self.ridge is None else self.ridge
 
         def refine(_: Array, w: Array) -> Array:
             return w + self.factor.solve(A.correlations(deviations - A.scores(w)) - ridge * w)
@@ -63,9 +57,23 @@ class Regression(NamedTuple):
         )
 
     def with_bias(self, w: Array, level: Array) -> Array:
-        """Reach the mean target at the least cost in norm, by the bias and along the tilt."""
-        amount = (level - dot(self.mean, w)) / self.leverage[1]
-        bias = amount * self.leverage[0]
-        if self.ridge_root is not None:
-            bias *= self.factor.total_weight / (self.factor.total_weight + self.ridge_root**2)
-        return jnp.append(w + amount * self.tilt, bias)
+        mean, lift = self.intercept
+        return jnp.pad(w, (0, 1)) + (level - dot(mean, w)) * lift
+
+
+def regression_on(A: Centred, means: Means, ridge: Array | None) -> Regression:
+    factor = factorise(A if ridge is None else A.with_ridge(root(ridge)))
+    return Regression(factor, A.means, ridge, _intercept(factor, means, ridge))
+
+
+@compiled
+def _intercept(factor: Factor, means: Means, ridge: Array | None) -> Intercept:
+    # Every sample has the mean's part in the null space, and a sample has not been rounded.
+    _, tilt = factor.split(means.origins[0])
+    along, share = tilt, jnp.ones_like(tilt[0])
+    if ridge is not None:
+        along, share = means.overall, 1 / (1 + ridge / factor.units.total_weight)
+        tilt += ridge * share * factor.split(along)[0]
+    size = jnp.maximum(1, lax.stop_gradient(jnp.abs(tilt).max()))  # against overflow
+    lift = jnp.append(tilt, share) / size / (1 / size + dot(tilt / size, along))
+    return Intercept(means.overall, lift)

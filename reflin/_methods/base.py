@@ -21,6 +21,7 @@ class Method:
 
     name: ClassVar[str]
     _takes_weights: ClassVar[bool] = False  # otherwise a row is only present (1) or absent (0)
+    _factorises: ClassVar[bool] = False
     _sequential: ClassVar[bool] = False  # each sample waits for the one before
 
     def __post_init__(self) -> None:
@@ -29,12 +30,23 @@ class Method:
             if choices and not (isinstance(value, type(choices[0])) and value in choices):
                 raise ValueError(f"{field.name} must be one of {choices}, not {value!r}")
 
+    def __repr__(self) -> str:
+        changed = [
+            f"{field.name}={value!r}"
+            for field in dataclasses.fields(self)
+            if repr(value := getattr(self, field.name)) != repr(field.default)
+        ]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
     def _requirements(self) -> dict[str, Any]:
         """What must hold of the numbers, each under the message to give when it does not."""
         return {}
 
     def _prepare(self, data: Samples) -> Any:
-        """Work that is done once. One class against the rest shares it among the classes."""
+        """Work that is done once. One class against the rest shares it among the classes.
+
+        `fit` calls this outside `jit`, so that methods share the compiled pieces of that work.
+        """
         return None
 
     def _init(self, state: State, data: Samples, prepared: Any) -> State:
@@ -55,12 +67,11 @@ class Method:
         numbers = {}
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
-            if value is None or _is_static(field, value):
+            if value is field.default is None or _is_static(field, value):
                 continue
-            try:
-                numbers[field.name] = as_array(value, None if field.name == "seed" else dtype)
-            except (TypeError, ValueError):
-                raise ValueError(f"{field.name} must be numeric, not {value!r}") from None
+            if value is None or isinstance(value, str):
+                raise ValueError(f"{field.name} must be numeric, not {value!r}")
+            numbers[field.name] = as_array(value, None if field.name == "seed" else dtype)
             if numbers[field.name].ndim and field.name not in ("seed", "targets", "priors"):
                 raise ValueError(f"{field.name} must be one number, not {value!r}")
         return dataclasses.replace(self, **numbers)
@@ -83,7 +94,7 @@ def _is_static(field: dataclasses.Field, value: Any) -> bool:
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 def method(cls: type[M]) -> type[M]:
     """Make a subclass of `Method` a frozen dataclass and a pytree."""
-    cls = dataclasses.dataclass(frozen=True, kw_only=True)(cls)
+    cls = dataclasses.dataclass(frozen=True, kw_only=True, repr=False)(cls)
     fields = dataclasses.fields(cls)
 
     def flatten(self: M) -> tuple[list, tuple]:

@@ -53,7 +53,7 @@ class DualPerceptron(Method):
 
     def _step(self, state: State, data: Samples, G: Array) -> State:
         _, initial = state._carried
-        signed = state.counts.astype(G.dtype) * data.t  # type: ignore[union-attr]
+        signed = state.counts.astype(G.dtype) * data.t
         margins = initial + data.t * (dot(G, signed) + signed.sum())
         rho = dual_sweep(Partial(_one_if_mistaken), data, margins, G)
 
@@ -65,7 +65,7 @@ class DualPerceptron(Method):
 
     def _answer(self, state: State, data: Samples) -> Array:
         rest, _ = state._carried
-        return rest + self.rate * data.combination(jnp.asarray(state.counts, rest.dtype))
+        return rest + self.rate * data.combination(state.counts.astype(rest.dtype))
 
     def _criterion(self, state: State, data: Samples) -> Array:
         return data.sum(lambda block: criteria.perceptron(state.a, block.Y))

@@ -6,8 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from reflin._compile import compiled
 from reflin._linalg.centred import Centred, Means, centre
-from reflin._linalg.factor import Factor, factorise
+from reflin._linalg.factor import Factor
+from reflin._linalg.factorise import factorise
 from reflin._methods import thresholds
 from reflin._methods.base import Method, Number, is_positive, method
 from reflin._numerics import dot, epsilon, root
@@ -43,6 +45,7 @@ class Fisher(Method):
     """
 
     name: ClassVar[str] = "fisher"
+    _factorises: ClassVar[bool] = True
     _takes_weights: ClassVar[bool] = True
 
     threshold: Literal["midpoint", "bayes", "grid", "best"] = "midpoint"
@@ -69,17 +72,15 @@ class Fisher(Method):
         }
 
     def _prepare(self, data: Samples, scatter: Array | None = None) -> Classes:
-        return self._classes(centre(data, (data.t > 0).astype(jnp.int32), 2), scatter)
+        return self._classes(centre(data, data.t > 0, 2), scatter)
 
     def _classes(self, A: Centred, scatter: Array | None = None) -> Classes:
         counts = A.means.counts
         if self.pool == "covariance":
             A = A.reweighted(1 / jnp.where(counts > 1, counts - 1, 1))
         if self.shrinkage is not None:
-            unit = A.scale.max()
-            trace = A.sum(lambda block: jnp.sum((block * (A.scale / unit)[None]) ** 2))
-            A = A.reweighted(jnp.full_like(counts, 1 - self.shrinkage))
-            A = A.with_ridge(unit * root(self.shrinkage * trace / len(A.scale)))
+            ridge_root = root(self.shrinkage) * _typical_norm(A)
+            A = A.reweighted(jnp.full_like(counts, 1 - self.shrinkage)).with_ridge(ridge_root)
         return Classes(A.means, factorise(A, scatter))
 
     def _init(self, state: State, data: Samples, classes: Classes) -> State:
@@ -89,7 +90,7 @@ class Fisher(Method):
 
     def _step(self, state: State, data: Samples, classes: Classes) -> State:
         means = classes.means
-        delta = means.relative_to(0)[1]
+        delta = means.from_first[1]
         w, null_part = self._split(classes.factor, delta)
         infinite = null_part.any()
         w = jnp.where(infinite, null_part, w)
@@ -123,9 +124,9 @@ class Fisher(Method):
 
     def _means_are_equal(self, classes: Classes) -> Array:
         means, factor = classes
-        spread = factor.norms * factor.scale / jnp.sqrt(factor.total_weight)
+        spread = factor.norms * factor.units.scale / jnp.sqrt(factor.units.total_weight)
         sizes = jnp.abs(means.offsets).max(axis=0) + spread
-        return jnp.all(jnp.abs(means.relative_to(0)) <= 4 * epsilon(sizes) * sizes[None])
+        return jnp.all(jnp.abs(means.from_first) <= 4 * epsilon(sizes) * sizes[None])
 
     def _log_priors(self, means: Means) -> Array:
         if self.priors is None:
@@ -142,8 +143,8 @@ class Fisher(Method):
         return means.counts.sum() - (K if self.ddof is None else self.ddof)
 
     def _criterion(self, state: State, data: Samples) -> Array:
-        A = centre(data, (data.t > 0).astype(jnp.int32), 2)
-        between = dot(state.weights, A.means.relative_to(0)[1]) ** 2
+        A = centre(data, data.t > 0, 2)
+        between = dot(state.weights, A.means.from_first[1]) ** 2
         return jnp.where(between > 0, between / dot(data.weight, A.scores(state.weights) ** 2), 0)
 
     def _pooled(self, classes: Classes) -> tuple[Array, Array, Array]:
@@ -152,7 +153,7 @@ class Fisher(Method):
         With c the overall mean, w_k = S_w⁺(m_k − c) and w0_k = −w_kᵀ(m_k + c)/2.
         """
         means = classes.means
-        M = means.about_overall
+        M = means.from_overall
         W, null_parts = jax.vmap(lambda v: self._split(classes.factor, v))(M)
         W = _with_vanishing_ridge(W, null_parts, M)
         biases = -dot(W, means.overall) - jnp.sum(W * M, axis=1) / 2
@@ -176,6 +177,15 @@ class Fisher(Method):
             otherwise=Status.CONVERGED,
         )
         return jnp.column_stack([W, biases]), directions, status
+
+
+@compiled
+def _typical_norm(A: Centred) -> Array:
+    """√(trace(S_w)/d), without squaring anything large."""
+    scale = A.units.scale
+    squares = A.data.sum(lambda *block: jnp.sum(A.rows(*block) ** 2, axis=0), A.groups)
+    unit = jnp.where(squares.any(), jnp.where(squares > 0, scale, 0).max(), 1)
+    return unit * root(jnp.mean(squares * jnp.minimum(scale / unit, 1) ** 2))
 
 
 def _with_vanishing_ridge(W: Array, null_parts: Array, M: Array) -> Array:

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from reflin._linalg.centred import centre
-from reflin._linalg.regression import Regression
+from reflin._linalg.regression import Regression, regression_on
 from reflin._linalg.witness import proves_overlap
 from reflin._methods.base import Method, Number, is_not_negative, method
 from reflin._numerics import dot, epsilon
@@ -32,6 +32,7 @@ class HoKashyap(Method):
     """
 
     name: ClassVar[str] = "ho-kashyap"
+    _factorises: ClassVar[bool] = True
 
     rate: Number = 0.5
     tolerance: Number = None
@@ -44,7 +45,7 @@ class HoKashyap(Method):
 
     def _prepare(self, data: Samples) -> Regression:
         A = centre(data)
-        return Regression.of(A, A.means.overall, ridge=None)
+        return regression_on(A, A.means, ridge=None)
 
     def _init(self, state: State, data: Samples, regression: Regression) -> State:
         fresh = Targets(jnp.maximum(1, data.margins(state.a)), jnp.zeros_like(self.rate))
@@ -63,7 +64,7 @@ class HoKashyap(Method):
 
         noise = 16 * regression.factor.error * b.max()
         # Ya comes from centred data, and `a` must separate the data as it was given.
-        uncentring = 4 * epsilon(a) * dot(jnp.abs(a[:-1]), jnp.abs(regression.mean))
+        uncentring = 4 * epsilon(a) * dot(jnp.abs(a[:-1]), jnp.abs(regression.intercept.mean))
         converged = data.all(Ya > noise + uncentring)
         if self.tolerance is not None:
             converged &= targets.squared_error <= self.tolerance**2

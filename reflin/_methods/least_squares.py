@@ -7,8 +7,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from reflin import criteria
+from reflin._compile import compiled
 from reflin._linalg.centred import centre
-from reflin._linalg.regression import Regression
+from reflin._linalg.regression import Regression, regression_on
 from reflin._methods.base import Method, Number, is_not_negative, is_positive, method
 from reflin._numerics import dot, epsilon, root
 from reflin._samples import Samples
@@ -54,6 +55,7 @@ class LeastSquares(SquaredErrorFamily):
     """
 
     name: ClassVar[str] = "least-squares"
+    _factorises: ClassVar[bool] = True
 
     targets: Any = None
     ridge: Number = None
@@ -63,7 +65,7 @@ class LeastSquares(SquaredErrorFamily):
 
     def _prepare(self, data: Samples) -> Regression:
         A = centre(data)
-        return Regression.of(A, A.means.overall, self.ridge)
+        return regression_on(A, A.means, self.ridge)
 
     def _init(self, state: State, data: Samples, regression: Regression) -> State:
         return state._replace(rank=regression.rank, condition=regression.factor.condition)
@@ -99,10 +101,7 @@ class LeastSquaresDescent(SquaredErrorFamily):
         }
 
     def _prepare(self, data: Samples) -> Array:
-        if self.rate is not None:
-            return self.rate
-        trace = data.sum(lambda block: jnp.sum(block.Y**2))
-        return jnp.where(jnp.isfinite(trace), 1 / trace, jnp.nan)
+        return _safe_rate(data) if self.rate is None else self.rate
 
     def _init(self, state: State, data: Samples, rate: Array) -> State:
         b = self._b(data.t, data.weight) * root(data.weight)
@@ -119,8 +118,14 @@ class LeastSquaresDescent(SquaredErrorFamily):
         J, gradient = data.sum(lambda block, b: J_and_gradient(state.a, block.Y, b), b)
         converged = jnp.all(jnp.abs(gradient) / 2 <= small)
         # A stable rate lowers J_s at every step. A decaying one may yet become stable.
-        rising = (J > earlier_J + epsilon(b) ** 0.5 * (earlier_J + dot(b, b))) & (not self.decay)
+        rising = (J - earlier_J > epsilon(b) ** 0.5 * (earlier_J + dot(b, b))) & (not self.decay)
         a = jnp.where(converged | rising, state.a, state.a - rate / 2 * gradient)
 
         status = first_of((converged, Status.CONVERGED), (rising, Status.DIVERGED))
         return state._replace(a=a, status=status, _carried=(b, small, J))
+
+
+@compiled
+def _safe_rate(data: Samples) -> Array:
+    trace = data.sum(lambda block: jnp.sum(block.Y**2))
+    return jnp.where(jnp.isfinite(trace), 1 / trace, jnp.nan)

@@ -8,6 +8,7 @@ from jax import Array
 from jax.tree_util import Partial
 
 from reflin import criteria
+from reflin._compile import compiled
 from reflin._methods.base import Number, is_not_negative, is_positive, method
 from reflin._methods.path import Keep, PerceptronFamily
 from reflin._numerics import dot, epsilon
@@ -71,8 +72,8 @@ class Perceptron(PerceptronFamily):
     def _order(self, step: Array, n: int) -> Array | None:
         if self.order != "shuffle":
             return None
-        if self.seed is None:
-            raise ValueError('order="shuffle" needs a seed')
+        if self.seed is None or jnp.issubdtype(self.seed.dtype, jnp.floating):
+            raise ValueError('order="shuffle" needs a seed: a whole number or a JAX key')
         is_integer = jnp.issubdtype(self.seed.dtype, jnp.integer) and self.seed.ndim == 0
         key = jax.random.key(self.seed) if is_integer else self.seed
         return jax.random.permutation(jax.random.fold_in(key, step), n)
@@ -138,7 +139,7 @@ class VariableStepPerceptron(PerceptronFamily):
         }
 
     def _prepare(self, data: Samples) -> Array:
-        return data.map(lambda block: jnp.sum(block.x**2, axis=1)) + 1
+        return _squared_norms(data)
 
     def _rho(
         self, unit: Array, done: Array, score: Array, _: Array, square: Array, noise: Array
@@ -162,3 +163,8 @@ class VariableStepPerceptron(PerceptronFamily):
             (jnp.all(rho == 0), Status.STALLED),
         )
         return self._after_pass(state, data, a, rho)._replace(status=status)
+
+
+@compiled
+def _squared_norms(data: Samples) -> Array:
+    return data.map(lambda block: jnp.sum(block.x**2, axis=1)) + 1

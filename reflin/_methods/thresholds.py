@@ -41,5 +41,6 @@ def _sorted_projections(data: Samples, means: Means, w: Array) -> tuple[Array, A
 
 
 def _first_best(gains: Array, data: Samples) -> Array:
-    rounding = 8 * epsilon(gains) * data.weight.sum() if data.weighted else 0
+    whole = jnp.all(data.weight == jnp.round(data.weight))
+    rounding = jnp.where(whole, 0, 8 * epsilon(gains) * data.weight.sum())
     return jnp.argmax(gains >= gains.max() - rounding)

@@ -1,0 +1,152 @@
+"""The pure door under jit, vmap and grad."""
+
+import dataclasses
+import subprocess
+import sys
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import reflin
+from reflin import Status
+from support import ALL_METHODS, SEPARABLE_T, SEPARABLE_X, clouds, ending, name_of, twin_of, vector
+
+X, t = SEPARABLE_X, SEPARABLE_T
+STEPS = 8
+every_method = pytest.mark.parametrize("method", ALL_METHODS, ids=name_of)
+
+
+@pytest.fixture(autouse=True)
+def strict_float64():
+    with jax.enable_x64(True), jax.numpy_rank_promotion("raise"):
+        yield
+
+
+def with_rate(method, rate):
+    """The method with its rate set, or for those that have none the nearest thing."""
+    option = {"least-squares": "ridge", "fisher": "shrinkage"}.get(method.name, "rate")
+    return dataclasses.replace(method, **{option: rate})
+
+
+def assert_is_twins(result, method, X, t):
+    twin = twin_of(
+        method, X, t, **({} if method.name in ("fisher", "least-squares") else {"max_steps": STEPS})
+    )
+    assert ending(result) == ending(twin)
+    np.testing.assert_allclose(vector(result), vector(twin), rtol=1e-12, atol=1e-13)
+
+
+@every_method
+def test_jit_and_vmap_over_data_and_rate(method):
+    Xs = np.stack([X, X[::-1] * 2 + [0, 1], X[[0, 4, 2, 6, 1, 5, 3, 7]]])
+    ts, rates = np.stack([t, -t, t]), np.array([2.0**-8, 2.0**-10, 2.0**-7])
+
+    @jax.jit
+    def solve_all(rates, Xs, ts):
+        return jax.vmap(
+            lambda rate, X, t: reflin.solve(with_rate(method, rate), X, t, max_steps=STEPS)
+        )(rates, Xs, ts)
+
+    results = solve_all(rates, Xs, ts)
+    for k, rate in enumerate(rates):
+        one = with_rate(method, float(rate))
+        assert_is_twins(jax.tree.map(lambda leaf, k=k: leaf[k], results), one, Xs[k], ts[k])
+        assert_is_twins(reflin.solve(one, Xs[k], ts[k], max_steps=STEPS), one, Xs[k], ts[k])
+
+
+@every_method
+def test_repeated_step_is_the_trace_of_solve(method):
+    result = reflin.solve(method, X, t, max_steps=STEPS, trace=True)
+    assert_is_twins(result, method, X, t)
+    state = reflin.init(method, X, t)
+    for row in zip(*result.trace, strict=True):
+        state = reflin.step(method, state, X, t)
+        np.testing.assert_allclose(vector(state), np.append(row[0], row[1]), rtol=1e-13)
+        assert row[3] == np.sum((X @ np.array(row[0]) + float(row[1]) >= 0) != (t > 0))
+    assert (state.steps, state.updates) == (result.steps, result.updates)
+    assert state.status == (Status.RUNNING if result.status == Status.MAX_STEPS else result.status)
+
+    Y = reflin.criteria.normalised_samples(X, t)
+    if "perceptron" in method.name:
+        assert result.trace.criterion[1] == reflin.criteria.perceptron(
+            np.append(result.trace.weights[1], result.trace.bias[1]), Y
+        )
+
+
+@every_method
+def test_a_new_rate_does_not_recompile_and_bad_values_are_a_status(method, caplog):
+    reflin.solve(with_rate(method, 2.0**-8), X, t, max_steps=STEPS)
+    with jax.log_compiles(True):
+        caplog.clear()
+        for rate in (0.001, 1, np.float32(0.5)):
+            result = reflin.solve(with_rate(method, rate), X, t, max_steps=STEPS + 1)
+            assert int(result.status) != Status.INVALID_INPUT
+        assert "Compiling" not in caplog.text
+        jax.jit(lambda x: x + 1)(X)
+        assert "Compiling" in caplog.text
+
+    good = with_rate(method, 0.5)
+    for result in [
+        reflin.solve(with_rate(method, -1), X, t),
+        reflin.solve(with_rate(method, np.nan), X, t),
+        reflin.solve(good, np.where(X == 6, np.nan, X), t),
+        reflin.solve(good, np.where(X == 6, np.inf, X), t),
+        reflin.solve(good, X, t > 0),
+        reflin.solve(good, X, np.ones(8)),
+        reflin.solve(good, X, t, start=[0, np.inf, 0]),
+        reflin.solve(good, X, t, sample_weight=-np.ones(8)),
+        reflin.solve(good, X, t, sample_weight=t > 0),
+    ]:
+        assert (result.status, result.steps) == (Status.INVALID_INPUT, 0)
+        assert np.isnan(result.weights).all()
+
+
+@pytest.mark.parametrize(
+    ("method", "shape"),
+    [(method, (8, 2)) for method in ALL_METHODS]
+    + [
+        (reflin.LeastSquares(), (4, 5)),
+        (reflin.Fisher(), (4, 5)),
+        (reflin.LeastSquares(), (3000, 80)),
+    ],
+    ids=lambda value: getattr(value, "name", str(value)),
+)
+def test_gradients_through_a_fit_match_finite_differences(method, shape):
+    X, labels = clouds(*shape, seed=3)
+    rng = np.random.default_rng(0)
+    probe, direction = rng.normal(size=shape[1] + 1), rng.normal(size=shape)
+
+    def loss(X, rate):
+        tuned = with_rate(method, rate) if shape == (8, 2) else method
+        result = reflin.solve(tuned, X, 2 * labels - 1, max_steps=3)
+        return jnp.append(result.weights, result.bias) @ probe
+
+    by_X, by_rate = jax.jit(jax.grad(loss, (0, 1)))(X, 0.05)
+    h = 1e-6
+    along_X = float(loss(X + h * direction, 0.05) - loss(X - h * direction, 0.05)) / (2 * h)
+    along_rate = float(loss(X, 0.05 + h) - loss(X, 0.05 - h)) / (2 * h)
+    assert abs(along_X) > 1e-3
+    assert np.vdot(by_X, direction) == pytest.approx(along_X, rel=1e-6)
+    assert float(by_rate) == pytest.approx(along_rate, rel=1e-6, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("given", "computed"), [("float32", "float32"), ("float16", "float32"), ("uint8", "float64")]
+)
+def test_the_type_follows_the_input(given, computed):
+    result = reflin.solve(reflin.Perceptron(), X.astype(given), t)
+    assert (result.weights.dtype, vector(result).tolist()) == (computed, [3, -2, -5])
+
+
+def test_importing_and_fitting_change_no_setting():
+    program = """
+import jax
+before = dict(jax.config.values)
+import reflin
+model = reflin.fit(reflin.Perceptron(), [[1 + 2**-40], [-1], [0]], [1, 0, 2])
+assert model.weights.dtype == "float64" and jax.numpy.ones(1).dtype == "float32"
+assert {name: jax.config.values[name] for name in before} == before
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
