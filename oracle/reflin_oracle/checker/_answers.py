@@ -116,6 +116,8 @@ def read_reply(reply: dict[str, Any], case: Case, wiring: Wiring) -> Answer:
 def _weights(weights: Any, bias: Any, d: int, wiring: Wiring) -> tuple[np.ndarray, bool]:
     w = np.array(weights, float).ravel()
     w0 = np.array([] if bias is None else bias, float).ravel()
+    if wiring.layout in ("augmented", "normalised") and len(w) == d + 1 and not w0.any():
+        w0 = w0[:0]  # the bias is the weight of the added 1
     if wiring.bias == "first" and (len(w), len(w0)) == (1, d):
         w, w0 = w0, w
     elif not len(w0) and len(w) == d + 1:

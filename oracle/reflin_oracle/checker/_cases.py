@@ -131,6 +131,8 @@ def _perceptron_cases() -> Iterator[Case]:
         yield case(f"cloud-{seed}", "plain", *_separable(seed, 8, 2, gap, offset))
     for seed in range(10, 18):
         yield case(f"narrow-{seed}", "plain", *_separable(seed, 8, 2, 0.15, seed % 3 / 2))
+    X, t = _separable(0, 8, 2, 1, 0)
+    yield case("cloud-0-backwards", "plain", X[::-1], t[::-1])
     X, t = _separable(3, 8, 2, 0.4, -1.5)
     yield case("cloud-3-again", "plain", X, t)
     yield case("cloud-3-backwards", "plain", X[::-1], t[::-1])
@@ -138,6 +140,7 @@ def _perceptron_cases() -> Iterator[Case]:
     yield case("tens", "plain", np.round(32 * X), t)
     X, t = _separable(7, 37, 5, 0.3, 0.5)
     yield case("long", "plain", X, t)
+    yield case("long-backwards", "plain", X[::-1], t[::-1])
     crowd = np.array([[2.0, -0.25, 0.5, 0, 0]]) * t[:, None] + _on_grid(X / 32)
     crowd[-1] = t[-1] * np.array([-1, 0, 0, 0, 3])
     yield case("last-row-last-feature", "plain", crowd, t)

@@ -95,6 +95,8 @@ class Session:
     def report(self, wiring: Wiring, *, adapts: bool) -> Report:
         """An estimator has no fixed coding or bias position, so with `adapts` either is found."""
         evidence = self._run(wiring)
+        if evidence.failures and (valid := self._without_bias(wiring, evidence)):
+            return valid
         if evidence.failures or self._unusable(evidence):
             for other in self._rewirings(wiring, evidence):
                 trial = self._run(other)
@@ -109,6 +111,21 @@ class Session:
                 reason = f"The adapter is miswired: it is valid with {words}. Declare that."
                 return self._inconclusive(evidence, reason)
         return self._conclude(evidence, wiring)
+
+    def _without_bias(self, wiring: Wiring, evidence: Evidence) -> Report | None:
+        """With no bias, Ho-Kashyap rightly refuses other data, so give it a column of ones."""
+        unbiased = evidence.weights("plain", "square") and evidence.has_no_bias("plain", "square")
+        if (
+            self.method == "ho-kashyap"
+            and unbiased
+            and self.target.live
+            and wiring.layout == "rows"
+        ):
+            wiring = replace(wiring, layout="augmented", bias="last")
+            if not (trial := self._run(wiring)).failures:
+                trial.note("bias", "none, so it was checked with a column of ones added")
+                return self._conclude(trial, wiring)
+        return None
 
     def _request(self, case: Case, wiring: Wiring) -> dict[str, Any]:
         points = self.target.in_python or wiring.returns == "predictions"
@@ -143,10 +160,15 @@ class Session:
         others = [replace(wiring, bias="first" if wiring.bias == "last" else "last")]
         if any(answer.fault == "hang" for answer in evidence.answers.values()):
             return
-        if self.target.live:
+        if set(evidence.passed) - {"answers", "terminates"} and all(
+            failure.check == "answers" for failure in evidence.failures
+        ):
+            others = []  # what it did answer is right, so only the dimension is in doubt
+        elif self.target.live:
             others += [replace(wiring, labels=name) for name in ("pm1", "01", "12")]
             others += [replace(other, bias=others[0].bias) for other in others[1:3]]
             others += [replace(wiring, layout=name) for name in ("columns", "rows")]
+        if self.target.live:
             widths = {c.X.shape[1] for c, _ in evidence.weights("plain", "apart")}
             if len(widths) == 1 and wiring.dimension is None:
                 others.append(replace(wiring, dimension=widths.pop()))

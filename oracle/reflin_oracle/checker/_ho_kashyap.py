@@ -3,6 +3,7 @@ than they show, since a run that reaches its cap is undecided."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ._evidence import Evidence, Pair
 from ._formulas import OTHER_METHODS, least_squares
 
 SEPARABLE = ("square", "plain", "scaled", "again", "quick", "slow")
+TOO_FAST = (3, 4, 5, 10)  # 2 is the greatest rate, 1, with the gradient's factor of 2
 RATES = (0.5, 1, 0.1, 0.9, 0.25, 0.2, 0.3, 0.4, 0.6, 0.7, 0.75, 0.8, 0.05, 0.04, 0.01, 0.99, 1.5, 2)
 LONGEST = 400  # steps
 FEWEST_STEPS = 10
@@ -55,7 +57,7 @@ def judge(evidence: Evidence) -> None:
     name = evidence.first_match(quick, MISPRINTS | OTHER_METHODS) if scale else None
     unseparated = [case for case, a in quick if not evidence.separates(case, a)]
     message = "A few steps separate this input, but these weights do not."
-    if 2 * len(unseparated) > len(quick):
+    if unseparated and len(unseparated) > (len(quick) / 2 if scale else len(quick) - 1):
         evidence.fail("separates", unseparated[0], message, name)
     elif name:
         evidence.fail("rule", quick[0][0], "The weights follow a rule that is not this one.", name)
@@ -73,6 +75,8 @@ def _check_verdicts(evidence: Evidence) -> None:
         name = None
         if wrong[0].role == "square":
             name = "a solution is missed, as by testing e == 0 exactly"
+        elif wrong[0].role in ("plain", "scaled") and evidence.weights("inseparable", "quick"):
+            name = "it refuses data that its own weights separate: test Ya > 0 first"
         elif not all(refused(case) for case in evidence.having("quick")):
             name = 'the cap is reported as "not separable"'
         elif evidence.weights("plain"):
@@ -104,8 +108,8 @@ def _starting_b(evidence: Evidence) -> float | None:
 def _replay(evidence: Evidence, scale: float) -> list[tuple[Pair, int, int]] | None:
     """For each answer, its step on the path, and the first step that separates."""
     pairs = evidence.weights("quick") + evidence.weights("plain")
-    fits = []
-    for rate in RATES:
+    fits: list[tuple[Any, ...]] = []
+    for rate in (*RATES, *TOO_FAST):
         steps, matched = [], []
         for case, a in pairs:
             path = scale * _path(case, rate)
@@ -133,6 +137,8 @@ def _replay(evidence: Evidence, scale: float) -> list[tuple[Pair, int, int]] | N
     if all(step == 1 for _, step, _ in steps):
         return None
     evidence.ran("replay", len(steps))
+    if rate in TOO_FAST and not late:
+        evidence.fail("rule", pairs[0][0], f"b rises at a rate of {rate}.", "the rate is above 1")
     evidence.note("starting b", f"{scale:g}", usual=scale == 1)
     if late:
         evidence.note("stop", "goes on after Ya > 0, or has a small cap")
@@ -144,7 +150,7 @@ def _replay(evidence: Evidence, scale: float) -> list[tuple[Pair, int, int]] | N
 
 
 def _check_cap(evidence: Evidence, steps: list[tuple[Pair, int, int]]) -> None:
-    longest = max(FEWEST_STEPS, *(step for (case, _), step, _ in steps if case.role == "quick"))
+    longest = max([FEWEST_STEPS, *(step for (case, _), step, _ in steps if case.role == "quick")])
     evidence.ran("rule", len(steps))
     for (case, a), step, first in steps:
         if evidence.separates(case, a):
@@ -166,9 +172,17 @@ def _check_least_squares_of_some_b(evidence: Evidence) -> None:
         slack += 10 * np.abs(scores).max()
     message = "Scaling the feature changes the scores, so the weights are not Y⁺b."
     evidence.require("rule", [scaled], lambda *_: (np.abs(scores - other) <= slack).all(), message)
-    if _starting_b(evidence):
-        # b never falls, and Y⁺ keeps the mean of t·b, so the answer cannot be a hard margin's.
-        scale = _starting_b(evidence) or 0.0
+    squares = evidence.weights("square")
+    if squares and not evidence.differ("cloud-2", "cloud-2-again"):
+        b = squares[0][0].Y @ squares[0][1]
+        evidence.require(
+            "rule",
+            squares,
+            lambda case, a: np.allclose(case.Y @ a, b, 0.02, 6 * evidence.precision.absolute),
+            "Here Ya is the starting b, which should not depend on the features.",
+        )
+    if scale := _starting_b(evidence):
+        # A linear program or a widest margin also gives Ya >= b, but by other weights.
         evidence.require(
             "rule",
             evidence.weights("plain"),

@@ -150,7 +150,9 @@ def _has_own_targets(evidence: Evidence, pairs: list[Pair]) -> bool:
         return False
     if not evidence.differ("unbalanced-5", "unbalanced-5-again"):
         scores = [pair[0].Y @ pair[1] for pair in evidence.weights("again", "shifted", "scaled")]
-        if not (np.allclose(*squares, 1e-2) and np.allclose(scores, scores[0], 1e-2, 1e-2)):
+        if not (
+            np.allclose(squares, squares[0], 1e-2) and np.allclose(scores, scores[0], 1e-2, 1e-2)
+        ):
             return False
     # Over many samples, targets that vary at random average out.
     many = evidence.weights("repeated")

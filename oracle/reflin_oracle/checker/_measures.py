@@ -57,8 +57,12 @@ class Measures:
     @cached_property
     def bias_steps(self) -> list[tuple[Pair, float]]:
         """On each probe, the bias step as a multiple of the rate."""
+
+        def clear(pair: Pair) -> bool:
+            return bool(abs(pair[1][-1]) >= 4 * self.spread)
+
         steps = (((c, a), y[-1] * size) for c, a, y, size in self.corrections)
-        return [(pair, pair[1][-1] / step) for pair, step in steps if step]
+        return [(pair, pair[1][-1] / step) for pair, step in steps if step and clear(pair)]
 
     @cached_property
     def bias_step(self) -> float | None:
@@ -70,10 +74,14 @@ class Measures:
     def large_bias_step(self) -> bool:
         """A bias step of R² or so, under which a probe takes more than one correction."""
         pairs = self.evidence.weights("probe", "opposed", "counter")
-        cancels = self.moved and not any(a[-1] for _, a in self.moved)
-        if cancels and not self.evidence.has_no_bias("plain"):
+        if self.moved and all(self._is_one_of_each(case, a) for case, a in self.moved):
             return True
         return any(abs(a[-1]) > 0.1 * np.abs(a[:-1]).max() > self.noise + 1 for _, a in pairs)
+
+    def _is_one_of_each(self, case: Case, a: np.ndarray) -> bool:
+        """The weights are a correction for each class, whose steps on the bias cancel."""
+        sums = (y + other for y in case.Y[case.t > 0] for other in case.Y[case.t < 0])
+        return np.abs(a).max() > 1 and any(self.multiple(a, y) for y in sums)
 
     @cached_property
     def step_ratios(self) -> list[float]:
@@ -95,7 +103,12 @@ class Measures:
 
     @cached_property
     def even(self) -> bool:
-        """Every correction has the same size, and the last weights come back."""
+        """It is steady, over enough corrections to rule out a pocket's early weights."""
+        return self.steady and min(self.counts[2]) > 4.5
+
+    @cached_property
+    def steady(self) -> bool:
+        """Every correction that shows has the same size."""
         if not self.rate or not self.counts[2] or self.noise > 0.2 * TICK * self.rate:
             return False
         slack = 0.02 + self.noise / TICK / self.rate
@@ -103,21 +116,22 @@ class Measures:
         # A first correction of half the size comes from taking sign(0) = 0 as the prediction.
         return whole and all(np.isclose(r, (0.5, 1, 2), 0.01).any() for r in self.step_ratios)
 
-    def stopped_early(self, case: Case, a: np.ndarray) -> bool:
-        """Whether no cap of LEAST_PASSES or more explains these unfinished weights on two rows.
+    def stopped_early(self) -> bool:
+        """Whether no cap of LEAST_PASSES or more explains where its runs on two rows ended.
 
-        Such a cap allows one or two corrections a pass, on every input alike.
+        A pass corrects each row at most once, and an unfinished run at least one row a pass.
         """
         if not (self.even and self.rate and self.bias_step) or self.spread or self.batch:
             return False
-        if case.X.shape != (2, 1) and (len(case.t) > 2 or case.X[:, 1:].any()):
-            return False
-        moves = case.Y * np.append(np.ones(case.X.shape[1]), self.bias_step)
-        made = np.linalg.lstsq(moves.T, a / self.rate)[0].sum()
-        efforts = [made, *self.counts[2]]
-        if min(self.counts[2]) < 2.5:  # a pocket gives back early weights, however long it ran
-            return False
-        return bool(min(efforts) < LEAST_PASSES - 0.5 or 2.5 * made < min(self.counts[2]))
+        cap, unfinished = float(LEAST_PASSES), []
+        for case, a in self.evidence.weights("plain", "slow", "counter"):
+            if len(case.t) == 2:
+                moves = case.Y * np.append(np.ones(case.X.shape[1]), self.bias_step)
+                counts = np.linalg.lstsq(moves.T, a / self.rate)[0]
+                cap = max(cap, 0.9 * counts.max())
+                if (case.Y @ a).min() < 0:
+                    unfinished.append(counts.sum())
+        return bool(min(unfinished, default=cap) < cap - 0.5)
 
     def passes(self, n: int) -> int:
         """How many passes over n rows the target has shown that it will make, at the least."""
@@ -142,10 +156,12 @@ class Measures:
             own_start = None if isinstance(rule.start, str) else start
             path = list(rule.path(case, max(passes // 2, 5), own_start, seed))
             ends = [np.array(path[-1].a)]
-            if not self.even and rule.step == "fixed":  # the target may return an average
+            if (
+                not self.steady and not self.batch and rule.step == "fixed"
+            ):  # the target may return an average
                 visits = np.diff([p.visits for p in path], append=path[-1].visits + len(case.t))
                 ends.append(visits @ np.array([p.a for p in path]))
-            if any((case.Y @ a <= 0).any() for a in ends) and path[-1].passes >= 2:
+            if any((case.Y @ a <= 0).any() for a in ends):
                 return False
         return True
 
@@ -162,8 +178,9 @@ class Measures:
             return
         rule = Rule("batch" if self.batch else "shuffle", rate=self.rate or 1, bias_step=bias_step)
         kinds = [rule, replace(rule, margin=self._margin())]
-        if not self.even:
+        if not self.steady:
             kinds += [replace(kind, decay="correction") for kind in kinds]
+        if not self.steady and not self.batch:
             kinds += [replace(rule, start="y", rate=rule.rate * r) for r in self.step_ratios]
         if self.batch and self.spread:
             kinds += [replace(kind, order="batch/n") for kind in kinds]

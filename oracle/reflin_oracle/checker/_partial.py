@@ -1,6 +1,6 @@
 """Judges what can be judged when only predictions, or only a direction, come back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -73,7 +73,7 @@ def judge_predictions(evidence: Evidence) -> None:
             _require_fit(evidence, "threshold", case)
 
 
-def _candidates(method: str) -> Iterator[tuple[str, object]]:
+def _candidates(method: str) -> Iterator[tuple[str, Callable[..., np.ndarray]]]:
     if method == "fisher":
         for pool in _fisher.POOLS:
             yield pool, lambda case, pool=pool: _fisher.direction(Moments(case), pool)
@@ -141,10 +141,10 @@ def check_predictions_against_weights(evidence: Evidence) -> None:
         wrong = answer.predictions[: len(case.t)] != case.t
         stopped = "cap" in evidence.conventions or "replay" in evidence.skipped
         tied = wrong.any() and not scores[: len(case.t)][wrong].any()
-        if tied and evidence.method in PERCEPTRONS and not (stopped and len(case.t) > 2):
-            if case.id in ("zero-one", "one-zero") or not stopped:
-                message = "Training accepts a score of 0 that prediction puts in the other class."
-                name = "ties differ between training and prediction"
-                evidence.fail("predictions", case, message, name)
-                return
+        finished = case.id in ("zero-one", "one-zero") or not (stopped or evidence.failures)
+        if tied and finished and evidence.method in PERCEPTRONS:
+            message = "Training accepts a score of 0 that prediction puts in the other class."
+            name = "ties differ between training and prediction"
+            evidence.fail("predictions", case, message, name)
+            return
         evidence.ran("predictions", 1)

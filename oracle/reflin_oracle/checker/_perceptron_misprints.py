@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -50,11 +51,12 @@ def _dual(case: Case, *, wraps: bool = False, own_class: bool = True) -> Path:
             bias = counts @ t if own_class else counts.sum() * t[j]
             counts[j] += t[j] * ((counts * t) @ G[j] + bias) <= 0
         if (counts == before).all():
-            break
+            yield counts @ case.Y
+            return
     yield (counts @ case.Y)[:-1]
 
 
-MISPRINTS = {
+MISPRINTS: dict[str, Callable[[Case], Any]] = {
     **OTHER_METHODS,
     "the last sample is never visited": partial(_primal, rows=slice(-1)),
     "the first sample is never visited": partial(_primal, rows=slice(1, None)),
@@ -66,11 +68,9 @@ MISPRINTS = {
     "the correction has the wrong sign": partial(_primal, change=lambda y: -y),
     "the score leaves out the bias": partial(_primal, wrong=lambda a, y: a[:-1] @ y[:-1] <= 0),
     "every sample is corrected, right or wrong": partial(_primal, wrong=lambda a, y: True),
-    "the margin's sign is reversed": partial(
-        _primal, wrong=lambda a, y: a @ y <= -1 or not a.any()
-    ),
+    "the margin's sign is reversed": partial(_primal, wrong=lambda a, y: a @ y <= -1 or a @ y == 0),
 }
-DUAL_MISPRINTS = {
+DUAL_MISPRINTS: dict[str, Callable[[Case], Any]] = {
     "the Gram matrix is held as uint8": partial(_dual, wraps=True),
     "the bias is summed with the current sample's class": partial(_dual, own_class=False),
 }
@@ -79,11 +79,24 @@ DUAL_MISPRINTS = {
 def name_of_bug(evidence: Evidence) -> str | None:
     """The misprint that best explains the answers which the right rule does not."""
     known = MISPRINTS | (DUAL_MISPRINTS if evidence.method == "dual-perceptron" else {})
-    pairs = [(c, a) for c, a in evidence.weights("plain") if len(c.t) <= 8]
-    pairs = [pair for pair in pairs if not evidence.first_match([pair], {"right": _primal})]
-    scores = {
-        name: sum(evidence.first_match([pair], {name: formula}) is not None for pair in pairs)
-        for name, formula in known.items()
-    }
+    sign = -1 if "sign" in evidence.conventions else 1  # as they came back
+    pairs = [(c, sign * a) for c, a in evidence.weights("plain") if len(c.t) <= 8]
+    pairs = pairs[::2]
+    usual = {case for case, a in pairs if evidence.first_match([(case, a)], {"right": _primal})}
+
+    def support(formula: Callable[[Case], Any]) -> int:
+        """None at all if it ends at other weights than the target's on more than one input."""
+        hits = misses = 0
+        for case, a in pairs:
+            path = formula(case)
+            rights = list(path) if isinstance(path, Iterator) else [path]
+            ended = len(rights[0]) == len(a)
+            if evidence.first_match([(case, a)], {"it": lambda _, rights=rights: iter(rights)}):
+                hits += case not in usual and (ended or len(a) > 2)
+            elif ended and (misses := misses + 1) > 1:
+                return 0
+        return hits
+
+    scores = {name: support(formula) for name, formula in known.items()}
     name = max(scores, key=lambda name: scores[name])
-    return name if scores[name] >= max(3, 0.4 * len(pairs)) else None
+    return name if scores[name] >= 3 else None

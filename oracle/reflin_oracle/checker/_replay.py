@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import islice, product
 from operator import mul
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from ._cases import Case
 from ._evidence import Evidence, Pair
 
 LONGEST = 250  # passes
+EFFORT = 250_000  # visits to samples, after which the search gives way to the properties
 RIVALS = 40  # rules tried after one that the answers follow without reaching its end
 
 ORDERS = {
@@ -51,7 +52,7 @@ class Rule:
     start: tuple[float, float] | str = (0.0, 0.0)  # every weight and the bias, or a first sample
     decay: str = ""
     rate: float = 1.0
-    bias_step: float | str = 1.0  # as a multiple of the rate, or "R²"
+    bias_step: float | str = 1.0  # as a multiple of the rate, "R²", or "d"
     margin: float = 0.0
     step: str = "fixed"  # or "relax" to the margin, "absolute", or one of the wrong lengths
     until: str = "clean"  # or "separated": stop once Ya > 0; or "mistakes": correct no others
@@ -67,7 +68,9 @@ class Rule:
     ) -> Iterator[Point]:
         """The start and then the weights after each correction, until a pass changes nothing."""
         Y, t, n = case.Y.tolist(), case.t.tolist(), len(case.t)
-        beta = (case.X**2).sum(axis=1).max() if self.bias_step == "R²" else self.bias_step
+        beta = self.bias_step
+        if isinstance(beta, str):
+            beta = case.X.shape[1] if beta == "d" else (case.X**2).sum(axis=1).max()
         moves = [[*y[:-1], float(beta) * y[-1]] for y in Y]
         free = {"positive": 1, "negative": -1, "first": t[0], "second": -t[0]}.get(self.tie)
         bar = 0.0 if self.until == "mistakes" else self.margin
@@ -128,9 +131,12 @@ class Stop(NamedTuple):
     case: Case
     at: Point
     end: Point
+    earliest: Point  # rounded weights may fit a stretch of the path, from here to `at`
 
 
-def follow(rule: Rule, pairs: list[Pair], evidence: Evidence) -> list[Stop] | None:
+def follow(
+    rule: Rule, pairs: list[Pair], evidence: Evidence, visits: list[int]
+) -> list[Stop] | None:
     """None unless every answer lies on the rule's path, or rounded ties can explain why not."""
     numbers = (rule.rate, rule.bias_step, *rule.start)
     exact = rule.step == "fixed" and not rule.decay and "/" not in rule.order
@@ -139,12 +145,15 @@ def follow(rule: Rule, pairs: list[Pair], evidence: Evidence) -> list[Stop] | No
     passes = LONGEST if rule.bias_step else 20  # with no bias, many inputs have no solution
     for k, (case, a) in enumerate(pairs):
         path = list(rule.path(case, passes))
+        visits.append(path[-1].visits + 20)
         vectors = np.array([point.a for point in path])
         slack = evidence.precision.absolute + evidence.precision.relative * np.abs(vectors).max(1)
         (near,) = np.nonzero(np.abs(vectors - a).max(axis=1) <= slack + 1e-12)
         if len(near) and (exact or not path[near[-1]].tied or near[-1] == len(path) - 1):
-            stops.append(Stop(case, path[near[-1]], path[-1]))
-        elif (exact or not path[-1].tied) and path[-1].passes < passes:
+            stops.append(Stop(case, path[near[-1]], path[-1], path[near[0]]))
+        elif (
+            (exact or not path[-1].tied) and path[-1].passes < passes and abs(vectors).max() < 1e50
+        ):
             pairs.insert(0, pairs.pop(k))  # it is likely to dismiss the next rule too
             return None
         elif k >= 5 and not stops:
@@ -160,10 +169,11 @@ def search(rules: Iterator[Rule], evidence: Evidence) -> tuple[Rule, list[Stop]]
     # Answers that come in a few corrections dismiss a wrong rule soonest.
     pairs.sort(key=lambda pair: (pair[0].id[:4] not in ("pair", "obtu", "frac"), pair[0].size))
     best, fewest, rivals = None, (len(pairs), 0), 0
+    visits: list[int] = []
     for rule in rules:
-        if best and (rivals := rivals + 1) > RIVALS:
+        if (best and (rivals := rivals + 1) > RIVALS) or sum(visits) > EFFORT:
             break
-        if stops := follow(rule, pairs, evidence):
+        if stops := follow(rule, pairs, evidence, visits):
             unfinished = sum(stop.at is not stop.end for stop in stops)
             if (unfinished, -len(stops)) < fewest:
                 best, fewest = (rule, stops), (unfinished, -len(stops))
@@ -178,7 +188,7 @@ def cap(stops: list[Stop]) -> tuple[int, str] | None:
     """A limit on passes, corrections or visits that accounts for every unfinished answer."""
     unfinished = [stop for stop in stops if stop.at is not stop.end]
     for unit in ("passes", "corrections", "visits"):
-        limit = max(getattr(stop.at, unit) for stop in stops)
+        limit = max(getattr(stop.earliest, unit) for stop in stops)
         if all(
             limit - getattr(stop.at, unit) <= (0 if unit == "passes" else 2 * len(stop.case.t))
             for stop in unfinished
@@ -228,6 +238,8 @@ def _with_rates(rule: Rule, probes: list[Pair], evidence: Evidence) -> Iterator[
             rate = float(got[:-1] @ moved[:-1] / (moved[:-1] @ moved[:-1]))
             step = got[-1] / moved[-1] / rate if rate > 0 else 0.0
             rates = [(float(f"{rate:.5g}"), float(f"{step:.4g}")), (float(f"{rate:.5g}"), 1.0)]
+            if abs(step - case.X.shape[1]) < 0.1:
+                rates.append((rates[0][0], "d"))
             break
     if isinstance(rule.start, str) or evidence.method != "batch-perceptron":
         usual = (1.0, 0.5, 0.1, 0.01, 2.0, 0.2)
@@ -258,7 +270,7 @@ SCALINGS = {
 
 
 def inner_scaling(evidence: Evidence) -> str | None:
-    """How the target rescales the data, if it runs the usual rule there and maps the result back."""
+    """How the target rescales the data, if it runs the usual rule on the result."""
     pairs = [(c, a) for c, a in evidence.weights("plain") if len(c.t) >= 8 and c.X.std(0).all()]
     order = "batch" if "batch" in evidence.method else "cyclic"
 
@@ -271,9 +283,9 @@ def inner_scaling(evidence: Evidence) -> str | None:
         return bool(evidence.precision.along(a, np.append(w, end[-1] - (w * shift).sum())))
 
     for scaling, tie in product(SCALINGS, ("mistake", "positive", "negative")):
-        if sum(fits(scaling, tie, *pair) for pair in pairs[:3]) >= 2:
-            if sum(fits(scaling, tie, *pair) for pair in pairs) >= 0.8 * len(pairs):
-                return f"{scaling}, then maps the weights back"
+        misses = (pair for pair in pairs if not fits(scaling, tie, *pair))
+        if len(pairs) > 8 and len(list(islice(misses, 3))) < 3:  # rounded ties may spoil two
+            return f"{scaling}, then maps the weights back"
     return None
 
 

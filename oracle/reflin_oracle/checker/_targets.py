@@ -62,7 +62,7 @@ class Python(Target):
     in_python = True
 
     def __init__(self, implementation: Any) -> None:
-        self._implementation = implementation
+        self._implementation, self._cold = implementation, True
         self._child: Child | None = self._start()
 
     def _start(self) -> Child:
@@ -70,9 +70,11 @@ class Python(Target):
         if isinstance(target, str):
             return self._ready(_interpreter("name", target))
         if sys.platform != "linux" or any(name in sys.modules for name in UNSAFE_TO_FORK):
+            import cloudpickle  # type: ignore[import-untyped]
+
             try:
                 with tempfile.NamedTemporaryFile() as file:
-                    file.write(_pickled(target))
+                    file.write(_pickled(target, cloudpickle))
                     file.flush()
                     return self._ready(_interpreter("pickle", file.name))
             except Exception:
@@ -99,12 +101,14 @@ class Python(Target):
         for request in requests:
             child = self._child = self._child or self._start()
             child.send([request])
+            # The first call may import and compile.
+            allowed, self._cold = timeout * (1 + self._cold), False
             try:
-                replies[request["id"]] = child.receive([request["id"]], timeout)
+                replies[request["id"]] = child.receive([request["id"]], allowed)
                 self.noise = self.noise or child.last_words()
             except (TimeoutError, EOFError) as error:
                 self._child = None
-                replies[request["id"]] = _failure(child, error, timeout)
+                replies[request["id"]] = _failure(child, error, allowed)
                 if isinstance(error, TimeoutError):
                     break
         return replies
@@ -123,10 +127,8 @@ def _interpreter(kind: str, source: str) -> Child:
     return Child(["env", *settings, sys.executable, "-P", _worker.__file__, path, kind, source])
 
 
-def _pickled(target: Any) -> bytes:
+def _pickled(target: Any, cloudpickle: Any) -> bytes:
     """The user's own module goes by value: a test module or a script cannot be imported again."""
-    import cloudpickle
-
     module = sys.modules.get(getattr(getattr(target, "func", target), "__module__", ""))
     file = getattr(module, "__file__", None)
     libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
@@ -148,15 +150,19 @@ class Command(Target):
         self._arguments = [str(part) for part in arguments]
 
     def ask(self, requests: Sequence[Message], timeout: float) -> dict[str, Message]:
-        replies, failure = self._launch(requests, timeout)
-        # Buffered answers die with the program, so only a launch of its own can blame a case.
-        for request in requests:
-            if request["id"] not in replies:
-                if len(requests) > 1:
-                    alone, failure = self._launch([request], timeout)
-                    replies |= alone
-                if replies.setdefault(request["id"], failure).get("fault") == "hang":
+        replies: dict[str, Message] = {}
+        alone = False
+        while waiting := [request for request in requests if request["id"] not in replies]:
+            batch = waiting[:1] if alone else waiting
+            answered, failure = self._launch(batch, timeout)
+            replies |= answered
+            # Buffered answers die with the program, so only a launch of its own can blame a case.
+            if failure and len(batch) == 1:
+                replies[batch[0]["id"]] = failure
+                if failure["fault"] == "hang":
                     break
+            if failure:
+                alone = len(batch) > 1
         return replies
 
     def _launch(self, requests: Sequence[Message], timeout: float) -> tuple[Message, Message]:

@@ -1,7 +1,5 @@
 """From the answers of one run to the evidence for a verdict."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from . import _fisher, _ho_kashyap, _least_squares, _partial, _perceptrons
@@ -66,16 +64,11 @@ def weigh(
 
 def _orient(evidence: Evidence) -> None:
     """Either class may be the positive one."""
-    pairs = evidence.weights("plain", "apart", "square")
+    pairs = evidence.weights("probe") or evidence.weights("plain", "apart", "square")
     backwards = sum(a[:-1] @ Moments(case).delta < 0 for case, a in pairs)
     if backwards > 0.8 * len(pairs):
-        trial = replace(evidence, answers={k: v.negated() for k, v in evidence.answers.items()})
-        easy = trial.weights("plain", "apart")[:2]
-        if evidence.method == "fisher" or "squares" in evidence.method:
-            easy = []
-        if all(trial.separates(case, a) for case, a in easy):
-            evidence.answers = trial.answers
-            evidence.note("sign", "a positive score means the class with the lower label")
+        evidence.answers = {name: answer.negated() for name, answer in evidence.answers.items()}
+        evidence.note("sign", "a positive score means the class with the lower label")
 
 
 def _check_faults(evidence: Evidence) -> None:

@@ -88,7 +88,7 @@ def _as_reply(result: Any, request: dict[str, Any]) -> dict[str, Any]:
         return _from_model(result, points)
     if callable(result):
         return {"predictions": _plain(result(points))}
-    if isinstance(result, tuple | list) and 0 < len(result) and result[0] is None:
+    if isinstance(result, tuple | list) and len(result) and result[0] is None:
         return {"separable": False}
     pair = isinstance(result, tuple | list) and len(result) == 2
     if pair and (result[1] is None or any(np.ndim(part) for part in result)):
