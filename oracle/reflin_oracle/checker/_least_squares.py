@@ -105,7 +105,9 @@ def _scalings(
     """The factors by which a valid version's answers may differ from the formula's."""
     yield np.ones(len(pairs)), ""
     got, right = np.concatenate([a for _, a in pairs]), np.concatenate(rights)
-    if (factor := got @ right / (right @ right)) <= 0 or targets == ZERO_ONE:
+    factor = got @ right / (right @ right)
+    # At a scale near that of the rounding, any answer would fit.
+    if factor <= 10 * evidence.precision.absolute + 1e-8 or targets == ZERO_ONE:
         return
     yield np.full(len(pairs), factor), f", times {factor:.4g}"
     yield np.array([1 / len(case.t) for case, _ in pairs]), ", divided by n"
