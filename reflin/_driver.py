@@ -10,6 +10,7 @@ from reflin._state import State, Status, Trace, first_of
 
 
 def begin(method: Method, data: Samples, prepared: object, state: State) -> State:
+    """The state before the first step, for input that has not been checked."""
     state = method._init(state, data, prepared)
     valid = _is_valid(method, data) & jnp.isfinite(state.a).all()
     return state._replace(status=first_of((~valid, Status.INVALID_INPUT)))

@@ -57,6 +57,7 @@ def fit(
     classes, codes = _inputs.distinct(_inputs.as_labels(labels, X))
     order = _inputs.class_order(classes, np.bincount(codes, weight), positive)
     classes, codes = classes[order], order[codes]
+    X = _inputs.in_quickest_type(X)
     _inputs.check_finite(X)
 
     with jax.enable_x64(True):

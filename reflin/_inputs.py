@@ -8,6 +8,7 @@ import numpy as np
 from reflin._methods import Method
 
 MAX_CLASSES = 1000
+SMALL_ENTRIES = 2**15  # data so small takes far longer to compile for than to fit
 
 
 def check_method(method: Any) -> None:
@@ -56,8 +57,26 @@ def as_matrix(X: Any) -> np.ndarray:
     return X
 
 
+def in_quickest_type(X: np.ndarray) -> np.ndarray:
+    """The same numbers: as float64 if few, so that one program serves; as uint8 if pixels."""
+    if X.size <= SMALL_ENTRIES:
+        return X.astype(np.float64)
+    if X.dtype == np.uint8:
+        return X
+    pixels, size = np.empty(X.shape, np.uint8), max(1, SMALL_ENTRIES // X.shape[1])
+    for first in range(0, len(X), size):
+        rows = slice(first, first + size)
+        with np.errstate(invalid="ignore"):
+            pixels[rows] = X[rows]
+        if not np.array_equal(pixels[rows], X[rows]):
+            return X
+    return pixels
+
+
 def check_finite(X: np.ndarray) -> None:
-    if X.dtype.kind == "f" and not np.isfinite(X).all():
+    with np.errstate(all="ignore"):
+        suspect = X.dtype.kind == "f" and not np.isfinite(X.sum())  # needs no memory
+    if suspect and not np.isfinite(X).all():
         row, column = np.unravel_index(np.argmin(np.isfinite(X)), X.shape)
         what = "a NaN" if np.isnan(X[row, column]) else "an infinite value"
         raise ValueError(f"X has {what} at row {row}, column {column}")

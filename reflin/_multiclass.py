@@ -11,8 +11,9 @@ from typing import Any
 import jax
 import numpy as np
 
+from reflin import _in_place
 from reflin._compile import compiled
-from reflin._inputs import are_whole_pixels, check_shapes
+from reflin._inputs import SMALL_ENTRIES, are_whole_pixels, check_shapes
 from reflin._linalg import gram
 from reflin._linalg.centred import centre
 from reflin._methods import Fisher, Method
@@ -23,7 +24,6 @@ from reflin._shard import shard, with_row_sharding
 from reflin._state import State
 
 MAX_PAIRS = 5000
-SMALL_ENTRIES = 2**15
 MAX_SHARED_SCATTER_ENTRIES = 2**26
 
 
@@ -145,9 +145,9 @@ def _pooled(method: Fisher, classes: Any) -> tuple:
 
 
 @compiled
-def _scatter(data: Samples) -> jax.Array:
+def _scatter(data: Samples) -> tuple[jax.Array, jax.Array]:
     A = centre(data)
-    return gram.scatter(A) * A.units.scale[None] * A.units.scale[:, None]
+    return gram.scatter(A) * A.units.scale[None] * A.units.scale[:, None], A.units.scale
 
 
 def _class_scatters(job: Job, members: list[np.ndarray]) -> list[jax.Array]:
@@ -155,18 +155,20 @@ def _class_scatters(job: Job, members: list[np.ndarray]) -> list[jax.Array]:
     method, d = job.method, job.X.shape[1]
     if not isinstance(method, Fisher) or len(members) * d * d > MAX_SHARED_SCATTER_ENTRIES:
         return []
-    size, scatters = max(map(len, members)), []
+    size, scatters, scales = max(map(len, members)), [], []
     for k, rows in enumerate(members):
         count = job.weight[rows].sum()
         divisor = count - 1 if method.pool == "covariance" and count > 1 else 1
         kept = 1 if method.shrinkage is None else 1 - method.shrinkage
-        scatters.append(_scatter(_subset(job, rows, size, k, job.devices)) * (kept / divisor))
-    return scatters
+        scatter, scale = _scatter(_subset(job, rows, size, k, job.devices))
+        scatters.append(scatter * (kept / divisor))
+        scales.append(scale)
+    # In the data's own units squares may overflow or vanish, and then each pair must go alone.
+    return scatters if np.min(scales) > 1e-100 and np.max(scales) < 1e100 else []
 
 
 def _rounded(job: Job, n: int) -> int:
-    """A factorisation takes far longer to compile than small data takes to fit, so small sets
-    are filled up with absent rows to one of a few sizes."""
+    """Small sets are filled up with absent rows to a few sizes, which share compiled code."""
     small = job.method._factorises and n * job.X.shape[1] <= SMALL_ENTRIES
     return max(32, 2 ** (n - 1).bit_length()) if small else n
 
@@ -191,7 +193,7 @@ def _place(X: np.ndarray, t: np.ndarray, weight: np.ndarray, devices: list[Any])
     if len(devices) > 1:
         arrays = shard(X, t, sample_weight=weight, devices=devices)
     else:
-        arrays = jax.device_put((X, t, weight), devices[0])
+        arrays = _in_place.put(X, devices[0]), *jax.device_put((t, weight), devices[0])
     return with_row_sharding(Samples(*arrays, whole_pixels=are_whole_pixels(X, weight)))
 
 
@@ -223,7 +225,8 @@ def _run_all(job: Job, problem: Callable[[int], tuple[Method, Samples, Any]]) ->
             options = {"max_steps": job.max_steps, "trace": job.trace, "report": report}
             return run(*problem(k), job.starts[k], **options)  # type: ignore[arg-type]
 
-    if len(shares) == 1 or not job.method._sequential:
+    # Each of these runs would leave cores idle: it is sequential, or has many small parts.
+    if len(shares) == 1 or len(job.device_groups[0]) > 1:
         return [run_one(k) for k in range(len(shares))]
     pool = ThreadPoolExecutor(max(len(job.devices), min(8, os.cpu_count() or 1)))
     try:

@@ -14,10 +14,10 @@ from reflin._samples import Samples
 from reflin._solve import starting_state
 from reflin._state import State, Status
 
-ENTRIES_PER_CALL = 2**29
+ENTRIES_PER_CALL = 2**31
 TRACED_STEPS_PER_CALL = 32
 
-_begin = compiled(_driver.begin)
+_init = compiled(lambda method, *arguments: method._init(*arguments))
 _advance = compiled(_driver.advance)
 _advance_with_trace = compiled(
     functools.partial(_driver.advance_by_scan, length=TRACED_STEPS_PER_CALL, trace=True)
@@ -38,7 +38,7 @@ def run(
     n, d = data.X.shape
     stride = max(1, ENTRIES_PER_CALL // (n * max(d, 256)))
     stride = min(stride, TRACED_STEPS_PER_CALL) if trace else stride
-    state = _begin(method, data, prepared, starting_state(method, data, start))
+    state = _init(method, starting_state(method, data, start), data, prepared)
     first, pieces = int(state.steps), []
     for taken in range(0, max_steps, stride):
         steps = np.int64(min(stride, max_steps - taken))

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.sharding import NamedSharding
 
-from reflin import criteria
+from reflin import _in_place, _pixels, criteria
 from reflin._numerics import dot, root
 
 CPU_BLOCK_ENTRIES = 2**16  # stays in cache
@@ -23,7 +23,7 @@ ACCELERATOR_BLOCK_ENTRIES = 2**24  # keeps a GPU busy
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Samples:
-    X: Array  # in the caller's type
+    X: Any  # in the caller's type; an array, or one shared in place
     t: Array  # ±1, in the float type of the computation
     weight: Array  # a row of weight 0 is absent
     # X is uint8 and each weight is 0 or 1, so sums of products can be exact.
@@ -40,7 +40,7 @@ class Samples:
     @property
     def x(self) -> Array:
         """X widened to floats. For blocks only, like `Y`."""
-        return self.X.astype(self.t.dtype)
+        return _in_place.rows(self.X, 0, len(self.t)).astype(self.t.dtype)
 
     @property
     def Y(self) -> Array:
@@ -49,7 +49,7 @@ class Samples:
 
     def scores(self, a: Array) -> Array:
         """g(x_i) for every row."""
-        return self.map(lambda block: dot(block.x, a[:-1])) + a[-1]
+        return self.products(a[:-1]) + a[-1]
 
     def margins(self, a: Array) -> Array:
         """Ya."""
@@ -58,7 +58,24 @@ class Samples:
     def combination(self, amounts: Array) -> Array:
         """Σ amounts_i·y_i."""
         signed = amounts * self.t
-        return jnp.append(self.sum(lambda block, c: dot(c, block.x), signed), signed.sum())
+        return jnp.append(self.weighted_sum(signed), signed.sum())
+
+    def products(self, w: Array) -> Array:
+        """Xw."""
+        if self.has_pixel_kernels:
+            return _pixels.products(self.X, w)
+        return self.map(lambda block: dot(block.x, w))
+
+    def weighted_sum(self, c: Array) -> Array:
+        """cᵀX."""
+        if self.has_pixel_kernels:
+            return _pixels.weighted_sum(self.X, c)
+        return self.sum(lambda block, c: dot(c, block.x), c)
+
+    @property
+    def has_pixel_kernels(self) -> bool:
+        on_one_cpu = self.sharding is None and jax.default_backend() == "cpu"
+        return on_one_cpu and self.t.dtype == jnp.float64 and _pixels.suit(self.X)
 
     def count(self, holds: Array) -> Array:
         return jnp.sum(holds & self.present)
@@ -72,7 +89,8 @@ class Samples:
 
     def sum(self, term: Callable[..., Any], *columns: Array) -> Any:
         """Σ term(block, *the block's part of each column)."""
-        shapes = jax.eval_shape(term, self.replace(sharding=None), *columns)
+        block, parts = jax.eval_shape(lambda: _rows((self.replace(sharding=None), columns), 0, 1))
+        shapes = jax.eval_shape(term, block, *parts)
         totals = self.fold(
             lambda total, *block: jax.tree.map(jnp.add, total, term(*block)),
             jax.tree.map(lambda like: jnp.zeros(like.shape, like.dtype), shapes),
@@ -129,8 +147,12 @@ class Samples:
         return spread(self.replace(sharding=None), columns)
 
 
-def _rows(tree: Any, start: Array, size: int) -> Any:
-    return jax.tree.map(lambda leaf: lax.dynamic_slice_in_dim(leaf, start, size), tree)
+def _rows(tree: Any, start: Any, size: int) -> Any:
+    return jax.tree.map(
+        lambda leaf: _in_place.rows(leaf, start, size),
+        tree,
+        is_leaf=lambda node: isinstance(node, _in_place.InPlace),
+    )
 
 
 def _only(keep: Array, values: Array) -> Array:

@@ -1,6 +1,7 @@
 """Rows spread over devices, by JAX's own sharding."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -51,3 +52,26 @@ def with_row_sharding(data: Samples) -> Samples:
     if not isinstance(sharding, NamedSharding) or not any(sharding.spec[:1]):
         return data
     return data.replace(sharding=sharding.update(spec=PartitionSpec(sharding.spec[0])))
+
+
+def on_any_mesh(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Let function(method, data, ...) also take rows on a mesh with explicit axes.
+
+    There JAX asks for the sharding of every intermediate value, so leave those to the compiler.
+    """
+
+    @functools.wraps(function)
+    def wrapper(method: Any, data: Samples, *rest: Any, **static: Any) -> Any:
+        rows = data.sharding
+        if rows is None or not rows.mesh.explicit_axes:
+            return function(method, data, *rest, **static)
+
+        def automatic(method: Any, data: Samples, *rest: Any) -> Any:
+            sharding = NamedSharding(jax.sharding.get_abstract_mesh(), rows.spec)
+            return function(method, data.replace(sharding=sharding), *rest, **static)
+
+        with jax.sharding.use_abstract_mesh(rows.mesh.abstract_mesh):
+            replicated = PartitionSpec()
+            return jax.sharding.auto_axes(automatic, out_sharding=replicated)(method, data, *rest)
+
+    return wrapper

@@ -6,18 +6,18 @@ Classes are ±1, the computation follows the type of X, and bad values give a st
 import functools
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
 from reflin import _driver
+from reflin._compile import compiled
 from reflin._inputs import check_max_steps, check_method, check_shapes
 from reflin._methods import Method
 from reflin._numerics import as_array, differentiated_as, working_dtype
 from reflin._samples import Samples
-from reflin._shard import with_row_sharding
+from reflin._shard import on_any_mesh, with_row_sharding
 from reflin._state import State, Status
 
 
@@ -79,14 +79,16 @@ def step(
     return _step(*_as_samples(method, X, t, sample_weight), state)
 
 
-@jax.jit
+@compiled
+@on_any_mesh
 def _solve(method: Method, data: Samples, state: State, steps: Array) -> State:
     prepared = method._prepare(data)
     state = _driver.begin(method, data, prepared, state)
     return _driver.end(_driver.advance(method, data, prepared, state, steps))
 
 
-@functools.partial(jax.jit, static_argnames=("length", "trace"))
+@functools.partial(compiled, static_argnames=("length", "trace"))
+@on_any_mesh
 def _solve_by_scan(method: Method, data: Samples, state: State, length: int, trace: bool) -> State:
     prepared = method._prepare(data)
     state = _driver.begin(method, data, prepared, state)
@@ -94,13 +96,15 @@ def _solve_by_scan(method: Method, data: Samples, state: State, length: int, tra
     return _driver.end(_driver.advance_by_scan(method, data, prepared, state, steps, length, trace))
 
 
-@jax.jit
+@compiled
+@on_any_mesh
 def _init(method: Method, data: Samples, state: State) -> State:
     prepared = method._prepare(data)
     return _driver.begin(method, data, prepared, state)._replace(_prepared=(prepared,))
 
 
-@jax.jit
+@compiled
+@on_any_mesh
 def _step(method: Method, data: Samples, state: State) -> State:
     (prepared,), state = state._prepared, state._replace(_prepared=None)
     state = _driver.advance_by_scan(method, data, prepared, state, jnp.asarray(1), 1, trace=False)

@@ -156,8 +156,7 @@ def _merged(old: Means, root: Array, data: Samples, groups: Array) -> tuple[Mean
     # The scatter of two groups is their own two, plus that of their means.
     between = jnp.sqrt(old.counts[:, None] * share) * moves
     root = jnp.linalg.qr(jnp.concatenate([root, factor.root, between]), mode="r")
-    tolerance = 2 * A.units.tolerance * jnp.where(factor.quick, factor.condition, 1)
-    return Means(counts, origins, old.offsets + share * moves), root, tolerance
+    return Means(counts, origins, old.offsets + share * moves), root, 2 * A.units.tolerance
 
 
 @compiled

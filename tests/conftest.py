@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from reflin._io import cache
+
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"  # simulated, for the tests of sharding
 
 settings.register_profile(
@@ -15,6 +17,13 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def private_cache_and_no_downloads(monkeypatch, tmp_path):
+    monkeypatch.setattr(cache, "MIRRORS", ())
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("REFLIN_CACHE_DIR", str(tmp_path / "cache"))
 
 
 @pytest.fixture(scope="session")

@@ -4,9 +4,11 @@ import functools
 from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from reflin._compile import compiled
+from reflin._in_place import rows_at
 from reflin._numerics import dot, epsilon, power_of_two_above, root
 from reflin._samples import Samples
 
@@ -68,15 +70,24 @@ class Centred(NamedTuple):
 
     def scores(self, w: Array) -> Array:
         """(x_i − its mean)ᵀw for every row."""
+        if self.data.has_pixel_kernels:  # pixels are too small for centring late to cost digits
+            return self.data.products(w) - dot(self._plain_means, w)[self.groups]
         return self.data.map(lambda *block: dot(self.deviations(*block), w), self.groups)
 
     def correlations(self, values: Array) -> Array:
         """Σ weight_i·values_i·(x_i − its mean)."""
+        amounts = values * self.data.weight
+        if self.data.has_pixel_kernels and len(self.means.counts) == 1:
+            return self.data.weighted_sum(amounts) - amounts.sum() * self._plain_means[0]
 
         def term(block: Samples, groups: Array, amounts: Array) -> Array:
             return dot(amounts, self.deviations(block, groups))
 
-        return self.data.sum(term, self.groups, values * self.data.weight)
+        return self.data.sum(term, self.groups, amounts)
+
+    @property
+    def _plain_means(self) -> Array:
+        return self.means.origins + self.means.offsets
 
     def with_ridge(self, ridge_root: Array) -> Self:
         floor = jnp.where(ridge_root > 0, power_of_two_above(ridge_root), 0)
@@ -89,8 +100,12 @@ class Centred(NamedTuple):
         return self._replace(data=self.data.replace(weight=weight, whole_pixels=False))
 
 
-def centre(data: Samples, groups: Array | None = None, n_groups: int = 1) -> Centred:
-    """Centre each row on the mean of its group; by default all rows are one group."""
+def centre(data: Samples, groups: Any = None, n_groups: int = 2) -> Centred:
+    """Centre each row on the mean of its group.
+
+    By default every row is in the first of two groups, so that Fisher's compiled code serves too.
+    """
+    groups = np.zeros(len(data.t), bool) if groups is None else groups
     return Centred(data, *_moments(data, groups, n_groups))
 
 
@@ -103,22 +118,27 @@ def already_centred(rows: Array, total_weight: Array, tolerance: Array) -> Centr
 
 
 @functools.partial(compiled, static_argnums=2)
-def _moments(data: Samples, groups: Array | None, n_groups: int) -> tuple[Array, Means, Units]:
-    groups = jnp.zeros(len(data.t), jnp.int32) if groups is None else groups.astype(jnp.int32)
+def _moments(data: Samples, groups: Array, n_groups: int) -> tuple[Array, Means, Units]:
+    groups = groups.astype(jnp.int32)
 
     def membership(block: Samples, groups: Array) -> Array:
         return jnp.where(groups[None] == jnp.arange(n_groups)[:, None], block.weight[None], 0)
 
     members = membership(data, groups)
-    origins = data.X[jnp.argmax(members, axis=1)].astype(data.t.dtype)
+    origins = rows_at(data.X, jnp.argmax(members, axis=1)).astype(data.t.dtype)
 
     def update(totals: tuple[Array, Array], block: Samples, groups: Array) -> tuple[Array, Array]:
         shifted = jnp.where(block.present[:, None], block.x - _of_each_row(origins, groups), 0)
         sums = totals[0] + dot(membership(block, groups), shifted)
         return sums, jnp.maximum(totals[1], jnp.abs(shifted).max(axis=0))
 
-    sums, ranges = data.fold(update, (jnp.zeros_like(origins), jnp.zeros_like(origins[0])), groups)
     counts = members.sum(axis=1)
+    if data.whole_pixels and data.has_pixel_kernels and n_groups <= 2:
+        sums = jnp.stack([data.weighted_sum(row) for row in members]) - counts[:, None] * origins
+        sums, ranges = sums[None], jnp.full_like(origins, 255)
+    else:
+        zeros = jnp.zeros_like(origins), jnp.zeros_like(origins[0])
+        sums, ranges = data.fold(update, zeros, groups)
     offsets = sums.sum(axis=0) / jnp.where(counts > 0, counts, 1)[:, None]
     tolerance = epsilon(counts) * (8 + jnp.sqrt(data.present.sum().astype(counts.dtype)))
     units = Units(power_of_two_above(ranges.max(axis=0)), tolerance, counts.sum())
@@ -126,4 +146,6 @@ def _moments(data: Samples, groups: Array | None, n_groups: int) -> tuple[Array,
 
 
 def _of_each_row(values: Array, groups: Array) -> Array:
-    return values if len(values) == 1 else values.at[groups].get(mode="promise_in_bounds")
+    if len(values) == 2:
+        return jnp.where(groups[:, None] == 0, values[:1], values[1:])
+    return values if len(values) == 1 else jnp.take(values, groups, axis=0, mode="clip")

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.scipy.linalg import cho_solve, solve_triangular
 
+from reflin._compile import compiled
 from reflin._linalg.centred import Units
 from reflin._numerics import dot, epsilon, generic_vector
 
@@ -24,12 +25,13 @@ class Factor(NamedTuple):
     norms: Array  # (d,) of the columns of A
     rank: Array
     condition: Array  # 1/σ_min of the basis, with columns of norm 1
-    quick: Array  # it came from the scatter, which squares the condition number
+    needs_refining: Array  # solving with RᵀR squares the condition number; refining undoes that
+    inverse: tuple[Array, Array] | None = None  # S⁺ in two halves, for solving many times
 
     @property
     def error(self) -> Array:
         """The relative error of fitted values."""
-        return epsilon(self.R) * jnp.where(self.quick, self.condition**2, self.condition)
+        return epsilon(self.R) * self.condition ** jnp.where(self.needs_refining, 1, 2)
 
     @property
     def root(self) -> Array:
@@ -38,7 +40,9 @@ class Factor(NamedTuple):
 
     def solve(self, v: Array) -> Array:
         """S⁺v, for v in the range of S."""
-        return self._solve(self._on_basis(v))
+        if self.inverse is None:
+            return self._solve(self._on_basis(v))
+        return dot(self.inverse[1], dot(self.inverse[0], self._on_basis(v)))
 
     def split(self, v: Array) -> tuple[Array, Array]:
         """S⁺v and the part of v in the null space of S, which is exactly 0 if only rounding."""
@@ -67,12 +71,25 @@ class Factor(NamedTuple):
         return dot(self._spread(on_basis), self.B)
 
 
+def for_many_solves(factor: Factor) -> Factor:
+    """Two products are several times quicker than four triangular solves, once they are large."""
+    return factor._replace(inverse=_inverse(factor)) if len(factor.R) >= 128 else factor
+
+
+@compiled
+def _inverse(factor: Factor) -> tuple[Array, Array]:
+    half = solve_triangular(factor.R, jnp.eye(len(factor.R), dtype=factor.R.dtype))
+    half /= factor._basis_scale[:, None]
+    return half.T, dot(factor.B.T, factor._spread(half))
+
+
 def factor_of(
-    units: Units, norms: Array, basis: Array, alive: Array, R: Array, C: Array, columns: Array
+    units: Units, norms: Array, basis: Array, alive: Array, R: Array, rest: Array, columns: Array
 ) -> Factor:
-    """The factor, given A[:, columns] = A[:, basis] @ C for the dependent columns."""
+    """The factor, given that A[:, basis] = QR, and A[:, columns] = Q·rest where it is dependent."""
     m, d = len(basis), len(norms)
     lengths = jnp.where(alive, norms[basis], 1)
+    C = solve_triangular(R, rest)
     # A duplicate's coefficient should be exactly 1, or an offset of 1e8 magnifies the difference.
     grid = 2.0 ** (jnp.finfo(C.dtype).nmant // 3)
     rounding = lax.stop_gradient(jnp.round(C * grid) / grid - C)
@@ -81,15 +98,16 @@ def factor_of(
     C = C * units.scale[columns][None] / units.scale[basis][:, None]
 
     own = alive[:, None] & (basis[:, None] == jnp.arange(d)[None])
-    B = own.astype(C.dtype).at[:, columns].add(C, mode="drop")
+    B = own.astype(C.dtype).at[:, columns].add(C)
     overlap = jnp.linalg.cholesky(jnp.eye(m, dtype=C.dtype) + dot(C, C.T), upper=True)
-    condition = _condition(lax.stop_gradient(R / lengths[None]))
-    rank, quick = alive.sum(), jnp.bool_(False)
-    return Factor(basis, alive, R, B, overlap, units, norms, rank, condition, quick)
+    condition = condition_of(R, lengths)
+    rank, needs_refining = alive.sum(), jnp.bool_(True)
+    return Factor(basis, alive, R, B, overlap, units, norms, rank, condition, needs_refining)
 
 
-def _condition(R: Array) -> Array:
-    """1/σ_min of R, by inverse iteration."""
+def condition_of(R: Array, lengths: Array) -> Array:
+    """1/σ_min of R with its columns divided by their lengths, by inverse iteration."""
+    R = lax.stop_gradient(R / lengths[None])
 
     def iterate(_: Array, v: Array) -> Array:
         return cho_solve((R, False), v / jnp.linalg.norm(v))

@@ -1,11 +1,14 @@
 """Two routes to the factor of AᵀA, and the choice of the quickest that is accurate.
 
-Both judge rank column by column, so the units of a feature never decide whether it counts. Both
-put large columns into the basis first, which keeps the other columns' coefficients small.
+The accurate route is Gram-Schmidt on the rows. The quick route takes the scatter matrix, which
+squares the condition number, for all but the few most doubtful columns. Both judge rank column by
+column, so the units of a feature never decide whether it counts.
 """
 
+import functools
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.scipy.linalg import solve_triangular
@@ -13,12 +16,14 @@ from jax.scipy.linalg import solve_triangular
 from reflin._compile import branch, compiled
 from reflin._linalg import gram
 from reflin._linalg.centred import Centred, Units
-from reflin._linalg.factor import Factor, factor_of
-from reflin._numerics import dot, epsilon, generic_vector, root
+from reflin._linalg.factor import Factor, condition_of, factor_of
+from reflin._numerics import dot, epsilon, root
 
 SMALL_WORK = 2**24  # below this many operations the accurate route costs nothing
 MAX_SIDE = 10_000  # the factor is square, with the smaller of n and d as its side
-MAX_DEPENDENT = 64  # columns that the quick route can express in the others
+FEW_DOUBTFUL, MANY_DOUBTFUL = 8, 48
+DOUBTFUL_PIVOT = 0.05
+MAX_SIZE_RATIO = 2**10  # of a dependent column to the columns that it depends on
 
 
 def factorise(A: Centred, scatter: Array | None = None) -> Factor:
@@ -33,92 +38,50 @@ def factorise(A: Centred, scatter: Array | None = None) -> Factor:
         )
 
     def accurate() -> Factor:
-        return _by_gram_schmidt(_compressed(A), A.units)
+        return _from_rows(_compressed(A), A.units)
 
-    if rows <= d or rows * d * d <= SMALL_WORK:
+    if rows <= d or rows * d * d <= SMALL_WORK or d <= FEW_DOUBTFUL:
         return accurate()
-    factor, null = _by_cholesky(_scatter(A, scatter), A.units)
-    return branch(_may_be_trusted(A, factor, null), lambda: factor, accurate)
-
-
-@compiled
-def _scatter(A: Centred, known: Array | None) -> Array:
-    scale = A.units.scale
-    S = gram.scatter(A) if known is None else known / scale[None] / scale[:, None]
-    return S if A.ridge_root is None else S + jnp.diag(A.ridge_diagonal**2)
-
-
-@compiled
-def _by_cholesky(S: Array, units: Units) -> tuple[Factor, Array]:
-    """The quick route; and a mixture of the directions that it takes to be null."""
-    d, eps = len(S), epsilon(S)
-    norms = root(jnp.diag(S))
-    order = jnp.argsort(-norms * units.scale).astype(jnp.int32)
-    sizes = jnp.where(norms > 0, norms, 1)[order]
-    S = S[order][:, order] / jnp.outer(sizes, sizes)
-    identity = jnp.eye(d, dtype=S.dtype)
-    # With a slight shift Cholesky gets past a dependent column, and marks it by a tiny pivot.
-    alive = jnp.diag(_cholesky(lax.stop_gradient(S) + 64 * eps * identity)) > eps**0.2
-    R = _cholesky(jnp.where(alive[:, None] & alive[None], S, identity))
-
-    dependent = ~alive & (norms[order] != 0)
-    (places,) = jnp.nonzero(dependent, size=min(d, MAX_DEPENDENT), fill_value=d)
-    earlier = alive[:, None] & (jnp.arange(d)[:, None] < places[None]) & (places[None] < d)
-    projections = jnp.where(earlier, solve_triangular(R, S[:, places] * earlier, trans="T"), 0)
-    C = solve_triangular(R, projections) * sizes[places][None] / sizes[:, None]
-    columns = order.at[places].get(mode="fill", fill_value=d)
-    factor = factor_of(units, norms, order, alive, R * jnp.where(alive, sizes, 1)[None], C, columns)
-
-    dropped = jnp.where(alive, 0, generic_vector(norms) / sizes)
-    mix = jnp.zeros_like(norms).at[order].set(dropped) / units.scale
-    null = lax.stop_gradient(mix.at[order].add(-dot(factor.B, mix)))
-    return factor._replace(quick=jnp.bool_(True)), null
-
-
-def _cholesky(S: Array) -> Array:
-    return jnp.linalg.cholesky(S, upper=True, symmetrize_input=False)
-
-
-@compiled
-def _may_be_trusted(A: Centred, factor: Factor, null: Array) -> Array:
-    """The scatter cannot tell a dependent column from a nearly dependent one, but the data can."""
-    scaled = null * A.units.scale
-    left = lax.cond(
-        null.any(),
-        lambda: dot(A.data.weight, A.scores(null) ** 2) + jnp.sum((A.ridge_diagonal * scaled) ** 2),
-        lambda: jnp.zeros_like(null[0]),
-    )
-    allowed = A.units.tolerance * factor.condition * jnp.linalg.norm(scaled * factor.norms)
-    return (factor.condition**2 <= epsilon(null) ** (-1 / 3)) & (jnp.sqrt(left) <= allowed)
+    S, pivots, doubtful = _scatter_and_pivots(A, scatter)
+    few = not isinstance(doubtful, jax.core.Tracer) and int(doubtful) <= FEW_DOUBTFUL
+    k = FEW_DOUBTFUL if few else min(MANY_DOUBTFUL, d - 1)
+    factor, trusted = _from_scatter(A, S, pivots, k)
+    return branch(trusted, lambda: factor, accurate)
 
 
 @compiled
 def _compressed(A: Centred) -> Array:
     """A itself if it is small or wide; otherwise triangles with its scatter, by QR in blocks."""
     n, d = A.data.X.shape
-
-    def absorb(R: Array, *block: Any) -> Any:
-        return jnp.linalg.qr(jnp.concatenate([R, A.rows(*block)]), mode="r")
-
     if n <= d or (n * d * d <= SMALL_WORK and A.data.sharding is None):
         M = A.rows(A.data, A.groups)
     else:
-        empty = jnp.zeros((d, d), A.data.t.dtype)
-        M = A.data.fold(absorb, empty, A.groups, rows=max(8 * d, 1024)).reshape(-1, d)
+        empty, size = jnp.zeros((d, d), A.data.t.dtype), max(8 * d, 1024)
+        M = A.data.fold(lambda R, *block: _absorb(R, A.rows(*block)), empty, A.groups, rows=size)
+    M = M.reshape(-1, d)
     return M if A.ridge_root is None else jnp.concatenate([M, jnp.diag(A.ridge_diagonal)])
 
 
 @compiled
-def _by_gram_schmidt(M: Array, units: Units) -> Factor:
-    """The accurate route: take the largest remaining column, and subtract it from the others."""
-    d = M.shape[1]
+def _from_rows(M: Array, units: Units) -> Factor:
     norms = root(jnp.sum(M**2, axis=0))
+    basis, alive, R, rest = _gram_schmidt(M, units.tolerance * norms, units.scale)
+    return factor_of(units, norms, basis, alive, R, rest, jnp.arange(len(norms)))
+
+
+def _gram_schmidt(M: Array, noise: Array, scale: Array) -> tuple[Array, Array, Array, Array]:
+    """Take the largest remaining column and subtract it from the others, until only noise is left.
+
+    Returns the columns taken, which places are in use, their triangle R, and the other columns in
+    the same coordinates. Taking large columns first keeps the others' coefficients small.
+    """
+    d = M.shape[1]
 
     def eliminate(carry: tuple[Array, Array], _: None) -> tuple[tuple[Array, Array], tuple]:
         M, noise = carry
         left = root(jnp.sum(M**2, axis=0))
         independent = left > noise
-        pivot = jnp.argmax(jnp.where(independent, left * units.scale, -1)).astype(jnp.int32)
+        pivot = jnp.argmax(jnp.where(independent, left * scale, -1)).astype(jnp.int32)
         length = jnp.where(independent[pivot], left[pivot], 1)
         q = jnp.where(independent[pivot], M[:, pivot] / length, 0)
         others = independent & (jnp.arange(d) != pivot)
@@ -128,9 +91,89 @@ def _by_gram_schmidt(M: Array, units: Units) -> Factor:
         noise = jnp.hypot(noise, lax.stop_gradient(row / length) * noise[pivot])
         return (M, noise), (pivot, independent[pivot], row)
 
-    start = M, lax.stop_gradient(units.tolerance * norms)
+    start = M, lax.stop_gradient(noise)
     _, (basis, alive, rows) = lax.scan(eliminate, start, length=min(M.shape))
     R = jnp.where(alive[None], rows[:, basis], jnp.eye(len(basis), dtype=M.dtype))
-    in_basis = jnp.zeros(d, bool).at[basis].max(alive)
-    C = solve_triangular(R, jnp.where(in_basis[None], 0, rows))
-    return factor_of(units, norms, basis, alive, R, C, jnp.arange(d))
+    taken = jnp.any(alive[:, None] & (basis[:, None] == jnp.arange(d)[None]), axis=0)
+    return basis, alive, R, jnp.where(taken[None], 0, rows)
+
+
+@compiled
+def _scatter_and_pivots(A: Centred, known: Array | None) -> tuple[Array, Array, Array]:
+    """AᵀA; the share of each column that no larger ones explain; and how many shares are small."""
+    scale = A.units.scale
+    S = gram.scatter(A) if known is None else known / scale[None] / scale[:, None]
+    S = S if A.ridge_root is None else S + jnp.diag(A.ridge_diagonal**2)
+    norms = root(jnp.diag(S))
+    order, sizes = jnp.argsort(-norms * scale), jnp.where(norms > 0, norms, 1)
+    # With a slight shift Cholesky gets past a dependent column, and marks it by a tiny pivot.
+    shifted = S / jnp.outer(sizes, sizes) + epsilon(S) ** 0.75 * jnp.eye(len(S), dtype=S.dtype)
+    pivots = jnp.diag(_cholesky(lax.stop_gradient(shifted)[order][:, order]))[jnp.argsort(order)]
+    pivots = jnp.where(norms > 0, pivots, 2)
+    return S, pivots, jnp.sum(pivots < DOUBTFUL_PIVOT)
+
+
+@functools.partial(compiled, static_argnums=3)
+def _from_scatter(A: Centred, S: Array, pivots: Array, k: int) -> tuple[Factor, Array]:
+    """The quick route, with k doubtful columns; and whether it may be trusted."""
+    norms, (scale, tolerance, _) = root(jnp.diag(S)), A.units
+    doubtful, sure = jnp.split(jnp.argsort(pivots).astype(jnp.int32), [k])
+    varies = norms[sure] > 0
+    R = _cholesky(S[sure][:, sure] + jnp.diag((~varies).astype(S.dtype)))
+    P = solve_triangular(R, S[sure][:, doubtful], trans="T")
+
+    # What is left of the doubtful columns comes from the rows, and so does a correction to P.
+    N = jnp.concatenate([jnp.eye(k, dtype=S.dtype), -solve_triangular(R, P)])
+    N = N[jnp.argsort(jnp.concatenate([doubtful, sure]))]
+    left, overlap = _residuals(A, N)
+    correction = solve_triangular(R, overlap[sure], trans="T")
+    P += correction
+    noise = tolerance * _lengths(N * norms[:, None]) + 2 * _lengths(correction)
+    taken, alive, R_left, rest = _gram_schmidt(left, noise, scale[doubtful])
+
+    is_taken = jnp.any(alive[:, None] & (taken[:, None] == jnp.arange(k)[None]), axis=0)
+    factor = factor_of(
+        A.units,
+        norms,
+        basis=jnp.concatenate([sure, doubtful[taken]]),
+        alive=jnp.concatenate([varies, alive]),
+        R=jnp.block([[R, jnp.where(alive[None], P[:, taken], 0)], [jnp.zeros_like(P.T), R_left]]),
+        rest=jnp.concatenate([jnp.where(is_taken[None], 0, P), rest]),
+        columns=doubtful,
+    )
+    limit, sizes = epsilon(S) ** (-1 / 6), norms * scale
+    too_small = sizes[factor.basis][:, None] * MAX_SIZE_RATIO < sizes[doubtful][None]
+    trusted = (condition_of(R, jnp.where(varies, norms[sure], 1)) <= limit) & ~jnp.any(
+        too_small & (factor.B[:, doubtful] != 0)
+    )
+    return factor._replace(needs_refining=factor.condition > limit), trusted
+
+
+def _residuals(A: Centred, N: Array) -> tuple[Array, Array]:
+    """A few rows with the scatter of AN, and AᵀAN."""
+
+    def update(totals: tuple[Array, Array], *block: Any) -> tuple[Array, Array]:
+        rows = A.rows(*block)
+        E = dot(rows, N)
+        return _absorb(totals[0], E), totals[1] + dot(E.T, rows)
+
+    k = N.shape[1]
+    zeros = jnp.zeros((k, k), N.dtype), jnp.zeros_like(N.T)
+    triangles, overlaps = A.data.fold(update, zeros, A.groups, rows=256)
+    left, overlap = triangles.reshape(-1, k), overlaps.sum(axis=0).T
+    if A.ridge_root is None:
+        return left, overlap
+    ridge = A.ridge_diagonal[:, None]
+    return jnp.concatenate([left, ridge * N]), overlap + ridge**2 * N
+
+
+def _absorb(R: Array, rows: Array) -> Any:
+    return jnp.linalg.qr(jnp.concatenate([R, rows]), mode="r")
+
+
+def _cholesky(S: Array) -> Array:
+    return jnp.linalg.cholesky(S, upper=True, symmetrize_input=False)
+
+
+def _lengths(columns: Array) -> Array:
+    return jnp.linalg.norm(lax.stop_gradient(columns), axis=0)

@@ -1,9 +1,13 @@
 """Products of the data with itself: the scatter AᵀA and the dual's Gram matrix XXᵀ."""
 
 import itertools
+from collections.abc import Callable
+from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.typing import DTypeLike
 
 from reflin._compile import compiled
 from reflin._linalg.centred import Centred
@@ -21,16 +25,17 @@ def scatter(A: Centred) -> Array:
     data = A.data
     if data.whole_pixels and data.t.dtype == jnp.float64:
         return _pixel_scatter(A) / jnp.outer(A.units.scale, A.units.scale)
-    return _symmetric_product(data, A.rows, A.groups)
+    return _symmetric_product(data, A.rows, A.groups, data.t.dtype)
 
 
 def _pixel_scatter(A: Centred) -> Array:
     """The scatter from exact integer sums, at the speed of float32."""
 
     def shifted(block: Samples, _: Array) -> Array:
-        return jnp.where(block.present[:, None], block.X.astype(jnp.float32) - PIXEL_SHIFT, 0)
+        pixels = jnp.where(block.present[:, None], block.X, PIXEL_SHIFT)
+        return (pixels ^ PIXEL_SHIFT).view(jnp.int8)  # less 128, in one byte
 
-    products = _symmetric_product(A.data, shifted, A.groups)
+    products = _symmetric_product(A.data, shifted, A.groups, _pixel_float())
     counts = A.means.counts[:, None]
     means = A.means.origins - PIXEL_SHIFT + A.means.offsets
     # Moving to the integer nearest each mean is exact, and leaves nothing large to cancel.
@@ -40,16 +45,18 @@ def _pixel_scatter(A: Centred) -> Array:
     return about_nearest - dot(rest.T, rest / jnp.maximum(counts, 1))
 
 
-def _symmetric_product(data: Samples, rows_of, groups: Array) -> Array:  # type: ignore[no-untyped-def]
+def _symmetric_product(
+    data: Samples, rows_of: Callable[..., Array], groups: Array, narrow: DTypeLike
+) -> Array:
     """BᵀB for the matrix B given block by block. Only the panels on one side are computed."""
     d, dtype = data.X.shape[1], data.t.dtype
     n_panels = min(8, -(-d // PANEL_COLUMNS))
-    panels = list(itertools.pairwise(d * k // n_panels for k in range(n_panels + 1)))
+    panels = list(itertools.pairwise([*(d * k // n_panels // 16 * 16 for k in range(n_panels)), d]))
 
     def update(totals: list[Array], block: Samples, groups: Array) -> list[Array]:
-        B = rows_of(block, groups)
+        columns = lax.optimization_barrier(rows_of(block, groups)).T.astype(narrow)
         return [
-            total + dot(B[:, low:high].T, B[:, low:]).astype(dtype)
+            total + _row_products(columns[low:high], columns[low:]).astype(dtype)
             for total, (low, high) in zip(totals, panels, strict=True)
         ]
 
@@ -61,7 +68,32 @@ def _symmetric_product(data: Samples, rows_of, groups: Array) -> Array:  # type:
     return jnp.triu(upper) + jnp.triu(upper, 1).T
 
 
+class Gram(NamedTuple):
+    """XXᵀ, as products[i, j] + shifts[i] + shifts[j]. For pixels this halves it, and is exact."""
+
+    products: Array
+    shifts: Array
+
+    def row(self, i: Array) -> Array:
+        return self.products[i].astype(self.shifts.dtype) + self.shifts[i] + self.shifts
+
+
 @compiled
-def gram(data: Samples) -> Array:
-    """XXᵀ."""
-    return lax.dot_general(data.x, data.x, (((1,), (1,)), ((), ())), precision="highest")
+def gram(data: Samples) -> Gram:
+    d = data.X.shape[1]
+    if not data.whole_pixels or d > BLOCK_ROWS or data.t.dtype != jnp.float64:
+        return Gram(_row_products(data.x, data.x), jnp.zeros_like(data.t))
+    shifted = (data.x - PIXEL_SHIFT).astype(_pixel_float())
+    shifts = PIXEL_SHIFT * (data.x.sum(axis=1) - d * PIXEL_SHIFT / 2)
+    return Gram(_row_products(shifted, shifted), shifts)
+
+
+def _pixel_float() -> DTypeLike:
+    """bfloat16 holds a shifted pixel exactly, and CPUs that have it multiply it twice as fast."""
+    return jnp.bfloat16 if jax.default_backend() == "cpu" else jnp.float32
+
+
+def _row_products(A: Array, B: Array) -> Array:
+    """ABᵀ, summed in float32 at least."""
+    dtype = jnp.promote_types(A.dtype, jnp.float32)
+    return jnp.einsum("ik,jk->ij", A, B, precision="highest", preferred_element_type=dtype)

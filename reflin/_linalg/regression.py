@@ -40,7 +40,8 @@ class Regression(NamedTuple):
     def solve(self, data: Samples, targets: Array) -> tuple[Array, Array]:
         """The `a` whose scores come nearest to the targets; and, if no ridge, those scores."""
         level = dot(data.weight, targets) / self.factor.units.total_weight
-        A = Centred(data, jnp.zeros(len(data.t), jnp.int32), self.means, self.factor.units)
+        only_mean = Means(*(values[:1] for values in self.means))
+        A = Centred(data, jnp.zeros(len(data.t), jnp.int32), only_mean, self.factor.units)
         w = self.slopes(A, targets - level)
         return self.with_bias(w, level), A.scores(w) + level
 
@@ -51,9 +52,8 @@ class Regression(NamedTuple):
             return w + self.factor.solve(A.correlations(deviations - A.scores(w)) - ridge * w)
 
         w = self.factor.solve(A.correlations(deviations))
-        # Solving with RᵀR squares the condition number; refining on the residual undoes that.
         return lax.cond(
-            self.factor.quick, lambda: w, lambda: lax.fori_loop(0, REFINEMENTS, refine, w)
+            self.factor.needs_refining, lambda: lax.fori_loop(0, REFINEMENTS, refine, w), lambda: w
         )
 
     def with_bias(self, w: Array, level: Array) -> Array:

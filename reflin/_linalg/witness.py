@@ -69,5 +69,5 @@ def _cancels_exactly(data: Samples, amounts: Array) -> tuple[Array, Array]:
     total, _ = lax.scan(
         lambda total, limb: (total * base + limb, None), jnp.zeros_like(scale), sums
     )
-    exact = (unfinished == 0) & (0 < amounts.sum()) & (amounts.sum() * base <= 2.0**bits)
+    exact = (unfinished == 0) & (amounts.sum() > 0) & (amounts.sum() * base <= 2.0**bits)
     return exact & (signed.sum() == 0) & jnp.all(total == 0), fine == 0

@@ -7,9 +7,8 @@ from jax import Array
 from jax.tree_util import Partial
 
 from reflin import criteria
-from reflin._linalg.gram import gram
+from reflin._linalg.gram import Gram, gram
 from reflin._methods.base import Method, Number, is_positive, method
-from reflin._numerics import dot
 from reflin._samples import Samples
 from reflin._state import State, Status, first_of
 from reflin._sweep import dual_sweep
@@ -35,7 +34,7 @@ class DualPerceptron(Method):
     def _requirements(self) -> dict[str, Any]:
         return {"rate must be positive": is_positive(self.rate)}
 
-    def _prepare(self, data: Samples) -> Array:
+    def _prepare(self, data: Samples) -> Gram:
         if len(data.t) > self.max_samples:
             raise ValueError(
                 f"the dual form holds an n×n Gram matrix, so its limit is {self.max_samples:,} "
@@ -44,23 +43,26 @@ class DualPerceptron(Method):
             )
         return gram(data)
 
-    def _init(self, state: State, data: Samples, G: Array) -> State:
+    def _init(self, state: State, data: Samples, G: Gram) -> State:
         counts = jnp.zeros(len(data.t), int) if state.counts is None else state.counts
         # What the counts do not account for: a start, or nothing.
-        explained = self.rate * data.combination(counts.astype(G.dtype))
-        rest = jnp.where(jnp.all(state.a == explained) & counts.any(), 0, state.a - explained)
-        return state._replace(counts=counts, _carried=(rest, data.margins(rest) / self.rate))
+        total = data.combination(counts.astype(data.t.dtype))
+        rest = jnp.where(state.a == self.rate * total, 0, state.a - self.rate * total)
+        margins = data.margins(total) + data.margins(rest) / self.rate
+        return state._replace(counts=counts, _carried=(rest, margins))
 
-    def _step(self, state: State, data: Samples, G: Array) -> State:
-        _, initial = state._carried
-        signed = state.counts.astype(G.dtype) * data.t
-        margins = initial + data.t * (dot(G, signed) + signed.sum())
-        rho = dual_sweep(Partial(_one_if_mistaken), data, margins, G)
+    def _step(self, state: State, data: Samples, G: Gram) -> State:
+        # The margins, in units of η, gain t_j·t_i·(G_ij + 1) whenever n_i grows.
+        rest, margins = state._carried
+        rho, margins = dual_sweep(Partial(_one_if_mistaken), data, margins, G)
 
         mistakes = (rho != 0).astype(int)
         status = first_of((jnp.isnan(rho).any(), Status.DIVERGED), (~rho.any(), Status.CONVERGED))
         return state._replace(
-            counts=state.counts + mistakes, updates=state.updates + mistakes.sum(), status=status
+            counts=state.counts + mistakes,
+            updates=state.updates + mistakes.sum(),
+            status=status,
+            _carried=(rest, margins),
         )
 
     def _answer(self, state: State, data: Samples) -> Array:

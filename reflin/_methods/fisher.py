@@ -72,7 +72,7 @@ class Fisher(Method):
         }
 
     def _prepare(self, data: Samples, scatter: Array | None = None) -> Classes:
-        return self._classes(centre(data, data.t > 0, 2), scatter)
+        return self._classes(centre(data, data.t > 0), scatter)
 
     def _classes(self, A: Centred, scatter: Array | None = None) -> Classes:
         counts = A.means.counts
@@ -143,7 +143,7 @@ class Fisher(Method):
         return means.counts.sum() - (K if self.ddof is None else self.ddof)
 
     def _criterion(self, state: State, data: Samples) -> Array:
-        A = centre(data, data.t > 0, 2)
+        A = centre(data, data.t > 0)
         between = dot(state.weights, A.means.from_first[1]) ** 2
         return jnp.where(between > 0, between / dot(data.weight, A.scores(state.weights) ** 2), 0)
 

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from reflin._linalg.centred import centre
+from reflin._linalg.factor import for_many_solves
 from reflin._linalg.regression import Regression, regression_on
 from reflin._linalg.witness import proves_overlap
 from reflin._methods.base import Method, Number, is_not_negative, method
@@ -45,7 +46,8 @@ class HoKashyap(Method):
 
     def _prepare(self, data: Samples) -> Regression:
         A = centre(data)
-        return regression_on(A, A.means, ridge=None)
+        regression = regression_on(A, A.means, ridge=None)
+        return regression._replace(factor=for_many_solves(regression.factor))
 
     def _init(self, state: State, data: Samples, regression: Regression) -> State:
         fresh = Targets(jnp.maximum(1, data.margins(state.a)), jnp.zeros_like(self.rate))
@@ -62,10 +64,10 @@ class HoKashyap(Method):
         e = jnp.where(data.present, Ya - b, 0)
         targets = Targets(b + self.rate * (e + jnp.abs(e)), dot(e, e))
 
-        noise = 16 * regression.factor.error * b.max()
-        # Ya comes from centred data, and `a` must separate the data as it was given.
-        uncentring = 4 * epsilon(a) * dot(jnp.abs(a[:-1]), jnp.abs(regression.intercept.mean))
-        converged = data.all(Ya > noise + uncentring)
+        # Rounding comes from the solve, and from the size of the data before it was centred.
+        offset = dot(jnp.abs(a[:-1]), jnp.abs(regression.intercept.mean))
+        noise = 16 * regression.factor.error * b.max() + 4 * epsilon(a) * offset
+        converged = data.all(Ya > noise)
         if self.tolerance is not None:
             converged &= targets.squared_error <= self.tolerance**2
         stuck = ~converged & jnp.all(e <= noise)

@@ -61,7 +61,8 @@ class Perceptron(PerceptronFamily):
     def _step(self, state: State, data: Samples, prepared: None) -> State:
         path, order = state._carried, self._order(state.steps, len(data.t))
         rule = Partial(Perceptron._rho, self, path.unit, state.updates)
-        position, rho = sweep(rule, data, path.position, order=order)
+        fixed_rho = None if self.decay else self.rate / path.unit
+        position, rho = sweep(rule, data, path.position, order=order, fixed_rho=fixed_rho)
 
         clean = jnp.all(rho == 0)
         separates = data.all(data.margins(position) > 0) if self.strict else True

@@ -4,14 +4,11 @@ import pytest
 from click.testing import CliRunner
 
 from reflin._cli import main
-from reflin._io import cache
 
 
 @pytest.fixture(autouse=True)
-def _own_folder_and_no_downloads(monkeypatch, tmp_path):
+def _own_folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cache, "MIRRORS", ())
-    monkeypatch.setenv("REFLIN_CACHE_DIR", str(tmp_path / "cache"))
 
 
 class Reflin:

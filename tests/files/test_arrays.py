@@ -58,7 +58,7 @@ def test_idx_of_every_type(path, dtype):
         (b"\0\0\x0a\x01\0\0\0\x01a", "not an IDX file"),
         (b"\0\0\x08", "not an IDX file"),
         (b"\x1f\x8b", "damaged"),
-        (gzip.compress(idx_bytes(X))[:-5] + b"\0" * 5, "damaged"),
+        (gzip.compress(idx_bytes(X), mtime=0)[:-5] + b"\0" * 5, "damaged"),
     ],
 )
 def test_bad_idx(path, content, message):

@@ -63,7 +63,7 @@ SAME = {
 @pytest.mark.parametrize("zipped", [False, True])
 @pytest.mark.parametrize("name", SAME)
 def test_a_file_as_people_save_it_reads_like_a_clean_one(read, name, zipped):
-    table = read(gzip.compress(SAME[name].encode()) if zipped else SAME[name])
+    table = read(gzip.compress(SAME[name].encode(), mtime=0) if zipped else SAME[name])
     assert (table.X.tolist(), table.labels.tolist()) == (X, LABELS)
     assert table.feature_names == ("length", "width")
 
@@ -135,7 +135,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(read, name):
         ("0,1,2,3\n5,6,7,1\n8,9,1,0\n", "as pandas does"),
         ("1,0.5\n0,0.7\n1,0.9\n", "like a measurement.*--label"),
         ("".join(f"1,0,name {i}\n" for i in range(20)), "or an id.*--label"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged or cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged or cut short"),
         ("<!DOCTYPE html><p>403</p>", "HTML"),
     ],
 )
@@ -232,7 +232,7 @@ def test_limits_hold_for_plain_and_unpacked_text(read, monkeypatch):
     with pytest.raises(ValueError, match="line 1 is past 100 characters"):
         read("1," * 100)
     monkeypatch.setattr(source, "MAX_BYTES", 1000)
-    for content in (BODY * 100, gzip.compress(BODY.encode() * 100)):
+    for content in (BODY * 100, gzip.compress(BODY.encode() * 100, mtime=0)):
         with pytest.raises(ValueError, match="the limit is"):
             read(content)
 

@@ -1,11 +1,13 @@
 """One side of the test of `jax.distributed`: solve with this process's own rows."""
 
+import functools
 import json
 import sys
 from pathlib import Path
 
 import jax
 import numpy as np
+from jax._src.lib import _jax
 
 import reflin
 
@@ -13,6 +15,9 @@ address, folder, rank = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
 jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", 1)
 jax.config.update("jax_enable_x64", True)
+# JAX has no setting for the address that its CPU collectives listen on.
+gloo = _jax.make_gloo_tcp_collectives
+_jax.make_gloo_tcp_collectives = functools.partial(gloo, hostname="127.0.0.1")
 jax.distributed.initialize(
     address,
     num_processes=2,

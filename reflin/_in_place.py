@@ -1,0 +1,55 @@
+"""A large NumPy matrix handed to JAX on the CPU without a copy.
+
+JAX shares a buffer only if it starts on a 64-byte boundary, and NumPy's start a few bytes past
+one. So share from the boundary before, which is on the same page, and skip those bytes.
+"""
+
+import dataclasses
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array, lax
+
+ALIGNMENT = 64
+MIN_BYTES = 2**24  # a copy of less is not worth a second way to index
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class InPlace:
+    flat: Array
+    shape: tuple[int, int] = dataclasses.field(metadata={"static": True})
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.flat.dtype
+
+
+def put(X: np.ndarray, device: Any) -> Any:
+    past = X.ctypes.data % ALIGNMENT
+    on_cpu = (device or jax.devices()[0]).platform == "cpu"
+    if not (on_cpu and past and X.nbytes >= MIN_BYTES and X.flags.c_contiguous and X.flags.aligned):
+        return jax.device_put(X, device)
+    skipped, strided = past // X.itemsize, np.lib.stride_tricks.as_strided
+    boundary = strided(X, (skipped + 1,), (-X.itemsize,))[skipped:]
+    flat = strided(boundary, (skipped + X.size,), (X.itemsize,))
+    return InPlace(jax.device_put(flat, device), X.shape)  # type: ignore[arg-type]
+
+
+def rows(X: Any, start: Any, size: int) -> Array:
+    """X[start : start + size], of an array or of one shared in place."""
+    if not isinstance(X, InPlace):
+        return lax.dynamic_slice_in_dim(X, start, size, allow_negative_indices=False)
+    n, d = X.shape
+    first = len(X.flat) - n * d + start * np.int64(d)
+    return lax.dynamic_slice_in_dim(X.flat, first, size * d, allow_negative_indices=False).reshape(
+        size, d
+    )
+
+
+def rows_at(X: Any, places: Array) -> Array:
+    """X[places]."""
+    if not isinstance(X, InPlace):
+        return X[places]
+    return jax.vmap(lambda place: rows(X, place, 1)[0])(places)

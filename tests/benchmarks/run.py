@@ -1,0 +1,99 @@
+"""Time reflin and its peers in turn, and check that they agree. Each job has a process of its own."""
+
+import argparse
+import json
+import os
+import platform
+import resource
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+
+def timed(function):
+    time.sleep(0.2)  # idle BLAS threads spin for a while, and would be charged to the next fit
+    start = time.perf_counter()
+    result = function()
+    return result, time.perf_counter() - start
+
+
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        2**20 if sys.platform == "darwin" else 2**10
+    )
+
+
+def measure(job, repeats):
+    before = peak_megabytes()
+    ours, first = timed(job.ours)
+    memory = peak_megabytes() - before
+    agree = bool(job.agree(ours, job.peer()))
+    rounds = [(timed(job.ours)[1], timed(job.peer)[1]) for _ in range(repeats)]
+    seconds, peer_seconds = map(statistics.median, zip(*rounds, strict=True))
+    cells = [
+        job.peer_name,
+        f"{seconds:.3f}",
+        f"{peer_seconds:.3f}",
+        f"{peer_seconds / seconds:.1f}×",
+        f"{first - seconds:.1f}",
+        f"{memory:.0f}",
+        "yes" if agree else "NO",
+    ]
+    return {"cells": cells, "agree": agree}
+
+
+def hardware():
+    import jax
+    import sklearn
+
+    info = Path("/proc/cpuinfo")
+    names = (
+        [line for line in info.read_text().splitlines() if "model name" in line]
+        if info.exists()
+        else []
+    )
+    processor = names[0].partition(":")[2].strip() if names else platform.processor()
+    return (
+        f"{processor}, {os.cpu_count()} cores; device {jax.devices()[0].device_kind}; Python "
+        f"{platform.python_version()}, JAX {jax.__version__}, scikit-learn {sklearn.__version__}"
+    )
+
+
+def main():
+    from jobs import jobs
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="JOB", help=f"of: {', '.join(jobs(None))}")
+    parser.add_argument("--data", help="a folder of MNIST files; by default they are downloaded")
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--here", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    known = jobs(options.data)
+    if options.here:
+        print(json.dumps(measure(known[options.names[0]](), options.repeats)))
+        return 0
+
+    # These pin OpenBLAS to an older processor, which would hold the peers back.
+    environment = {
+        k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+    }
+    command = [sys.executable, __file__, "--here", f"--repeats={options.repeats}"]
+    command += [f"--data={options.data}"] if options.data else []
+    print("| Job | Against | reflin, s | Peer, s | Ratio | Compile, s | Extra memory, MB | Agree |")
+    print("|---|---|--:|--:|--:|--:|--:|---|")
+    agreed = True
+    for name in options.names or known:
+        output = subprocess.run(
+            [*command, name], env=environment, stdout=subprocess.PIPE, check=True
+        )
+        result = json.loads(output.stdout.splitlines()[-1])
+        agreed &= result["agree"]
+        print(f"| `{name}` | {' | '.join(result['cells'])} |", flush=True)
+    print(f"\n{hardware()}")
+    return 0 if agreed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
