@@ -57,7 +57,7 @@ def one_kernel(loop: Callable[..., Any], columns: int) -> Callable[..., Any]:
     @jax.jit
     def kernel(*arguments: Any) -> Any:
         # JAX 0.10 aborts on a kernel that ignores an argument, so return a taste of each.
-        return loop(*arguments), [leaf[(0,) * leaf.ndim] + 1 for leaf in jax.tree.leaves(arguments)]
+        return loop(*arguments), [leaf[(0,) * leaf.ndim] for leaf in jax.tree.leaves(arguments)]
 
     def call(*arguments: Any) -> Any:
         return set_xla_metadata(

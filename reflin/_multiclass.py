@@ -169,7 +169,7 @@ def _class_scatters(job: Job, members: list[np.ndarray]) -> list[jax.Array]:
 
 def _rounded(job: Job, n: int) -> int:
     """Small sets are filled up with absent rows to a few sizes, which share compiled code."""
-    small = job.method._factorises and n * job.X.shape[1] <= SMALL_ENTRIES
+    small = job.method._ignores_extra_rows and n * job.X.shape[1] <= SMALL_ENTRIES
     return max(32, 2 ** (n - 1).bit_length()) if small else n
 
 

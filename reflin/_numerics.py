@@ -21,7 +21,7 @@ def working_dtype(dtype: DTypeLike) -> np.dtype:
     """The float type in which to compute on data of this type."""
     if not jnp.issubdtype(dtype, jnp.floating):
         return jnp.result_type(float)
-    return jnp.result_type(np.float64 if np.dtype(dtype).itemsize > 4 else np.float32)
+    return jax.dtypes.canonicalize_dtype(np.float64 if np.dtype(dtype).itemsize > 4 else np.float32)
 
 
 def as_floats(*values: ArrayLike) -> list[Array]:

@@ -69,5 +69,5 @@ def column_error(a, exact, X):
 
 
 def uci(data_dir, name, label=-1):
-    cells = np.loadtxt(data_dir / "uci" / name, str, delimiter=",")
+    cells = np.loadtxt((data_dir / "uci" / name).read_text().split(), str, delimiter=",")
     return np.delete(cells, label, axis=1).astype(float), cells[:, label]

@@ -23,6 +23,7 @@ class Intercept(NamedTuple):
 
     mean: Array
     lift: Array  # the change in (w, w0) for each unit
+    unmet: Array  # the share of the lift that a ridge holds back
 
 
 class Regression(NamedTuple):
@@ -57,8 +58,11 @@ class Regression(NamedTuple):
         )
 
     def with_bias(self, w: Array, level: Array) -> Array:
-        mean, lift = self.intercept
-        return jnp.pad(w, (0, 1)) + (level - dot(mean, w)) * lift
+        mean, lift, unmet = self.intercept
+        gap = level - dot(mean, w)
+        a = jnp.pad(w, (0, 1)) + gap * lift
+        # The weight of a column with a large offset may cancel, so lift again by what that lost.
+        return a + (level - dot(mean, a[:-1]) - a[-1] - gap * unmet) * lift
 
 
 def regression_on(A: Centred, means: Means, ridge: Array | None) -> Regression:
@@ -75,5 +79,6 @@ def _intercept(factor: Factor, means: Means, ridge: Array | None) -> Intercept:
         along, share = means.overall, 1 / (1 + ridge / factor.units.total_weight)
         tilt += ridge * share * factor.split(along)[0]
     size = jnp.maximum(1, lax.stop_gradient(jnp.abs(tilt).max()))  # against overflow
-    lift = jnp.append(tilt, share) / size / (1 / size + dot(tilt / size, along))
-    return Intercept(means.overall, lift)
+    effect = 1 / size + dot(tilt / size, along)
+    lift, unmet = jnp.append(tilt, share) / size / effect, (1 - share) / size / effect
+    return Intercept(means.overall, lift, unmet)

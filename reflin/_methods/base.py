@@ -21,7 +21,6 @@ class Method:
 
     name: ClassVar[str]
     _takes_weights: ClassVar[bool] = False  # otherwise a row is only present (1) or absent (0)
-    _factorises: ClassVar[bool] = False
     _sequential: ClassVar[bool] = False  # each sample waits for the one before
 
     def __post_init__(self) -> None:
@@ -37,6 +36,11 @@ class Method:
             if repr(value := getattr(self, field.name)) != repr(field.default)
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
+
+    @property
+    def _ignores_extra_rows(self) -> bool:
+        """Whether absent rows at the end change neither the path nor the shape of the result."""
+        return True
 
     def _requirements(self) -> dict[str, Any]:
         """What must hold of the numbers, each under the message to give when it does not."""

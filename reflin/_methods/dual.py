@@ -31,6 +31,10 @@ class DualPerceptron(Method):
 
     rate: Number = 1.0
 
+    @property
+    def _ignores_extra_rows(self) -> bool:
+        return False
+
     def _requirements(self) -> dict[str, Any]:
         return {"rate must be positive": is_positive(self.rate)}
 

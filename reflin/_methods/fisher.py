@@ -45,7 +45,6 @@ class Fisher(Method):
     """
 
     name: ClassVar[str] = "fisher"
-    _factorises: ClassVar[bool] = True
     _takes_weights: ClassVar[bool] = True
 
     threshold: Literal["midpoint", "bayes", "grid", "best"] = "midpoint"

@@ -33,7 +33,6 @@ class HoKashyap(Method):
     """
 
     name: ClassVar[str] = "ho-kashyap"
-    _factorises: ClassVar[bool] = True
 
     rate: Number = 0.5
     tolerance: Number = None

@@ -55,7 +55,6 @@ class LeastSquares(SquaredErrorFamily):
     """
 
     name: ClassVar[str] = "least-squares"
-    _factorises: ClassVar[bool] = True
 
     targets: Any = None
     ridge: Number = None

@@ -43,6 +43,10 @@ class Perceptron(PerceptronFamily):
     seed: Any = None
     keep: Keep = "last"
 
+    @property
+    def _ignores_extra_rows(self) -> bool:
+        return self.order != "shuffle"
+
     def _requirements(self) -> dict[str, Any]:
         return {
             "rate must be positive": is_positive(self.rate),

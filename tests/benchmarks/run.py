@@ -1,4 +1,4 @@
-"""Time reflin and its peers in turn, and check that they agree. Each job has a process of its own."""
+"""Time reflin and its peers in turn, and check that they agree. Each job has its own process."""
 
 import argparse
 import json

@@ -24,7 +24,7 @@ def write(name, text):
 
 
 @pytest.fixture(autouse=True)
-def _training_file(_own_folder_and_no_downloads):
+def _training_file(_own_folder):
     write("train.csv", TRAIN)
 
 

@@ -106,7 +106,8 @@ def test_no_device_receives_anything_that_grows_with_the_rows(method):
         rows, t, weight = reflin.shard(X, 2 * labels - 1, devices=jax.devices("cpu"))
         numeric, data = _solve._as_samples(method, rows, t, weight)
         arguments = numeric, data, _solve.starting_state(numeric, data, None), 3
-        program = jax.jit(_solve._solve).lower(*arguments).compile()
+        lowered = jax.jit(_solve._solve).lower(*arguments)
+        program = lowered.compile({"xla_backend_optimization_level": 0})
         result = program(*arguments)
     single = reflin.fit(method, X, labels, max_steps=3)
     np.testing.assert_allclose(vector(result), vector(single), rtol=1e-10)

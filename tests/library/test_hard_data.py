@@ -127,7 +127,7 @@ def test_refused_cases(method, case):
 
 @st.composite
 def distorted_sets(draw):
-    """Integer sets with columns rotated, duplicated, shifted and rescaled, all without rounding."""
+    """Integer sets with columns rotated, duplicated, shifted and rescaled, all exactly."""
     X, t = draw(integer_sets([(8, 3), (4, 3)], largest=9))
     if draw(st.booleans()):
         X[:, :2] = X[:, :2] @ [[3, 4], [-4, 3]]
@@ -227,7 +227,7 @@ def test_overflow_is_never_convergence_with_wrong_weights(method):
     X, labels = clouds(8, 2, gap=9)
     model = reflin.fit(method, X * 1e200, labels)
     assert np.isfinite(vector(model)).all()
-    if method._factorises:
+    if model.rank:
         exact = getattr(textbook, method.name.replace("-", "_"))(X * 1e200, 2 * labels - 1)
         assert column_error(vector(model), vector(exact), X * 1e200) < 1e-12
     else:

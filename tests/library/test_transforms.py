@@ -11,6 +11,7 @@ import pytest
 
 import reflin
 from reflin import Status
+from reflin._compile import compiled
 from support import ALL_METHODS, SEPARABLE_T, SEPARABLE_X, clouds, ending, name_of, twin_of, vector
 
 X, t = SEPARABLE_X, SEPARABLE_T
@@ -123,7 +124,7 @@ def test_gradients_through_a_fit_match_finite_differences(method, shape):
         result = reflin.solve(tuned, X, 2 * labels - 1, max_steps=3)
         return jnp.append(result.weights, result.bias) @ probe
 
-    by_X, by_rate = jax.jit(jax.grad(loss, (0, 1)))(X, 0.05)
+    by_X, by_rate = compiled(jax.grad(loss, (0, 1)))(X, 0.05)
     h = 1e-6
     along_X = float(loss(X + h * direction, 0.05) - loss(X - h * direction, 0.05)) / (2 * h)
     along_rate = float(loss(X, 0.05 + h) - loss(X, 0.05 - h)) / (2 * h)
