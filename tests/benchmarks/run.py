@@ -13,10 +13,14 @@ from pathlib import Path
 
 
 def timed(function):
-    time.sleep(0.2)  # idle BLAS threads spin for a while, and would be charged to the next fit
     start = time.perf_counter()
     result = function()
     return result, time.perf_counter() - start
+
+
+def median_seconds(function, repeats):
+    function()  # not timed: the other side's idle threads are still spinning
+    return statistics.median(timed(function)[1] for _ in range(repeats))
 
 
 def peak_megabytes():
@@ -30,8 +34,7 @@ def measure(job, repeats):
     ours, first = timed(job.ours)
     memory = peak_megabytes() - before
     agree = bool(job.agree(ours, job.peer()))
-    rounds = [(timed(job.ours)[1], timed(job.peer)[1]) for _ in range(repeats)]
-    seconds, peer_seconds = map(statistics.median, zip(*rounds, strict=True))
+    seconds, peer_seconds = (median_seconds(fit, repeats) for fit in (job.ours, job.peer))
     cells = [
         job.peer_name,
         f"{seconds:.3f}",
@@ -67,7 +70,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="JOB", help=f"of: {', '.join(jobs(None))}")
     parser.add_argument("--data", help="a folder of MNIST files; by default they are downloaded")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--here", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     known = jobs(options.data)

@@ -2,13 +2,15 @@
 
 import functools
 
+import flint
 import numpy as np
 import pytest
 from sklearn.linear_model import Perceptron, SGDClassifier
 
 import reflin
 from reflin import Status
-from support import vector
+from reflin._linalg import factorise
+from support import column_error, vector
 
 load = functools.cache(reflin.datasets.mnist)
 ONES = np.append(np.ones(784), 0)
@@ -120,3 +122,14 @@ def test_ten_digits(task):
     model = fit(reflin.Perceptron(), task, max_steps=3)
     assert model.weights.tolist() == peer.coef_.tolist()
     assert model.bias.tolist() == peer.intercept_.tolist()
+
+
+@pytest.mark.parametrize("task", ["0v4"], indirect=True)
+def test_both_routes_find_the_exact_rank_of_an_ill_conditioned_pair(task, monkeypatch):
+    rows = np.column_stack([task.train_images, np.ones(len(task.train_labels))])
+    exact = flint.nmod_mat((rows.T @ rows).astype(int).tolist(), 2**61 - 1).rank()
+    quick = fit(reflin.LeastSquares(), task)
+    monkeypatch.setattr(factorise, "branch", lambda trusted, quick, accurate: accurate())
+    accurate = fit(reflin.LeastSquares(), task)
+    assert quick.rank == accurate.rank == exact
+    assert column_error(vector(quick), vector(accurate), task.train_images) < 1e-9
