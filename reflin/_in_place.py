@@ -34,7 +34,7 @@ def put(X: np.ndarray, device: Any) -> Any:
     skipped, strided = past // X.itemsize, np.lib.stride_tricks.as_strided
     boundary = strided(X, (skipped + 1,), (-X.itemsize,))[skipped:]
     flat = strided(boundary, (skipped + X.size,), (X.itemsize,))
-    return InPlace(jax.device_put(flat, device), X.shape)  # type: ignore[arg-type]
+    return InPlace(jax.device_put(flat, device), X.shape)
 
 
 def rows(X: Any, start: Any, size: int) -> Array:

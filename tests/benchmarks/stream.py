@@ -1,4 +1,4 @@
-"""Fit six million rows from a stream: MNIST's training set a hundred times. Argument: its folder."""
+"""Fit a stream of six million rows: MNIST a hundred times. The argument is its folder."""
 
 import sys
 

@@ -149,7 +149,8 @@ def test_distorted_columns_cost_no_digits(method, data):
 
 NIST_DIGITS = {
     "Longley": (1, 12), "Norris": (1, 12), "Pontius": (2, 12), "Filip": (10, 7),
-    "Wampler1": (5, 9), "Wampler2": (5, 11), "Wampler3": (5, 9), "Wampler4": (5, 8), "Wampler5": (5, 6),
+    "Wampler1": (5, 9), "Wampler2": (5, 11), "Wampler3": (5, 9), "Wampler4": (5, 8),
+    "Wampler5": (5, 6),
 }  # fmt: skip
 
 
