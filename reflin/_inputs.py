@@ -92,7 +92,7 @@ def as_labels(labels: Any, X: np.ndarray) -> np.ndarray:
     labels = np.asarray(labels)
     labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
     check_shapes(X, labels=labels)
-    if labels.dtype.kind in "fO":
+    if labels.dtype.kind == "O" or (labels.dtype.kind == "f" and np.isnan(labels).any()):
         for row, label in enumerate(labels.tolist()):
             if label is None or (label == label) is False or str(label) == "<NA>":
                 raise ValueError(f"the label of row {row} is missing")

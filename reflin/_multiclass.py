@@ -24,6 +24,7 @@ from reflin._shard import shard, with_row_sharding
 from reflin._state import State
 
 MAX_PAIRS = 5000
+MAX_THREADS = 4  # each may hold a Gram matrix
 MAX_SHARED_SCATTER_ENTRIES = 2**26
 
 
@@ -228,7 +229,7 @@ def _run_all(job: Job, problem: Callable[[int], tuple[Method, Samples, Any]]) ->
     # Each of these runs would leave cores idle: it is sequential, or has many small parts.
     if len(shares) == 1 or len(job.device_groups[0]) > 1:
         return [run_one(k) for k in range(len(shares))]
-    pool = ThreadPoolExecutor(max(len(job.devices), min(8, os.cpu_count() or 1)))
+    pool = ThreadPoolExecutor(max(len(job.devices), min(MAX_THREADS, os.cpu_count() or 1)))
     try:
         return list(pool.map(run_one, range(len(shares))))
     finally:

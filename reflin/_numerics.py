@@ -38,6 +38,13 @@ def as_array(value: Any, dtype: DTypeLike | None = None) -> Any:
     return (jnp if from_jax else np).asarray(value, dtype)
 
 
+def as_features(X: Any) -> Any:
+    """X as an array. Outside 64-bit mode JAX would wrap wide integers, so those become floats."""
+    X = as_array(X)
+    narrowed = jax.dtypes.canonicalize_dtype(X.dtype) != X.dtype
+    return X.astype(working_dtype(X.dtype)) if narrowed and X.dtype.kind in "iu" else X
+
+
 def epsilon(like: Array) -> float:
     return float(jnp.finfo(like.dtype).eps)
 

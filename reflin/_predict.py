@@ -48,7 +48,8 @@ def posterior(model: Model, X: Any) -> np.ndarray:
     if scores.ndim == 1:
         scores = np.column_stack([np.zeros_like(scores), scores])
     deficits = scores - scores.max(axis=1, keepdims=True)
-    odds = np.exp(np.multiply(deficits, scale, out=deficits, where=deficits < 0))
+    with np.errstate(over="ignore"):
+        odds = np.exp(np.multiply(deficits, scale, out=deficits, where=deficits < 0))
     return odds / odds.sum(axis=1, keepdims=True)
 
 

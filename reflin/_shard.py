@@ -11,6 +11,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from reflin._inputs import check_shapes
+from reflin._numerics import as_features
 from reflin._samples import Samples
 
 
@@ -22,7 +23,7 @@ def shard(
     JAX gives every device as many rows, so the shortfall is made up with rows of weight 0.
     Under `jax.distributed` each process passes its own rows, however many it has.
     """
-    X, t = np.asarray(X), np.asarray(t)
+    X, t = as_features(np.asarray(X)), np.asarray(t)
     weight = np.ones(len(X), bool) if sample_weight is None else np.asarray(sample_weight)
     check_shapes(X, t=t, sample_weight=weight)
     mesh = Mesh(np.array(devices or jax.devices()), ("rows",))

@@ -15,7 +15,7 @@ from reflin import _driver
 from reflin._compile import compiled
 from reflin._inputs import check_max_steps, check_method, check_shapes
 from reflin._methods import Method
-from reflin._numerics import as_array, differentiated_as, working_dtype
+from reflin._numerics import as_array, as_features, differentiated_as, working_dtype
 from reflin._samples import Samples
 from reflin._shard import on_any_mesh, with_row_sharding
 from reflin._state import State, Status
@@ -113,7 +113,7 @@ def _step(method: Method, data: Samples, state: State) -> State:
 
 def _as_samples(method: Method, X: Any, t: Any, weight: Any) -> tuple[Method, Samples]:
     check_method(method)
-    X = as_array(X)
+    X = as_features(X)
     dtype = working_dtype(X.dtype)
     whole = weight is None or not method._takes_weights or as_array(weight).dtype == bool
     t = as_array(t, dtype)

@@ -151,3 +151,11 @@ assert model.weights.dtype == "float64" and jax.numpy.ones(1).dtype == "float32"
 assert {name: jax.config.values[name] for name in before} == before
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_wide_integers_do_not_wrap_in_32_bit_mode():
+    wide = X.astype(np.int64) * 2**40
+    with jax.enable_x64(False):
+        result = reflin.solve(reflin.Perceptron(), wide, t, max_steps=1)
+    exact = vector(twin_of(reflin.Perceptron(), wide, t, max_steps=1))
+    assert vector(result).tolist() == exact.tolist()
