@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -47,6 +48,12 @@ def _cpu_options(pixels: bool) -> dict[str, Any]:
             "xla_llvm_disable_expensive_passes": True,
         }
     return options
+
+
+@functools.cache
+def cpu_multiplies_bfloat16() -> bool:
+    flags = Path("/proc/cpuinfo")
+    return jax.default_backend() == "cpu" and flags.exists() and "avx512_bf16" in flags.read_text()
 
 
 def one_kernel(loop: Callable[..., Any], columns: int) -> Callable[..., Any]:

@@ -140,8 +140,9 @@ def _moments(data: Samples, groups: Array, n_groups: int) -> tuple[Array, Means,
         zeros = jnp.zeros_like(origins), jnp.zeros_like(origins[0])
         sums, ranges = data.fold(update, zeros, groups)
     offsets = sums.sum(axis=0) / jnp.where(counts > 0, counts, 1)[:, None]
-    # Sums over sparse columns repeat one rounding, so they err by more than √n·ε.
-    tolerance = 8 * epsilon(counts) * (1 + jnp.sqrt(data.present.sum().astype(counts.dtype)))
+    # Sums over sparse columns repeat one rounding, so they err by more than √n·ε: at worst nε/2.
+    n = data.present.sum().astype(counts.dtype)
+    tolerance = epsilon(counts) * (8 + jnp.minimum(n / 2, 8 * jnp.sqrt(n)))
     units = Units(power_of_two_above(ranges.max(axis=0)), tolerance, counts.sum())
     return groups, Means(counts, origins, offsets), units
 

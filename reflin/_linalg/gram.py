@@ -4,12 +4,11 @@ import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import DTypeLike
 
-from reflin._compile import compiled
+from reflin._compile import compiled, cpu_multiplies_bfloat16
 from reflin._linalg.centred import Centred
 from reflin._numerics import dot
 from reflin._samples import Samples
@@ -89,8 +88,8 @@ def gram(data: Samples) -> Gram:
 
 
 def _pixel_float() -> DTypeLike:
-    """bfloat16 holds a shifted pixel exactly, and CPUs that have it multiply it twice as fast."""
-    return jnp.bfloat16 if jax.default_backend() == "cpu" else jnp.float32
+    """Both hold a shifted pixel exactly. bfloat16 is quicker only where it is not emulated."""
+    return jnp.bfloat16 if cpu_multiplies_bfloat16() else jnp.float32
 
 
 def _row_products(A: Array, B: Array) -> Array:
