@@ -41,6 +41,7 @@ def test_a_wrong_version_is_a_bug_with_its_name(name):
         for name, entry in group.items()
     ],
 )
+@pytest.mark.slow
 def test_other_styles(method, fit, valid):
     other_styles.RANDOM.seed(11)
     report = reflin_oracle.check(fit, method)

@@ -99,6 +99,7 @@ def test_sharded_rows_give_the_twins_answer(method):
 
 
 @pytest.mark.parametrize("method", SHARDABLE, ids=name_of)
+@pytest.mark.slow
 def test_no_device_receives_anything_that_grows_with_the_rows(method):
     n, d = 40_001, 24
     X, labels = pixels(n, d)
@@ -120,6 +121,7 @@ def test_no_device_receives_anything_that_grows_with_the_rows(method):
     )
 
 
+@pytest.mark.slow
 def test_a_mesh_of_the_callers_own_works_inside_jit():
     X, labels = pixels(28, 2)
     mesh = jax.make_mesh((4,), ("batch",), devices=jax.devices("cpu"))
@@ -145,6 +147,7 @@ def test_the_perceptrons_classes_are_spread_over_devices():
         assert [*model.weights[k], model.bias[k]] == vector(twin).tolist()
 
 
+@pytest.mark.slow
 def test_two_processes_with_unequal_rows(tmp_path):
     X, labels = pixels(27, 2)
     t = 2 * labels - 1

@@ -55,7 +55,9 @@ def task(request):
 
 
 @pytest.mark.parametrize(
-    ("task", "method", "steps", "start", "wrong", "facts"), FIGURES, indirect=["task"]
+    ("task", "method", "steps", "start", "wrong", "facts"),
+    [pytest.param(*row, marks=[pytest.mark.slow] * (row[0] == "ge5")) for row in FIGURES],
+    indirect=["task"],
 )
 def test_reference_figures(task, method, steps, start, wrong, facts):
     model = fit(method, task, max_steps=steps, start=start, trace=bool(facts.keys() & LAST_DIGIT))
@@ -114,6 +116,7 @@ def test_the_average_is_scikit_learns(task):
 
 
 @pytest.mark.parametrize("task", ["digits"], indirect=True)
+@pytest.mark.slow
 def test_ten_digits(task):
     assert errors(fit(reflin.LeastSquares(), task), task)[1] == 1397
     assert errors(fit(reflin.Fisher(threshold="bayes", ddof=0), task), task)[1] == 1270
@@ -125,6 +128,7 @@ def test_ten_digits(task):
 
 
 @pytest.mark.parametrize("task", ["0v4"], indirect=True)
+@pytest.mark.slow
 def test_both_routes_find_the_exact_rank_of_an_ill_conditioned_pair(task, monkeypatch):
     rows = np.column_stack([task.train_images, np.ones(len(task.train_labels))])
     exact = flint.nmod_mat((rows.T @ rows).astype(int).tolist(), 2**61 - 1).rank()

@@ -23,6 +23,7 @@ METHODS = [*ALL_METHODS[:-1], reflin.Fisher(threshold="bayes")]
 
 
 @parametrize_with_checks([LinearClassifier(method, max_steps=200) for method in METHODS])
+@pytest.mark.slow
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 

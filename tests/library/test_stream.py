@@ -63,6 +63,7 @@ def test_classes_may_arrive_late():
             assert column_error(np.append(w, w0), vector(twin), X) < 1e-9
 
 
+@pytest.mark.slow
 def test_mnist_in_blocks_keeps_its_rank_and_errors(monkeypatch):
     monkeypatch.setattr(_stream, "BLOCK_BYTES", 784 * 5636)
     X, labels, *_ = reflin.datasets.mnist()

@@ -110,7 +110,7 @@ def test_a_new_rate_does_not_recompile_and_bad_values_are_a_status(method, caplo
     + [
         (reflin.LeastSquares(), (4, 5)),
         (reflin.Fisher(), (4, 5)),
-        (reflin.LeastSquares(), (3000, 80)),
+        pytest.param(reflin.LeastSquares(), (3000, 80), marks=pytest.mark.slow),
     ],
     ids=lambda value: getattr(value, "name", str(value)),
 )
