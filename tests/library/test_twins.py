@@ -195,3 +195,34 @@ def test_fisher(method, data, more):
     model = reflin.fit(method, *data, sample_weight=weights)
     assert (ending(model), model.rank) == (ending(twin), twin.rank)
     np.testing.assert_allclose(vector(model), vector(twin), **CLOSE)
+
+
+@pytest.mark.parametrize("target", [2.0**-20, 1.0, 2.0**20])
+def test_rounding_near_the_minimum_is_not_called_divergence(target):
+    X, labels = clouds(12, 2, seed=1)
+    targets = np.full(12, target)
+    model = reflin.fit(reflin.LeastSquaresDescent(targets=targets), X, labels, max_steps=50_000)
+    exact = twin_of(reflin.LeastSquares(targets=targets), X, 2 * labels - 1)
+    assert model.status == Status.CONVERGED
+    np.testing.assert_allclose(vector(model), vector(exact), rtol=1e-7)
+
+
+def test_the_bayes_threshold_needs_a_degree_of_freedom():
+    X, labels = clouds(12, 2, seed=1)
+    method = reflin.Fisher(threshold="bayes", ddof=12)
+    with jax.enable_x64(True):
+        assert reflin.solve(method, X, 2 * labels - 1).status == Status.INVALID_INPUT
+
+
+def test_normalised_samples_are_signed_and_end_in_the_sign():
+    Y = reflin.criteria.normalised_samples([[2, 3], [4, 5]], [1, -1])
+    assert Y.tolist() == [[2, 3, 1], [-4, -5, -1]]
+
+
+@pytest.mark.parametrize(("rate", "bias"), [(1.0, 0.0), (0.5, 0.0), (0.5, 3.0), (2.0, 0.25)])
+def test_pixels_are_counted_in_integers_only_when_all_is_whole(rate, bias):
+    random = np.random.default_rng(0)
+    X, t = random.integers(0, 256, (90, 400), dtype=np.uint8), random.choice([-1, 1], 90)
+    method, run = reflin.Perceptron(rate=rate), {"max_steps": 2, "start": [0] * 400 + [bias]}
+    model, twin = reflin.fit(method, X, t, **run), twin_of(method, X, t, **run)
+    assert vector(model).tolist() == vector(twin).tolist()
