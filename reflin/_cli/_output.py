@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from reflin._io.layout import Table
 
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 LISTED_COLUMNS = 12
 UNLIMITED_WIDTH = 10**6  # a table may wrap in a narrow terminal, but never loses a digit
 
@@ -21,6 +22,12 @@ def printable(text: object) -> str:
     escaped = "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in str(text))
     encoding = sys.stdout.encoding or "utf-8"
     return escaped.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def inert(label: object) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    is_risky = isinstance(label, str) and label.startswith(FORMULA_STARTS)
+    return f"'{label}" if is_risky else str(label)
 
 
 def console(*, stderr: bool = False, width: int | None = None) -> "Console":

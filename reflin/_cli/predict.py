@@ -14,8 +14,6 @@ from reflin._cli import _options, _output
 if TYPE_CHECKING:
     from reflin._io.layout import Layout
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
 
 @click.command("predict")
 @click.argument("model_file", metavar="MODEL", type=_options.INPUT_FILE)
@@ -68,7 +66,7 @@ def command(
 
 def _as_csv(report: dict[str, Any], *, escape: bool) -> str:
     labels = report["predictions"].tolist()
-    cells = {label: _inert(label) for label in set(labels)}
+    cells = {label: _output.inert(label) for label in set(labels)}
     if escape:
         cells = {label: _output.printable(cell) for label, cell in cells.items()}
     columns = {"row": report["rows"].tolist(), "prediction": [cells[label] for label in labels]}
@@ -81,9 +79,3 @@ def _as_csv(report: dict[str, Any], *, escape: bool) -> str:
     writer.writerow(columns)
     writer.writerows(zip(*columns.values(), strict=True))
     return text.getvalue()
-
-
-def _inert(label: object) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    is_risky = isinstance(label, str) and label.startswith(FORMULA_STARTS)
-    return f"'{label}" if is_risky else str(label)

@@ -1,21 +1,11 @@
 import pytest
 
-from reflin_oracle.checker import _check, _worker
-from reflin_oracle.checker._targets import Target
-
-
-class InProcess(Target):
-    in_python = True
-
-    def __init__(self, implementation):
-        self.implementation = implementation
-        self.estimator = _worker.is_estimator(implementation)
-
-    def ask(self, requests, timeout):
-        return {r["id"]: _worker.answer(self.implementation, r) for r in requests}
+from checker.support import InProcess
+from reflin_oracle.checker import _check, _explain
 
 
 @pytest.fixture
 def in_process(monkeypatch):
-    """Runs well-behaved targets without a child process."""
+    """Runs well-behaved targets without a child process, and leaves a failing input as it is."""
     monkeypatch.setattr(_check, "open_target", InProcess)
+    monkeypatch.setattr(_explain, "shrink", lambda case, fails: case)

@@ -5,8 +5,9 @@ import pytest
 
 import reflin_oracle
 from checker import collection, other_styles
-from reflin_oracle.checker._cases import cases_for
-from reflin_oracle.checker._weigh import OPTIONAL
+from checker.support import sampled
+from reflin_oracle.checker._case import INSEPARABLE, OPTIONAL
+from reflin_oracle.checker._spec import cases_for
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
@@ -17,7 +18,7 @@ def test_the_textbook_version_passes(method):
     assert report.verdict == "pass", report
 
 
-@pytest.mark.parametrize("name", collection.VALID)
+@pytest.mark.parametrize("name", sampled(collection.VALID, 4))
 def test_a_variant_is_valid_and_its_convention_is_found(name):
     method, fit, words = collection.VALID[name]
     report = reflin_oracle.check(fit, method)
@@ -25,7 +26,7 @@ def test_a_variant_is_valid_and_its_convention_is_found(name):
     assert words in "\n".join(f"{topic}: {text}" for topic, text in report.conventions.items())
 
 
-@pytest.mark.parametrize("name", collection.WRONG)
+@pytest.mark.parametrize("name", sampled(collection.WRONG, 4))
 def test_a_wrong_version_is_a_bug_with_its_name(name):
     method, fit, words = collection.WRONG[name]
     report = reflin_oracle.check(fit, method)
@@ -62,7 +63,7 @@ JUNK = {
 
 
 @pytest.mark.parametrize("method", collection.TEXTBOOK)
-@pytest.mark.parametrize("kind", JUNK)
+@pytest.mark.parametrize("kind", sampled(JUNK, 9))
 def test_junk_is_never_valid(method, kind):
     rng = np.random.default_rng(0)
     assert not reflin_oracle.check(lambda X, t: JUNK[kind](X, rng), method).ok
@@ -79,9 +80,9 @@ def test_robustness_is_apart_from_the_verdict():
 @pytest.mark.parametrize("method", ["perceptron", "ho-kashyap"])
 @pytest.mark.parametrize("dimension", [None, 3])
 def test_the_inputs_are_separable_where_their_roles_say_so(method, dimension):
-    cases = cases_for(method, dimension)
+    cases = cases_for(method, dimension, None)
     assert len({case.id for case in cases}) == len(cases)
     for case in cases:
-        if case.role not in OPTIONAL or case.role == "slow":
+        if case.role not in OPTIONAL or case.role in ("slow", "endless"):
             separable = reflin_oracle.separability(case.X, case.t).separable
-            assert separable == (case.role not in ("inseparable", "zeros")), case.id
+            assert separable == (case.role not in (*INSEPARABLE, "endless")), case.id

@@ -2,24 +2,26 @@
 
 import json
 import os
+import random
 import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
 import reflin
 from checker.collection import TEXTBOOK
-from reflin._cli import main
+from checker.support import cli
 from reflin._methods import METHODS
 from reflin_oracle import check
-from reflin_oracle.checker import _targets
+from reflin_oracle.targets import _python
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 LEAST_SQUARES = TEXTBOOK["least-squares"]
@@ -37,10 +39,6 @@ for request in map(json.loads, sys.stdin.readlines()):
 """
 
 
-def cli(*arguments):
-    return CliRunner().invoke(main, ["check", *map(str, arguments)])
-
-
 def is_running(pid):
     for _ in range(200):
         state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
@@ -52,7 +50,7 @@ def is_running(pid):
 
 @pytest.mark.parametrize("unsafe", [(), ("sys",)], ids=["forked", "fresh interpreter"])
 def test_a_closure_that_prints_and_spoils_its_input_passes(monkeypatch, unsafe):
-    monkeypatch.setattr(_targets, "UNSAFE_TO_FORK", unsafe)
+    monkeypatch.setattr(_python, "UNSAFE_TO_FORK", unsafe)
     solve = LEAST_SQUARES
 
     def fit(X, t):
@@ -67,7 +65,7 @@ def test_a_closure_that_prints_and_spoils_its_input_passes(monkeypatch, unsafe):
 
 
 def test_a_target_that_cannot_be_pickled_is_still_checked(monkeypatch):
-    monkeypatch.setattr(_targets, "UNSAFE_TO_FORK", ("sys",))
+    monkeypatch.setattr(_python, "UNSAFE_TO_FORK", ("sys",))
     lock = threading.Lock()
     assert check(lambda X, t: lock and LEAST_SQUARES(X, t), "least-squares").verdict == "pass"
 
@@ -78,26 +76,47 @@ def test_a_target_that_cannot_be_pickled_is_still_checked(monkeypatch):
         (lambda: sys.exit(3), "SystemExit"),
         (lambda: os._exit(7), "exit code 7"),
         (lambda: os.kill(os.getpid(), signal.SIGKILL), "signal 9"),
-        (lambda: time.sleep(1000), "no answer in 2 s"),
+        (lambda: subprocess.Popen(["sleep", "99"]) and os._exit(8), "exit code 8"),
         (lambda: ([np.nan, 0], 0), "NaN"),
         (lambda: ([1, 2, 3, 4], 0), "4 weights"),
         (lambda: "done", "wrong shape"),
     ],
 )
 def test_misbehaviour_is_a_finding_and_the_run_goes_on(monkeypatch, mischief, words):
-    monkeypatch.setattr(_targets, "UNSAFE_TO_FORK", ())
+    monkeypatch.setattr(_python, "UNSAFE_TO_FORK", ())
 
     def fit(X, t):
         return mischief() if X.shape == (4, 2) else LEAST_SQUARES(X, t)
 
-    report = check(fit, "least-squares", timeout=2)
+    report = check(fit, "least-squares")
     assert report.verdict == "bug"
     assert report.bugs[0].case == "small"
     assert words in report.findings[0]
     assert {c.name: c.outcome for c in report.checks}["minimum"] == "passed"
 
 
-def test_no_cap_is_a_bug_and_nothing_outlives_the_check(tmp_path):
+@pytest.mark.parametrize(
+    ("mischief", "words", "advice"),
+    [
+        (lambda: time.sleep(1000), "no answer in 2 s", "raise the timeout"),
+        (lambda: os.closerange(0, 99) or time.sleep(1000), "no answer in 2 s", "raise the timeout"),
+        (lambda: [b"x" * 2**24 for _ in range(200)], "more than 100 MB", "`memory`"),
+    ],
+)
+def test_an_overrun_is_no_bug_and_gets_advice(monkeypatch, mischief, words, advice):
+    monkeypatch.setattr(_python, "UNSAFE_TO_FORK", ())
+
+    def fit(X, t):
+        return mischief() if X.shape == (65, 1) else LEAST_SQUARES(X, t)
+
+    timeout = 30 if "MB" in words else 2
+    report = check(fit, "least-squares", timeout=timeout, memory=100)
+    assert report.verdict == "inconclusive"
+    assert words in report.findings[0]
+    assert advice in report.reason
+
+
+def test_no_cap_is_a_warning_and_nothing_outlives_the_check(tmp_path):
     def fit(X, t):
         Y, a = np.column_stack([X, np.ones(len(t))]) * t[:, None], np.zeros(X.shape[1] + 1)
         if not (Y[0] + Y[1]).any():
@@ -107,7 +126,9 @@ def test_no_cap_is_a_bug_and_nothing_outlives_the_check(tmp_path):
             a += Y[np.argmax(Y @ a <= 0)]
         return a
 
-    assert check(fit, "perceptron", timeout=2).bugs[0].name == "there is no cap on the steps"
+    report = check(fit, "perceptron", timeout=3)
+    assert (report.verdict, report.conventions["cap"]) == ("variant", "none")
+    assert "no cap" in report.warnings[0]
     assert not any(map(is_running, (tmp_path / "pids").read_text().split()))
 
 
@@ -210,15 +231,55 @@ def test_misuse_gets_one_line_and_its_own_exit_code(arguments):
     assert len(result.output.splitlines()) == 1
 
 
-def test_a_terminated_check_leaves_no_child(tmp_path):
+@pytest.mark.parametrize("death", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_a_check_that_is_ended_leaves_no_child(tmp_path, death):
     note = tmp_path / "pid"
     code = f"import os, time; open({str(note)!r}, 'w').write(f'{{os.getpid()}}\\n'); time.sleep(99)"
     command = [sys.executable, "-m", "reflin", "check", "fisher", "--", sys.executable, "-c", code]
     with subprocess.Popen(command) as checker:
         while checker.poll() is None and not (note.exists() and note.read_text()):
             time.sleep(0.05)
-        checker.terminate()
+        checker.send_signal(death)
     assert not is_running(note.read_text().strip())
+
+
+def test_json_is_printed_when_the_target_cannot_be_loaded():
+    result = cli("fisher", "math:missing", "--json")
+    assert result.exit_code == 2
+    assert "has no attribute 'missing'" in json.loads(result.stdout)["error"]
+
+
+def test_a_file_of_answers_has_a_limit(tmp_path):
+    with (tmp_path / "answers").open("wb") as file:
+        file.truncate(2**32)
+    result = cli("fisher", "--answers", tmp_path / "answers")
+    assert (result.exit_code, "64 MB" in result.output) == (2, True)
+
+
+def test_without_process_groups_only_answers_are_judged(monkeypatch, tmp_path):
+    monkeypatch.delattr(os, "killpg")
+    monkeypatch.delattr(signal, "SIGHUP")
+    (tmp_path / "answers").write_text("")
+    assert cli("fisher", "--answers", tmp_path / "answers").exit_code == 3
+    result = cli("fisher", "math:hypot")
+    assert (result.exit_code, "--export and --answers" in result.output) == (2, True)
+
+
+def test_checks_from_several_threads_change_no_global_state():
+    def state():
+        return (
+            [*warnings.filters],
+            random.getstate(),
+            np.random.get_state()[1].tolist(),
+            np.geterr(),
+        )
+
+    check(LEAST_SQUARES, "fisher")
+    before = state()
+    with ThreadPoolExecutor(4) as pool:
+        reports = list(pool.map(check, [LEAST_SQUARES] * 4, ["least-squares", "fisher"] * 2))
+    assert [report.verdict for report in reports] == ["pass", "variant"] * 2
+    assert state() == before
 
 
 def test_one_line_gives_a_test_for_each_check(tmp_path):
@@ -242,6 +303,7 @@ def with_reflin(method):
     return fit
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", METHODS)
 def test_reflins_own_methods_pass(name, request):
     if name != "least-squares-descent":  # one, with few shapes, runs beside this process's JAX

@@ -9,6 +9,7 @@ from sklearn.neighbors import NearestCentroid
 
 from checker.collection import TEXTBOOK, WRONG
 from checker.implementations import ones_added
+from checker.support import sampled
 from reflin_oracle import check
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -33,7 +34,7 @@ def rewired(method, wiring):
     }[wiring]
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", sampled(METHODS[::-1], 2))
 @pytest.mark.parametrize(
     ("name", "value"),
     [("labels", "01"), ("bias", "first"), ("layout", "columns"), ("dimension", 2)],
@@ -52,7 +53,7 @@ def test_a_silent_mix_up_of_labels_is_miswiring():
 
 
 @pytest.mark.parametrize("method", TEXTBOOK)
-@pytest.mark.parametrize("dimension", [1, 6])
+@pytest.mark.parametrize("dimension", sampled([1, 2, 6, 40], 4))
 def test_any_fixed_dimension_can_be_checked(method, dimension):
     report = check(TEXTBOOK[method], method, dimension=dimension)
     assert report.verdict == "variant", report
@@ -136,7 +137,8 @@ def test_a_trace_shows_the_first_step_that_diverges():
 @pytest.mark.parametrize(
     "options",
     [{"labels": "ab"}, {"bias": 0}, {"dimension": 0}, {"dimension": 10**9}, {"timeout": 0},
-     {"timeout": float("nan")}, {"decimals": -1}, {"digits": 1.5}],
+     {"timeout": float("nan")}, {"decimals": -1}, {"digits": 1.5}, {"memory": 0}, {"classes": 1},
+     {"require": ["colour"]}],
 )  # fmt: skip
 def test_bad_options_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):

@@ -1,5 +1,5 @@
-"""Judges an implementation by its behaviour.
+"""Judges an implementation by its behaviour: identify, confirm, shrink, name.
 
-`_cases` holds the inputs, `_targets` gets the answers, and one module for each family of methods
-weighs them. `_check` joins these and `_report` words the result.
+`specs` holds what is particular to each method. `_session` gets the answers, `_judge` weighs them,
+`_shrink` and `_explain` make a bug fit to read, and `_report` words the result.
 """

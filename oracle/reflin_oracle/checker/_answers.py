@@ -1,21 +1,21 @@
 """The protocol: how a case becomes a request, and a reply an answer."""
 
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ._cases import Case, augmented
+from ._case import Case, augmented
 
 LABELS = {"pm1": (-1, 1), "01": (0, 1), "12": (1, 2)}  # negative, positive
 CHOICES = {
     "labels": tuple(LABELS),
-    "bias": ("last", "first", "none"),
-    "layout": ("rows", "columns", "augmented", "normalised"),
+    "bias": ("last", "first", "none", "threshold"),
+    "layout": ("rows", "columns", "augmented", "normalised", "classes", "labelled"),
     "returns": ("weights", "direction", "predictions"),
 }
-MAX_DIMENSION = 100
+MAX_DIMENSION, MAX_CLASSES = 100, 20
+OVERFLOWING = 1e100  # a weight this large is on its way to infinity
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Wiring:
     layout: str = "rows"
     returns: str = "weights"
     dimension: int | None = None
+    classes: int | None = None
+    ones_added: bool = False  # by us, to a target that has no bias
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
@@ -34,24 +36,41 @@ class Wiring:
                 raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
         if self.dimension is not None:
             whole_number(self.dimension, "dimension", 1, MAX_DIMENSION)
+        if self.classes is not None:
+            whole_number(self.classes, "classes", 2, MAX_CLASSES)
+            if self.layout in ("normalised", "classes"):
+                raise ValueError(f"the layout {self.layout!r} has no meaning with classes")
 
     def declared(self) -> dict[str, Any]:
-        return {k: v for k, v in asdict(self).items() if v != getattr(Wiring, k)}
+        own = replace(self, layout="rows", ones_added=False) if self.ones_added else self
+        return {k: v for k, v in asdict(own).items() if v != getattr(Wiring, k)}
 
     def request(self, method: str, case: Case, *, points: bool) -> dict[str, Any]:
-        negative, positive = LABELS[self.labels]
         signs = case.t[:, None] if self.layout == "normalised" else 1
-        request = {
+        request: dict[str, Any] = {
             "id": case.id,
             "method": method,
             "X": self._laid_out(case.X, signs),
-            "t": [positive if label > 0 else negative for label in case.t],
+            "t": self._coded(case),
         }
+        if self.classes:
+            request["classes"] = self.classes
         if case.dtype != "float64":
             request["dtype"] = case.dtype
+        if case.max_steps:
+            request["max_steps"] = case.max_steps
         if points:
             request["points"] = self._laid_out(case.points, 1)
         return request
+
+    @property
+    def first_class(self) -> int:
+        return int(self.labels == "12")
+
+    def _coded(self, case: Case) -> list[int]:
+        if self.classes:
+            return (case.t + self.first_class).tolist()
+        return [LABELS[self.labels][int(label > 0)] for label in case.t]
 
     def _laid_out(self, X: np.ndarray, signs: Any) -> list[Any]:
         if self.layout in ("augmented", "normalised"):
@@ -66,29 +85,37 @@ def whole_number(value: Any, name: str, low: int, high: int) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """`fault` is None, or refused (not separable), error, crash, hang, shape, nan or missing."""
+    """`fault` is None, or refused, error, crash, hang, memory, shape, nan or missing."""
 
-    a: np.ndarray | None = None  # bias last; 0 where none came back
+    a: np.ndarray | None = None  # bias last, and 0 where none came back; a row for each class
     has_bias: bool = True
-    predictions: np.ndarray | None = None  # ±1 at the case's points
+    predictions: np.ndarray | None = None  # at the case's points, in the case's labels
     trace: np.ndarray | None = None
+    start: np.ndarray | None = None
+    projection: np.ndarray | None = None  # Fisher's axes, one to a row
     fault: str | None = None
-    detail: str = ""
+    detail: str = ""  # of the fault, or of an error in `predict`
 
     def negated(self) -> "Answer":
-        trace = None if self.trace is None else -self.trace
-        return self if self.a is None else replace(self, a=0.0 - self.a, trace=trace)
+        turned = {
+            k: 0.0 - v for k in ("a", "trace", "start") if (v := getattr(self, k)) is not None
+        }
+        return replace(self, **turned)
 
     def __str__(self) -> str:
         if self.fault:
             return self.detail
-        if self.a is None:
+        if self.a is not None:
+            return show(self.a, bias=self.has_bias)
+        if self.projection is None:
             return "predictions only"
-        return show(self.a) if self.has_bias else show(self.a).partition(", w0")[0]
+        return show(augmented(self.projection), bias=False)
 
 
-def show(a: Any) -> str:
-    return f"w = ({', '.join(f'{v:.8g}' for v in a[:-1])}), w0 = {a[-1]:.8g}"
+def show(a: Any, *, bias: bool = True) -> str:
+    if np.ndim(a) == 2:
+        return "; ".join(show(row, bias=bias) for row in a)
+    return f"w = ({', '.join(f'{v:.8g}' for v in a[:-1])})" + f", w0 = {a[-1]:.8g}" * bias
 
 
 def read_reply(reply: dict[str, Any], case: Case, wiring: Wiring) -> Answer:
@@ -99,33 +126,82 @@ def read_reply(reply: dict[str, Any], case: Case, wiring: Wiring) -> Answer:
     if reply.get("separable") is False or ("weights" in reply and reply["weights"] is None):
         return Answer(fault="refused", detail='"not separable"')
     try:
-        predictions = _predictions(reply.get("predictions"), case, wiring)
-        if wiring.returns == "predictions" or "weights" not in reply:
-            if predictions is None:
-                raise ValueError("neither weights nor one label for each point")
-            return Answer(predictions=predictions)
-        a, has_bias = _weights(reply["weights"], reply.get("bias"), case.X.shape[1], wiring)
-        rows = [_weights(row, None, len(a) - 1, wiring)[0] for row in reply.get("trace") or []]
+        answer = _read(reply, case, wiring)
     except (TypeError, ValueError, OverflowError) as error:
         return Answer(fault="shape", detail=str(error)[:300])
-    if not np.isfinite(a).all():
-        return Answer(fault="nan", detail=show(a))
-    return Answer(a, has_bias, predictions, np.array(rows) if rows else None)
+    numbers = answer.projection if answer.a is None else answer.a
+    if numbers is not None and not (np.abs(numbers) < OVERFLOWING).all():
+        return Answer(fault="nan", detail=str(answer))
+    return answer
+
+
+def _read(reply: dict[str, Any], case: Case, wiring: Wiring) -> Answer:
+    d, weights, bias = case.X.shape[1], reply.get("weights"), reply.get("bias")
+    answer = Answer(
+        predictions=_predictions(reply.get("predictions"), case, wiring),
+        detail=str(reply.get("predict_error", "")),
+    )
+    if wiring.bias == "threshold" and bias is None:
+        bias = reply.get("threshold")
+    axes = reply.get("projection")
+    if axes is not None and answer.predictions is None and bias is None:
+        weights = None  # a transformer, whose matrix need not be a discriminant
+    if wiring.returns == "direction" and weights is not None and wiring.classes:
+        axes, weights = weights if axes is None else axes, None
+    if axes is not None and wiring.classes:
+        answer = replace(answer, projection=_rows(axes, d))
+    elif axes is not None and weights is None:
+        weights = _rows(axes, d)[0]
+    if wiring.returns == "predictions" or weights is None:
+        if answer.predictions is None and answer.projection is None and not answer.detail:
+            raise ValueError("neither weights nor one label for each point")
+        return answer
+    if wiring.classes:
+        return _discriminants(answer, weights, bias, d, wiring)
+    if wiring.returns == "direction" and d > 1 and np.shape(weights) == (d, d):
+        weights = _rows(weights, d)[:, 0]  # every eigenvector, the leading one first
+    a, has_bias = _weights(weights, bias, d, wiring)
+    rows = [_weights(row, None, d, wiring)[0] for row in reply.get("trace") or []]
+    start = None if reply.get("start") is None else np.array(reply["start"], float).ravel()
+    trace = np.array(rows) if rows else None
+    return replace(answer, a=a, has_bias=has_bias, trace=trace, start=start)
+
+
+def _rows(given: Any, d: int) -> np.ndarray:
+    """Axes, which may come as columns. Those beyond the rank may be complex, and so be text."""
+    real = np.vectorize(lambda v: 0.0 if isinstance(v, str) else v, [float])
+    axes = np.atleast_2d(real(np.array(given, object)))
+    axes = axes if axes.shape[1] == d else axes.T
+    if axes.ndim != 2 or axes.shape[1] != d or not len(axes):
+        raise ValueError(f"axes of shape {np.shape(given)} for {d} features")
+    return axes
+
+
+def _discriminants(answer: Answer, weights: Any, bias: Any, d: int, wiring: Wiring) -> Answer:
+    W, K = np.atleast_2d(np.array(weights, float)), wiring.classes or 0
+    biases = [None] * K if bias is None else np.array(bias, float).ravel()
+    if K == 2 and W.size in (d, d + 1) and len(W) == 1:  # one discriminant serves two classes
+        W, biases = np.outer([-1, 1], W), biases if bias is None else np.outer([-1, 1], bias)
+    W = W if len(W) == K else W.T
+    if len(W) != K or len(biases) != K:
+        raise ValueError(f"weights of shape {np.shape(weights)} for {K} classes and {d} features")
+    rows = [_weights(w, w0, d, wiring) for w, w0 in zip(W, biases, strict=True)]
+    return replace(answer, a=np.array([a for a, _ in rows]), has_bias=rows[0][1])
 
 
 def _weights(weights: Any, bias: Any, d: int, wiring: Wiring) -> tuple[np.ndarray, bool]:
     w = np.array(weights, float).ravel()
-    w0 = np.array([] if bias is None else bias, float).ravel()
-    if wiring.layout in ("augmented", "normalised") and len(w) == d + 1 and not w0.any():
-        w0 = w0[:0]  # the bias is the weight of the added 1
-    if wiring.bias == "first" and (len(w), len(w0)) == (1, d):
-        w, w0 = w0, w
-    elif not len(w0) and len(w) == d + 1:
+    if len(w) == d + 1:  # what comes beside it is no bias, but a count or the like
         w, w0 = (w[1:], w[:1]) if wiring.bias == "first" else (w[:-1], w[-1:])
-    if len(w) != d or len(w0) > 1:
+    else:
+        w0 = np.array([] if bias is None else bias, float).ravel()
+        if wiring.bias == "first" and (len(w), len(w0)) == (1, d):
+            w, w0 = w0, w
+    if len(w) != d or (len(w0) > 1 and wiring.returns == "weights" and wiring.bias != "none"):
         raise ValueError(f"{len(w)} weights and {len(w0)} biases for {d} features")
     has_bias = len(w0) == 1 and wiring.bias != "none" and wiring.returns == "weights"
-    return np.append(w, w0 if has_bias else 0.0), has_bias
+    sign = -1 if wiring.bias == "threshold" else 1
+    return np.append(w, sign * w0 if has_bias else 0.0), has_bias
 
 
 def _predictions(given: Any, case: Case, wiring: Wiring) -> np.ndarray | None:
@@ -135,50 +211,9 @@ def _predictions(given: Any, case: Case, wiring: Wiring) -> np.ndarray | None:
     values = np.array(given, float).ravel()
     if len(values) != len(case.points):
         return None
+    if wiring.classes:
+        return None if (values % 1).any() else values - wiring.first_class
     for negative, positive in (LABELS[wiring.labels], (-1, 1), (0, 1)):
         if np.isin(values, (negative, positive, 0)).all():  # sign() gives 0 on the boundary
             return np.where(values == positive, 1, np.where(values == negative, -1, 0))
     return None
-
-
-@dataclass(frozen=True)
-class Precision:
-    """How far a weight may lie from the true one: `absolute`, plus `relative` of the largest."""
-
-    absolute: float = 0.0
-    relative: float = 1e-4  # allows for float32 arithmetic, and for six printed digits
-
-    @staticmethod
-    def of(vectors: Iterable[np.ndarray], decimals: int | None, digits: int | None) -> "Precision":
-        """As declared, or else the fewest decimals or digits that write every number seen."""
-        values = [float(v) for a in vectors for v in a]
-
-        def fewest(counts: range, kind: str) -> int | None:
-            for count in counts:
-                if np.allclose([float(f"{v:.{count}{kind}}") for v in values], values, 2e-7, 0):
-                    return count
-            return None
-
-        if decimals is None and digits is None:
-            decimals, digits = fewest(range(2, 6), "f"), fewest(range(3, 6), "g")
-        return Precision(
-            0.0 if decimals is None else 0.51 * 10.0**-decimals,
-            max(Precision.relative, 0.0 if digits is None else 5.1 * 10.0**-digits),
-        )
-
-    def slack(self, a: np.ndarray) -> float:
-        return self.absolute + self.relative * float(np.abs(a).max())
-
-    def same(self, got: np.ndarray, right: np.ndarray) -> bool:
-        return bool(np.abs(got - right).max() <= self.slack(right) + 1e-12)
-
-    def along(self, got: np.ndarray, right: np.ndarray) -> float | None:
-        """The positive factor that takes `right` to `got`, if there is one."""
-        if not right.any() or (factor := float(got @ right / (right @ right))) <= 0:
-            return None
-        return factor if np.abs(got - factor * right).max() <= 2 * self.slack(got) else None
-
-    def score_slack(self, a: np.ndarray, X: np.ndarray) -> np.ndarray:
-        """How much of each sample's score the rounding of the weights could account for."""
-        sizes = np.abs(augmented(X))
-        return self.absolute * sizes.sum(axis=1) + self.relative * (sizes @ np.abs(a))

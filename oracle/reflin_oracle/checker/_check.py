@@ -1,31 +1,37 @@
-"""Runs a check: asks the target, weighs the answers, and rules out a miswired adapter."""
+"""`check`: from a target to a report."""
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from ._answers import Answer, Wiring, read_reply, whole_number
-from ._cases import METHODS, PERCEPTRONS, Case, cases_for
-from ._evidence import Evidence
-from ._explain import explain, snippet
-from ._report import Check, Report
-from ._robustness import robustness, robustness_cases
-from ._targets import Target, open_target
-from ._weigh import CHECKS, OPTIONAL, checks_for, weigh
+from ..targets import DEFAULT_MEMORY, open_target
+from . import _strict
+from ._answers import Wiring, whole_number
+from ._case import OPTIONAL
+from ._explain import bugs
+from ._judge import Judgement
+from ._report import CHECKS, Check, Report
+from ._robustness import hard_inputs, robustness
+from ._session import Progress, Session
+from ._spec import Spec, cases_for, spec_for
 
-HANGS_BORNE = 2
-LAST = ("slow", "counter", "inseparable", "zeros")  # the roles most likely to hang, in order
 FAULTS = {
     "error": "raised an error",
     "crash": "crashed",
     "hang": "hung",
+    "memory": "ran out of memory",
     "nan": "gave NaN or infinity",
     "shape": "gave the wrong shape",
-    "missing": "was not answered",
 }
+ADVICE = {
+    "hang": "If it is only slow, raise the timeout. Otherwise look for a loop that cannot end.",
+    "memory": "If it needs more, raise the option `memory`.",
+}
+SMALL_ONLY = "The file answers only the small inputs, so this verdict rests on those. Export again."
+WIRING = ("labels", "bias", "layout", "dimension")
 
 
 def check(
@@ -37,265 +43,235 @@ def check(
     layout: str = "rows",
     returns: str = "weights",
     dimension: int | None = None,
+    classes: int | None = None,
     decimals: int | None = None,
     digits: int | None = None,
+    require: Sequence[str] = (),
+    like: Any = None,
+    arguments: Mapping[str, Any] | None = None,
     timeout: float = 10.0,
+    memory: float = DEFAULT_MEMORY,
+    _progress: Progress | None = None,
 ) -> Report:
-    """Judges an implementation of `method` by its behaviour on small inputs.
+    """Judges an implementation of `method` by its behaviour. The report is true if it is valid.
 
     implementation: a function `fn(X, t) -> (w, w0)`, which may return None for "not separable";
-        an estimator with `fit`, or its class; "file.py:name" or "module:name" for either; a list,
-        which is a command and its arguments; or a `Path`, which is a file of answers.
+        an estimator with `fit`, or its class; the name of a file of Python, Octave, R or
+        JavaScript, or "file:name" or "module:name"; a list, which is a command and its arguments;
+        or a `Path`, which is a file of answers.
     labels: what it takes for the negative and the positive class: "pm1", "01" or "12".
-    bias: where the bias stands in what it returns: "last", "first" or "none".
-    layout: how it takes X: samples in "rows" or "columns", "augmented" or "normalised".
+    bias: where the bias stands in what it returns: "last", "first" or "none"; or "threshold".
+    layout: how it takes X: samples in "rows" or "columns"; "augmented", "normalised", an array
+        for each of the "classes", or rows that are "labelled".
     returns: "weights", only a "direction", or only "predictions".
     dimension: the number of features, if it takes only one.
+    classes: K, if it takes the labels 0 to K − 1 and returns K discriminants.
     decimals, digits: the decimal places or significant digits of its output.
-    timeout: the seconds it may spend on one input.
+    require: the topics, such as "bias" or "cap", on which it must follow reflin's convention.
+    like: another target, whose conventions it must follow.
+    arguments: values for its further parameters, by name.
+    timeout, memory: the seconds that it may spend on one input, and the megabytes it may hold.
 
     >>> check(lambda X, t: ([0.0] * X.shape[1], 0.0), "perceptron").verdict
     'bug'
     """
-    require_method(method)
-    wiring = Wiring(labels or "pm1", bias, layout, returns, dimension)
+    spec = spec_for(method)
+    wiring = Wiring(labels or "pm1", bias, layout, returns, dimension, classes)
+    topics = _strict.topics(spec, require)
+    limits: dict[str, Any] = {"timeout": timeout, "memory": memory, "arguments": arguments}
+    validate(decimals, digits, limits)
+    if like is not None and not isinstance(like, Judgement):
+        like = solution(like, spec, wiring, **limits)
+    with closing(open_target(implementation, hints=spec.hints, **limits)) as target:
+        session = Session(target, spec, decimals, digits, _progress)
+        judged, declared = _wired(session, wiring, labels_given=labels is not None)
+        if declared:
+            reason = f"The adapter is miswired: it is valid with {declared}. Declare that."
+        elif not (reason := _no_verdict(session, judged)) and not judged.failures:
+            reason = _strict.hold(judged, topics, like)
+        return _report(session, judged, reason, implementation, strict=bool(topics or like))
+
+
+def validate(decimals: int | None, digits: int | None, limits: Mapping[str, Any]) -> None:
     for name, value, low in (("decimals", decimals, 0), ("digits", digits, 1)):
         if value is not None:
             whole_number(value, name, low, 17)
-    if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
-        raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
-    with closing(open_target(implementation)) as target:
-        session = Session(implementation, target, method, decimals, digits, timeout)
-        if target.estimator and labels is None:
-            return session.report(replace(wiring, labels="01"), adapts=True)
-        return session.report(wiring, adapts=False)
+    for name, unit in (("timeout", "seconds"), ("memory", "megabytes")):
+        if not (isinstance(limit := limits[name], int | float) and 0 < limit < math.inf):
+            raise ValueError(f"{name} must be a positive number of {unit}, not {limit!r}")
 
 
-def require_method(method: str) -> None:
-    if method not in METHODS:
-        raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
+def solution(like: Any, spec: Spec, wiring: Wiring, **limits: Any) -> Judgement:
+    """The judgement of a target that others are to be like."""
+    with closing(open_target(like, hints=spec.hints, **limits)) as target:
+        session = Session(target, spec)
+        judged, _ = _wired(session, wiring, labels_given=False, free=WIRING)
+        failed = next((failure.outcome.problem for failure in judged.failures.values()), None)
+        if problem := _no_verdict(session, judged) or failed:
+            raise ValueError(f"the target given as `like` is not valid itself: {problem}")
+    return judged
 
 
 def requests(method: str, wiring: Wiring) -> list[dict[str, Any]]:
     """Every input of a check, for a target that is run elsewhere."""
-    require_method(method)
-    cases = (*cases_for(method, wiring.dimension), *robustness_cases(method, wiring.dimension))
+    spec = spec_for(method)
+    cases = (*cases_for(method, wiring.dimension, wiring.classes), *hard_inputs(spec, wiring))
     return [wiring.request(method, c, points=wiring.returns == "predictions") for c in cases]
 
 
-@dataclass
-class Session:
-    implementation: Any
-    target: Target
-    method: str
-    decimals: int | None
-    digits: int | None
-    timeout: float
+def checks_for(method: str, *, strict: bool) -> tuple[str, ...]:
+    return (
+        "answers",
+        "terminates",
+        *spec_for(method).checks,
+        "predictions",
+        *["required"] * strict,
+    )
 
-    def report(self, wiring: Wiring, *, adapts: bool) -> Report:
-        """An estimator has no fixed coding or bias position, so with `adapts` either is found."""
-        evidence = self._run(wiring)
-        if evidence.failures and (valid := self._without_bias(wiring, evidence)):
-            return valid
-        if evidence.failures or self._unusable(evidence):
-            for other in self._rewirings(wiring, evidence):
-                trial = self._run(other)
-                if trial.failures or self._unusable(trial):
-                    continue
-                if "path" in trial.conventions and _gets_easy_inputs_right(evidence):
-                    continue  # a loose fit under other wiring is no proof that this one is wrong
-                if adapts and (other.layout, other.dimension) == (wiring.layout, wiring.dimension):
-                    return self._conclude(trial, other)
-                changed = other.declared().items() - wiring.declared().items()
-                words = ", ".join(f"{k}={v!r}" for k, v in changed) or "the default wiring"
-                reason = f"The adapter is miswired: it is valid with {words}. Declare that."
-                return self._inconclusive(evidence, reason)
-        return self._conclude(evidence, wiring)
 
-    def _without_bias(self, wiring: Wiring, evidence: Evidence) -> Report | None:
-        """With no bias, Ho-Kashyap rightly refuses other data, so give it a column of ones."""
-        unbiased = evidence.weights("plain", "square") and evidence.has_no_bias("plain", "square")
-        if (
-            self.method == "ho-kashyap"
-            and unbiased
-            and self.target.live
-            and wiring.layout == "rows"
-        ):
-            wiring = replace(wiring, layout="augmented", bias="last")
-            if not (trial := self._run(wiring)).failures:
-                trial.note("bias", "none, so it was checked with a column of ones added")
-                return self._conclude(trial, wiring)
-        return None
+def _wired(
+    session: Session, wiring: Wiring, *, labels_given: bool, free: Sequence[str] = ()
+) -> tuple[Judgement, str]:
+    """The judgement under the wiring that suits the target, and what it would have to declare."""
+    target = session.target
+    free = free or (WIRING if target.adapts else ("labels", "bias") * target.estimator)
+    free = [name for name in free if name != "labels" or not labels_given]
+    first = best = session.judge(session.first_wiring(wiring, labels_given=labels_given))
+    unusable = bool(_unusable(session, first))
+    if not (first.wrong or unusable or first.overran()):
+        return first, ""
+    for other in session.rewirings(first):
+        changed = {k: v for k, v in vars(other).items() if v != getattr(first.wiring, k)}
+        shapes = {other.layout, first.wiring.layout} & {"classes", "labelled"}
+        adapts = shapes or changed.keys() <= set(free)
+        trial = session.judge(other, probes_only=True)
+        if _unusable(session, trial) or trial.overran():
+            continue
+        loose = trial.version.confirmed != "replay" and first.wrong < len(first.informative) / 4
+        if not trial.wrong and not (loose and "dimension" not in changed):
+            trial = session.judge(other)
+            if adapts:
+                return trial, ""
+            if trial.failures and not unusable:
+                continue
+            return first, ", ".join(f"{name}={value!r}" for name, value in changed.items())
+        # A wrong target is judged under the wiring in which it is least wrong.
+        if adapts and ((unusable and best is first) or trial.wrong < best.wrong / 2):
+            best = trial
+    return first if best is first else session.judge(best.wiring), ""
 
-    def _request(self, case: Case, wiring: Wiring) -> dict[str, Any]:
-        points = self.target.in_python or wiring.returns == "predictions"
-        request = wiring.request(self.method, case, points=points)
-        if self.target.in_python and wiring.layout == "normalised":
-            request["normalised"] = True
-        return request
 
-    def _ask(self, cases: Sequence[Case], wiring: Wiring, hangs: int) -> dict[str, Answer]:
-        """Goes on after a hang, but not with inputs like the one that hung, nor after too many."""
-        answers: dict[str, Answer] = {}
-        while cases and hangs:
-            replies = self.target.ask([self._request(c, wiring) for c in cases], self.timeout)
-            answers |= {
-                c.id: read_reply(replies[c.id], c, wiring) for c in cases if c.id in replies
-            }
-            hung = {c.role for c in cases if answers.get(c.id, Answer()).fault == "hang"}
-            hangs -= not hung & set(OPTIONAL)
-            if "inseparable" in hung:
-                hung.add("zeros")
-            cases = [c for c in cases if c.id not in answers and c.role not in hung - {"plain"}]
-        return answers
+def _unusable(session: Session, judged: Judgement) -> str:
+    answers = judged.evidence.answers
+    faults = Counter(answer.fault for answer in answers.values())
+    if faults["refused"] and not faults[None] and not session.target.returned:
+        return "It returns nothing. Have it return the weights and the bias."
+    answered = faults[None] + faults["nan"] + faults["refused"] * judged.spec.needs_ones
+    if answered or judged.overran() or faults["missing"]:
+        return ""
+    if names := session.target.unfilled:
+        flags = " ".join(f"--arg {name}=VALUE" for name in names)
+        return f"It needs a value for {', '.join(names)}. Give {flags}, or `arguments` in Python."
+    first = next(iter(answers.values()))
+    return f"The adapter may be miswired: no input got a usable answer ({first})."
 
-    def _run(self, wiring: Wiring) -> Evidence:
-        cases = cases_for(self.method, wiring.dimension)
-        ordered = sorted(cases, key=lambda c: LAST.index(c.role) if c.role in LAST else -1)
-        answers = self._ask(ordered, wiring, HANGS_BORNE)
-        return weigh(self.method, cases, answers, wiring, self.decimals, self.digits)
 
-    def _rewirings(self, wiring: Wiring, evidence: Evidence) -> Iterator[Wiring]:
-        """Other wirings, under which the target at least gets an easy input right."""
-        others = [replace(wiring, bias="first" if wiring.bias == "last" else "last")]
-        if any(answer.fault == "hang" for answer in evidence.answers.values()):
-            return
-        if set(evidence.passed) - {"answers", "terminates"} and all(
-            failure.check == "answers" for failure in evidence.failures
-        ):
-            others = []  # what it did answer is right, so only the dimension is in doubt
-        elif self.target.live:
-            others += [replace(wiring, labels=name) for name in ("pm1", "01", "12")]
-            others += [replace(other, bias=others[0].bias) for other in others[1:3]]
-            others += [replace(wiring, layout=name) for name in ("columns", "rows")]
-        if self.target.live:
-            widths = {c.X.shape[1] for c, _ in evidence.weights("plain", "apart")}
-            if len(widths) == 1 and wiring.dimension is None:
-                others.append(replace(wiring, dimension=widths.pop()))
-        for other in dict.fromkeys(others):
-            if other != wiring and self._looks_right(other, evidence):
-                yield other
-
-    def _looks_right(self, wiring: Wiring, before: Evidence) -> bool:
-        cases = _easiest(cases_for(self.method, wiring.dimension))
-        hurried = replace(self, timeout=min(self.timeout, 3.0)) if self.target.live else self
-        answers = hurried._ask(cases, wiring, 1)
-        if len(answers) < len(cases) or any(answer.fault for answer in answers.values()):
-            return False
-        trial = replace(before, cases=tuple(cases), answers=answers)
-        if self.method in PERCEPTRONS and not _gets_easy_inputs_right(trial):
-            return False
-        unchanged = all(repr(answers[c.id]) == repr(before.answers.get(c.id)) for c in cases)
-        return bool(wiring.dimension) or not unchanged
-
-    def _unusable(self, evidence: Evidence) -> str | None:
-        """Why no verdict can be given, if none can."""
-        faults = Counter(answer.fault for answer in evidence.answers.values())
-        required = [c for c in evidence.cases if c.role not in OPTIONAL]
-        missing = [
-            c.id for c in required if evidence.answers.get(c.id, Answer()).fault == "missing"
-        ]
-        if missing:
-            return f"The file lacks {len(missing)} answers, the first being {missing[0]!r}."
-        if self.method == "ho-kashyap" and faults["refused"]:
-            return None
-        if not (faults[None] or faults["nan"] or faults["hang"]):
-            first = next(iter(evidence.answers.values()))
-            return f"The adapter may be miswired: no input got a usable answer ({first})."
-        return None
-
-    def _inconclusive(self, evidence: Evidence, reason: str) -> Report:
-        names = checks_for(self.method)
-        checks = tuple(Check(name, "skipped", 0, "no verdict was reached") for name in names)
-        findings = self._findings(evidence)
-        return Report(self.method, "inconclusive", reason, checks, findings=findings)
-
-    def _conclude(self, evidence: Evidence, wiring: Wiring) -> Report:
-        if reason := self._unusable(evidence):
-            return self._inconclusive(evidence, reason)
-        checks = tuple(_outcome(name, evidence) for name in checks_for(self.method))
-        findings = self._findings(evidence)
-        if evidence.failures:
-            bugs = self._bugs(evidence, wiring)
-            reason = f"{bugs[0].name[0].upper()}{bugs[0].name[1:]}." if bugs[0].name else None
-            return Report(self.method, "bug", reason or bugs[0].message, checks, {}, bugs, findings)
-        for name, value in wiring.declared().items():
-            if name != "returns":
-                evidence.note(name, str(value), usual=name == "labels" and self.target.estimator)
-        verdict, reason = "pass", "It follows reflin's own conventions."
-        if evidence.differs:
-            verdict, reason = "variant", "It is valid, with the conventions below."
-        cases = robustness_cases(self.method, wiring.dimension)
-        answers = self._ask(cases, wiring, 1)
-        sign = "sign" in evidence.conventions
-        hard = tuple(
-            robustness(evidence, case, answer.negated() if sign else answer)
-            for case in cases
-            if (answer := answers.get(case.id)) and answer.fault != "missing"
+def _no_verdict(session: Session, judged: Judgement) -> str:
+    answers = judged.evidence.answers
+    required = [case for case in answers if case.role not in OPTIONAL]
+    if _is_small_only(judged):
+        required = [case for case in required if not case.fresh]
+    if missing := [case.id for case in required if answers[case].fault == "missing"]:
+        return f"The file lacks {len(missing)} answers, the first being {missing[0]!r}."
+    if reason := _unusable(session, judged) or judged.version.doubt:
+        return reason
+    if judged.failures:
+        return ""
+    for case in judged.overran():
+        size, answer = " × ".join(map(str, case.X.shape)), answers[case]
+        where = f"On {case.id!r} ({size}), where the run should end"
+        return f"{where}: {answer.detail}. {ADVICE[answer.fault or '']}"
+    if len(judged.informative) < max(len(required) / 4, 3):
+        count = f"{len(judged.informative)} of {len(answers)}"
+        return (
+            f"Only {count} answers could tell right from wrong. Give it more digits or more steps."
         )
-        return Report(
-            self.method, verdict, reason, checks, evidence.conventions, (), findings, hard
-        )
-
-    def _bugs(self, evidence: Evidence, wiring: Wiring) -> tuple[Any, ...]:
-        """One for each check that failed, those with a name first."""
-
-        def after_steps(case: Case, steps: int) -> Answer:
-            request = self._request(case, wiring) | {"max_steps": steps}
-            return read_reply(self.target.ask([request], self.timeout)[case.id], case, wiring)
-
-        failures = sorted(evidence.failures, key=lambda f: (f.name is None, f.case.size))
-        bugs: dict[str, Any] = {}
-        for failure in failures:
-            if failure.check not in bugs:
-                request = wiring.request(
-                    self.method, failure.case, points=wiring.returns == "predictions"
-                )
-                answer = evidence.answers[failure.case.id]
-                bugs[failure.check] = explain(
-                    failure,
-                    evidence,
-                    answer.negated() if "sign" in evidence.conventions else answer,
-                    snippet(self.implementation, request, estimator=self.target.estimator),
-                    after_steps if self.target.takes_steps else None,
-                )
-        return tuple(bugs.values())
-
-    def _findings(self, evidence: Evidence) -> tuple[str, ...]:
-        findings = []
-        for fault, words in FAULTS.items():
-            if ids := [name for name, answer in evidence.answers.items() if answer.fault == fault]:
-                detail = evidence.answers[ids[0]].detail
-                count = f"{len(ids)} of {len(evidence.cases)} inputs"
-                findings.append(f"It {words} on {count}, first on {ids[0]!r}: {detail}")
-        if unasked := len(evidence.cases) - len(evidence.answers):
-            findings.append(f"{unasked} inputs were skipped after it hung.")
-        if self.target.noise:
-            findings.append(f"It prints stray text, which was ignored: {self.target.noise!r}")
-        return tuple(findings)
+    return ""
 
 
-def _easiest(cases: Sequence[Case]) -> list[Case]:
-    return [case for case in cases if case.role == "plain"][:4]
+def _is_small_only(judged: Judgement) -> bool:
+    fresh = [answer for case, answer in judged.evidence.answers.items() if case.fresh]
+    return bool(fresh) and all(answer.fault == "missing" for answer in fresh)
 
 
-def _gets_easy_inputs_right(evidence: Evidence) -> bool:
-    """With either class as the positive one. Without weights, it need only answer."""
-    answers = [(case, evidence.answers.get(case.id)) for case in _easiest(evidence.cases)]
-    if any(answer is None or answer.fault for _, answer in answers):
-        return False
-    pairs = [(case, answer.a) for case, answer in answers if answer and answer.a is not None]
-    return any(all(evidence.separates(c, sign * a) for c, a in pairs) for sign in (1, -1))
+def _report(
+    session: Session, judged: Judgement, doubt: str, implementation: Any, *, strict: bool
+) -> Report:
+    spec, version, wiring = judged.spec, judged.version, judged.wiring
+    names = checks_for(spec.method, strict=strict)
+    skipped = tuple(Check(name, "skipped", 0, "no verdict was reached") for name in names)
+    report = Report(spec.method, "inconclusive", doubt, skipped, entry=session.target.entry)
+    report = replace(report, findings=_findings(session, judged))
+    if doubt:
+        return replace(report, adapter=session.target.adapter() * bool(_unusable(session, judged)))
+    shapes = [case.X.shape for case in judged.informative] or [(0, 0)]
+    rows, features = map(max, zip(*shapes, strict=True))
+    unchecked = [*version.unchecked, *[SMALL_ONLY] * _is_small_only(judged)]
+    if not wiring.classes and session.target.estimator:
+        unchecked.append("Only two classes were tried. For more, declare `classes`.")
+    report = replace(
+        report,
+        confirmed=version.confirmed,
+        sizes={"inputs": len(judged.informative), "rows": rows, "features": features},
+        unchecked=tuple(unchecked),
+        warnings=tuple(version.warnings),
+    )
+    if judged.failures:
+        found = bugs(session, judged, implementation)
+        reason = found[0].headline
+        checks = tuple(_outcome(name, judged, found) for name in names)
+        return replace(report, verdict="bug", reason=reason, checks=checks, bugs=found)
+    for name, value in wiring.declared().items():
+        if name not in ("returns", "classes"):
+            usual = name == "labels" and session.target.estimator
+            version.note("bias position" if name == "bias" else name, str(value), usual=usual)
+    verdict, reason = "pass", "It follows reflin's own conventions."
+    if not all(convention.usual for convention in version.conventions.values()):
+        verdict, reason = "variant", "It is valid, with the conventions below."
+    if "bias" in version.conventions:
+        reason = "It is valid, but has no bias. Its conventions are below."
+    return replace(
+        report,
+        verdict=verdict,
+        reason=f"{reason} {SMALL_ONLY}" if _is_small_only(judged) else reason,
+        checks=tuple(_outcome(name, judged, ()) for name in names),
+        conventions={topic: c.words for topic, c in version.conventions.items()},
+        robustness=robustness(session, judged),
+    )
 
 
-def _outcome(name: str, evidence: Evidence) -> Check:
-    cases = evidence.passed.get(name, 0)
-    if failures := [failure for failure in evidence.failures if failure.check == name]:
-        return Check(name, "failed", cases, failures[0].name or failures[0].message)
+def _outcome(name: str, judged: Judgement, found: Sequence[Any]) -> Check:
+    cases = judged.passed[name]
+    for bug in found:
+        if bug.check == name:
+            return Check(name, "failed", cases, bug.name or bug.message)
     if cases:
         return Check(name, "passed", cases, f"{CHECKS[name]} ({cases} inputs)")
-    if name == "predictions":
-        reason = "it needs both weights and predictions"
-    else:
-        reason = "an earlier check failed" if evidence.failures else "too little comes back"
-    return Check(name, "skipped", 0, evidence.skipped.get(name, reason))
+    reason = {
+        "predictions": "it needs both weights and predictions",
+        "replay": "it follows no known rule step for step",
+    }.get(name, "an earlier check failed" if found else "too little comes back")
+    return Check(name, "skipped", 0, reason)
+
+
+def _findings(session: Session, judged: Judgement) -> tuple[str, ...]:
+    answers, total, findings = judged.raw.answers, len(session.cases(judged.wiring)), []
+    for fault, words in FAULTS.items():
+        if cases := [case for case, answer in answers.items() if answer.fault == fault]:
+            first = f"first on {cases[0].id!r}: {answers[cases[0]].detail}"
+            findings.append(f"It {words} on {len(cases)} of {total} inputs, {first}")
+    if unasked := total - len(answers):
+        findings.append(f"{unasked} inputs were skipped after it overran.")
+    if session.target.noise:
+        findings.append(f"It prints stray text, which was ignored: {session.target.noise!r}")
+    return tuple(findings)

@@ -1,110 +1,45 @@
-"""The answers of one run, and what has been concluded from them so far."""
+"""The answers of one run."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ._answers import Answer, Precision
-from ._cases import Case
+from ._answers import Answer
+from ._case import Case
+from ._precision import Precision
 
 Pair = tuple[Case, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Failure:
-    check: str
-    case: Case
-    message: str
-    name: str | None = None
-
-
-@dataclass
 class Evidence:
-    method: str
-    cases: tuple[Case, ...]
-    answers: dict[str, Answer]
+    answers: dict[Case, Answer]  # smallest first
     precision: Precision
-    passed: dict[str, int] = field(default_factory=dict)  # a check, and the cases it covered
-    skipped: dict[str, str] = field(default_factory=dict)  # a check, and the reason
-    failures: list[Failure] = field(default_factory=list)
-    conventions: dict[str, str] = field(default_factory=dict)
-    differs: bool = False  # from reflin's own conventions
+    ask: Callable[[Case], Answer] | None = None  # for a further input, if the target is at hand
 
     def having(self, *roles: str) -> list[Case]:
-        """The cases in these roles that were asked, smallest first."""
-        found = [c for c in self.cases if c.role in roles and c.id in self.answers]
-        return sorted(found, key=lambda c: c.size)
+        """The cases in these roles, or in any, that were asked."""
+        return [case for case in self.answers if case.role in roles or not roles]
 
-    def weights(self, *roles: str) -> list[Pair]:
-        return [(c, a) for c in self.having(*roles) if (a := self.answers[c.id].a) is not None]
+    def weights(self, *roles: str, fresh: bool | None = None) -> list[Pair]:
+        cases = (case for case in self.having(*roles) if fresh in (None, case.fresh))
+        return [(case, a) for case in cases if (a := self.answers[case].a) is not None]
 
     def named(self, name: str) -> Pair | None:
-        a = self.answers.get(name, Answer()).a
-        return None if a is None else (next(c for c in self.cases if c.id == name), a)
+        return next((pair for pair in self.weights() if pair[0].id == name), None)
+
+    def original(self, moved: Case) -> Pair | None:
+        """The input of which this one is a shifted or scaled copy."""
+        return self.named(moved.id.rpartition("-")[0]) if moved in self.answers else None
 
     def differ(self, first: str, second: str) -> bool:
         one, other = self.named(first), self.named(second)
         return bool(one and other and not self.precision.same(one[1], other[1]))
 
-    def has_no_bias(self, *roles: str) -> bool:
-        return not any(a[-1] for _, a in self.weights(*roles))
+    def has_bias(self) -> bool:
+        return any(a[..., -1].any() for _, a in self.weights())
 
-    def separates(self, case: Case, a: np.ndarray) -> bool:
-        """A score of 0 may count for either class, since valid versions break ties either way."""
-        margins = case.Y @ a
-        slack = self.precision.score_slack(a, case.X)
-        return bool((margins >= -slack).all() and (margins > 0).any())
-
-    def ran(self, check: str, cases: int) -> None:
-        if cases:
-            self.passed[check] = self.passed.get(check, 0) + cases
-
-    def fail(self, check: str, case: Case, message: str, name: str | None = None) -> None:
-        self.failures.append(Failure(check, case, message, name))
-
-    def require(
-        self,
-        check: str,
-        pairs: Iterable[Pair],
-        holds: Callable[[Case, np.ndarray], Any],
-        message: str,
-        name: str | None = None,
-    ) -> bool:
-        """Records the first pair, and so the smallest, of which a property is false."""
-        for case, a in pairs:
-            if not holds(case, a):
-                self.fail(check, case, message, name)
-                return False
-            self.ran(check, 1)
-        return True
-
-    def note(self, topic: str, words: str, *, usual: bool = False) -> None:
-        self.conventions[topic] = words
-        self.differs |= not usual
-
-    def note_rounding(self, pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> None:
-        """Takes each answer with the unrounded one that it matched."""
-        error = max(np.abs(got - a).max() / (np.abs(a).max() or 1) for got, a in pairs)
-        if error > 1e-9:
-            self.note("precision", f"float32 or rounded output (relative error {error:.0e})")
-
-    def first_match(self, pairs: list[Pair], formulas: dict[str, Any]) -> str | None:
-        """The name of the first formula that gives every answer, up to a positive factor.
-
-        A formula takes a case and gives a vector or, if it iterates, each vector on its path.
-        One that leaves out the bias is compared with the weights alone.
-        """
-
-        def gives(formula: Any, case: Case, a: np.ndarray) -> bool:
-            path = formula(case)
-            for right in path if isinstance(path, Iterator) else [path]:
-                if self.precision.along(a[: len(right)], right) or not (a.any() or right.any()):
-                    return True
-            return False
-
-        for name, formula in formulas.items():
-            if pairs and all(gives(formula, case, a) for case, a in pairs):
-                return name
-        return None
+    def mapped(self, change: Callable[[Answer], Answer]) -> "Evidence":
+        ask, answers = self.ask, {case: change(answer) for case, answer in self.answers.items()}
+        return replace(self, answers=answers, ask=ask and (lambda case: change(ask(case))))

@@ -1,69 +1,145 @@
-"""Turns a failure into a bug that its author can reproduce."""
+"""Shrink, then name: turns a failure into a bug that its author can reproduce."""
 
 import json
 import shlex
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ._answers import Answer, Precision, show
-from ._cases import Case
-from ._evidence import Evidence, Failure
+from ..targets import OVERRUNS
+from ._answers import Answer, show
+from ._case import INSEPARABLE, Case
+from ._judge import Failure, Judgement
+from ._precision import Precision
 from ._report import Bug
+from ._session import Session
+from ._shrink import shrink
+from ._spec import Mutant
 
 VISIBLE_STEPS = 30
-TWIN_STEPS = {"least-squares-descent": 20, "ho-kashyap": 100}  # their fractions grow at each step
+LARGEST_RUN = 3000  # numbers in an input on which an iterative twin is still quick
+SYMPTOMS = (None, "stops before it separates")
 
 
-def textbook_run(method: str, case: Case) -> Any:
-    from .. import textbook
+def bugs(session: Session, judged: Judgement, implementation: Any) -> tuple[Bug, ...]:
+    """One for each check that failed, those with a name first."""
+    failures = list(judged.failures.values())
+    vague = [
+        f for f in failures if f.outcome.check in judged.spec.checks and f.outcome.name in SYMPTOMS
+    ]
+    # A wrong rule explains a run that ends too soon, with a name or without one.
+    if vague and ((name := _mutant_like(judged)) or "rule" in judged.failures):
+        failures = [
+            f._replace(outcome=f.outcome._replace(name=name)) if f in vague else f for f in failures
+        ]
+    failures.sort(key=lambda f: (f.outcome.name is None, f.outcome.name in SYMPTOMS, f.case.size))
+    return tuple(_explain(session, judged, failure, implementation) for failure in failures)
 
-    twin = getattr(textbook, method.replace("-", "_"))
-    options = {"max_steps": TWIN_STEPS[method]} if method in TWIN_STEPS else {}
-    return twin(case.X.tolist(), case.t.tolist(), **options)
+
+def _mutant_like(judged: Judgement) -> str | None:
+    """The wrong method that gives nearly all its answers, some of which the twin does not."""
+    if judged.wiring.classes:
+        return None
+    pairs = judged.raw.weights("plain", "quick", fresh=False)
+    pairs = [(case, a) for case, a in pairs if len(case.t) <= 12][:28]
+    precision = judged.raw.precision
+
+    def gives(vectors: Any, a: np.ndarray) -> bool:
+        rights = np.atleast_2d(vectors)
+        got = a[: rights.shape[1]] * ~np.isnan(rights)
+        rights = np.nan_to_num(rights)
+        factors = np.maximum((rights * got).sum(axis=1) / (rights * rights).sum(axis=1), 0)
+        misses = np.abs(got - np.nan_to_num(factors)[:, None] * rights).max(axis=1)
+        return bool(
+            (
+                misses <= 2 * (precision.absolute + precision.relative * np.abs(got).max(axis=1))
+            ).any()
+        )
+
+    def support(mutant: Mutant, sign: int) -> int:
+        hits = misses = 0
+        for case, a in pairs:
+            if (vectors := mutant(case)) is None:
+                continue
+            if gives(vectors, sign * a):
+                right = judged.spec.expected(case)[
+                    : np.shape(vectors)[-1] - np.isnan(vectors).any()
+                ]
+                hits += not gives(right, sign * a)
+            elif (misses := misses + 1) > len(pairs) // 12:
+                return 0
+        return hits
+
+    with np.errstate(all="ignore"):
+        for sign in (1, -1)[: 1 + judged.reversed]:
+            mutants = judged.spec.mutants(judged.version)
+            scores = {name: support(mutant, sign) for name, mutant in mutants.items()}
+            if max(scores.values()) >= 3:
+                return max(scores, key=lambda name: scores[name])
+    return None
 
 
-def explain(
-    failure: Failure,
-    evidence: Evidence,
-    answer: Answer,
-    snippet: str,
-    after_steps: Callable[[Case, int], Answer] | None,
-) -> Bug:
-    case, method = failure.case, evidence.method
-    run = textbook_run(method, case)
-    got = str(answer)
+def _shrunk(session: Session, judged: Judgement, failure: Failure) -> tuple[Failure, Answer]:
+    first = judged.evidence.answers[failure.case]
+    found, overran = {failure.case: (failure, first)}, list[Case]()
+
+    def fails(case: Case) -> bool:
+        with np.errstate(all="ignore"):
+            if overran or not judged.spec.admits(case):
+                return False
+            answer = judged.read(session.answer(case, judged.wiring))
+            overran.extend([case] * (answer.fault in OVERRUNS))
+            for outcome in judged.outcomes(case, answer) if answer.fault == first.fault else ():
+                if outcome.problem and outcome.check == failure.outcome.check:
+                    found[case] = Failure(case, outcome._replace(name=failure.outcome.name)), answer
+        return case in found
+
+    shrinks = (
+        failure.alone and session.target.live and failure.case.role not in ("shifted", "scaled")
+    )
+    return found[shrink(failure.case, fails) if shrinks else failure.case]
+
+
+def _explain(session: Session, judged: Judgement, failure: Failure, implementation: Any) -> Bug:
+    (case, outcome, _), answer = _shrunk(session, judged, failure)
+    got = str(answer.negated() if judged.reversed else answer)
     if answer.predictions is not None:
-        got += f"; it predicts {answer.predictions[: len(case.t)].tolist()}"
-    divergence = None
-    if answer.trace is not None:
-        divergence = _first_divergence(answer.trace, run, evidence.precision)
-    elif after_steps and not answer.fault:
-        divergence = _diverges_by_asking(case, run, after_steps, evidence.precision)
+        got += f"; it predicts {answer.predictions[: len(case.t)].astype(int).tolist()}"
+
+    def after_steps(case: Case, steps: int) -> Answer:
+        return judged.read(session.answer(replace(case, max_steps=steps), judged.wiring))
+
+    divergence, precision = None, judged.evidence.precision
+    if not (case.classes or answer.fault or case.X.size > LARGEST_RUN):
+        if answer.trace is not None:
+            divergence = _first_divergence(answer.trace, judged.spec.twin(case), precision)
+        elif session.target.takes_steps and not judged.spec.usual_answers:
+            divergence = _diverges_by_asking(case, judged.spec.twin(case), after_steps, precision)
     return Bug(
-        failure.check,
-        failure.name,
-        failure.message,
+        outcome.check,
+        outcome.name,
+        outcome.problem or "",
         case.id,
         case.X.tolist(),
         case.t.tolist(),
         got,
-        _expected(method, case, run),
+        _expected(judged, case),
         divergence,
-        snippet,
+        _snippet(session, implementation, session.request(case, judged.wiring)),
     )
 
 
-def _expected(method: str, case: Case, run: Any) -> str:
-    if case.role in ("inseparable", "zeros"):
-        return '"not separable"' if method == "ho-kashyap" else "a stop at a cap: not separable"
-    if method == "least-squares-descent":
-        run = textbook_run("least-squares", case)
-    if run.status != "converged":
-        return "weights: the data is separable, and a run that reaches its cap is undecided"
-    return f"{show(np.array(run.a, float))} under reflin's conventions"
+def _expected(judged: Judgement, case: Case) -> str:
+    if case.role in (*INSEPARABLE, "endless"):
+        return '"not separable"' if judged.spec.needs_ones else "a stop at a cap: not separable"
+    if judged.spec.usual_answers or (case.classes and case.X.size <= LARGEST_RUN):
+        return f"{show(judged.spec.expected(case))} under reflin's conventions"
+    if not case.classes and (run := judged.spec.twin(case)).status == "converged":
+        return f"{show(np.array(run.a, float))} under reflin's conventions"
+    return "weights: the data is separable, and a run that reaches its cap is undecided"
 
 
 def _first_divergence(trace: np.ndarray, run: Any, precision: Precision) -> str | None:
@@ -96,24 +172,9 @@ def _diverges_by_asking(
     return None
 
 
-def snippet(implementation: Any, request: dict[str, Any], *, estimator: bool) -> str:
+def _snippet(session: Session, implementation: Any, request: dict[str, Any]) -> str:
     if isinstance(implementation, Path):
         return f"# Answer this request again:\n{json.dumps(request)}"
     if isinstance(implementation, list | tuple):
         return f"echo {shlex.quote(json.dumps(request))} | {shlex.join(map(str, implementation))}"
-    lines = ["import numpy as np"]
-    if isinstance(implementation, str):
-        source, _, name = implementation.rpartition(":")
-        first = name.partition(".")[0]
-        if source.endswith(".py"):
-            lines += ["import runpy", f"{first} = runpy.run_path({source!r})[{first!r}]"]
-        else:
-            lines.append(f"from {source} import {first}")
-    else:
-        name = getattr(implementation, "__name__", "")
-        name = name if name.isidentifier() else "implementation"
-    lines += [f"X = np.array({request['X']})", f"t = np.array({request['t']})"]
-    if estimator:
-        lines.append(f"model = {name}() if isinstance({name}, type) else {name}")
-        return "\n".join([*lines, "model.fit(X, t)", "print(vars(model))"])
-    return "\n".join([*lines, f"print({name}(X, t))"])
+    return session.target.snippet(request)

@@ -1,150 +1,175 @@
-"""Judges what can be judged when only predictions, or only a direction, come back."""
+"""What can be judged when only predictions or a direction come back, and for K classes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from . import _fisher, _least_squares
 from ._answers import Answer
-from ._cases import PERCEPTRONS, Case, augmented
+from ._case import Case, augmented
 from ._evidence import Evidence
-from ._formulas import OTHER_METHODS, Moments
-from ._replay import Rule
+from ._spec import Outcome, Spec, Version, holds
 
-EASY_PASSES = 2  # the textbook rule needs no more on the inputs that every version must separate
-NEAR = 1e-3  # of the largest score: such a point may fall on either side
+UNFIT = "Its predictions do not fit easily separable data."
 
 
-def _easy(evidence: Evidence) -> list[Case]:
-    if evidence.method == "ho-kashyap":
-        return evidence.having("square", "plain", "quick")
-    quick = (c for c in evidence.having("plain") if list(Rule().path(c))[-1].passes <= EASY_PASSES)
-    return [*quick, *evidence.having("probe")]
+def is_ordered_by(scores: np.ndarray, labels: np.ndarray, slack: float) -> bool:
+    """Whether some threshold on the scores gives these labels."""
+    lowest = scores[labels > 0].min(initial=np.inf)
+    return bool(lowest >= scores[labels < 0].max(initial=-np.inf) - slack)
 
 
-def _separating(method: str) -> bool:
-    return method in PERCEPTRONS or method == "ho-kashyap"
+class Separating(Version):
+    """Of a method that separates, without its whole discriminant."""
+
+    def __init__(self, evidence: Evidence, spec: Spec) -> None:
+        super().__init__(evidence)
+        self.spec = spec
+
+    def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
+        if case.role in ("plain", "probe", "blocks", "square", "quick") and self.spec.is_easy(case):
+            if answer.predictions is not None:
+                yield holds("separates", (answer.predictions[: len(case.t)] == case.t).all(), UNFIT)
+            elif (a := answer.a) is None:
+                yield Outcome("separates", "It gives up on separable data.")
+            else:
+                slack = self.precision.score_slack(a, case.X).max()
+                problem = "No threshold along this direction separates the classes."
+                fits = a.any() and is_ordered_by(case.X @ a[:-1], case.t, slack)
+                yield holds("separates", fits, problem)
 
 
-def judge_directions(evidence: Evidence) -> None:
-    evidence.note("returns", "a direction only")
-    if evidence.method == "fisher":
-        _fisher.judge(evidence)
-    elif _separating(evidence.method):
-        evidence.require(
-            "separates",
-            [pair for case in _easy(evidence) if (pair := evidence.named(case.id))],
-            lambda c, a: (c.X[c.t > 0] @ a[:-1]).min() >= (c.X[c.t < 0] @ a[:-1]).max() and a.any(),
-            "No threshold along this direction separates the classes.",
+class Agreeing(Version):
+    """Of a method with a closed form, without its whole discriminant."""
+
+    def __init__(self, evidence: Evidence, spec: Spec, words: str) -> None:
+        super().__init__(evidence)
+        self.spec, self.formula = spec, (spec.usual_answers or {})[words]
+        self.note("agrees with", words)
+
+    def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
+        # A version that is near the usual one on the probes may be less near on the others.
+        if case.role in ("plain", "apart") and not (case.fresh and self.spec.leeway > 0.01):
+            leeway = max(self.spec.leeway, 0.1 * case.fresh)
+            agrees = self.agrees(case, answer, self.formula(case), leeway)
+            problem = "Its answer is not this method's, under any usual convention."
+            yield holds(self.spec.checks[0], agrees, problem)
+
+    def agrees(self, case: Case, answer: Answer, right: np.ndarray, leeway: float) -> bool:
+        """With no bias in `right`, any threshold will do."""
+        d = case.X.shape[1]
+        if answer.a is not None:
+            loose = replace(self.precision, relative=max(self.precision.relative, leeway / 2))
+            return bool(loose.along(answer.a[:-1], right[:d]))
+        scores = augmented(case.points)[:, : len(right)] @ right
+        near, labels = (
+            leeway * np.abs(scores - scores.mean() * (len(right) == d)).max(),
+            answer.predictions,
         )
+        assert labels is not None
+        return (
+            bool((labels * scores >= -near).all())
+            if len(right) > d
+            else is_ordered_by(scores, labels, near)
+        )
+
+
+class Predicting(Version):
+    """K classes, of which only the predictions come back."""
+
+    def __init__(self, evidence: Evidence, spec: Spec) -> None:
+        super().__init__(evidence)
+        self.spec = spec
+
+    def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
+        if answer.predictions is None:
+            return
+        if not self.spec.usual_answers:
+            if case.role == "plain" and all(map(self.spec.is_easy, case.against_the_rest)):
+                yield holds("separates", (answer.predictions[: len(case.t)] == case.t).all(), UNFIT)
+        elif case.role == "plain" and case.X.size < 700:
+            scores = augmented(case.points) @ self.spec.expected(case).T
+            # Priors, and a small ridge, move the boundaries a little.
+            near = max(self.spec.leeway, 0.1) * np.ptp(scores, axis=1).max()
+            problem = "Its predictions are not this method's, under any usual convention."
+            yield holds(self.spec.checks[0], _wins(scores, answer.predictions, near), problem)
+
+
+def _wins(scores: np.ndarray, labels: np.ndarray, slack: float | np.ndarray) -> bool:
+    if not np.isin(labels, np.arange(scores.shape[1])).all():
+        return False
+    return bool((scores[np.arange(len(labels)), labels.astype(int)] >= scores.max(1) - slack).all())
+
+
+def identify_partial(spec: Spec, evidence: Evidence, words: str) -> Version:
+    def misses(version: Version) -> int:
+        usable = ((c, answer) for c, answer in evidence.answers.items() if not answer.fault)
+        return sum(
+            bool(o.problem) for c, a in usable if not c.fresh for o in version.outcomes(c, a)
+        )
+
+    if any(case.classes for case in evidence.answers):
+        version: Version = Predicting(evidence, spec)
+    elif spec.usual_answers:
+        version = min((Agreeing(evidence, spec, name) for name in spec.usual_answers), key=misses)
     else:
-        # Whatever the targets of the two classes, least squares finds Fisher's direction.
-        loose = evidence.method == "least-squares-descent"
-        precision = replace(evidence.precision, relative=0.05) if loose else evidence.precision
-        evidence.require(
-            "minimum",
-            evidence.weights("apart", "plain"),
-            lambda case, a: precision.along(a[:-1], _fisher.direction(Moments(case))),
-            "The direction is not that of the least-squares weights.",
+        version = Separating(evidence, spec)
+    version.note("returns", words)
+    version.unchecked.append(f"It gives {words}. With its weights and bias, far more is checked.")
+    return version
+
+
+def judge_predictions(
+    version: Version, case: Case, answer: Answer, cuts: bool
+) -> Iterator[Outcome]:
+    """`predict` must say what the weights say. If the method `cuts`, it shows the threshold."""
+    labels, a = answer.predictions, answer.a
+    if answer.detail and not answer.fault:
+        yield Outcome(
+            "predictions", f"Its predict raises {answer.detail}", "predict raises an error"
         )
-
-
-def judge_predictions(evidence: Evidence) -> None:
-    evidence.note("returns", "predictions only")
-    if _separating(evidence.method):
-        _judge_fit(evidence)
+    if labels is None or case.role not in ("plain", "apart", "quick"):
         return
-    cases = [c for c in evidence.having("apart", "plain") if _predicted(evidence, c) is not None]
-    check = "direction" if evidence.method == "fisher" else "minimum"
-    misses = {
-        words: [case for case in cases if not _agrees(evidence, case, formula(case))]
-        for words, formula in _candidates(evidence.method)
-    }
-    words = min(misses, key=lambda words: len(misses[words]))
-    if misses[words]:
-        message = "Its predictions are not this method's, under any usual convention."
-        evidence.fail(check, misses[words][0], message, _other_method(evidence, cases))
-        return
-    evidence.ran(check, len(cases))
-    evidence.note("agrees with", words)
-    if evidence.method == "fisher":
-        for case in evidence.having("apart"):
-            _require_fit(evidence, "threshold", case)
+    if a is not None and (a.ndim == 1 or answer.has_bias):
+        scores = augmented(case.points) @ a.T
+        slack = version.precision.score_slack(np.abs(np.atleast_2d(a)).max(axis=0), case.points)
+        if case.classes:
+            agrees = _wins(scores, labels, 2 * slack)
+        elif answer.has_bias:
+            agrees = (labels * (scores - version.cut) >= -slack).all()
+        else:
+            agrees = any(is_ordered_by(s * scores, labels, 2 * slack.max()) for s in (1, -1))
+        yield holds("predictions", agrees, "Its predictions disagree with its own weights.")
+    if case.role == "apart" and cuts and (a is None or not answer.has_bias):
+        at_zero = a is not None and any((s * labels * scores >= -slack).all() for s in (1, -1))
+        name = "there is no threshold" if at_zero else None
+        yield holds("threshold", (labels[: len(case.t)] == case.t).all(), UNFIT, name)
 
 
-def _candidates(method: str) -> Iterator[tuple[str, Callable[..., np.ndarray]]]:
-    if method == "fisher":
-        for pool in _fisher.POOLS:
-            yield pool, lambda case, pool=pool: _fisher.direction(Moments(case), pool)
-        return
-    for ridge in (0.0, 0.01, 0.1, 1.0):
-        for targets in (_least_squares.USUAL, "balanced"):
-            yield (
-                f"targets {targets}{f', ridge {ridge:g}' * bool(ridge)}",
-                lambda case, targets=targets, ridge=ridge: _least_squares.solved(
-                    case, targets, ridge=ridge, free_bias=True
-                ),
-            )
+class AgainstTheRest(Version):
+    """Each of K discriminants is judged as the answer to a problem of two classes."""
 
+    def __init__(self, evidence: Evidence, identify: Callable[[Evidence], Version]) -> None:
+        super().__init__(evidence)
+        views = {case: dict(self._views(case, answer)) for case, answer in evidence.answers.items()}
+        answers = {view: answer for found in views.values() for view, answer in found.items()}
+        self.each = identify(Evidence(answers, self.precision))
+        self.adopt(self.each)
+        whole = {view: case for case, found in views.items() for view in found}
+        self.flaws = [(whole[view], outcome) for view, outcome in self.each.flaws]
+        self.note("classes", "one against the rest", usual=True)
 
-def _predicted(evidence: Evidence, case: Case) -> np.ndarray | None:
-    return evidence.answers.get(case.id, Answer()).predictions
+    @staticmethod
+    def _views(case: Case, answer: Answer) -> Iterator[tuple[Case, Answer]]:
+        if answer.a is not None:
+            for view, a in zip(case.against_the_rest, answer.a, strict=True):
+                yield view, Answer(a, answer.has_bias)
 
+    def excuses(self, case: Case) -> bool:
+        return any(map(self.each.excuses, case.against_the_rest))
 
-def _agrees(evidence: Evidence, case: Case, a: np.ndarray) -> bool:
-    """With no bias in `a`, any threshold will do."""
-    predictions = _predicted(evidence, case)
-    assert predictions is not None
-    scores = augmented(case.points)[:, : len(a)] @ a
-    near = (0.1 if evidence.method == "least-squares-descent" else NEAR) * np.abs(scores).max()
-    if len(a) > case.X.shape[1]:
-        return bool((predictions * scores >= -near).all())
-    lowest = scores[predictions > 0].min(initial=np.inf)
-    return bool(lowest >= scores[predictions < 0].max(initial=-np.inf) - near)
-
-
-def _other_method(evidence: Evidence, cases: list[Case]) -> str | None:
-    for name, formula in OTHER_METHODS.items():
-        if all(_agrees(evidence, case, formula(case)) for case in cases):
-            return name
-    return None
-
-
-def _judge_fit(evidence: Evidence) -> None:
-    answered = [c for c in evidence.having("plain", "quick") if _predicted(evidence, c) is not None]
-    name = _other_method(evidence, answered)
-    for case in answered if name else _easy(evidence):
-        _require_fit(evidence, "separates", case, name)
-
-
-def _require_fit(evidence: Evidence, check: str, case: Case, name: str | None = None) -> None:
-    predictions = _predicted(evidence, case)
-    if predictions is not None and (predictions[: len(case.t)] == case.t).all():
-        evidence.ran(check, 1)
-    elif not any(failure.check == check for failure in evidence.failures):
-        evidence.fail(check, case, "Its predictions do not fit easily separable data.", name)
-
-
-def check_predictions_against_weights(evidence: Evidence) -> None:
-    """An estimator's `predict` must say what its weights say, and break ties as training did."""
-    for case, a in evidence.weights("plain", "apart", "quick"):
-        answer = evidence.answers[case.id]
-        if answer.predictions is None or not answer.has_bias:
-            continue
-        zero_one = evidence.conventions.get("targets") == _least_squares.ZERO_ONE
-        scores = augmented(case.points) @ a - zero_one / 2
-        slack = evidence.precision.score_slack(a, case.points)
-        if (answer.predictions * scores < -slack).any():
-            evidence.fail("predictions", case, "Its predictions disagree with its own weights.")
-            return
-        wrong = answer.predictions[: len(case.t)] != case.t
-        stopped = "cap" in evidence.conventions or "replay" in evidence.skipped
-        tied = wrong.any() and not scores[: len(case.t)][wrong].any()
-        finished = case.id in ("zero-one", "one-zero") or not (stopped or evidence.failures)
-        if tied and finished and evidence.method in PERCEPTRONS:
-            message = "Training accepts a score of 0 that prediction puts in the other class."
-            name = "ties differ between training and prediction"
-            evidence.fail("predictions", case, message, name)
-            return
-        evidence.ran("predictions", 1)
+    def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
+        for k, (view, seen) in enumerate(self._views(case, answer)):
+            for outcome in self.each.judge(view, seen):
+                problem = outcome.problem and f"Class {k} against the rest: {outcome.problem}"
+                yield outcome._replace(problem=problem)

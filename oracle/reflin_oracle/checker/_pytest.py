@@ -4,9 +4,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from ._check import check, require_method
+from ._check import check, checks_for
 from ._report import Report
-from ._weigh import checks_for
 
 
 def as_tests(implementation: Any, method: str, **options: Any) -> Callable[[str], None]:
@@ -16,13 +15,13 @@ def as_tests(implementation: Any, method: str, **options: Any) -> Callable[[str]
     """
     import pytest
 
-    require_method(method)
+    strict = bool(options.get("require")) or options.get("like") is not None
 
     @cache
     def report() -> Report:
         return check(implementation, method, **options)
 
-    @pytest.mark.parametrize("name", checks_for(method))
+    @pytest.mark.parametrize("name", checks_for(method, strict=strict))
     def test(name: str) -> None:
         outcome = next(c for c in report().checks if c.name == name)
         if report().verdict == "inconclusive" and name == "answers":

@@ -3,6 +3,21 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+CHECKS = {
+    "answers": "gives finite weights of the right shape",
+    "terminates": "ends where it should",
+    "separates": "separates separable data",
+    "verdict": 'says "not separable" only when it should',
+    "rule": "moves the weights as this method does",
+    "replay": "follows a known version step for step",
+    "minimum": "minimises the squared error",
+    "direction": "finds Fisher's direction",
+    "threshold": "cuts it in a valid place",
+    "predictions": "predicts what its weights say",
+    "required": "follows the conventions that were asked for",
+}
+LONGEST_SHOWN = 2000  # characters of a line
+
 
 @dataclass(frozen=True)
 class Check:
@@ -25,6 +40,13 @@ class Bug:
     first_divergence: str | None
     snippet: str
 
+    @property
+    def headline(self) -> str:
+        if not self.name or "raises" in self.message or self.check == "required":
+            return self.message
+        is_symbol = self.name.startswith("b ")
+        return f"{self.name if is_symbol else self.name[0].upper() + self.name[1:]}."
+
     def __str__(self) -> str:
         lines = [
             f"Bug: {self.name or 'a property fails'}",
@@ -37,7 +59,8 @@ class Bug:
         if self.first_divergence:
             lines.append(f"  diverges  {self.first_divergence}")
         lines += ["  To reproduce:", *(f"    {line}" for line in self.snippet.splitlines())]
-        return "\n".join(lines)
+        cut = " ... (whole in --json, and in the bug's fields)"
+        return "\n".join(x if len(x) < LONGEST_SHOWN else x[:200] + cut for x in lines)
 
 
 @dataclass(frozen=True)
@@ -60,6 +83,15 @@ class Report:
     bugs: tuple[Bug, ...] = ()
     findings: tuple[str, ...] = ()  # hangs, crashes, noise and malformed answers
     robustness: tuple[Robustness, ...] = ()
+    confirmed: str | None = None  # "replay" or "properties"; None if there is no verdict
+    warnings: tuple[str, ...] = ()  # valid conventions that can hurt
+    sizes: dict[str, int] = field(default_factory=dict)  # of the inputs that counted
+    unchecked: tuple[str, ...] = ()
+    entry: str = ""  # the function or class that was taken from a file
+    adapter: str = ""  # code to edit, if it could not be called
+
+    def __bool__(self) -> bool:
+        return self.ok
 
     @property
     def ok(self) -> bool:
@@ -72,10 +104,21 @@ class Report:
         ran = [check for check in self.checks if check.outcome != "skipped"]
         failed = sum(check.outcome == "failed" for check in ran)
         lines = [f"{self.method}: {self.verdict}. {self.reason}"]
+        if self.entry:
+            lines.append(f"The entry point taken is {self.entry}.")
+        if self.ok:
+            how = {"replay": "replaying the exact twin", "properties": "properties alone"}
+            sizes = "{inputs} inputs of up to {rows} rows and {features} features".format(
+                **self.sizes
+            )
+            lines.append(f"Confirmed by {how[self.confirmed or '']}, on {sizes}.")
         for bug in self.bugs:
             lines += ["", str(bug)]
         sections = {
             "Conventions": [f"{topic}: {words}" for topic, words in self.conventions.items()],
+            "An adapter to edit, and to check in its place": self.adapter.splitlines(),
+            "Warnings": list(self.warnings),
+            "Not checked": list(self.unchecked) if self.ok else [],
             "Findings": list(self.findings),
             f"Checks: {len(ran)} ran, {failed} failed, {len(self.checks) - len(ran)} skipped": [
                 f"{check.outcome:8}{check.name}: {check.detail}" for check in self.checks
@@ -86,6 +129,8 @@ class Report:
             lines_of_misses = [f"{r.case}: {r.detail}" for r in self.robustness if not r.ok]
             sections[f"Robustness, apart from the verdict: {met} hard inputs met"] = lines_of_misses
         for title, items in sections.items():
+            if title.startswith("Checks") and not ran:
+                continue
             if items or title.startswith("Robustness"):
                 lines += ["", title, *(f"  {item}" for item in items)]
         return "\n".join(lines)

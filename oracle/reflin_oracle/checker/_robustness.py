@@ -1,47 +1,35 @@
 """Ill-conditioned inputs. A correct textbook version fails some, so they never alter a verdict."""
 
-from functools import cache
-
 import numpy as np
 
 from ..vectors._hard import hard_cases
-from ._answers import Answer
-from ._cases import Case, augmented, case
-from ._evidence import Evidence
+from ._answers import Answer, Wiring
+from ._case import Case, augmented, case
+from ._judge import Judgement
 from ._report import Robustness
-
-KINDS = ("offset_1e8", "scales_1e12", "zero_column", "duplicate_column", "class_constant_feature")
-NAMES = {
-    "fisher": [f"fisher_{kind}" for kind in (*KINDS, "near_collinear", "huge_2p70")],
-    "least-squares": [
-        *(f"mse_{kind}" for kind in KINDS if kind != "duplicate_column"),
-        *("mse_scaled_duplicate_column", "mse_near_collinear", "mse_tiny_2m80"),
-    ],
-    "least-squares-descent": ["mse_gd_raw_pixels"],
-    "ho-kashyap": ["hk_offset_1e4", "hk_offset_1e8", "hk_same_point_in_cloud", "hk_tiny_margin"],
-}
-FOR_PERCEPTRONS = ["perceptron_f32_score_rounding", "perceptron_dual_uint8"]
+from ._session import Session
+from ._spec import Spec
 
 
-@cache
-def robustness_cases(method: str, dimension: int | None) -> tuple[Case, ...]:
-    found = []
-    for name in NAMES.get(method, FOR_PERCEPTRONS):
-        hard = hard_cases()[name]
-        made = case(name, "hard", hard["X"], hard["y"])
-        if dimension in (None, made.X.shape[1]):
-            found.append(Case(name, "hard", made.X, made.t, hard.get("dtype", "float64")))
-    return tuple(found)
+def hard_inputs(spec: Spec, wiring: Wiring) -> list[Case]:
+    found = ((name, hard_cases()[name]) for name in spec.hard if not wiring.classes)
+    made = [case(n, "hard", h["X"], h["y"], dtype=h.get("dtype", "float64")) for n, h in found]
+    return [c for c in made if wiring.dimension in (None, c.X.shape[1])]
 
 
-def robustness(evidence: Evidence, case: Case, answer: Answer) -> Robustness:
-    hard = hard_cases()[case.id]
-    problem = _problem(evidence, case, answer, hard["expected"])
-    return Robustness(case.id, hard["why"], problem is None, problem or "")
+def robustness(session: Session, judged: Judgement) -> tuple[Robustness, ...]:
+    results = []
+    for asked, answer in session.ask(hard_inputs(judged.spec, judged.wiring), judged.wiring):
+        if answer.fault != "missing":
+            hard = hard_cases()[asked.id]
+            with np.errstate(all="ignore"):
+                problem = _problem(judged, asked, judged.read(answer), hard["expected"])
+            results.append(Robustness(asked.id, hard["why"], problem is None, problem or ""))
+    return tuple(results)
 
 
-def _problem(evidence: Evidence, case: Case, answer: Answer, expected: dict) -> str | None:
-    if evidence.method == "ho-kashyap":
+def _problem(judged: Judgement, case: Case, answer: Answer, expected: dict) -> str | None:
+    if "verdict" in judged.spec.checks:
         if answer.fault == "refused":
             return "calls separable data not separable" if expected["separable"] else None
         return answer.detail if answer.fault else None
@@ -51,7 +39,7 @@ def _problem(evidence: Evidence, case: Case, answer: Answer, expected: dict) -> 
         fits = answer.predictions is not None and answer.predictions[: len(case.t)] == case.t
         return None if np.all(fits) else "its predictions miss a sample"
     if "separable" in expected:
-        return None if evidence.separates(case, answer.a) else "does not separate it"
+        return None if judged.raw.precision.separates(case, answer.a) else "does not separate it"
     # Conventions move and scale the scores, and singular data leaves the weights free.
     right = np.array(expected.get("fisher_direction") or expected["mse_weights"][:-1])
     centred = augmented(case.X - case.X.mean(axis=0))[:, :-1]

@@ -1,106 +1,39 @@
-"""The inputs. They never depend on an answer, so they can be exported and answered elsewhere.
+"""The small inputs on which conventions are identified.
 
-They come in few shapes, because a compiled target pays for each one.
+Answer files that hold these alone still get a verdict, so none may change. They come in few shapes,
+because a compiled target pays for each one.
 """
 
-import random
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-PERCEPTRONS = ("perceptron", "batch-perceptron", "variable-step-perceptron", "dual-perceptron")
-METHODS = (*PERCEPTRONS, "least-squares", "least-squares-descent", "ho-kashyap", "fisher")
+from ._case import LARGE, Case, Draw, case, on_grid
 
-LARGE = 2.0**20  # beside samples this long, a start and a margin are negligible
 TICK = 2.0**8  # what each correction adds to the second weight of a "counter" case
 
 
-@dataclass(frozen=True, eq=False)
-class Case:
-    id: str
-    role: str
-    X: np.ndarray
-    t: np.ndarray
-    dtype: str = "float64"
-
-    @cached_property
-    def Y(self) -> np.ndarray:
-        return self.t[:, None] * augmented(self.X)
-
-    @cached_property
-    def size(self) -> tuple[int, float]:
-        return self.X.size, float(np.abs(self.X).max())
-
-    @cached_property
-    def points(self) -> np.ndarray:
-        """Where predictions are asked for: the samples, then points between the classes."""
-        draw = random.Random(0).random
-        positive, negative = self.X[self.t > 0], self.X[self.t < 0]
-        shares = [(k + draw()) / 64 for k in range(64)]
-        between = [
-            share * positive[int(draw() * len(positive))]
-            + (1 - share) * negative[int(draw() * len(negative))]
-            for share in shares
-        ]
-        return np.vstack([self.X, between])
-
-
-def augmented(X: np.ndarray) -> np.ndarray:
-    return np.column_stack([X, np.ones(len(X))])
-
-
-def case(name: str, role: str, X: Any, t: Any) -> Case:
-    """`t` may be a string of signs, and `X` a flat list for one feature."""
-    signs = [1 if c == "+" else -1 for c in t] if isinstance(t, str) else t
-    return Case(name, role, np.array(X, float).reshape(len(signs), -1), np.array(signs))
-
-
-@cache
-def cases_for(method: str, dimension: int | None = None) -> tuple[Case, ...]:
-    if method in PERCEPTRONS:
-        found = list(_perceptron_cases())
-    elif method == "ho-kashyap":
-        found = list(_ho_kashyap_cases(dimension))
-    elif method == "least-squares-descent":
-        found = list(_descent_cases(dimension))
-    else:
-        found = list(_cloud_cases(method, dimension))
-    if dimension == 1 and method in PERCEPTRONS:
-        found += [replace(c, X=c.X[:, :1]) for c in found if c.id.startswith("agreeing-2d")]
-    if dimension is not None:
-        found = [_padded(c, dimension) for c in found if c.X.shape[1] <= dimension]
-    return tuple(found)
+def _fitted_to(dimension: int | None, cases: Iterable[Case]) -> list[Case]:
+    if dimension is None:
+        return list(cases)
+    return [_padded(c, dimension) for c in cases if c.X.shape[1] <= dimension]
 
 
 def _padded(narrow: Case, dimension: int) -> Case:
     return replace(narrow, X=np.pad(narrow.X, [(0, 0), (0, dimension - narrow.X.shape[1])]))
 
 
-def _uniform(draw: Callable[[], float], n: int, d: int) -> np.ndarray:
-    """Only `random()` is promised to give the same numbers in every version of Python."""
-    return np.array([[2 * draw() - 1 for _ in range(d)] for _ in range(n)])
+def perceptron_probes(dimension: int | None) -> list[Case]:
+    found = list(_perceptron_cases())
+    if dimension == 1:
+        found += [replace(c, X=c.X[:, :1]) for c in found if c.id.startswith("agreeing-2d")]
+    return _fitted_to(dimension, found)
 
 
-def _on_grid(X: np.ndarray, cells: int = 64) -> np.ndarray:
-    return np.round(X * cells) / cells + 0.0
-
-
-def _mixed(draw: Callable[[], float], positives: int, negatives: int) -> np.ndarray:
-    return np.array(sorted([1] * positives + [-1] * negatives, key=lambda _: draw()))
-
-
-def _separable(seed: int, n: int, d: int, gap: float, offset: float) -> tuple[Any, Any]:
-    """Samples at least `gap` from a plane that lies `offset` from the origin."""
-    draw = random.Random(seed).random
-    normal = _uniform(draw, 1, d)[0]
-    normal /= np.sqrt(normal @ normal)
-    t = _mixed(draw, n // 2, n - n // 2)
-    X = 3 * _uniform(draw, n, d)
-    heights = offset + t * (gap + 2 * _uniform(draw, n, 1)[:, 0] ** 2)
-    return _on_grid(X + np.outer(heights - X @ normal, normal)), t
+def ho_kashyap_probes(dimension: int | None) -> list[Case]:
+    return _fitted_to(dimension, _ho_kashyap_cases(dimension))
 
 
 def _perceptron_cases() -> Iterator[Case]:
@@ -128,29 +61,29 @@ def _perceptron_cases() -> Iterator[Case]:
     independent = [[2.375, 0.625, 1.125], [1.875, 1.75, 0.375], [0.625, 2.125, 1.625]]
     yield case("independent", "plain", independent, "+-+")
     for seed, (gap, offset) in enumerate([(1, 0), (0.3, 0), (1, 1), (0.4, -1.5), (0.2, -1)]):
-        yield case(f"cloud-{seed}", "plain", *_separable(seed, 8, 2, gap, offset))
+        yield case(f"cloud-{seed}", "plain", *Draw(seed).separable(8, 2, gap, offset))
     for seed in range(10, 18):
-        yield case(f"narrow-{seed}", "plain", *_separable(seed, 8, 2, 0.15, seed % 3 / 2))
-    X, t = _separable(0, 8, 2, 1, 0)
+        yield case(f"narrow-{seed}", "plain", *Draw(seed).separable(8, 2, 0.15, seed % 3 / 2))
+    X, t = Draw(0).separable(8, 2, 1, 0)
     yield case("cloud-0-backwards", "plain", X[::-1], t[::-1])
-    X, t = _separable(3, 8, 2, 0.4, -1.5)
+    X, t = Draw(3).separable(8, 2, 0.4, -1.5)
     yield case("cloud-3-again", "plain", X, t)
     yield case("cloud-3-backwards", "plain", X[::-1], t[::-1])
-    X, t = _separable(1, 8, 2, 0.3, 0)
+    X, t = Draw(1).separable(8, 2, 0.3, 0)
     yield case("tens", "plain", np.round(32 * X), t)
-    X, t = _separable(7, 37, 5, 0.3, 0.5)
+    X, t = Draw(7).separable(37, 5, 0.3, 0.5)
     yield case("long", "plain", X, t)
     yield case("long-backwards", "plain", X[::-1], t[::-1])
-    crowd = np.array([[2.0, -0.25, 0.5, 0, 0]]) * t[:, None] + _on_grid(X / 32)
+    crowd = np.array([[2.0, -0.25, 0.5, 0, 0]]) * t[:, None] + on_grid(X / 32)
     crowd[-1] = t[-1] * np.array([-1, 0, 0, 0, 3])
     yield case("last-row-last-feature", "plain", crowd, t)
     yield case("slow", "slow", [5.171875, 5.640625], "-+")
-    yield from _probes()
+    yield from _long_samples()
     yield case("contradiction", "inseparable", [[1, 2], [1, 2]], "+-")
     yield case("between", "inseparable", [[0, 1], [1, 2], [3, 4]], "+-+")
 
 
-def _probes() -> Iterator[Case]:
+def _long_samples() -> Iterator[Case]:
     """Long samples, whose weights show single corrections."""
     # The normalised samples nearly agree, so a correction for any one of them settles all three.
     agreeing = np.array([[1, 0.375, 0], [1.125, -0.4375, 0], [0.875, 0.125, 0]])
@@ -171,17 +104,17 @@ def _probes() -> Iterator[Case]:
 
 def _cloud(seed: int, positives: int, negatives: int, d: int, distance: float) -> tuple[Any, Any]:
     """Two classes, correlated and of unlike shapes, away from the origin."""
-    draw = random.Random(seed).random
-    t = _mixed(draw, positives, negatives)
-    X = _uniform(draw, len(t), d)
+    draw = Draw(seed)
+    t = draw.labels(positives, negatives)
+    X = draw.uniform(len(t), d)
     X[t > 0] *= 1.1 + 0.5 * (-1) ** np.arange(d)
     X += 0.7 * np.roll(X, 1, axis=1) * (d > 1)
     X -= np.array([X[t == label].mean(axis=0) for label in t])
-    apart = _uniform(draw, 1, d)[0] / 2 + np.eye(d)[0] * (-1) ** seed
-    return _on_grid((X + np.outer(t, apart) * distance / 2 + 0.9 + np.arange(d) / 4) / 2, 256), t
+    apart = draw.uniform(1, d)[0] / 2 + np.eye(d)[0] * (-1) ** seed
+    return on_grid((X + np.outer(t, apart) * distance / 2 + 0.9 + np.arange(d) / 4) / 2, 256), t
 
 
-def _cloud_cases(method: str, dimension: int | None) -> Iterator[Case]:
+def cloud_probes(dimension: int | None) -> Iterator[Case]:
     one, two, three = (dimension,) * 3 if dimension else (1, 2, 3)
     n = max(12, 4 * three)
     half, third, quarter = n // 2, n // 3, n // 4
@@ -206,11 +139,9 @@ def _cloud_cases(method: str, dimension: int | None) -> Iterator[Case]:
     yield case("mirrored", "mirrored", np.vstack([X[t > 0], 1.5 - X[t > 0]]), -np.sort(t))
     X, t = _cloud(3, half, half, three, 1.65)
     yield case("repeated", "repeated", np.tile(X, (40, 1)), np.tile(t, 40))
-    if method == "least-squares":
-        yield from _square_cases(two)
 
 
-def _square_cases(d: int) -> Iterator[Case]:
+def square_probes(d: int) -> Iterator[Case]:
     """With d + 1 samples least squares meets its targets exactly, so the scores reveal them."""
     corners = np.vstack([np.zeros(d), np.eye(d)])
     t = np.where(np.arange(d + 1) % 2, 1, -1)
@@ -218,7 +149,7 @@ def _square_cases(d: int) -> Iterator[Case]:
     yield case("square-flipped", "square", 1.5 * corners[::-1] - 0.5, -t)
 
 
-def _descent_cases(dimension: int | None) -> Iterator[Case]:
+def descent_probes(dimension: int | None) -> Iterator[Case]:
     """YᵀY has its eigenvalues between 0.4n and 1.2n, so that any usual rate converges."""
     for seed, (d, extra) in enumerate([(1, 0), (2, 0), (2, 1), (3, -1), (2, -1)]):
         d = dimension or d
@@ -226,7 +157,7 @@ def _descent_cases(dimension: int | None) -> Iterator[Case]:
         X, t = _cloud(seed, n // 2 + extra, n // 2 - extra, d, 3)
         U, _, Vt = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
         spread = np.sqrt(n * np.linspace(0.5, 1.05, d + 1)[:d] ** (1 - seed % 2 / 2))
-        X = _on_grid(U * spread @ Vt + 0.25 * (-1) ** seed / np.sqrt(d))
+        X = on_grid(U * spread @ Vt + 0.25 * (-1) ** seed / np.sqrt(d))
         yield case(f"centred-{seed}", "plain", X, t)
         if seed == 2:
             yield case("centred-2-backwards", "backwards", X[::-1], t[::-1])
@@ -249,8 +180,8 @@ def _ho_kashyap_cases(dimension: int | None) -> Iterator[Case]:
     yield from add("line", "plain", [1, 2, 4, 5], "--++")
     yield from add("line-scaled", "scaled", [8, 16, 32, 40], "--++")
     for seed in range(3):
-        yield from add(f"cloud-{seed}", "plain", *_separable(seed, 8, 2 + seed // 2, 1, 1))
-    yield from add("cloud-2-again", "again", *_separable(2, 8, 3, 1, 1))
+        yield from add(f"cloud-{seed}", "plain", *Draw(seed).separable(8, 2 + seed // 2, 1, 1))
+    yield from add("cloud-2-again", "again", *Draw(2).separable(8, 3, 1, 1))
     # Least squares alone gets a sample of each of these wrong.
     yield from add("outlier-near", "quick", [0, 1, 2, 5.5], "--++")
     yield from add("outlier", "quick", [0, 1, 2, 9], "--++")

@@ -1,0 +1,192 @@
+"""Identify, then confirm: from the answers of one run to what holds and what fails."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..targets import OVERRUNS
+from ._answers import Answer, Wiring
+from ._case import INSEPARABLE, OPTIONAL, Case, augmented
+from ._evidence import Evidence
+from ._partial import AgainstTheRest, Predicting, identify_partial, judge_predictions
+from ._spec import Outcome, Spec, Version
+
+# An error of these kinds is an accident, and never a way of saying "not separable".
+ACCIDENTS = ("IndexError", "KeyError", "NameError", "UnboundLocalError", "TypeError", "Attribute")
+NO_CAP = (
+    "It has no cap, or one that outlasts the timeout: on data that is not separable it runs on."
+)
+JOINT = (
+    "Its discriminants sum to a constant, as under the joint rule for K classes. "
+    "Only one against the rest can be judged."
+)
+
+
+class Failure(NamedTuple):
+    case: Case
+    outcome: Outcome
+    alone: bool = True  # shows in this answer by itself, and so can be shrunk
+
+
+class Judgement:
+    def __init__(self, spec: Spec, wiring: Wiring, evidence: Evidence) -> None:
+        self.spec, self.wiring, self.raw = spec, wiring, evidence
+        self.reversed = not wiring.classes and _points_backwards(evidence)
+        self.evidence = evidence.mapped(self.read)
+        self.failures: dict[str, Failure] = {}  # the smallest for each check
+        self.passed: Counter[str] = Counter()
+        self.informative: list[Case] = []
+        self.wrong = 0  # how many probes fail
+        with np.errstate(all="ignore"):
+            self.version = self._identify()
+            self._confirm()
+
+    @cached_property
+    def _refusal(self) -> str | None:
+        """The error that it raises on all data that is not separable, if that is how it says so."""
+        answers = [self.raw.answers[case] for case in self.raw.having("inseparable")]
+        kinds = {_kind(answer.detail) if answer.fault == "error" else None for answer in answers}
+        kind = kinds.pop() if len(kinds) == 1 and self.raw.weights() else None
+        return None if kind is None or kind.startswith(ACCIDENTS) else kind
+
+    def read(self, answer: Answer) -> Answer:
+        if answer.fault == "error" and _kind(answer.detail) == self._refusal:
+            return replace(answer, fault="refused")
+        return answer.negated() if self.reversed else answer
+
+    def _identify(self) -> Version:
+        spec, evidence = self.spec, self.evidence
+        usable = [(case, answer) for case, answer in evidence.answers.items() if not answer.fault]
+        axes = any(answer.projection is not None for _, answer in usable)
+        if self.wiring.classes and spec.identify_classes and (axes or evidence.weights()):
+            return spec.identify_classes(evidence)
+        if not evidence.weights("plain") and (
+            any(a.a is None for _, a in usable) or not spec.needs_ones or self.wiring.classes
+        ):
+            return identify_partial(spec, evidence, "predictions only")
+        if self.wiring.classes:
+            version: Version = AgainstTheRest(evidence, spec.identify)
+            sums = (
+                np.abs(a.sum(axis=0)).max() <= 3 * evidence.precision.slack(a)
+                for _, a in evidence.weights()
+            )
+            if (
+                not spec.usual_answers
+                and self.wiring.classes > 2
+                and all(sums)
+                and evidence.has_bias()
+            ):
+                version.doubt = JOINT
+        elif "threshold" not in spec.checks and self._hides_its_bias():
+            return identify_partial(spec, evidence, "a direction only")
+        else:
+            version = spec.identify(evidence)
+        if self.reversed:
+            version.note("sign", "a positive score means the class with the lower label")
+        given_ones = spec.needs_ones and self.wiring.ones_added
+        if given_ones:
+            version.note("bias", "none, so it was checked with a column of ones added")
+        elif "threshold" not in spec.checks and not evidence.has_bias():
+            version.note("bias", "none: the boundary meets the origin")
+        if "bias" in version.conventions and "threshold" not in spec.checks:
+            version.warnings.append("It has no bias, so it fails on data that lies off the origin.")
+        if any(evidence.answers[case].fault in OVERRUNS for case in evidence.having("inseparable")):
+            version.note("cap", "none", kind="none")
+            version.warnings.append(NO_CAP)
+        return version
+
+    def _hides_its_bias(self) -> bool:
+        """As declared, or because its predictions show a threshold that did not come back."""
+        answers = [(c, self.evidence.answers[c], a) for c, a in self.evidence.weights("plain")]
+        slack = self.evidence.precision.score_slack
+        return self.wiring.returns == "direction" or any(
+            (answer.predictions * (augmented(case.points) @ a) < -slack(a, case.points)).any()
+            for case, answer, a in answers
+            if answer.predictions is not None and not answer.has_bias
+        )
+
+    def outcomes(self, case: Case, answer: Answer) -> Iterator[Outcome]:
+        """Of an answer that `read` has been through."""
+        if answer.fault in (*OVERRUNS, "missing"):
+            return
+        yield Outcome("terminates")
+        gave_up = answer.fault == "refused" and not self.spec.usual_answers
+        if answer.fault and not gave_up:
+            degenerate = (
+                case.role == "inseparable" and answer.fault == "nan" and not self.spec.needs_ones
+            )
+            blown = case.role == "endless" and answer.fault == "nan"
+            if (
+                (blown or case.role not in OPTIONAL)
+                and not degenerate
+                and not self.version.excuses(case)
+            ):
+                yield Outcome("answers", *self._word_fault(answer))
+            return
+        yield Outcome("answers")
+        if (
+            gave_up
+            or answer.a is not None
+            or answer.predictions is not None
+            or answer.projection is not None
+        ):
+            yield from self.version.outcomes(case, answer)
+        if answer.a is None and answer.projection is not None:
+            yield from Predicting(self.evidence, self.spec).judge(case, answer)
+        yield from judge_predictions(self.version, case, answer, "threshold" in self.spec.checks)
+
+    def _word_fault(self, answer: Answer) -> tuple[str, str | None]:
+        failed = [c for c, a in self.evidence.answers.items() if a.fault and c.role not in OPTIONAL]
+        failed = [case for case in failed if case.role not in INSEPARABLE]
+        single = [c for c in self.evidence.having("plain", "apart") if c.X.shape[1] == 1]
+        narrow = all(c.X.shape[1] == 1 for c in failed) and set(failed) >= set(single)
+        name = "fails on a single feature" if narrow else None
+        if answer.fault == "error":
+            return f"It raises {answer.detail}", name or "crashes with an exception"
+        if answer.fault == "crash":
+            return f"It {answer.detail}.", name or "crashes"
+        return "It gives no usable weights on an easy input.", name
+
+    def _confirm(self) -> None:
+        for case, answer in self.evidence.answers.items():
+            # One witness is enough, and a wrong answer is the dearest to judge.
+            if case.fresh and self.failures.keys() - {"answers", "predictions"}:
+                continue
+            outcomes = list(self.outcomes(case, answer))
+            self.wrong += not case.fresh and any(outcome.problem for outcome in outcomes)
+            checks = {outcome.check for outcome in outcomes}
+            for outcome in outcomes:
+                known = self.failures.get(outcome.check)
+                if outcome.problem and (not known or (outcome.name and not known.outcome.name)):
+                    self.failures[outcome.check] = Failure(case, outcome)
+            self.passed.update(checks)
+            if checks - {"answers", "terminates"}:
+                self.informative.append(case)
+        self.wrong += len(self.version.flaws)
+        for case, outcome in reversed(self.version.flaws):
+            known = self.failures.get(outcome.check)
+            if not known or outcome.name:
+                self.failures[outcome.check] = Failure(case, outcome, alone=False)
+
+    def overran(self) -> list[Case]:
+        """The inputs on which it should have ended, and did not."""
+        endless = "inseparable", *(["zeros"] * ("cap" in self.version.conventions))
+        slow = (c for c, answer in self.evidence.answers.items() if answer.fault in OVERRUNS)
+        return [case for case in slow if case.role not in (*OPTIONAL, *endless)]
+
+
+def _kind(detail: str) -> str:
+    """An error without its message, which may hold numbers: its type and its place."""
+    return detail.partition(":")[0] + detail[detail.rfind(" (") :] * detail.endswith(")")
+
+
+def _points_backwards(evidence: Evidence) -> bool:
+    """Either class may be the positive one."""
+    pairs = evidence.weights("probe") or evidence.weights("plain", "apart", "square")
+    with np.errstate(all="ignore"):
+        moves = [a[:-1] @ (c.groups[1].mean(axis=0) - c.groups[0].mean(axis=0)) for c, a in pairs]
+    return sum(move < 0 for move in moves) > 0.8 * len(moves)

@@ -1,0 +1,1 @@
+"""One public module for each method, with its `SPECS`. The private ones hold what they share."""

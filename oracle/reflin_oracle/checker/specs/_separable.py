@@ -1,0 +1,122 @@
+"""Generated inputs for the perceptrons."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._case import LARGE, Case, Draw, fresh, on_grid, shapes
+from .._probes import perceptron_probes
+from ._rule import Rule
+from ._traits import still
+
+QUICK_PASSES = 30
+
+
+def inputs(dimension: int | None) -> Iterator[Case]:
+    probes = perceptron_probes(dimension)
+    yield from probes
+    for k, (n, d, draw) in enumerate(shapes(dimension)):
+        gap, offset = max(1.0, np.sqrt(d) / 2), (2.5, -1.5, 0, 1.5, -2, 1)[k]
+        yield fresh("cloud", "plain", *draw.separable(n, d, gap, offset, 0.9 if n == 300 else 0.5))
+        if d > 1:
+            t = draw.labels(max(d // 2, 1), max(d // 6, 1))
+            yield fresh("blocks", "blocks", *_blocks(draw, n, d, t))
+    if dimension is None:
+        # Long samples show nothing of how small scores are treated.
+        for n, d, draw in shapes(None, ((6, 9), (12, 17))):
+            yield fresh("wide", "plain", *draw.separable(n, d, 0.125, 0.5))
+        # These end with several passes of few mistakes, where a wrong test for the end shows.
+        for n, d, draw in shapes(None, ((65, 9), (257, 4), (129, 33), (257, 17))):
+            X, t = draw.separable(n, d, np.sqrt(d) / 16, 2)
+            yield fresh("narrow", "slow", X / 4, t)
+        # No start is large beside these, so a version that cannot be replayed must separate them.
+        for n, d, draw in shapes(None, ((5, 2), (6, 2), (7, 3), (8, 3), (65, 9), (257, 33))):
+            X, t = draw.separable(n, d, np.sqrt(d) / 2, 0)
+            yield fresh("long", "plain", LARGE * (X + 3 * (np.arange(n) % 4 == 0)[:, None] * X), t)
+    if dimension != 1:
+        for sign, word in ((1, "up"), (-1, "down")):
+            yield _agreeing(word, sign, dimension or 9)
+        for copies, d, sign in ((3, 2, 1), (32, 2, 1), (32, 2, -1), (64, 9, -1)):
+            yield _tug(copies, dimension or d, sign)
+        counter = next(case for case in probes if case.id == "counter-2")
+        yield _padded_counter(counter)
+    widths = sorted({dimension} if dimension else {1, 2, 3, 4, 5, 9, 16, 17, 33})
+    for d in widths:
+        yield from still(d)
+    yield from still(widths[-1], 2)
+
+
+def _padded_counter(counter: Case) -> Case:
+    """One row's copies take no corrections from it, but use up a cap on visits."""
+    rows = [0] * 31 + [1]
+    X, t = counter.X[rows], counter.t[rows]
+    return Case("counter-32-rows", "counter", X, t, fresh=True)
+
+
+def _blocks(draw: Draw, n: int, d: int, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Copies of long samples at slightly more than right angles: each needs one correction."""
+    axes = draw.orthonormal(len(t), d)
+    Y = (axes - axes.sum(axis=0) / (16 * n)) * (1 + draw.uniform(len(t), 1) / 4)
+    rows = draw.copies(n, len(t))
+    return on_grid(LARGE * t[:, None] * Y, 1 / 16)[rows], t[rows]
+
+
+def _agreeing(word: str, sign: int, d: int) -> Case:
+    """Any one correction settles all these rows, so the weights show which was the first."""
+    draw = Draw(d)
+    Y = np.column_stack([np.ones(40), draw.uniform(40, d - 1) / (2 * np.sqrt(d))])
+    t = draw.labels(20, 20)
+    return fresh(f"agreeing-{word}", "probe", on_grid(sign * LARGE * t[:, None] * Y, 1 / 16), t)
+
+
+def _tug(copies: int, d: int, sign: int) -> Case:
+    """Many short samples against one long one, so that the bias travels far beyond any start."""
+    along, across = Draw(d).orthonormal(2, d)
+    X = LARGE / 8 * np.array([along + across / 247, 0.97 * copies * along - across / 263])
+    rows = [0] * copies + [1]
+    name = "tug-positive" if sign > 0 else "tug-negative"
+    return fresh(name, "measure", on_grid(X, 1 / 16)[rows], sign * np.array([1, -1])[rows])
+
+
+def corners(
+    draw: Draw, n: int, d: int, classes: int, reach: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Classes round points in convex position, so that each is separable from the rest."""
+    t = draw.shuffled([k % (classes + 1) % classes for k in range(n)])
+    if d >= classes:
+        centres = draw.orthonormal(classes, d) * 1.5
+    else:
+        angles = 2 * np.pi * (np.arange(classes) + 0.3) / classes
+        circle = np.column_stack([np.cos(angles), np.sin(angles)]) * max(classes / 3, 1) ** 2
+        centres = circle[:, :d] @ draw.orthonormal(min(d, 2), d)
+    return on_grid(reach * centres[t] + draw.uniform(n, d) + 0.25), t
+
+
+def inputs_of_classes(dimension: int | None, classes: int) -> Iterator[Case]:
+    if dimension == 1 and classes > 2:
+        raise ValueError("on one feature, no hyperplane separates a middle class from the rest")
+    for seed in range(10):
+        n, d = 3 * classes + 2, dimension or (2, classes + 2)[seed % 2]
+        X, t = corners(Draw(seed), n, d, classes, 3 + seed % 3)
+        yield Case(f"corners-{seed}", "plain", X, t, classes=classes)
+    for n, d, draw in shapes(dimension, ((65, 9), (129, 17), (257, 33))):
+        yield fresh("corners", "plain", *corners(draw, n, d, classes, 2 + np.sqrt(d)), classes)
+    for n, d, draw in shapes(dimension, ((classes + 1, classes + 4), (65, 17), (257, 33))):
+        if (distinct := min(max(2 * d // 3, classes), n)) <= d:
+            t = np.arange(distinct) % classes
+            X, rows = (
+                on_grid(LARGE * draw.orthonormal(distinct, d), 1 / 16),
+                draw.copies(n, distinct),
+            )
+            yield Case(f"blocks-{n}x{d}", "blocks", X[rows], t[rows], fresh=n > 64, classes=classes)
+
+
+def is_quickly_separated(case: Case, passes: int = QUICK_PASSES) -> bool:
+    views = case.against_the_rest or [case]
+    return all(Rule().path(view, [], passes + 1).ended for view in views)
+
+
+def is_easy(case: Case) -> bool:
+    """Whether every version must separate it, whatever its order, start and cap."""
+    few = len(case.t) <= 40 and is_quickly_separated(case, 2)
+    return few or (case.role == "blocks" and len(case.t) <= 65)

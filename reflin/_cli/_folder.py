@@ -1,0 +1,71 @@
+"""`reflin check` on a folder of submissions."""
+
+import csv
+import io
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from reflin._cli import EXIT_UNDECIDED, EXIT_WRONG
+from reflin._cli._output import inert, note, print_json, print_table, printable, say
+from reflin._cli._targets import progress_bar
+from reflin._io.atomic import write_text
+
+TOOLS_OWN = ("__pycache__", "__MACOSX", "node_modules", "venv")
+COLUMNS = ("target", "verdict", "reason", "confirmed", "entry", "warnings")
+LONGEST_REASON = 110  # on the terminal
+
+
+def check_folder(
+    method: str,
+    folder: Path,
+    options: dict[str, Any],
+    table: Path | None,
+    reports: Path | None,
+    as_json: bool,
+) -> int:
+    from reflin_oracle.checker._many import check_files
+    from reflin_oracle.targets import is_source
+
+    files = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    files = [f for f in files if not any(p.startswith(".") or p in TOOLS_OWN for p in f.parts)]
+    sources = [file for file in files if is_source(str(folder / file))]
+    if not sources:
+        raise ValueError(f"{folder} holds no file of Python, Octave, R or JavaScript")
+    if table and not table.parent.is_dir():
+        raise ValueError(f"there is no folder {table.parent} for the CSV")
+    with progress_bar("Files") as progress:
+        results = check_files([str(folder / file) for file in sources], method, options, progress)
+    texts = [result.pop("text") for result in results]
+    results = [{"target": f.as_posix()} | r for f, r in zip(sources, results, strict=True)]
+    skipped = [file.as_posix() for file in files if file not in sources]
+    verdicts = Counter(result["verdict"] for result in results)
+    if as_json:
+        print_json({"method": method, "results": results, "skipped": skipped})
+    else:
+        rows = [(r["target"], r["verdict"], _shortened(r["reason"])) for r in results]
+        print_table(("file", "verdict", "reason"), rows, text_columns=3)
+        say(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
+    if skipped:
+        note(f"Not judged, as they are in no language that it reads: {', '.join(skipped)}")
+    if table:
+        write_text(table, _as_csv(results))
+    for file, text in zip(sources, texts, strict=True) if reports else ():
+        path = (reports or Path()) / f"{file}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_text(path, "".join(f"{printable(x)}\n" for x in (file, "", *text.split("\n"))))
+    return EXIT_WRONG if verdicts["bug"] else EXIT_UNDECIDED * bool(verdicts["inconclusive"])
+
+
+def _shortened(reason: str) -> str:
+    return reason if len(reason) <= LONGEST_REASON else f"{reason[: LONGEST_REASON - 3]}..."
+
+
+def _as_csv(results: list[dict[str, Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    writer.writerow(("file", *COLUMNS[1:]))
+    for result in results:
+        cells = result | {"warnings": " ".join(result["warnings"])}
+        writer.writerow(inert(printable(cells[column] or "")) for column in COLUMNS)
+    return text.getvalue()

@@ -1,0 +1,183 @@
+"""`require`, `like`, what a report says it knows, and files of answers from the first release."""
+
+import hashlib
+import json
+
+import numpy as np
+import pytest
+
+from checker import subjects
+from checker.collection import TEXTBOOK, VALID, WRONG
+from checker.implementations import ones_added, perceptron
+from checker.support import cli, cli_json
+from reflin_oracle import check, textbook
+from reflin_oracle.checker._answers import Wiring
+from reflin_oracle.checker._check import requests
+from reflin_oracle.checker._spec import cases_for
+from reflin_oracle.checker.specs import _direct, ho_kashyap
+from reflin_oracle.checker.specs._rule import Rule
+from reflin_oracle.checker.specs._scatter import Scatter
+
+
+@pytest.mark.usefixtures("in_process")
+@pytest.mark.parametrize(
+    ("name", "topic", "other"),
+    [
+        ("no bias", "bias", "cap"),
+        ("shuffled", "order", "bias"),
+        ("zero is positive", "tie", "rate"),
+        ("cap as proof", "cap", "starting b"),
+        ("ridge", "ridge", "targets"),
+        ("Bayes", "threshold", "pooling"),
+    ],
+)
+def test_a_required_convention_makes_a_variant_a_bug(name, topic, other):
+    method, fit, _ = VALID[name]
+    report = check(fit, method, require=[other, topic])
+    assert report.verdict == "bug"
+    assert report.bugs[0].name.endswith(f"convention on {topic}")
+    assert report.bugs[0].got not in report.bugs[0].expected
+    assert check(TEXTBOOK[method], method, require=[other, topic]).verdict == "pass"
+
+
+def test_a_cap_can_be_required_by_flag():
+    report = cli_json(
+        "perceptron", f"{subjects.__file__}:uncapped", "--require", "bias,cap", "--timeout", 3
+    )
+    assert (report["verdict"], report["bugs"][0]["case"]) == ("bug", "contradiction")
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_convention_that_does_not_show_is_not_taken_for_granted():
+    assert check(VALID["shuffled"][1], "perceptron", require=["tie"]).verdict == "inconclusive"
+
+
+@pytest.mark.usefixtures("in_process")
+def test_like_holds_a_target_to_another():
+    solution = perceptron(0.5, order="restart", cap=500)
+    assert check(perceptron(0.5, order="restart", cap=900), "perceptron", like=solution)
+    report = check(perceptron(0.5), "perceptron", like=solution)
+    assert report.bugs[0].name.endswith("convention on order")
+    with pytest.raises(ValueError, match="not valid itself"):
+        check(solution, "perceptron", like=WRONG["one pass"][1])
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_missing_bias_is_in_the_first_line():
+    report = check(VALID["least squares, no bias"][1], "least-squares")
+    assert "no bias" in str(report).splitlines()[0]
+
+
+@pytest.mark.usefixtures("in_process")
+def test_too_few_digits_to_tell_is_inconclusive():
+    def coarse(X, t):
+        return np.round((a := np.hstack(TEXTBOOK["fisher"](X, t))) / np.abs(a[:-1]).max())
+
+    assert check(coarse, "fisher", decimals=0).verdict == "inconclusive"
+
+
+def wandering(offers=(), skips=False, shuffles=True):
+    draw = np.random.default_rng(0)
+
+    def fit(X, t):
+        Y, trace = ones_added(X) * t[:, None], [draw.normal(size=X.shape[1] + 1)]
+        for _ in range(50):
+            for y in draw.permutation(Y) if shuffles else Y:
+                if trace[-1] @ y <= 0:
+                    trace.append(trace[-1] + y)
+                    if skips and len(t) > 60 and np.abs(X).max() < 100:
+                        trace.append(trace[-1] + Y[(Y @ trace[-1]).argmax()] / 16)
+        offered = {"start": trace[0], "trace": trace}
+        return {"weights": trace[-1]} | {key: offered[key] for key in offers}
+
+    return fit
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_start_and_a_trace_let_more_be_checked():
+    report = check(wandering(shuffles=False), "perceptron")
+    assert (report.confirmed, report.sizes["rows"], report.sizes["features"]) == (
+        "properties",
+        300,
+        33,
+    )
+    assert all(word in " ".join(report.unchecked) for word in ("`start`", "`trace`"))
+    assert check(wandering(["start"], shuffles=False), "perceptron").confirmed == "replay"
+    assert check(wandering(["trace"]), "perceptron")
+    assert check(wandering(["trace"], skips=True), "perceptron").verdict == "bug"
+
+
+def digest(lines):
+    return hashlib.sha256(json.dumps(lines).encode()).hexdigest()[:12]
+
+
+# The first is of what release 1.0 exported. Users hold answers to both sets of inputs.
+DIGESTS = {}  # FILL
+
+
+def first_inputs(method, dimension=None):
+    fresh = {case.id for case in cases_for(method, dimension, None) if case.fresh}
+    return [r for r in requests(method, Wiring(dimension=dimension)) if r["id"] not in fresh]
+
+
+@pytest.mark.parametrize("method", DIGESTS)
+def test_the_inputs_never_change(method):
+    first = [first_inputs(method, dimension) for dimension in (None, 1, 3)]
+    assert (digest(first), digest(requests(method, Wiring()))) == DIGESTS[method]
+
+
+@pytest.mark.parametrize(
+    ("method", "fit", "exit_code"),
+    [pytest.param(method, fit, 0, id=method) for method, fit in TEXTBOOK.items()]
+    + [
+        pytest.param(*VALID[name][:2], 0, id=name)
+        for name in ("shuffled", "slow random start", "random b")
+    ]
+    + [pytest.param(*WRONG[name][:2], 1, id=name) for name in ("one pass", "diagonal")],
+)
+def test_answers_to_the_first_inputs_get_a_verdict(tmp_path, method, fit, exit_code):
+    with (tmp_path / "answers").open("w") as file, np.errstate(all="ignore"):
+        for request in first_inputs(method):
+            try:
+                result = fit(np.array(request["X"]), np.array(request["t"]))
+                reply = {"weights": result and np.hstack(result).tolist()}
+            except np.linalg.LinAlgError:
+                reply = {"error": "singular"}
+            print(json.dumps({"id": request["id"]} | reply), file=file)
+    result = cli(method, "--answers", tmp_path / "answers")
+    assert result.exit_code == exit_code, result.output
+    assert exit_code or "only the small inputs" in result.output.splitlines()[0]
+
+
+@pytest.mark.parametrize(
+    ("twin", "options", "rule"),
+    [
+        (textbook.perceptron, {}, Rule()),
+        (textbook.perceptron, {"rate": 0.5, "margin": 2}, Rule(rate=0.5, margin=2)),
+        (textbook.perceptron, {"order": "restart"}, Rule("restart")),
+        (textbook.batch_perceptron, {"rate": 0.25}, Rule("batch", rate=0.25)),
+    ],
+)
+def test_the_replayed_rule_is_the_textbook_twin(twin, options, rule):
+    for case in cases_for("perceptron", None, None):
+        if case.role == "plain" and case.X.size < 600:
+            path = [
+                list(map(float, c.a))
+                for c in twin(case.X, case.t, **options, max_steps=30).corrections
+            ]
+            assert rule.path(case, [], 30).a[1:].tolist() == path
+
+
+def test_the_closed_forms_are_the_textbook_twins():
+    for case in cases_for("fisher", None, None):
+        if case.X.size < 600:
+            X, t = case.X, case.t
+            assert _direct.least_squares(case).tolist() == list(
+                map(float, textbook.least_squares(X, t).a)
+            )
+            assert Scatter().directions(case, X[0])[0].tolist() == list(
+                map(float, textbook.fisher(X, t).weights)
+            )
+            steps = [step.a for step in textbook.ho_kashyap(X, t, max_steps=3, tolerance=0).history]
+            ours = ho_kashyap.path(case, (1.0,) * len(t), 0.5, len(steps)).a
+            np.testing.assert_allclose(ours, np.array(steps, float), 1e-15, 1e-18)
