@@ -10,7 +10,7 @@ _HOMES = {
     "verify": "proofs._certificate",
     "check": "checker._check",
     "as_tests": "checker._pytest",
-    "check_gradient": "_gradient_check",
+    "check_gradient": "gradient_checker._check",
 }
 _MODULES = ("gradients", "proofs", "textbook")
 

@@ -5,7 +5,18 @@ from typing import Any
 
 import click
 
-COMMANDS = ("mnist", "fit", "predict", "check", "vectors", "certify", "verify", "prove", "trace")
+COMMANDS = (
+    "mnist",
+    "fit",
+    "predict",
+    "check",
+    "check-gradient",
+    "vectors",
+    "certify",
+    "verify",
+    "prove",
+    "trace",
+)
 
 EXIT_WRONG = 1  # a bug, a rejected certificate or a failed theorem
 EXIT_BAD_INPUT = 2
@@ -25,7 +36,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        return importlib.import_module(f"{__name__}.{cmd_name}").command
+        return importlib.import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -177,7 +177,7 @@ def test_no_answer_is_no_verdict(fn):
 
 def test_bad_arguments_are_refused():
     with pytest.raises(ValueError, match="criterion must be"):
-        check_gradient(perceptron, "hinge")
+        check_gradient(perceptron, "hinj")
     with pytest.raises(ValueError, match="wrt must be"):
         check_gradient(perceptron, "perceptron", wrt="b")
     with pytest.raises(ValueError, match="2 arrays"):

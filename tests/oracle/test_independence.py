@@ -39,13 +39,15 @@ def test_no_source_file_imports_the_other_side(package, forbidden):
     files = [path for path in root.rglob("*.py") if "_cli" not in path.relative_to(root).parts]
     assert len(files) > 10
     for path in files:
-        assert not forbidden & set(imported_packages(path.read_text("utf-8"))), path
+        # One file imports JAX, when asked to, to differentiate the user's loss.
+        allowed = {"jax"} if path.name == "_autodiff.py" else set()
+        assert not (forbidden - allowed) & set(imported_packages(path.read_text("utf-8"))), path
 
 
 def test_the_oracle_works_where_jax_and_reflin_cannot_be_imported():
     script = """
 import importlib, pkgutil, sys
-sys.modules.update(jax=None, jaxlib=None, reflin=None)
+sys.modules.update(jax=None, jaxlib=None, torch=None, reflin=None)
 import reflin_oracle as oracle
 for module in pkgutil.walk_packages(oracle.__path__, "reflin_oracle."):
     importlib.import_module(module.name)

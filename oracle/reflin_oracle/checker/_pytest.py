@@ -4,16 +4,22 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from ..gradient_checker._pytest import gradient_test, means_gradient
 from ._check import check, require_method
 from ._report import Report
 from ._weigh import checks_for
 
 
-def as_tests(implementation: Any, method: str, **options: Any) -> Callable[[str], None]:
+def as_tests(implementation: Any, method: Any, **options: Any) -> Callable[..., None]:
     """One test for each check, to assign to a name that pytest collects. Takes `check`'s options.
 
     test_my_perceptron = reflin_oracle.as_tests(my_perceptron, "perceptron")
+
+    With a criterion in place of the method it is one test, and takes `check_gradient`'s options.
+    "perceptron" and "fisher" are both: for their gradients add `gradient=True`.
     """
+    if means_gradient(method, options):
+        return gradient_test(implementation, method, **options)
     import pytest
 
     require_method(method)

@@ -1,0 +1,103 @@
+"""Hold anyone's gradient to the exact one, and say how it differs."""
+
+import numbers
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from . import _points
+from ._answers import Asker, Evaluate, call_at, in_process
+from ._autodiff import differentiated
+from ._declarations import declaration
+from ._loss import Arguments, Loss, require
+from ._margin_loss import MarginLoss
+from ._precision import FORMATS
+from ._report import GradientReport, report
+from ._trial import Declared, run
+from ._truth import truth
+
+Criterion = str | Callable[[Any], Any]
+
+
+def check_gradient(
+    fn: Callable[..., Any],
+    criterion: Criterion,
+    *,
+    wrt: str | None = None,
+    at: Iterable[Any] = (),
+    form: str | None = None,
+    labels: str | None = None,
+    classes: int | None = None,
+    reduction: str = "sum",
+    scale: float = 1,
+    l2: float = 0,
+    penalise_bias: bool = False,
+    margin: float | None = None,
+    autodiff: str | None = None,
+    precision: str | None = None,
+    decimals: int | None = None,
+    digits: int | None = None,
+) -> GradientReport:
+    """Check that `fn` is the gradient of scale·(the sum or mean of a loss) + l2·‖w‖².
+
+    `criterion` is "perceptron", "hinge", "squared-hinge", "relaxation", "logistic",
+    "squared-error", "fisher", or a function of one margin. `fn` gets the arguments that `form`
+    names, as NumPy arrays, and returns the gradient in those that `wrt` names. With
+    `autodiff="jax"` or `"torch"` it is the loss itself. Its precision is inferred unless declared.
+    `at` adds tuples of arguments to the points that are tried.
+
+    >>> check_gradient(lambda a, Y, b: 2 * Y.T @ (Y @ a - b), "squared-error").verdict
+    'pass'
+    """
+    check = GradientCheck(
+        criterion,
+        wrt=wrt,
+        at=at,
+        form=form,
+        labels=labels,
+        classes=classes,
+        reduction=reduction,
+        scale=scale,
+        l2=l2,
+        penalise_bias=penalise_bias,
+        margin=margin,
+        autodiff=autodiff,
+        precision=precision,
+        decimals=decimals,
+        digits=digits,
+    )
+    if not callable(fn):
+        raise ValueError("fn must be a function that returns the gradient")
+    return check.judge(in_process(check.adapt(fn)))
+
+
+class GradientCheck:
+    """A check whose target may be anywhere. It takes `check_gradient`'s options."""
+
+    def __init__(self, criterion: Criterion, *, at: Iterable[Any] = (), **options: Any) -> None:
+        self.declared = Declared(*(options.pop(name, None) for name in Declared._fields))
+        require("precision", self.declared.precision, (None, *FORMATS))
+        for name, least in ("decimals", 0), ("digits", 1):
+            n = getattr(self.declared, name)
+            if n is not None and not (isinstance(n, numbers.Integral) and least <= int(n) <= 300):
+                raise ValueError(f"{name} must be a whole number from {least} to 300, not {n!r}")
+        self.loss = Loss(MarginLoss(criterion) if callable(criterion) else criterion, **options)
+        self.own = [_points.own(self.loss, arguments) for arguments in at]
+        if not all(truth(self.loss, point, FORMATS["float64"]) for point in self.own):
+            raise ValueError("the loss has no gradient that float64 can hold at one of your points")
+
+    def adapt(self, fn: Callable[..., Any]) -> Callable[..., Any]:
+        """A Python target as a function of a call's values. Only autodiff changes it."""
+        return differentiated(fn, self.loss, self.declared.precision) if self.loss.autodiff else fn
+
+    def calls(self) -> list[Arguments]:
+        """The first batch, which alone decides the verdict."""
+        return [call_at(self.loss, point) for point in (*_points.points(self.loss), *self.own)]
+
+    def judge(self, evaluate: Evaluate) -> GradientReport:
+        ask = Asker(evaluate)
+        with np.errstate(all="ignore"):  # answers may be NaN or huge
+            trial = run(self.loss, ask, self.declared, self.own)
+            declare = {} if trial.passed else declaration(trial, ask, self.declared, self.own)
+            return report(trial, declare)

@@ -1,0 +1,272 @@
+"""Points at which a wrong gradient cannot hide.
+
+Apart from the lines and some kinks, the numbers are short binary fractions that bfloat16 holds.
+"""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._loss import Arguments, Loss
+
+GENERIC, LADDER, ZERO = "a generic point", "a ladder of margins", "a = 0"
+LINE = "a point whose numbers have all 53 bits"
+LINE_LENGTH = 6
+RUNGS = 48
+COTANGENTS = (-1.0, 0.375, 5.0, 0.0)
+_SPREAD = np.array([-1.25, -24, -5, 24, 2.5, 0.75, 0.125, -0.375])
+
+
+class Point(NamedTuple):
+    where: str
+    arguments: Arguments
+    cotangent: float = 1.0
+
+
+class _Data(NamedTuple):
+    """With two classes W has one row and y is ±1. With K it has K, and y counts from 0."""
+
+    W: np.ndarray
+    b: np.ndarray
+    X: np.ndarray
+    y: np.ndarray
+    targets: np.ndarray
+
+    @property
+    def scores(self) -> np.ndarray:
+        return self.X @ self.W.T + self.b
+
+    def times(self, factor: float) -> "_Data":
+        return self._replace(W=self.W * factor, b=self.b * factor)
+
+    def rows(self, chosen: Any) -> "_Data":
+        return self._replace(X=self.X[chosen], y=self.y[chosen], targets=self.targets[chosen])
+
+    def labelled(self, side: int) -> "_Data":
+        """Every sample right (1), or every sample wrong (−1)."""
+        if len(self.W) > 1:
+            return self._replace(y=(side * self.scores).argmax(axis=1))
+        return self._replace(y=np.where(side * self.scores[:, 0] > 0, 1.0, -1.0))
+
+
+def points(loss: Loss) -> list[Point]:
+    found = [*generic(loss), *(_fisher_edges if loss.criterion == "fisher" else _edges)(loss)]
+    if loss.autodiff:
+        found += [p._replace(cotangent=c) for c in COTANGENTS for p in found[:2]]
+    return [*found, *_line(loss, 1), *_line(loss, 2)]
+
+
+def generic(loss: Loss) -> list[Point]:
+    rng, shapes = np.random.default_rng(0), [(7, 4), (7, 4), (12, 7), (3, 7), (4, 1)]
+    if loss.criterion == "fisher":
+        return [Point(GENERIC, _scatters(rng, d + 1)) for _, d in shapes]
+    drawn = [_mixed(_model(loss), seed, *shape) for seed, shape in enumerate(shapes)]
+    return [Point(GENERIC, _in_form(loss, data)) for data in drawn]
+
+
+def ladder(loss: Loss, margins: Any, where: str = LADDER) -> Point:
+    """Its last feature is 0 throughout, and shows the L2 term alone."""
+    data = _ladder(_model(loss), np.resize(margins, RUNGS), RUNGS, RUNGS + 1)
+    return Point(where, _in_form(loss, data))
+
+
+def own(loss: Loss, values: Sequence[Any]) -> Point:
+    """One of the user's points, held to the shapes of a point of the same size."""
+    if len(values) != len(loss.names):
+        wanted = f"{len(loss.names)} arrays ({', '.join(loss.names)})"
+        raise ValueError(f"a point is {wanted}, not {len(values)}")
+    given = {name: np.array(x, dtype=float) for name, x in zip(loss.names, values, strict=True)}
+    table = next(name for name in ("X", "Y", "S_w") if name in given)
+    if given[table].ndim != 2 or not given[table].size:
+        raise ValueError(f"{table} must have rows and columns, not shape {given[table].shape}")
+    (n, d), rng = given[table].shape, np.random.default_rng(0)
+    model = (
+        _scatters(rng, d)
+        if table == "S_w"
+        else _in_form(loss, _draw(_model(loss), rng, n, d - (table == "Y")))
+    )
+    for name, x in given.items():
+        if x.shape != model[name].shape or not np.isfinite(x).all():
+            raise ValueError(
+                f"{name} must be finite, with shape {model[name].shape}, not {x.shape}"
+            )
+    labels = range(loss.classes) if loss.classes else (0, 1) if loss.labels == "01" else (-1, 1)
+    if not np.isin(given.get("y", []), labels).all():
+        raise ValueError(f"y must hold only {', '.join(map(str, labels))}")
+    return Point("your point", {name: x.astype(model[name].dtype) for name, x in given.items()})
+
+
+def _eighths(rng: np.random.Generator, *shape: int) -> np.ndarray:
+    return rng.integers(1, 25, shape) * rng.choice([-1, 1], shape) / 8
+
+
+def _model(loss: Loss) -> tuple[int, bool]:
+    """The number of scores for each sample, and whether there is a bias."""
+    return loss.classes or 1, loss.has_bias or loss.weights == "a"
+
+
+def _draw(model: tuple[int, bool], rng: np.random.Generator, n: int, d: int) -> _Data:
+    K, has_bias = model
+    y = rng.permutation(np.resize(rng.permutation(K) if K > 1 else [1.0, -1.0], n))
+    b = _eighths(rng, K) * has_bias
+    return _Data(_eighths(rng, K, d), b, _eighths(rng, n, d), y, abs(_eighths(rng, n)))
+
+
+@functools.cache
+def _mixed(model: tuple[int, bool], seed: int, n: int, d: int) -> _Data:
+    """Some samples are right and some wrong, none is on a usual kink, and no sum cancels."""
+    rng = np.random.default_rng(seed)
+    while True:
+        data = _draw(model, rng, n, d)
+        wrong = data.y != data.labelled(1).y
+        if not 2 <= wrong.sum() < n or len(np.unique(data.X[:, 0])) < min(n, 7):
+            continue
+        sums = data.y[wrong] @ np.c_[data.X, np.ones(n)][wrong]
+        if len(data.W) > 1 or ((data.scores % 0.25).all() and (abs(sums) >= 1).all()):
+            return data
+
+
+def _in_form(loss: Loss, data: _Data) -> Arguments:
+    W, b, X, y, targets = data
+    if loss.weights == "a":
+        known = {"a": np.r_[W[0], b], "Y": y[:, None] * np.c_[X, np.ones(len(X))], "b": targets}
+    elif loss.classes:
+        known = {loss.weights: W.T if loss.transposed else W, "b": b, "X": X, "y": y}
+    else:
+        known = {"w": W[0], "b": b[0], "X": X, "y": (y + 1) / 2 if loss.labels == "01" else y}
+    return {name: np.array(known[name] + 0, order="C") for name in loss.names}  # + 0 clears −0
+
+
+def _edges(loss: Loss) -> Iterator[Point]:
+    rng, model = np.random.default_rng(1), _model(loss)
+    first = _mixed(model, 5, 7, 4)
+    right, single = first.labelled(1), _draw(model, rng, 1, 4).times(1 / 8)
+    cases = [
+        ("small weights", first.times(1 / 16)),
+        ("small weights", first.times(2**-20)),
+        ("a separating point", right.times(128)),
+        ("a separating point", right),
+        ("a point that gets every sample wrong", first.labelled(-1)),
+        ("repeated samples", first.labelled(-1).rows([0, 1, 2, 0, 1, 2, 2])),
+        ("a single sample", single.labelled(-1)),
+        ("a single sample", single.labelled(1)),
+        *(("samples of one class", first._replace(y=0 * first.y + k)) for k in (min(first.y), 1)),
+        ("as many samples as features", _mixed(model, 6, 4, 4)),
+        ("as many samples as weights", _mixed(model, 6, 5, 4)),
+        ("positive features", first._replace(X=abs(first.X) + 8).times(1 / 16)),
+        ("large values", first.times(16)),
+        ("large values", first.times(1024)),
+        ("large samples", first._replace(X=first.X * 64)),
+        ("large samples", first._replace(X=first.X * 2**14, W=first.W / 2**16)),
+        ("small samples", first._replace(X=first.X / 2**14, W=first.W * 2**12)),
+        (ZERO, first.times(0)),
+        # With fewer samples than coordinates, few vectors are subgradients.
+        (ZERO, _draw(model, rng, 3, 7).times(0)),
+        ("a large point", _draw(model, rng, 128, 32).times(1 / 4)),
+        ("a wide point", _draw(model, rng, 3, 1025).times(1 / 32)),
+        ("a large point", _ladder(model, np.resize(_SPREAD, 129), 129, 130)),
+        ("a wide point", _ladder(model, _SPREAD, len(_SPREAD), 1025)),
+        ("a long point", _ladder(model, _SPREAD, 4099, len(_SPREAD) + 1)),
+    ]
+    if loss.has_targets:
+        cases.append(("the optimum", right._replace(targets=abs(first.scores[:, 0]))))
+    if loss.classes:
+        twins = np.arange(loss.classes) // 2 * 2
+        cases.append(("tied classes", first._replace(W=first.W[twins], b=first.b[twins])))
+    yield from (Point(where, _in_form(loss, data)) for where, data in cases)
+
+    far = np.r_[3.25:8:0.5, 9:17:2, 20, 24, 28, 40, 56]
+    yield ladder(loss, np.arange(-47, 48, 2) / 16)
+    yield ladder(loss, np.outer(np.r_[far, 4.0 ** -np.arange(3, 8)], [1, -1]))
+    yield ladder(loss, np.outer(np.outer(2.0 ** np.arange(6, 18), [1, 1.5]), [1, -1]))
+    joints = np.array([joint.margin for joint in loss.phi.joints])
+    steps = np.outer(2.0 ** -np.array([2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 18]), [1, -1]).ravel()
+    beside = np.r_[np.add.outer(joints, steps).ravel(), (joints[1:] + joints[:-1]) / 2]
+    for where, margins in ("margins beside a kink", beside), ("a kink", joints):
+        for start in range(0, len(margins), RUNGS):
+            yield ladder(loss, margins[start : start + RUNGS], where)
+    if not loss.classes:
+        W, X = np.c_[1, first.W[:, 1:]], first.X.copy()
+        for margin in joints[:8]:
+            X[:2, 0] += first.y[:2] * margin - first._replace(W=W, X=X).scores[:2, 0]
+            yield Point("a kink", _in_form(loss, first._replace(W=W, X=X)))
+
+
+def _ladder(model: tuple[int, bool], margins: np.ndarray, n: int, d: int) -> _Data:
+    """A sample at each margin has a feature to itself, so one coordinate shows its slope, in any
+    precision. Any other samples share the first feature."""
+    data, K, rungs = _draw(model, np.random.default_rng(3), n, d), model[0], np.arange(len(margins))
+    rows = np.linspace(0, n - 1, len(rungs)).astype(int)
+    columns = rungs if n == len(rungs) == d - 1 else np.linspace(1, d - 1, len(rungs)).astype(int)
+    X, W, y = data.X * (np.arange(d) == 0), data.W.copy(), data.y[rows]
+    X[rows] = columns[:, None] == np.arange(d)
+    if K > 1:
+        W[:, columns] = -1
+        W[(y + 1 + rungs % (K - 1)) % K, columns] = 0
+        W[y, columns] = margins
+    else:
+        W[0, columns] = margins * y
+    return data._replace(W=W, b=0 * data.b, X=X)
+
+
+def _scatters(rng: np.random.Generator, d: int) -> Arguments:
+    """Scaled so that both quadratic forms are near 1, which float16 needs."""
+    while True:
+        w, delta, deviations = _eighths(rng, d), _eighths(rng, d), _eighths(rng, 2 * d + 2, d)
+        if abs(w @ delta) > abs(w) @ abs(delta) / (2 * d**0.5):
+            break
+    S_b, S_w = np.outer(delta, delta), deviations.T @ deviations
+    S_b, S_w = (S / 2 ** np.round(np.log2(w @ S @ w)) for S in (S_b, S_w))
+    return {"w": w, "S_b": S_b, "S_w": S_w}
+
+
+def _fisher_edges(loss: Loss) -> Iterator[Point]:
+    rng = np.random.default_rng(1)
+    first, S = _scatters(rng, 5), (np.eye(5) + 1) / 8
+    w, axes = first["w"], [(np.eye(d), k) for d, k in ((5, 0), (5, 2), (5, 4), (257, 256))]
+    cases = [
+        ("the optimum", {"w": w, "S_b": np.outer(S @ w, S @ w), "S_w": S}),
+        ("small weights", first | {"w": w / 16}),
+        ("small weights", first | {"w": w / 2**12}),
+        ("large values", first | {"w": w * 1024}),
+        ("large scatters", first | {name: first[name] * 2**16 for name in ("S_b", "S_w")}),
+        ("a singular S_w", first | {"S_w": np.diag([1.0, 2, 0, 1, 0]) / 8}),
+        ("S_b of full rank", first | {"S_b": _scatters(rng, 5)["S_w"]}),
+        # Along an axis nothing cancels, so an error shows in any precision.
+        *(
+            (
+                "w along an axis",
+                {
+                    "w": E[k],
+                    "S_b": E + np.outer(E[k], E[k - 1]) + np.outer(E[k - 1], E[k]),
+                    "S_w": E,
+                },
+            )
+            for E, k in axes
+        ),
+        ("a large point", _scatters(rng, 40)),
+        ("a large point", _scatters(rng, 129)),
+    ]
+    yield from (Point(where, arguments) for where, arguments in cases)
+
+
+def _line(loss: Loss, seed: int) -> list[Point]:
+    """Evenly spaced numbers of full length, along which rounding shows; and the first again."""
+    rng = np.random.default_rng(seed)
+    if loss.criterion == "fisher":
+        start = _scatters(rng, 5)
+    else:  # margins of about 1, where few losses are flat
+        start = _in_form(loss, _draw(_model(loss), rng, 12, 7).times(1 / 8))
+    steps = {name: rng.uniform(-1, 1, x.shape) / 512 for name, x in start.items()}
+    for name in steps.keys() & {"S_b", "S_w"}:
+        steps[name] = (steps[name] + steps[name].T) / 2
+    if "Y" in steps:
+        steps["Y"][:, -1] = 0  # the class
+
+    def moved(k: int) -> Arguments:
+        items = start.items()
+        return {n: x if n == "y" else np.array(x + x * steps[n] * k) for n, x in items}
+
+    return [Point(LINE, moved(k + 1)) for k in (*range(LINE_LENGTH), 0)]
