@@ -24,11 +24,11 @@ class Answer(NamedTuple):
     dtypes: set[str]  # empty for plain numbers, as text gives them
 
 
-def in_process(fn: Callable[..., Any]) -> Evaluate:
+def in_process(fn: Callable[[Arguments], Any]) -> Evaluate:
     def attempt(call: Arguments) -> Any:
         try:
             with np.errstate(all="ignore"):
-                return _snapshot(fn(*(x.copy() for x in call.values())))
+                return _snapshot(fn({name: x.copy() for name, x in call.items()}))
         except Exception as error:
             return Failure(f"{type(error).__name__}: {error}")
 

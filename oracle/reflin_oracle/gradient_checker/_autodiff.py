@@ -3,36 +3,48 @@
 This is the oracle's only use of either framework: to run the user's code, never to judge it.
 """
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
 
-from ._loss import Loss
+from ._answers import COTANGENT
+from ._loss import VALUE, Arguments
+
+# Takes the arguments, the places of those to differentiate in, the cotangent and the type.
+PullBack = Callable[[list[np.ndarray], list[int], float, str], list[Any]]
 
 
-def differentiated(fn: Callable[..., Any], loss: Loss, precision: str | None) -> Callable[..., Any]:
-    """The new function takes NumPy arguments and then the cotangent."""
-    places = [loss.names.index(name) for name in loss.results[1:]]
-    pull_back = (_jax if loss.autodiff == "jax" else _torch)(fn, places)
+def differentiated(
+    fn: Callable[..., Any], framework: str, wrt: Collection[str] | None, precision: str | None
+) -> Callable[[Arguments], dict[str, Any]]:
+    pull_back = (_jax if framework == "jax" else _torch)(fn)
 
-    def value_and_gradients(*call: np.ndarray) -> list[Any]:
-        *arguments, cotangent = call
+    def value_and_gradients(call: Arguments) -> dict[str, Any]:
+        names = [name for name in call if name != COTANGENT]
+        chosen = [name for name in names if name != "y" and name in (wrt or names)]
+        arguments, places = [call[name] for name in names], [names.index(x) for x in chosen]
+
+        def computed_in(dtype: str) -> dict[str, Any]:
+            results = pull_back(arguments, places, float(call[COTANGENT]), dtype)
+            return dict(zip([VALUE, *chosen], results, strict=True))
+
         if precision is None:
-            try:
-                return pull_back(arguments, float(cotangent), "float64")
-            except Exception:
-                pass  # code with float32 constants may take nothing else
-        return pull_back(arguments, float(cotangent), precision or "float32")
+            with contextlib.suppress(Exception):  # code with float32 constants may refuse it
+                return computed_in("float64")
+        return computed_in(precision or "float32")
 
     return value_and_gradients
 
 
-def _jax(fn: Callable[..., Any], places: list[int]) -> Callable[..., list[Any]]:
+def _jax(fn: Callable[..., Any]) -> PullBack:
     import jax
     import jax.numpy as jnp
 
-    def pull_back(arguments: list[np.ndarray], cotangent: float, dtype: str) -> list[Any]:
+    def pull_back(
+        arguments: list[np.ndarray], places: list[int], cotangent: float, dtype: str
+    ) -> list[Any]:
         with jax.enable_x64(dtype == "float64"):
             arrays = [jnp.asarray(x.astype(dtype) if x.dtype == float else x) for x in arguments]
 
@@ -47,10 +59,12 @@ def _jax(fn: Callable[..., Any], places: list[int]) -> Callable[..., list[Any]]:
     return pull_back
 
 
-def _torch(fn: Callable[..., Any], places: list[int]) -> Callable[..., list[Any]]:
+def _torch(fn: Callable[..., Any]) -> PullBack:
     import torch
 
-    def pull_back(arguments: list[np.ndarray], cotangent: float, dtype: str) -> list[Any]:
+    def pull_back(
+        arguments: list[np.ndarray], places: list[int], cotangent: float, dtype: str
+    ) -> list[Any]:
         kind = getattr(torch, dtype)
         tensors = [torch.tensor(x, dtype=kind if x.dtype == float else None) for x in arguments]
         chosen = [tensors[i].requires_grad_() for i in places]

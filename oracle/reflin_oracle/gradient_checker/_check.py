@@ -67,8 +67,6 @@ def check_gradient(
         decimals=decimals,
         digits=digits,
     )
-    if not callable(fn):
-        raise ValueError("fn must be a function that returns the gradient")
     return check.judge(in_process(check.adapt(fn)))
 
 
@@ -87,9 +85,14 @@ class GradientCheck:
         if not all(truth(self.loss, point, FORMATS["float64"]) for point in self.own):
             raise ValueError("the loss has no gradient that float64 can hold at one of your points")
 
-    def adapt(self, fn: Callable[..., Any]) -> Callable[..., Any]:
-        """A Python target as a function of a call's values. Only autodiff changes it."""
-        return differentiated(fn, self.loss, self.declared.precision) if self.loss.autodiff else fn
+    def adapt(self, fn: Callable[..., Any]) -> Callable[[Arguments], Any]:
+        """A Python target as a function of one call."""
+        if not callable(fn):
+            raise ValueError("fn must be a function that returns the gradient")
+        if not self.loss.autodiff:
+            return lambda call: fn(*call.values())
+        wrt = self.loss.results if self.loss.wrt else None
+        return differentiated(fn, self.loss.autodiff, wrt, self.declared.precision)
 
     def calls(self) -> list[Arguments]:
         """The first batch, which alone decides the verdict."""

@@ -4,6 +4,7 @@ Small points propose one. It is named only once the whole check has passed under
 """
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -14,10 +15,10 @@ import numpy as np
 from ._answers import Answer, Asker
 from ._loss import Loss
 from ._margin_loss import NAMED
-from ._points import GENERIC, RUNGS, Point, generic, ladder
+from ._points import RUNGS, Point, generic, ladder
 from ._precision import FORMATS, Precision
-from ._trial import Case, Declared, Trial, judged, run
-from ._truth import penalty
+from ._trial import Case, Declared, Trial, run
+from ._truth import penalty, truth
 
 Changes = dict[str, Any]
 MOST_TRIALS = 6
@@ -55,10 +56,9 @@ def _proposals(trial: Trial, ask: Asker, declared: Declared) -> Iterator[Changes
         yield trial.rounded_to
     if loss.autodiff and not loss.wrt and trial.cases:
         yield _without_silent_arguments(trial)
-    answered = any(case.point.where == GENERIC for case in trial.cases)
-    if not answered:
+    if not trial.answered:
         precision = FORMATS[declared.precision or "float32"]
-    forms = [{}] if answered else [{}, *_other_forms(loss, ask)]
+    forms = [{}] if trial.answered else [{}, *_other_calls(loss, ask)]
     wirings: list[Changes] = [
         form | labels
         for form in forms
@@ -98,17 +98,19 @@ def _without_silent_arguments(trial: Trial) -> Changes:
     return {"wrt": ",".join(spoken)} if parameters <= set(spoken) < set(loss.floating) else {}
 
 
-def _other_forms(loss: Loss, ask: Asker) -> list[Changes]:
-    """Those in which the function returns results of the right shapes."""
+def _other_calls(loss: Loss, ask: Asker) -> list[Changes]:
+    """The forms, and choices of `wrt`, in which results of the right shapes come back."""
     forms = [form.split(",") for form in loss.forms if not (loss.classes and form[0] == "w")]
-    if loss.autodiff:  # it was wrapped for these names in this order
-        return []
-    orders = [{"form": ",".join(o)} for form in forms for o in itertools.permutations(form)]
-    orders = [order for order in orders if _valid(loss, order)]
-    losses = [replace(loss, **order) for order in orders]  # type: ignore[arg-type]
+    calls: list[Changes] = [
+        {"form": ",".join(order)} for form in forms for order in itertools.permutations(form)
+    ]
+    if not loss.autodiff:
+        chosen = (wrt for k in (1, 2, 3) for wrt in itertools.permutations(loss.floating, k))
+        calls += [{"wrt": ",".join(wrt)} for wrt in chosen]
+    calls = [call for call in calls if _valid(loss, call)]
+    losses = [replace(loss, **call) for call in calls]
     replies = ask([(other, generic(other)[0]) for other in losses])
-    fitting = [o for o, reply in zip(orders, replies, strict=True) if isinstance(reply, Answer)]
-    return fitting[:4]
+    return [c for c, reply in zip(calls, replies, strict=True) if isinstance(reply, Answer)][:4]
 
 
 def _as_it_is(loss: Loss, ask: Asker, precision: Precision) -> Iterable[Changes]:
@@ -135,14 +137,14 @@ def _other_criteria(loss: Loss, ask: Asker, precision: Precision) -> Iterable[Ch
 def _other_margins(loss: Loss, ask: Asker, precision: Precision) -> Iterable[Changes]:
     """Ever finer ladders close in on the margin at which the slope ends."""
     if loss.criterion not in NAMED or loss.has_targets or loss.weights not in loss.results:
-        return
-    low, high = -16.0, 30.0
-    for _ in range(5):
+        return []
+    low, high, found = -16.0, 30.0, list[float]()
+    while len(found) < 5 and len(set(found[1:])) == len(found[1:]):
         margins = np.r_[-64, np.linspace(low, high, RUNGS - 1)]
         point = ladder(loss, margins)
         (reply,) = ask([(loss, point)])
         if not isinstance(reply, Answer) or not np.isfinite(reply.numbers).all():
-            return
+            break
         W = point.arguments[loss.weights]
         G = reply.numbers[loss.owners(point.arguments) == loss.weights].reshape(W.shape)
         W, G = (x.T if loss.transposed else np.atleast_2d(x) for x in (W, G))
@@ -156,11 +158,11 @@ def _other_margins(loss: Loss, ask: Asker, precision: Precision) -> Iterable[Cha
         level = abs(slopes[0]) / 2 if loss.criterion == "logistic" else noise
         first = int((slopes * np.sign(slopes[0]) <= level).argmax())
         if first < 2:
-            return
+            break
         low, high = margins[first - 1 : first + 1].tolist()
-        margin = simplest((low + high) / 2, (high - low) * 0.51)
-        if margin != loss.threshold:
-            yield {"margin": margin}
+        found.append(simplest((low + high) / 2, (high - low) * 0.51))
+    likeliest = Counter(found).most_common()
+    return [{"margin": margin} for margin, _ in likeliest if margin != loss.threshold]
 
 
 def _factors(loss: Loss, ask: Asker, precision: Precision) -> Iterator[Changes]:
@@ -177,8 +179,8 @@ def _factors(loss: Loss, ask: Asker, precision: Precision) -> Iterator[Changes]:
         if not _valid(loss, {"reduction": reduction}):
             continue
         bare = replace(loss, scale=1, l2=0, reduction=reduction, negative_target=target)
-        exact = precision._replace(decimals=None, digits=None)
-        cases = list(filter(None, (judged(bare, *answer, exact) for answer in answers)))
+        truths = [(p, reply.numbers, truth(bare, p, precision)) for p, reply in answers]
+        cases = [Case(p, got, right) for p, got, right in truths if right]
         if len(cases) < 3:
             return
         for penalise in loss.penalise_bias, not loss.penalise_bias:

@@ -45,7 +45,7 @@ class Joint(NamedTuple):
 class MarginLoss:
     def __init__(self, phi: Callable[[Any], Any]) -> None:
         self._phi = phi
-        self.at = functools.lru_cache(2**14)(self._at)
+        self._known = functools.lru_cache(2**14)(self._local)
         found = (j for ends in itertools.pairwise(_GRID) for j in self._joints(*ends))
         self.joints = list(itertools.islice(found, _MOST_JOINTS + 1))
         if len(self.joints) > _MOST_JOINTS:
@@ -70,7 +70,11 @@ class MarginLoss:
             ) from error
         return jet
 
-    def _at(self, m: flint.fmpq) -> Local:
+    def at(self, m: flint.fmpq) -> Local:
+        return self._known(m.p, m.q)  # whole numbers hash much faster
+
+    def _local(self, top: flint.fmpz, bottom: flint.fmpz) -> Local:
+        m = flint.fmpq(top, bottom)
         left = self._run(m, -1)
         right = self._run(m, 1) if left.path.branches else left
         curvature = max(abs(float(jet.curvature)) for jet in (left, right))

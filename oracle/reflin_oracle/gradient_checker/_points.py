@@ -51,6 +51,7 @@ class _Data(NamedTuple):
         return self._replace(y=np.where(side * self.scores[:, 0] > 0, 1.0, -1.0))
 
 
+@functools.lru_cache(16)
 def points(loss: Loss) -> list[Point]:
     found = [*generic(loss), *(_fisher_edges if loss.criterion == "fisher" else _edges)(loss)]
     if loss.autodiff:
@@ -196,11 +197,11 @@ def _edges(loss: Loss) -> Iterator[Point]:
 
 def _ladder(model: tuple[int, bool], margins: np.ndarray, n: int, d: int) -> _Data:
     """A sample at each margin has a feature to itself, so one coordinate shows its slope, in any
-    precision. Any other samples share the first feature."""
+    precision. Any other samples share the first feature, small enough for float16 to add them."""
     data, K, rungs = _draw(model, np.random.default_rng(3), n, d), model[0], np.arange(len(margins))
     rows = np.linspace(0, n - 1, len(rungs)).astype(int)
     columns = rungs if n == len(rungs) == d - 1 else np.linspace(1, d - 1, len(rungs)).astype(int)
-    X, W, y = data.X * (np.arange(d) == 0), data.W.copy(), data.y[rows]
+    X, W, y = data.X / 16 * (np.arange(d) == 0), data.W.copy(), data.y[rows]
     X[rows] = columns[:, None] == np.arange(d)
     if K > 1:
         W[:, columns] = -1
@@ -225,26 +226,26 @@ def _scatters(rng: np.random.Generator, d: int) -> Arguments:
 def _fisher_edges(loss: Loss) -> Iterator[Point]:
     rng = np.random.default_rng(1)
     first, S = _scatters(rng, 5), (np.eye(5) + 1) / 8
-    w, axes = first["w"], [(np.eye(d), k) for d, k in ((5, 0), (5, 2), (5, 4), (257, 256))]
+    w = first["w"]
+
+    def scaled(of_w: float, of_scatters: float) -> Arguments:
+        return {name: x * (of_w if name == "w" else of_scatters) for name, x in first.items()}
+
+    def along_an_axis(d: int, k: int) -> Arguments:
+        """Nothing cancels there, so an error shows in any precision."""
+        E = np.eye(d)
+        return {"w": E[k], "S_b": np.outer(E[k] + E[k - 1], E[k] + E[k - 1]), "S_w": E}
+
     cases = [
         ("the optimum", {"w": w, "S_b": np.outer(S @ w, S @ w), "S_w": S}),
-        ("small weights", first | {"w": w / 16}),
-        ("small weights", first | {"w": w / 2**12}),
-        ("large values", first | {"w": w * 1024}),
-        ("large scatters", first | {name: first[name] * 2**16 for name in ("S_b", "S_w")}),
-        ("a singular S_w", first | {"S_w": np.diag([1.0, 2, 0, 1, 0]) / 8}),
-        ("S_b of full rank", first | {"S_b": _scatters(rng, 5)["S_w"]}),
-        # Along an axis nothing cancels, so an error shows in any precision.
+        ("small weights", scaled(2**-4, 2**8)),
+        ("small weights", scaled(2**-12, 2**24)),
+        ("large values", scaled(2**4, 2**-6)),
+        ("large values", scaled(2**10, 1)),
+        ("large scatters", scaled(1, 2**16)),
         *(
-            (
-                "w along an axis",
-                {
-                    "w": E[k],
-                    "S_b": E + np.outer(E[k], E[k - 1]) + np.outer(E[k - 1], E[k]),
-                    "S_w": E,
-                },
-            )
-            for E, k in axes
+            ("w along an axis", along_an_axis(d, k))
+            for d, k in ((5, 0), (5, 2), (5, 4), (257, 256))
         ),
         ("a large point", _scatters(rng, 40)),
         ("a large point", _scatters(rng, 129)),
@@ -260,13 +261,14 @@ def _line(loss: Loss, seed: int) -> list[Point]:
     else:  # margins of about 1, where few losses are flat
         start = _in_form(loss, _draw(_model(loss), rng, 12, 7).times(1 / 8))
     steps = {name: rng.uniform(-1, 1, x.shape) / 512 for name, x in start.items()}
-    for name in steps.keys() & {"S_b", "S_w"}:
-        steps[name] = (steps[name] + steps[name].T) / 2
     if "Y" in steps:
         steps["Y"][:, -1] = 0  # the class
 
-    def moved(k: int) -> Arguments:
-        items = start.items()
-        return {n: x if n == "y" else np.array(x + x * steps[n] * k) for n, x in items}
+    def moved(name: str, k: int) -> np.ndarray:
+        factor = 1 + k * steps[name]
+        if name in ("S_b", "S_w"):  # which keeps their symmetry and their rank
+            factor = np.outer(factor[0], factor[0])
+        return start[name] if name == "y" else np.array(start[name] * factor)
 
-    return [Point(LINE, moved(k + 1)) for k in (*range(LINE_LENGTH), 0)]
+    places = (*range(1, LINE_LENGTH + 1), 1)
+    return [Point(LINE, {name: moved(name, k) for name in start}) for k in places]

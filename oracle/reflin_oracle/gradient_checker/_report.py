@@ -9,7 +9,7 @@ import numpy as np
 from ._answers import describe_call
 from ._declarations import Changes, simplest
 from ._loss import VALUE, Loss
-from ._points import GENERIC, ZERO, Point
+from ._points import GENERIC, ZERO, Point, points
 from ._trial import Case, Trial
 
 
@@ -54,33 +54,30 @@ def report(trial: Trial, declare: Changes) -> GradientReport:
     if not declare:
         return found
     options = ", ".join(f"{name}={_written(x)}" for name, x in declare.items())
-    return replace(found, message=f"{found.message} It is right if you declare {options}.")
+    advice = f"It passes with {options}: declare that if it is what you mean."
+    if "precision" in declare:
+        advice = f"That is within float32's rounding: if it rounds to float32, declare {options}."
+    return replace(found, message=f"{found.message} {advice}")
 
 
 def _verdict(trial: Trial, declare: Changes) -> GradientReport:
     loss = trial.loss
-    gradients = " and ".join(name for name in loss.results if name != VALUE)
-    informative = any(
-        case.truth.expected.any() for case in trial.cases if case.point.where == GENERIC
-    )
-    if trial.wrong and (informative or not trial.failures):
+    if trial.wrong and trial.answered:
         return _diagnose(trial, declare)
     if trial.failures:
         point, failure = min(trial.failures, key=lambda pair: pair[1].missing)
         call = f"from {describe_call(loss, point)} ({failure.reason})."
-        if informative and not failure.missing:
-            message = f"no gradient came back at {point.where}, {call}"
-            return GradientReport("bug", message, "no answer", arguments=_copies(loss, point))
-        hint = ' For the gradient in b, pass wrt="b".' if loss.has_targets and not loss.wrt else ""
-        return GradientReport(
-            "inconclusive", f"no gradient came back {call}{'' if declare else hint}"
-        )
-    if not informative:
+        if not trial.answered or failure.missing:
+            return GradientReport("inconclusive", f"no gradient came back {call}")
+        message = f"no gradient came back at {point.where}, {call}"
+        return GradientReport("bug", message, "no answer", arguments=_copies(loss, point))
+    if sum(case.truth.expected.any() for case in trial.cases) < len(points(loss)) / 10:
         message = (
             f"the loss is flat, or beyond the range of {trial.precision.name}, at most points."
         )
         return GradientReport("inconclusive", message)
 
+    gradients = " and ".join(", ".join(n for n in loss.results if n != VALUE).rsplit(", ", 1))
     subject = (
         f"the value and the gradient in {gradients} are"
         if loss.autodiff
@@ -197,7 +194,7 @@ def _multiple(trial: Trial, names: set[str], what: str) -> tuple[str, str, float
     elif names == {"b"} and len(x) == 1:  # one number is a multiple of any other
         return None
     else:
-        span = f"from {min(factors):.4g} to {max(factors):.4g}"
+        span = f"from {min(factors):.8g} to {max(factors):.8g}"
         how = f"a multiple of {what} that changes with the point, {span}."
     return "factor", f"{fault}: this is {how}", first
 

@@ -1,5 +1,6 @@
 """One declaration put to the test: ask at every point, settle the precision, find what is wrong."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from ._answers import Answer, Asker, Failure
 from ._loss import Loss
-from ._points import LINE, LINE_LENGTH, Point, points
+from ._points import GENERIC, LINE, LINE_LENGTH, Point, points
 from ._precision import FORMATS, Line, Precision, infer, printed
 from ._subgradients import allows
 from ._truth import Truth, truth
@@ -47,6 +48,11 @@ class Trial:
         self.wrong = [case for case in self.cases if not allows(case.truth, case.got)]
 
     @property
+    def answered(self) -> bool:
+        """Whether the call fits the function. A misfit can answer by chance at one shape."""
+        return sum(point.where == GENERIC for point, _ in self.failures) < 3
+
+    @property
     def passed(self) -> bool:
         return bool(self.cases) and not self.wrong and not self.failures
 
@@ -59,23 +65,23 @@ def run(loss: Loss, ask: Asker, declared: Declared, own: Sequence[Point] = ()) -
     for target in loss.readings:
         reading = replace(loss, negative_target=target)
         precision, rounded_to = _settle(reading, answers, declared)
-        cases = [judged(reading, point, answer, precision) for point, answer in answers]
-        failures = [
-            (point, reply)
-            for point, reply in replies
-            if isinstance(reply, Failure) and truth(reading, point, precision)
-        ]
-        trials.append(Trial(reading, precision, list(filter(None, cases)), failures, rounded_to))
+        truths = [*_truths(reading, precision), *(truth(reading, p, precision) for p in own)]
+        cases, failures = [], []
+        for (point, reply), right in zip(replies, truths, strict=True):
+            if right and isinstance(reply, Failure):
+                failures.append((point, reply))
+            elif right and isinstance(reply, Answer):
+                tolerance = right.tolerance + precision.of_printing(reply.numbers)
+                cases.append(Case(point, reply.numbers, right._replace(tolerance=tolerance)))
+        trials.append(Trial(reading, precision, cases, failures, rounded_to))
         if not trials[-1].wrong:
             break
     return min(trials, key=lambda trial: sum(case.differs.sum() for case in trial.wrong))
 
 
-def judged(loss: Loss, point: Point, answer: Answer, precision: Precision) -> Case | None:
-    if not (right := truth(loss, point, precision)):
-        return None
-    tolerance = right.tolerance + precision.of_printing(answer.numbers)
-    return Case(point, answer.numbers, right._replace(tolerance=tolerance))
+@functools.lru_cache(8)
+def _truths(loss: Loss, precision: Precision) -> list[Truth | None]:
+    return [truth(loss, point, precision) for point in points(loss)]
 
 
 def _settle(
