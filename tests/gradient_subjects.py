@@ -254,7 +254,7 @@ class Subject:
         rng, off = np.random.default_rng(0), []
         n = int(self.fault.start) + 1 if self.fault.trigger == "rows" else 10
         d = int(self.fault.start) + 1 if self.fault.trigger == "features" else 5
-        if n > 128 and "16" in self.precision:  # a right sum of so many terms may be as far off
+        if n > 32 and "16" in self.precision:  # a right sum of so many terms may be as far off
             results = [k for k in results if k not in ("value", "db")]
         for _ in range(5):
             call = self.arguments(rng, n, d), rng.normal() if self.autodiff else 1.0

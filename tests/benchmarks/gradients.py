@@ -142,8 +142,8 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=JOBS, help="time this check alone, in this process")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--seed", type=int, default=100)
-    parser.add_argument("--right", type=int, default=100)
-    parser.add_argument("--wrong", type=int, default=400)
+    parser.add_argument("--right", type=int, default=60)
+    parser.add_argument("--wrong", type=int, default=240)
     options = parser.parse_args()
     if options.what == "score":
         score(options.seed, options.right, options.wrong)

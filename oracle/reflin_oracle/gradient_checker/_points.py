@@ -16,7 +16,6 @@ LINE = "a point whose numbers have all 53 bits"
 LINE_LENGTH = 6
 RUNGS = 48
 COTANGENTS = (-1.0, 0.375, 5.0, 0.0)
-_SPREAD = np.array([-1.25, -24, -5, 24, 2.5, 0.75, 0.125, -0.375])
 
 
 class Point(NamedTuple):
@@ -53,7 +52,8 @@ class _Data(NamedTuple):
 
 @functools.lru_cache(16)
 def points(loss: Loss) -> list[Point]:
-    found = [*generic(loss), *(_fisher_edges if loss.criterion == "fisher" else _edges)(loss)]
+    kinds = [_fisher_edges] if loss.criterion == "fisher" else [_edges, _margins, _sizes]
+    found = [*generic(loss), *(point for kind in kinds for point in kind(loss))]
     if loss.autodiff:
         found += [p._replace(cotangent=c) for c in COTANGENTS for p in found[:2]]
     return [*found, *_line(loss, 1), *_line(loss, 2)]
@@ -165,11 +165,6 @@ def _edges(loss: Loss) -> Iterator[Point]:
         (ZERO, first.times(0)),
         # With fewer samples than coordinates, few vectors are subgradients.
         (ZERO, _draw(model, rng, 3, 7).times(0)),
-        ("a large point", _draw(model, rng, 128, 32).times(1 / 4)),
-        ("a wide point", _draw(model, rng, 3, 1025).times(1 / 32)),
-        ("a large point", _ladder(model, np.resize(_SPREAD, 129), 129, 130)),
-        ("a wide point", _ladder(model, _SPREAD, len(_SPREAD), 1025)),
-        ("a long point", _ladder(model, _SPREAD, 4099, len(_SPREAD) + 1)),
     ]
     if loss.has_targets:
         cases.append(("the optimum", right._replace(targets=abs(first.scores[:, 0]))))
@@ -178,6 +173,36 @@ def _edges(loss: Loss) -> Iterator[Point]:
         cases.append(("tied classes", first._replace(W=first.W[twins], b=first.b[twins])))
     yield from (Point(where, _in_form(loss, data)) for where, data in cases)
 
+
+def _sizes(loss: Loss) -> Iterator[Point]:
+    """A bug that begins at some size must meet there all that it would meet at a small one."""
+    rng, model = np.random.default_rng(2), _model(loss)
+    kinks = np.array([joint.margin for joint in loss.phi.joints[:2]])
+    beside = np.add.outer(np.round(kinks * 32) / 32, [-0.25, 0.25, -0.125]).ravel()
+    spread = np.resize(np.r_[-24, -5, 24, 2.5, 0.75, 0.125, beside, -0.375, -1.25], 16)
+
+    def sparse(margins: np.ndarray, n: int, d: int, x: float = 0.5) -> _Data:
+        """A ladder with a bias, in which the features that samples have to themselves are x."""
+        data, unit = _ladder(model, margins, n, d), np.r_[0.5, np.full(d - 1, x)]
+        b = np.resize([0.5, -0.25, 0.125], len(data.b)) * model[1]
+        return data._replace(X=data.X * unit, W=(data.W - b[:, None]) / unit, b=b)
+
+    cases = [
+        ("a large point", _draw(model, rng, 33, 9).times(1 / 4)),
+        ("a large point", _draw(model, rng, 128, 32).times(1 / 4)),
+        ("a large point", sparse(np.r_[np.arange(-111, 115, 2) / 32, spread], 129, 130)),
+        ("a wide point", _draw(model, rng, 5, 1025).times(1 / 32)),
+        ("a wide point", sparse(spread, len(spread), 1025)),
+        # A large x, or a mean of so many terms would drown in an L2 term.
+        ("a long point", sparse(spread, 2051, len(spread) + 1, 8)),
+        ("a long point", _draw(model, rng, 4099, 2).times(1 / 4)),
+    ]
+    cotangent = -0.375 if loss.autodiff else 1.0
+    yield from (Point(where, _in_form(loss, data), cotangent) for where, data in cases)
+
+
+def _margins(loss: Loss) -> Iterator[Point]:
+    """The whole range of margins, and those on and beside each kink."""
     far = np.r_[3.25:8:0.5, 9:17:2, 20, 24, 28, 40, 56]
     yield ladder(loss, np.arange(-47, 48, 2) / 16)
     yield ladder(loss, np.outer(np.r_[far, 4.0 ** -np.arange(3, 8)], [1, -1]))
@@ -189,6 +214,7 @@ def _edges(loss: Loss) -> Iterator[Point]:
         for start in range(0, len(margins), RUNGS):
             yield ladder(loss, margins[start : start + RUNGS], where)
     if not loss.classes:
+        first = _mixed(_model(loss), 5, 7, 4)
         W, X = np.c_[1, first.W[:, 1:]], first.X.copy()
         for margin in joints[:8]:
             X[:2, 0] += first.y[:2] * margin - first._replace(W=W, X=X).scores[:2, 0]
@@ -201,7 +227,7 @@ def _ladder(model: tuple[int, bool], margins: np.ndarray, n: int, d: int) -> _Da
     data, K, rungs = _draw(model, np.random.default_rng(3), n, d), model[0], np.arange(len(margins))
     rows = np.linspace(0, n - 1, len(rungs)).astype(int)
     columns = rungs if n == len(rungs) == d - 1 else np.linspace(1, d - 1, len(rungs)).astype(int)
-    X, W, y = data.X / 16 * (np.arange(d) == 0), data.W.copy(), data.y[rows]
+    X, W, y = np.sign(data.X) * (np.arange(d) == 0), data.W / 8, data.y[rows]
     X[rows] = columns[:, None] == np.arange(d)
     if K > 1:
         W[:, columns] = -1
@@ -234,7 +260,7 @@ def _fisher_edges(loss: Loss) -> Iterator[Point]:
     def along_an_axis(d: int, k: int) -> Arguments:
         """Nothing cancels there, so an error shows in any precision."""
         E = np.eye(d)
-        return {"w": E[k], "S_b": np.outer(E[k] + E[k - 1], E[k] + E[k - 1]), "S_w": E}
+        return {"w": 0.75 * E[k], "S_b": np.outer(E[k] + E[k - 1], E[k] + E[k - 1]), "S_w": E}
 
     cases = [
         ("the optimum", {"w": w, "S_b": np.outer(S @ w, S @ w), "S_w": S}),

@@ -107,7 +107,7 @@ def _diagnose(trial: Trial, declare: Changes) -> GradientReport:
     wrong = beyond if beyond.any() else case.differs
     name = str(owners[wrong][0])
     differ = tuple(np.flatnonzero(wrong[owners == name]).tolist())
-    where = point.where
+    where = point.where + (f", under the cotangent {point.cotangent:g}" * (point.cotangent != 1))
 
     def bug(fault: str, message: str, factor: float | None = None) -> GradientReport:
         shown = differ if fault != "kink" else ()
@@ -123,12 +123,12 @@ def _diagnose(trial: Trial, declare: Changes) -> GradientReport:
         return bug("not finite", f"{subject} is NaN or infinite at {where}.")
     if name == VALUE:
         return bug("value", f"wrong value at {where}: the loss {example}.")
-    if point.cotangent != 1:
+    if point.cotangent != 1 and point.where == GENERIC:
         plain = next(c for c in trial.cases if c.point.arguments is point.arguments)
         how = "ignores" if (got == plain.got)[owners == name].all() else "does not scale with"
         under = f"under {point.cotangent:g}, [{differ[0]}] {example}"
         return bug("cotangent", f"{subject} {how} its cotangent: {under}.")
-    if all((c.truth.expected != c.truth.other).any() for c in trial.wrong) and not beyond.any():
+    if all(c.truth.others for c in trial.wrong) and not beyond.any():
         rule = "a sample on a kink must take a slope between those of the two sides"
         return bug(
             "kink", f"right where the loss is smooth, but no subgradient at {where}: {rule}."

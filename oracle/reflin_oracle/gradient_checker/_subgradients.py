@@ -6,8 +6,7 @@ from ._truth import Truth
 
 
 def allows(truth: Truth, got: np.ndarray) -> bool:
-    sides = truth.expected, truth.other, (truth.expected + truth.other) / 2
-    if any((abs(got - side) <= truth.tolerance).all() for side in sides):
+    if any((abs(got - side) <= truth.tolerance).all() for side in (truth.expected, *truth.others)):
         return True
     miss, (low, high) = got - truth.expected, truth.leeway()
     if not ((low - truth.tolerance <= miss) & (miss <= high + truth.tolerance)).all():

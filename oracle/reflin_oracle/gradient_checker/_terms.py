@@ -14,7 +14,7 @@ class Terms(NamedTuple):
 
     values: np.ndarray
     slopes: np.ndarray  # on a kink, the textbook's: the sample counts in full
-    other_slopes: np.ndarray  # from the kink's other side
+    other_slopes: list[np.ndarray]  # under the other usual ways to break a tie
     value_errors: np.ndarray
     slope_errors: np.ndarray
     # For a sample that rounding cannot tell from a kink, any blend of these rows is right.
@@ -59,7 +59,7 @@ def _squared_error(scores: Scores, targets: np.ndarray) -> Terms:
     errors = scores.errors + 2 * scores.precision.unit * abs(targets)
     value_errors = (errors * (2 * abs(rounded(residuals)) + errors)).sum(axis=1)
     values, slopes = (residuals * residuals).sum(axis=1), 2 * residuals
-    return Terms(values, slopes, slopes, value_errors, 2 * errors, {})
+    return Terms(values, slopes, [], value_errors, 2 * errors, {})
 
 
 def _of_margin(loss: Loss, scores: Scores, t: np.ndarray) -> Terms:
@@ -78,8 +78,8 @@ def _of_margin(loss: Loss, scores: Scores, t: np.ndarray) -> Terms:
     value_errors = steepest * errors + 2 * unit * phi.usual_value + jumps
     slope_errors = curvature * errors + 2 * unit * steepest
     corners = {int(i): t[i] * np.c_[[low[i], high[i]]] for i in np.flatnonzero(low < high)}
-    slopes = t * left[:, None], t * right[:, None]
-    return Terms(values, *slopes, value_errors, slope_errors[:, None], corners)
+    others = [t * right[:, None], t * (left + right)[:, None] / 2] if (left != right).any() else []
+    return Terms(values, t * left[:, None], others, value_errors, slope_errors[:, None], corners)
 
 
 def _joint_perceptron(scores: Scores, y: np.ndarray, margin: float) -> Terms:
@@ -88,12 +88,15 @@ def _joint_perceptron(scores: Scores, y: np.ndarray, margin: float) -> Terms:
     pieces = scores.exact - scores.exact[rows, y][:, None] + exact(margin * (1 - pick[y]))
     values = pieces.max(axis=1)
     best = (pieces == values[:, None]).astype(int)
-    # Of tied pieces the textbook takes the first other class.
-    slopes, other = (pick[(best * (2 + s * pick[y])).argmax(axis=1)] - pick[y] for s in (-1, 1))
+    # Of tied pieces the textbook takes the first other class. Or the true one wins, or the first.
+    ways = (-1, 1, 0) if best.sum() > len(y) else (-1,)
+    slopes, *others = (
+        exact(pick[(best * (2 + s * pick[y])).argmax(axis=1)] - pick[y]) for s in ways
+    )
     unit = scores.precision.unit
     window = 2 * scores.kink_window.max(axis=1) + 2 * unit * abs(margin)
     near = rounded(values[:, None] - pieces) <= window[:, None]
     corners = {int(i): pick[near[i]] - pick[y[i]] for i in np.flatnonzero(near.sum(axis=1) > 1)}
     value_errors = 2 * scores.errors.max(axis=1) + 2 * unit * abs(margin)
     slope_errors = 2 * unit * (near | (pick[y] > 0))
-    return Terms(values, exact(slopes), exact(other), value_errors, slope_errors, corners)
+    return Terms(values, slopes, others, value_errors, slope_errors, corners)

@@ -24,7 +24,7 @@ class Kink(NamedTuple):
 
 class Truth(NamedTuple):
     expected: np.ndarray
-    other: np.ndarray  # with every kink taken from its other side
+    others: list[np.ndarray]  # exactly on a kink, the other usual answers
     tolerance: np.ndarray
     kinks: list[Kink]
     reach: float  # the largest number that a right function may meet on the way
@@ -40,12 +40,15 @@ class Truth(NamedTuple):
 def truth(loss: Loss, point: Point, precision: Precision) -> Truth | None:
     """None where the loss has no gradient, or its numbers are beyond the format's range."""
     arguments = point.arguments
-    try:
-        data = (_fisher if loss.criterion == "fisher" else _linear)(loss, arguments, precision)
-    except ArithmeticError:
-        return None
     n = len(arguments.get("X", arguments.get("Y", ()))) if loss.reduction == "mean" else 1
     factor, squares = float(loss.scale) / n, penalty(loss, arguments)
+    # What a term may lose to underflow, whether the factor is applied before it or after.
+    underflow = precision.tiny / min(1, abs(factor), abs(factor * point.cotangent) or 1)
+    try:
+        of_data = _fisher if loss.criterion == "fisher" else _linear
+        data = of_data(loss, arguments, precision, underflow)
+    except ArithmeticError:
+        return None
     l2 = float(loss.l2) * squares
     reach = max(data.reach * max(1, abs(factor)), abs(l2).max(), abs(squares).max())
     reach *= max(1, abs(point.cotangent))
@@ -57,13 +60,10 @@ def truth(loss: Loss, point: Point, precision: Precision) -> Truth | None:
     tolerance += precision.unit * abs(factor * data.expected)
     if loss.autodiff:
         tolerance[0] += precision.of_sum(abs(l2[0]), l2[0], arguments[loss.weights].size)
-    # A term may underflow before the factor is applied, or after.
-    largest = max(abs(x).max() for x in arguments.values())
-    underflow = precision.tiny * (4 + n) * (1 + largest)
     return Truth(
         pull * (factor * data.expected + l2),
-        pull * (factor * data.other + l2),
-        abs(pull) * tolerance + underflow,
+        [pull * (factor * other + l2) for other in data.others],
+        abs(pull) * tolerance + precision.tiny * (4 + abs(squares)),
         [Kink(places, point.cotangent * factor * rows) for places, rows in data.kinks],
         reach,
     )
@@ -93,7 +93,7 @@ def _product(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     return total
 
 
-def _linear(loss: Loss, arguments: Arguments, precision: Precision) -> Truth:
+def _linear(loss: Loss, arguments: Arguments, precision: Precision, underflow: float) -> Truth:
     samples = "X" if "X" in arguments else "Y"
     X, W = arguments[samples], arguments[loss.weights]
     W = W.T if loss.transposed else np.atleast_2d(W)
@@ -112,7 +112,7 @@ def _linear(loss: Loss, arguments: Arguments, precision: Precision) -> Truth:
     S, size = _product(Z, exact(A.T)), abs(Z) @ abs(A.T)
     errors = precision.of_sum(size, rounded(S), used.sum(axis=1, keepdims=True))
     errors += precision.tiny * (abs(Z).sum(axis=1, keepdims=True) + used @ (1 + abs(A.T)))
-    values, slopes, other, value_errors, slope_errors, corners = terms(
+    values, slopes, others, value_errors, slope_errors, corners = terms(
         loss, arguments, Scores(S, errors, precision)
     )
     reach = [size.max(), abs(Z).max(), abs(A).max()]
@@ -123,7 +123,7 @@ def _linear(loss: Loss, arguments: Arguments, precision: Precision) -> Truth:
         reach += [(N**2).max(), (N**-2).max(), size.max() ** 2]
         values, slopes = values / norms[:, 0], slopes / norms
         doubt = precision.of_sum(1, 1, used.sum(axis=1, keepdims=True))
-        other, slope_errors = slopes, slope_errors / N + doubt * abs(rounded(slopes))
+        slope_errors = slope_errors / N + doubt * abs(rounded(slopes))
         value_errors = (value_errors + errors[:, 0] ** 2) / N[:, 0] + doubt[:, 0] * rounded(values)
         if samples in loss.results:
             through_norm = -2 * values[:, None] / norms * exact(X)
@@ -135,7 +135,6 @@ def _linear(loss: Loss, arguments: Arguments, precision: Precision) -> Truth:
         in_X = D @ exact(W) + through_norm if samples in loss.results else None
         return results(values.sum(), _product(Z.T, D).T, in_X, -D)
 
-    expected = exactly(slopes)
     D, V = rounded(slopes), rounded(values)
     steepest = abs(D)
     kinks, index = [], np.arange(len(X))[:, None]
@@ -145,20 +144,21 @@ def _linear(loss: Loss, arguments: Arguments, precision: Precision) -> Truth:
         changes = [results(0, np.outer(c, Z[i]), c @ W, -c) for c in rows - D[i]]
         kinks.append(Kink(np.flatnonzero((sample_of < 0) | (sample_of == i)), np.array(changes)))
 
+    slope_errors = slope_errors + underflow * (1 + steepest)
+    value_errors = value_errors + underflow * (1 + abs(V))
+    counts = (steepest.T > 0) @ (1.0 * used)
     sizes = steepest.T @ abs(Z), steepest @ abs(W)
     tolerance = results(
         value_errors.sum() + precision.of_sum(abs(V).sum(), V.sum(), len(V) * len(W)),
-        slope_errors.T @ abs(Z)
-        + precision.of_sum(sizes[0], D.T @ Z, (steepest.T > 0) @ (1 * used)),
+        slope_errors.T @ abs(Z) + precision.of_sum(sizes[0], D.T @ Z, counts) + underflow * counts,
         slope_errors @ abs(W) + precision.of_sum(sizes[1], D @ W, len(W)) + through_norm_error,
         slope_errors + 2 * precision.unit * steepest,
     )
     reach += [steepest.max(), results(abs(V).sum(), *sizes, steepest).max()]
-    other = expected if (other == slopes).all() else exactly(other)
-    return Truth(expected, other, tolerance, kinks, max(reach))
+    return Truth(exactly(slopes), [exactly(D) for D in others], tolerance, kinks, max(reach))
 
 
-def _fisher(loss: Loss, arguments: Arguments, precision: Precision) -> Truth:
+def _fisher(loss: Loss, arguments: Arguments, precision: Precision, underflow: float) -> Truth:
     w, S_b, S_w = (arguments[name] for name in ("w", "S_b", "S_w"))
     v = exact(w)
     # Twice the symmetric part: a user's S may be a little uneven from rounding.
@@ -191,4 +191,5 @@ def _fisher(loss: Loss, arguments: Arguments, precision: Precision) -> Truth:
     }
     expected = _laid_out(loss, arguments, exactly)
     reach = max(s**2, s**-2, j * s * max(1, s**-2), abs(S_b).max(), abs(S_w).max(), *abs(expected))
-    return Truth(expected, expected, _laid_out(loss, arguments, tolerance), [], 4 * reach)
+    room = _laid_out(loss, arguments, tolerance) + 4 * underflow * (1 + abs(w).max()) * (1 + 1 / s)
+    return Truth(expected, [], room, [], 4 * reach)

@@ -1,0 +1,60 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+SOURCE = """
+def mean_hinge(w, b, X, y):
+    print("stray output")
+    slopes = -y * (y * (X @ w + b) < 1) / len(y)
+    return X.T @ slopes, slopes.sum()
+"""
+
+
+def test_verdicts_and_exit_codes(cli):
+    Path("mine.py").write_text(SOURCE)
+    report = cli.json("check-gradient hinge mine.py:mean_hinge --reduction mean")
+    assert (report["verdict"], report["precision"]) == ("pass", "float64")
+    wrong = cli.run("check-gradient", "max(0, 1 - m)", "mine.py:mean_hinge", exit_code=1)
+    assert wrong.stdout.endswith("On the command line: --reduction mean\n")
+    misfit = cli.run("check-gradient fisher mine.py:mean_hinge --json", exit_code=3)
+    assert "fn(w: float64[5], S_b:" in json.loads(misfit.stdout)["message"]
+
+
+def test_a_file_of_answers_as_another_language_prints_them(cli):
+    count = cli.json("check-gradient hinge --export inputs.jsonl")["inputs"]
+    replies = []
+    for request in map(json.loads, Path("inputs.jsonl").read_text().splitlines()):
+        assert list(request) == ["id", "w", "b", "X", "y"]
+        w, b, X, y = (np.array(request[name]) for name in "wbXy")
+        slopes = -y * (y * (X @ w + b) < 1)
+        column = (X.T @ slopes).round(2)[:, None].tolist()
+        replies.append({"id": request["id"], "gradient": {"w": column, "b": [slopes.sum()]}})
+    assert len(replies) == count
+
+    def judge(replies, flags, exit_code):
+        Path("answers.jsonl").write_text("\n".join(["noise", "[]", *map(json.dumps, replies)]))
+        line = f"check-gradient hinge --answers answers.jsonl --json {flags}"
+        return json.loads(cli.run(line, exit_code=exit_code).stdout)
+
+    assert judge(replies, "", 1)["declare"] == {"decimals": 2}
+    assert "2 decimals" in judge(replies, "--decimals 2", 0)["message"]
+    assert "no reply" in judge(replies[:-1], "--decimals 2", 3)["message"]
+    replies[9] = {"id": replies[9]["id"], "error": "out of range"}
+    assert judge(replies, "--decimals 2", 1)["fault"] == "no answer"
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("hinge", "exactly one of"),
+        ("hinj --export x", "criterion must be"),
+        ("hinge absent.py:f", "cannot load the target"),
+        ("hinge --export x --digits 6", "no effect on --export"),
+        ("hinge --export x --autodiff jax", "needs a Python function"),
+        ("m+z --export x", "'z' is not defined"),
+    ],
+)
+def test_misuse(cli, line, words):
+    assert words in cli.error(f"check-gradient {line}")

@@ -1,0 +1,127 @@
+"""Losses handed in as they are, in real JAX and real PyTorch."""
+
+import itertools
+
+import jax
+import jax.numpy as jnp
+import pytest
+
+from gradient_subjects import right_subjects, wrong_subjects
+from reflin import criteria
+from reflin_oracle import check_gradient
+
+# What each fault in a backward pass does to (pull, dw, db, dX), and what the report must say.
+FAULTS = {
+    "none": (lambda pull, w, b, X: (pull * w, pull * b, pull * X), None, None),
+    "cotangent ignored": (lambda pull, w, b, X: (w, b, X), "cotangent", "w"),
+    "only in X": (lambda pull, w, b, X: (pull * w, pull * b, -pull * X), "sign", "X"),
+    "cotangent's sign lost in b": (
+        lambda pull, w, b, X: (pull * w, abs(pull) * b, pull * X),
+        "cotangent",
+        "b",
+    ),
+}
+slow = pytest.mark.slow
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch", reason="PyTorch is not installed: pip install torch")
+
+
+def residuals(w, b, X, y):
+    return X @ w + b - y
+
+
+def backward(fault, pull, w, b, X, y):
+    r = 2 * residuals(w, b, X, y)
+    return *FAULTS[fault][0](pull, r @ X, r.sum(), r[:, None] * w), None
+
+
+def assert_diagnosed(loss, fault, framework):
+    report = check_gradient(loss, "squared-error", form="w,b,X,y", autodiff=framework)
+    assert (report.ok, report.fault, report.wrt) == (fault == "none", *FAULTS[fault][1:])
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_custom_vjp(fault):
+    # On the host, since XLA would compile every operation anew for each shape.
+    loss = jax.custom_vjp(lambda *x: jnp.asarray((residuals(*jax.device_get(x)) ** 2).sum()))
+    loss.defvjp(
+        lambda *x: (loss(*x), x), lambda x, pull: backward(fault, *jax.device_get((pull, *x)))
+    )
+    assert_diagnosed(loss, fault, "jax")
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_an_autograd_function(fault, torch):
+    class Loss(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, *arguments):
+            ctx.save_for_backward(*arguments)
+            return (residuals(*arguments) ** 2).sum()
+
+        @staticmethod
+        def backward(ctx, pull):
+            return backward(fault, pull, *ctx.saved_tensors)
+
+    assert_diagnosed(Loss.apply, fault, "torch")
+
+
+@slow
+@pytest.mark.parametrize(
+    ("criterion", "precision"),
+    [("perceptron", "bfloat16"), ("squared-error", None), ("fisher", "float32")],
+)
+def test_reflins_own_criteria(criterion, precision):
+    loss = jax.jit(getattr(criteria, criterion.replace("-", "_")))
+    report = check_gradient(loss, criterion, autodiff="jax", precision=precision)
+    assert (report.verdict, report.precision) == ("pass", precision or "float64")
+    assert not jax.config.jax_enable_x64
+
+
+@slow
+@pytest.mark.parametrize("precision", ["float64", "float32", "float16", "bfloat16"])
+def test_pytorchs_own_losses(precision, torch):
+    functional, dtype = torch.nn.functional, getattr(torch, precision)
+
+    def logistic(w, b, X, y):
+        w, b, X, y = (x.to(dtype) for x in (w, b, X, y))
+        return functional.binary_cross_entropy_with_logits(X @ w + b, y)
+
+    def joint(W, b, X, y):
+        scores = functional.linear(X, W, b)
+        return (scores.amax(dim=1) - scores[range(len(y)), y]).sum()
+
+    report = check_gradient(logistic, "logistic", labels="01", reduction="mean", autodiff="torch")
+    assert (report.verdict, report.precision) == ("pass", precision)
+    assert check_gradient(joint, "perceptron", classes=3, autodiff="torch", precision=precision)
+
+
+@slow
+def test_what_is_wrong_with_a_loss_is_named(torch):
+    def check(loss):
+        return check_gradient(loss, "hinge", autodiff="torch")
+
+    def hinge(w, b, X, y):
+        return torch.relu(1 - y * (X @ w + b))
+
+    assert check(lambda *x: hinge(*x).sum() + 1).fault == "value"
+    assert check(lambda w, b, X, y: hinge(w, b, X.detach(), y).sum()).declare == {"wrt": "w,b"}
+    assert check(lambda X, y, w, b: hinge(w, b, X, y).mean()).declare == {
+        "form": "X,y,w,b",
+        "reduction": "mean",
+    }
+    assert "not shape (7,)" in check(hinge).message
+    only_float32 = check(lambda w, b, X, y: hinge(w @ torch.eye(len(w)), b, X, y).sum())
+    assert (only_float32.verdict, only_float32.precision) == ("pass", "float32")
+
+
+@slow
+@pytest.mark.parametrize("framework", ["jax", "torch"])
+def test_generated_backward_passes(framework, request):
+    if framework == "torch":
+        request.getfixturevalue("torch")
+    for subjects, verdict in (right_subjects, "pass"), (wrong_subjects, "bug"):
+        for subject in itertools.islice(subjects(2, [framework]), 4):
+            assert subject.check().verdict == verdict, subject
