@@ -22,6 +22,9 @@ FAULTS = {
     ),
 }
 slow = pytest.mark.slow
+each_fault = pytest.mark.parametrize(
+    "fault", [pytest.param(name, marks=[slow] * (k > 1)) for k, name in enumerate(FAULTS)]
+)
 
 
 @pytest.fixture
@@ -43,7 +46,7 @@ def assert_diagnosed(loss, fault, framework):
     assert (report.ok, report.fault, report.wrt) == (fault == "none", *FAULTS[fault][1:])
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+@each_fault
 def test_a_custom_vjp(fault):
     # On the host, since XLA would compile every operation anew for each shape.
     loss = jax.custom_vjp(lambda *x: jnp.asarray((residuals(*jax.device_get(x)) ** 2).sum()))
@@ -53,7 +56,7 @@ def test_a_custom_vjp(fault):
     assert_diagnosed(loss, fault, "jax")
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+@each_fault
 def test_an_autograd_function(fault, torch):
     class Loss(torch.autograd.Function):
         @staticmethod

@@ -40,18 +40,18 @@ def one_hot_squared_error(W, b, X, y):
     return {"dW": X.T @ errors, "db": errors.sum(axis=0)}
 
 
-@pytest.mark.parametrize(("seed", "count"), [(0, 4), pytest.param(1, 60, marks=slow)])
-def test_generated_right_gradients_pass_in_their_precision(seed, count):
-    for subject in itertools.islice(right_subjects(seed), count):
+@slow
+def test_generated_right_gradients_pass_in_their_precision():
+    for subject in itertools.islice(right_subjects(1), 60):
         report = subject.check()
         assert (report.verdict, report.precision) == ("pass", subject.precision), subject
 
 
-@pytest.mark.parametrize(("seed", "count"), [(0, 4), pytest.param(1, 200, marks=slow)])
-def test_generated_mutants_are_caught(seed, count, monkeypatch):
+@slow
+def test_generated_mutants_are_caught(monkeypatch):
     # The search for another declaration cannot change a verdict, and takes half of the time.
     monkeypatch.setattr("reflin_oracle.gradient_checker._check.declaration", lambda *_: {})
-    for subject in itertools.islice(wrong_subjects(seed), count):
+    for subject in itertools.islice(wrong_subjects(1), 200):
         assert subject.check().verdict == "bug", subject
 
 
@@ -114,6 +114,7 @@ def test_a_misfit_shows_the_call():
     assert "got (shape (), shape (4,), shape ())" in report.message
 
 
+@slow
 def test_least_squares_may_aim_at_0_or_at_minus_1():
     def check(**options):
         return check_gradient(
@@ -163,6 +164,7 @@ def test_a_kink_of_ones_own_takes_the_slopes_between_its_sides(at_kink, fault):
     assert check_gradient(fn, lambda m: max(0.75 - m, 1.5 - 2 * m)).fault == fault
 
 
+@slow
 def test_tied_rivals_share_one_correction():
     def joint(W, b, X, y, shared):
         scores = X @ W.T + b

@@ -53,9 +53,10 @@ class _Data(NamedTuple):
 @functools.lru_cache(16)
 def points(loss: Loss) -> list[Point]:
     kinds = [_fisher_edges] if loss.criterion == "fisher" else [_edges, _margins, _sizes]
-    found = [*generic(loss), *(point for kind in kinds for point in kind(loss))]
+    found = generic(loss)
     if loss.autodiff:
         found += [p._replace(cotangent=c) for c in COTANGENTS for p in found[:2]]
+    found += [point for kind in kinds for point in kind(loss)]
     return [*found, *_line(loss, 1), *_line(loss, 2)]
 
 
