@@ -188,11 +188,15 @@ def _sizes(loss: Loss) -> Iterator[Point]:
         b = np.resize([0.5, -0.25, 0.125], len(data.b)) * model[1]
         return data._replace(X=data.X * unit, W=(data.W - b[:, None]) / unit, b=b)
 
+    # With few weights that are not 0, an L2 term cannot drown the value.
+    light = sparse(spread, len(spread), 1025, 8)
     cases = [
         ("a large point", _draw(model, rng, 33, 9).times(1 / 4)),
         ("a large point", _draw(model, rng, 128, 32).times(1 / 4)),
         ("a large point", sparse(np.r_[np.arange(-111, 115, 2) / 32, spread], 129, 130)),
         ("a wide point", _draw(model, rng, 5, 1025).times(1 / 32)),
+        ("a wide point", _draw(model, np.random.default_rng(4), 5, 1025).times(2**-8).labelled(-1)),
+        ("a wide point", light._replace(W=light.W * light.X.any(axis=0))),
         ("a wide point", sparse(spread, len(spread), 1025)),
         # A large x, or a mean of so many terms would drown in an L2 term.
         ("a long point", sparse(spread, 2051, len(spread) + 1, 8)),

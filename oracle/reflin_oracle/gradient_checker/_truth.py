@@ -59,7 +59,9 @@ def truth(loss: Loss, point: Point, precision: Precision) -> Truth | None:
     tolerance = abs(factor) * data.tolerance + (5 * precision.unit) * abs(l2)
     tolerance += precision.unit * abs(factor * data.expected)
     if loss.autodiff:
-        tolerance[0] += precision.of_sum(abs(l2[0]), l2[0], arguments[loss.weights].size)
+        tolerance[0] += precision.of_sum(
+            abs(l2[0]), l2[0], np.count_nonzero(arguments[loss.weights])
+        )
     return Truth(
         pull * (factor * data.expected + l2),
         [pull * (factor * other + l2) for other in data.others],
