@@ -1,8 +1,9 @@
 """What `check` and `check-gradient` share: targets on the command line, and exit codes."""
 
 import ast
+import json
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,66 @@ from typing import Any
 import click
 
 from reflin._cli import EXIT_UNDECIDED, EXIT_WRONG
-from reflin._cli._output import console, print_json
+from reflin._cli._output import console, print_json, say
 
 EXIT_CODES = {"pass": 0, "variant": 0, "bug": EXIT_WRONG, "inconclusive": EXIT_UNDECIDED}
+LIMITS = ("timeout", "memory", "arguments")
+FILE = click.Path(path_type=Path)
+
+
+def target_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = [
+        click.argument("target", nargs=-1),
+        click.option(
+            "--command", "program", metavar="TEXT", help="A program that speaks JSON lines."
+        ),
+        click.option("--export", type=FILE, help="Write the inputs to this file."),
+        click.option("--answers", type=FILE, help="Judge this file of answers."),
+        click.option("--decimals", type=int, help="The decimal places of its output."),
+        click.option("--digits", type=int, help="The significant digits of its output."),
+        click.option(
+            "--arg",
+            "arguments",
+            metavar="NAME=VALUE",
+            multiple=True,
+            callback=read_arguments,
+            help="A further argument, such as rate=0.1 or 'w=zeros(d+1)'.",
+        ),
+        click.option(
+            "--timeout", type=float, help="Seconds allowed for each input.  [default: 10]"
+        ),
+        click.option("--memory", type=float, help="Megabytes that it may hold.  [default: 4096]"),
+        click.option("--json", "as_json", is_flag=True, help="Print one JSON document."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value not in (None, (), {})}
+
+
+def chosen(
+    target: Sequence[str], program: str | None, export: Path | None, answers: Path | None
+) -> Any:
+    if sum(map(bool, (target, program, export, answers))) != 1:
+        raise ValueError("give exactly one of TARGET, --command, --export and --answers")
+    return export or answers or implementation(target, program)
+
+
+def export(requests: list[Any], path: Path, unused: Set[str], as_json: bool) -> None:
+    from reflin._io.atomic import write_text
+
+    for name in sorted(unused):
+        flag = "arg" if name == "arguments" else name
+        raise ValueError(f"--{flag} has no effect on --export; give it with --answers")
+    lines = dict.fromkeys(json.dumps(request) + "\n" for request in requests)
+    write_text(path, "".join(lines))
+    if as_json:
+        print_json({"file": str(path), "inputs": len(lines)})
+    else:
+        say(f"Wrote {len(lines)} inputs to {path}. Answer each on a line, then use --answers.")
 
 
 def implementation(target: Sequence[str], program: str | None = None) -> str | list[str]:

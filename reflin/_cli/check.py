@@ -1,6 +1,6 @@
 """`reflin check`: judge someone's implementation. It never imports JAX."""
 
-import json
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,11 @@ from reflin._cli import _targets
 from reflin._cli._output import print_json, say
 
 WIRING = ("labels", "bias", "layout", "returns", "dimension", "classes")
-FILE = click.Path(path_type=Path)
 
 
 @click.command()
 @click.argument("method")
-@click.argument("target", nargs=-1)
-@click.option("--command", "program", metavar="TEXT", help="A program that speaks JSON lines.")
-@click.option("--export", type=FILE, help="Write the inputs to this file.")
-@click.option("--answers", type=FILE, help="Judge this file of answers.")
+@_targets.target_options
 @click.option("--labels", metavar="pm1|01|12", help="The labels it takes: negative, positive.")
 @click.option("--bias", metavar="last|first|none|threshold", help="Where its bias stands.")
 @click.option(
@@ -30,16 +26,6 @@ FILE = click.Path(path_type=Path)
 @click.option("--returns", metavar="weights|direction|predictions", help="What comes back.")
 @click.option("--dimension", type=int, help="The only number of features that it takes.")
 @click.option("--classes", type=int, help="Check it on this many classes, labelled from 0.")
-@click.option("--decimals", type=int, help="The decimal places of its output.")
-@click.option("--digits", type=int, help="The significant digits of its output.")
-@click.option(
-    "--arg",
-    "arguments",
-    metavar="NAME=VALUE",
-    multiple=True,
-    callback=_targets.read_arguments,
-    help="A further argument, such as rate=0.1 or 'w=zeros(d+1)'.",
-)
 @click.option(
     "--require",
     metavar="TOPICS",
@@ -47,11 +33,12 @@ FILE = click.Path(path_type=Path)
     help="Hold it to reflin's conventions on these, such as bias,cap.",
 )
 @click.option("--like", metavar="TARGET", help="Hold it to the conventions of this solution.")
-@click.option("--timeout", type=float, help="Seconds allowed for each input.  [default: 10]")
-@click.option("--memory", type=float, help="Megabytes that it may hold.  [default: 4096]")
-@click.option("--csv", "table", type=FILE, help="For a folder: write the verdicts to this file.")
-@click.option("--reports", type=FILE, help="For a folder: write each file's report in this one.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@click.option(
+    "--csv", "table", type=_targets.FILE, help="For a folder: write the verdicts to this file."
+)
+@click.option(
+    "--reports", type=_targets.FILE, help="For a folder: write each file's report in this one."
+)
 def command(
     method: str,
     target: tuple[str, ...],
@@ -75,15 +62,14 @@ def command(
     """
     from reflin_oracle import check
 
-    options = {name: value for name, value in options.items() if value not in (None, (), {})}
+    options = _targets.given(options)
     if "require" in options:
         options["require"] = [topic.strip() for x in options["require"] for topic in x.split(",")]
     with _targets.errors_as_json(as_json):
-        if sum(map(bool, (target, program, export, answers))) != 1:
-            raise ValueError("give exactly one of TARGET, --command, --export and --answers")
+        implementation = _targets.chosen(target, program, export, answers)
         if "like" in options:
             options["like"] = _targets.implementation([options["like"]])
-        if len(target) == 1 and Path(target[0]).is_dir():
+        if len(target) == 1 and os.path.isdir(target[0]):
             from reflin._cli._folder import check_folder
 
             sys.exit(check_folder(method, Path(target[0]), options, table, reports, as_json))
@@ -92,7 +78,6 @@ def command(
         if export:
             _export(method, export, options, as_json)
             return
-        implementation = answers or _targets.implementation(target, program)
         with _targets.progress_bar("Inputs") as progress:
             report = check(implementation, method, **options, _progress=progress)
     if as_json:
@@ -104,16 +89,8 @@ def command(
 
 
 def _export(method: str, path: Path, options: dict[str, Any], as_json: bool) -> None:
-    from reflin._io.atomic import write_text
     from reflin_oracle.checker._answers import Wiring
     from reflin_oracle.checker._check import requests
 
-    if unused := sorted(options.keys() - set(WIRING)):
-        flag = "arg" if unused[0] == "arguments" else unused[0]
-        raise ValueError(f"--{flag} has no effect on --export; give it with --answers")
-    lines = [json.dumps(request) + "\n" for request in requests(method, Wiring(**options))]
-    write_text(path, "".join(lines))
-    if as_json:
-        print_json({"file": str(path), "inputs": len(lines)})
-    else:
-        say(f"Wrote {len(lines)} inputs to {path}. Answer each on a line, then use --answers.")
+    wiring = Wiring(**{name: options[name] for name in WIRING if name in options})
+    _targets.export(requests(method, wiring), path, options.keys() - set(WIRING), as_json)

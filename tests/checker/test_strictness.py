@@ -112,7 +112,16 @@ def digest(lines):
 
 
 # The first is of what release 1.0 exported. Users hold answers to both sets of inputs.
-DIGESTS = {}  # FILL
+DIGESTS = {
+    "perceptron": ("6ab3ec3acde3", "34c68255815f"),
+    "batch-perceptron": ("8a613e1a9346", "6d493d6b81f4"),
+    "variable-step-perceptron": ("5eedaf9aca70", "152dd0392c5e"),
+    "dual-perceptron": ("02a27e3b14d7", "43aaceadee0a"),
+    "least-squares": ("63361752cdd8", "df54b7b99bd4"),
+    "least-squares-descent": ("eb6830d4626f", "1538d86a6bb2"),
+    "ho-kashyap": ("bf725e9e9311", "c74460ee5f2e"),
+    "fisher": ("abb2bb8fd7b2", "e7d33218248c"),
+}
 
 
 def first_inputs(method, dimension=None):

@@ -1,13 +1,12 @@
 """`check`: from a target to a report."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from ..targets import DEFAULT_MEMORY, open_target
+from ..targets import DEFAULT_MEMORY, open_target, require_limits
 from . import _strict
 from ._answers import Wiring, whole_number
 from ._case import OPTIONAL
@@ -96,9 +95,7 @@ def validate(decimals: int | None, digits: int | None, limits: Mapping[str, Any]
     for name, value, low in (("decimals", decimals, 0), ("digits", digits, 1)):
         if value is not None:
             whole_number(value, name, low, 17)
-    for name, unit in (("timeout", "seconds"), ("memory", "megabytes")):
-        if not (isinstance(limit := limits[name], int | float) and 0 < limit < math.inf):
-            raise ValueError(f"{name} must be a positive number of {unit}, not {limit!r}")
+    require_limits(**{name: limits[name] for name in ("timeout", "memory") if name in limits})
 
 
 def solution(like: Any, spec: Spec, wiring: Wiring, **limits: Any) -> Judgement:

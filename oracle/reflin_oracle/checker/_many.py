@@ -11,7 +11,7 @@ from dataclasses import fields
 from math import inf
 from typing import Any
 
-from ..targets import DEFAULT_MEMORY, Child, Served, python_command
+from ..targets import Child, Served, python_command
 from . import _strict
 from ._answers import Wiring
 from ._check import check, solution, validate
@@ -76,8 +76,7 @@ def serve() -> None:
     try:
         spec = spec_for(method)
         wiring = Wiring(**{f.name: options[f.name] for f in fields(Wiring) if f.name in options})
-        limits = {"timeout": 10.0, "memory": DEFAULT_MEMORY, "arguments": None}
-        limits |= {name: options[name] for name in limits if name in options}
+        limits = {k: v for k, v in options.items() if k in ("timeout", "memory", "arguments")}
         validate(options.get("decimals"), options.get("digits"), limits)
         _strict.topics(spec, options.get("require", ()))
         if "like" in options:

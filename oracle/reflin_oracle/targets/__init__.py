@@ -1,5 +1,6 @@
 """The ways to reach someone's code: processes, languages and the protocol. No mathematics."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,25 +17,28 @@ __all__ = [
     "OVERRUNS",
     "Child",
     "Lost",
+    "Python",
     "Served",
     "Target",
     "is_source",
     "open_target",
     "python_command",
+    "require_limits",
 ]
 
-DEFAULT_MEMORY = 4096  # megabytes
+DEFAULT_TIMEOUT, DEFAULT_MEMORY = 10.0, 4096  # seconds and megabytes
 
 
 def open_target(
     implementation: Any,
     *,
-    timeout: float,
+    timeout: float = DEFAULT_TIMEOUT,
     memory: float = DEFAULT_MEMORY,
     arguments: Mapping[str, Any] | None = None,
     hints: Sequence[str] = (),
 ) -> Target:
     """`hints` are patterns for the name of the entry point, in a file that has several."""
+    require_limits(timeout=timeout, memory=memory)
     if os.environ.get(_worker.IN_WORKER):
         raise ValueError('the target starts a check when imported: put that under "__main__"')
     if isinstance(implementation, Path):
@@ -59,6 +63,13 @@ def open_target(
     if language and (source.endswith(":") or Path(source).is_file()):
         return language(source, name, setup, timeout, memory, loading)
     return Python(implementation, setup, timeout, memory, loading)
+
+
+def require_limits(**limits: Any) -> None:
+    for name, limit in limits.items():
+        if not (isinstance(limit, int | float) and 0 < limit < math.inf):
+            unit = "seconds" if name == "timeout" else "megabytes"
+            raise ValueError(f"{name} must be a positive number of {unit}, not {limit!r}")
 
 
 def is_source(name: str) -> bool:

@@ -39,9 +39,10 @@ SETTING = re.compile(
     "(?i)" + "|".join([*(p.pattern[4:] for p in SYNONYMS.values()), r"tol\w*|eps\w*|margin|seed"])
 )
 SIZED = re.compile(r"(?:(zeros|ones)\()?(n|d)(\s*\+\s*1)?(?(1)\))")
+MEASURES = re.compile(r"(?i)error|loss|cost")
 NOT_ENTRIES = re.compile(
     r"(?i)predict|plot|draw|show|display|visuali|print|accura|score|evaluat|test|load|read|generat"
-    r"|split|main$|demo|^_|normali[sz]e|standardi[sz]e|classify|error|loss|cost|make_?data|^get"
+    r"|split|main$|demo|^_|normali[sz]e|standardi[sz]e|classify|make_?data|^get"
 )
 
 
@@ -65,8 +66,9 @@ def choose_entry(calls: Mapping[str, Iterable[str]], hints: Sequence[str], file:
     def narrowed(names: list[str], kept: list[str]) -> list[str]:
         return kept or names
 
-    names = [name for name in calls if not NOT_ENTRIES.search(name)]
-    names = names or [name for name in calls if re.search("|".join(hints), name, re.IGNORECASE)]
+    hinted = [name for name in calls if re.search("|".join(hints), name, re.IGNORECASE)]
+    names = [name for name in calls if name in hinted or not MEASURES.search(name)]
+    names = [name for name in names if not NOT_ENTRIES.search(name)] or hinted
     for pattern in ("|".join([*hints, "fit", "train", "learn"]), "|".join(hints)):
         helpers = {used for name in names for used in calls[name] if used != name}
         outer = narrowed(names, [name for name in names if name not in helpers])
@@ -132,7 +134,7 @@ def bind(
 ) -> list[dict[str, Any]]:
     """For each stage, the values of its parameters."""
     if "call" in request:
-        data, sizes = [np.array(v)[()] for v in request["call"]], {"n": 0, "d": 0}
+        data, sizes = list(request["call"].values()), {"n": 0, "d": 0}
         stage, names = 0, [p.name for p in stages[0] if p.name not in arguments]
     else:
         data, sizes = _data(request)

@@ -4,6 +4,7 @@ import ast
 import base64
 import contextlib
 import copy
+import importlib
 import inspect
 import json
 import os
@@ -15,7 +16,7 @@ import textwrap
 import traceback
 import warnings
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -53,8 +54,10 @@ def answer(target: Any, request: dict[str, Any], arguments: dict[str, Any]) -> d
     np.random.seed(0)
     try:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            if "call" in request:
+                return {"result": _with_types(_call_as_told(target, request, arguments))}
             result = _call(target, request, arguments)
-            if isinstance(result, tuple) and "call" not in request:
+            if isinstance(result, tuple):
                 result = _calls.without_counts(result, _result_names(target, len(result)))
             return _reply(result, request)
     except BaseException as error:  # sys.exit too
@@ -109,9 +112,27 @@ def _call(target: Any, request: dict[str, Any], arguments: dict[str, Any]) -> An
     return model if hasattr(model, "predict") and not hasattr(result, "predict") else result
 
 
+def _call_as_told(target: Any, request: dict[str, Any], arguments: dict[str, Any]) -> Any:
+    """With the request's own arguments, and perhaps `through` a function that wraps the target."""
+    call = {name: np.array(value) for name, value in request["call"].items()}
+    function = partial(target, **arguments) if arguments else target
+    if "through" not in request:
+        return function(*call.values())
+    module, name, *options = request["through"]
+    wrap = getattr(importlib.import_module(module), name)
+    return wrap(function, *options)(call)
+
+
+def _with_types(result: Any) -> Any:
+    if isinstance(result, dict):
+        return {str(name): _with_types(part) for name, part in result.items()}
+    if isinstance(result, list | tuple):
+        return [_with_types(part) for part in result]
+    values = _calls.plain(result)
+    return {"dtype": str(result.dtype), "values": values} if hasattr(result, "dtype") else values
+
+
 def _reply(result: Any, request: dict[str, Any]) -> dict[str, Any]:
-    if "call" in request:
-        return {"result": _calls.plain(result)}
     points = np.array(request["points"])
     is_model = hasattr(result, "predict") or hasattr(result, "transform")
     if callable(result) and not is_model and _calls.field(result, _calls.WEIGHTS) is None:

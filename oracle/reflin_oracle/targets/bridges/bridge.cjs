@@ -15,7 +15,7 @@ let file, trainers;
 
 // JSON.stringify would write null for a number that is not finite.
 function asJson(value, depth = 0) {
-  if (typeof value === "number") return String(value);
+  if (typeof value === "number") return value.toExponential();
   if (Array.isArray(value) || ArrayBuffer.isView(value)) {
     return `[${Array.from(value, (item) => asJson(item, depth + 1))}]`;
   }

@@ -29,7 +29,7 @@ function send(id, key, value)
 end
 
 function load_target(script, name, folder)
-  global TARGET_FILE
+  global TARGET_FILE SCRIPT_FILE
   TARGET_FILE = name;
   addpath(folder, '-end');
   % Drawing and waiting do nothing, since there is no screen and nobody at it.
@@ -40,16 +40,22 @@ function load_target(script, name, folder)
     eval(['function varargout = ', idle{k}, '(varargin), varargout = cell(1, nargout); end']);
   end
   eval('function x = input(varargin), error("it waits for the keyboard"); end');
+  % From a file, so that an error has the right line.
+  [handle, SCRIPT_FILE] = mkstemp(fullfile(tempdir(), 'reflin-XXXXXX'));
+  fputs(handle, script);
+  fclose(handle);
   try
-    eval(script);
-    send('ready', 'definitions', {});
+    source(SCRIPT_FILE);
+    reply = {'definitions', {}};
   catch problem
-    send('ready', 'error', sprintf('%s (%s)', problem.message, name));
+    reply = {'error', strrep(problem.message, SCRIPT_FILE, name)};
   end
+  unlink(SCRIPT_FILE);
+  send('ready', reply{:});
 end
 
 function answer(id, call, names)
-  global TARGET_FILE
+  global TARGET_FILE SCRIPT_FILE
   rand('state', 0);
   randn('state', 0);
   try
@@ -60,7 +66,7 @@ function answer(id, call, names)
     if numel(names) > 1 && any(strfind(problem.message, ['''', names{end}, ''' undefined']))
       answer(id, call, names(1:end - 1));  % the last result is not always given a value
     else
-      own = problem.stack(cellfun(@isempty, {problem.stack.file}) & [problem.stack.line] > 0);
+      own = problem.stack(strcmp({problem.stack.file}, SCRIPT_FILE) & [problem.stack.line] > 0);
       where = '';
       if ~isempty(own)
         where = sprintf(' (%s, line %d)', TARGET_FILE, own(1).line);

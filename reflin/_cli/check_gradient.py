@@ -1,0 +1,95 @@
+"""`reflin check-gradient`: judge someone's gradient."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from reflin._cli import _targets
+from reflin._cli._output import print_json, say
+
+
+@click.command()
+@click.argument("criterion")
+@_targets.target_options
+@click.option("--form", metavar="NAMES", help="Its arguments in order, such as a,Y or w,b,X,y.")
+@click.option("--wrt", metavar="NAMES", help="The arguments whose gradient it returns.")
+@click.option("--labels", metavar="pm1|01", help="The labels it takes: negative, positive.")
+@click.option("--classes", type=int, help="The number of classes, each with its own weights.")
+@click.option("--reduction", metavar="sum|mean", help="How the samples' terms are combined.")
+@click.option("--scale", type=float, help="A constant factor of those terms.")
+@click.option("--l2", type=float, help="The factor of the weights' squared norm.")
+@click.option("--penalise-bias", is_flag=True, help="The bias counts in that norm.")
+@click.option("--margin", type=float, help="The margin of a named criterion.")
+@click.option("--autodiff", metavar="jax|torch", help="TARGET is the loss itself.")
+@click.option("--precision", metavar="TYPE", help="bfloat16, float16, float32 or float64.")
+def command(
+    criterion: str,
+    target: tuple[str, ...],
+    program: str | None,
+    export: Path | None,
+    answers: Path | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Judge a gradient of CRITERION: pass, bug or inconclusive.
+
+    CRITERION is perceptron, hinge, squared-hinge, relaxation, logistic, squared-error, fisher, or
+    a Python expression in the margin m, such as "max(0, 1 - m) ** 3".
+
+    TARGET is as for `reflin check`. The exit code is 0 for pass, 1 for bug, 2 for misuse and 3 for
+    inconclusive.
+    """
+    from reflin_oracle.gradient_checker._check import GradientCheck
+    from reflin_oracle.gradient_checker._target import open_target
+
+    options = _targets.given(options)
+    limits = {name: options.pop(name) for name in _targets.LIMITS if name in options}
+    with _targets.errors_as_json(as_json):
+        implementation = _targets.chosen(target, program, export, answers)
+        if "autodiff" in options and not target:
+            raise ValueError("--autodiff needs a Python function as TARGET")
+        check = GradientCheck(_criterion(criterion), **options)
+        if export:
+            _export(check.calls(), export, options, as_json)
+            return
+        with open_target(implementation, check, **limits) as evaluate:
+            report = check.judge(evaluate)
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        say(str(report))
+        if report.declare:
+            say(f"On the command line: {' '.join(map(_flag, report.declare.items()))}")
+    sys.exit(_targets.EXIT_CODES[report.verdict])
+
+
+def _criterion(text: str) -> str | Callable[[Any], Any]:
+    """A name as it is, and an expression in m as a function."""
+    import numpy as np
+
+    try:
+        code = compile(text.strip().removeprefix("lambda m:").strip(), "CRITERION", "eval")
+    except SyntaxError:
+        return text
+    if "m" not in code.co_names:
+        return text
+    names = {name: getattr(np, name) for name in ("exp", "log", "log1p", "sqrt", "tanh")}
+    return lambda m: eval(code, {**names, "np": np, "m": m})
+
+
+def _flag(option: tuple[str, Any]) -> str:
+    name, value = option
+    flag = f"--{name.replace('_', '-')}"
+    if isinstance(value, bool):
+        return flag if value else f"(without {flag})"
+    return value if name == "criterion" else f"{flag} {value}"
+
+
+def _export(calls: list[Any], path: Path, options: dict[str, Any], as_json: bool) -> None:
+    from reflin_oracle.gradient_checker._target import request
+
+    unused = options.keys() & {"decimals", "digits", "precision"}
+    _targets.export(list(map(request, calls)), path, unused, as_json)

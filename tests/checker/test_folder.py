@@ -1,0 +1,75 @@
+"""Files as people write them, alone and by the folder."""
+
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from checker.submissions import FLAGS, SUBMISSIONS, python, write
+from checker.support import cli
+from reflin_oracle import check
+
+QUICK = ["demonstration.py", "group/notebook.ipynb", "=SUM(1)\x1b[31m.py", "shouts.py", "random.py"]
+
+
+@pytest.mark.parametrize("names", [QUICK, pytest.param(SUBMISSIONS, marks=pytest.mark.slow)])
+def test_each_file_gets_its_own_outcome(tmp_path, names):
+    if names is SUBMISSIONS and not all(map(shutil.which, ("octave", "Rscript", "node"))):
+        pytest.skip("octave, Rscript and node are not all installed")
+    (folder := tmp_path / "class").mkdir()
+    (write(folder, names) / "notes.pdf").write_text("")
+    outputs = ["--csv", tmp_path / "table.csv", "--reports", tmp_path / "reports"]
+    result = cli("perceptron", folder, *FLAGS, *outputs, "--json")
+    document = json.loads(result.stdout)
+    assert (result.exit_code, document["skipped"]) == (1, ["notes.pdf"])
+    assert {r["target"]: r["verdict"] for r in document["results"]} == {
+        name: SUBMISSIONS[name][0] for name in names
+    }
+    for name in names:
+        assert SUBMISSIONS[name][1] in (tmp_path / "reports" / f"{name}.txt").read_text("utf-8")
+    text = (tmp_path / "table.csv").read_bytes().decode()
+    rows = list(csv.reader(text.splitlines()))
+    assert len(rows) == len(names) + 1
+    assert rows[1][:2] == ["'=SUM(1)\\x1b[31m.py", "bug"]
+    assert not {"\x1b", "\r"} & set(text)
+
+
+def test_a_folder_takes_a_solution_and_shows_a_table(tmp_path):
+    write(tmp_path, ["plain.py", "constants.py", "shouts.py"])
+    result = cli("perceptron", tmp_path, "--like", tmp_path / "plain.py", "--require", "bias")
+    lines = [line.split()[:2] for line in result.stdout.splitlines()[2:-1]]
+    assert lines == [["constants.py", "bug"], ["plain.py", "pass"], ["shouts.py", "inconclusive"]]
+    assert "\x1b" not in result.stdout
+
+
+@pytest.mark.parametrize(
+    "flags", [["--require", "colour"], ["--timeout", 0], ["--like", "absent.py"]]
+)
+def test_misuse_on_a_folder_is_no_verdict_on_its_files(tmp_path, flags):
+    assert cli("perceptron", write(tmp_path, ["plain.py"]), *flags).exit_code == 2
+
+
+def test_a_demonstration_is_not_run(tmp_path):
+    marks = "".join(f"{line}open({str(tmp_path / 'ran')!r}, 'w')\n" for line in ("", "result = "))
+    (path := tmp_path / "work.py").write_text(python("def fit(X, y):") + marks + "fit = fit(1, 2)")
+    assert check(str(path), "perceptron").verdict == "pass"
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_named_function_is_loaded_by_running_its_file(tmp_path):
+    text = python("def make(X, y):") + "for name in ['fit']:\n    globals()[name] = make\n"
+    (path := tmp_path / "work.py").write_text(text)
+    assert check(f"{path}:fit", "perceptron").verdict == "pass"
+
+
+def test_an_argument_may_depend_on_the_input():
+    def fit(w, X, y, features):
+        assert w.tolist() == [0] * (features + 1)
+        return np.linalg.pinv([[*x, 1] for x in X]) @ y
+
+    assert check(fit, "least-squares", arguments={"w": "zeros(d+1)", "features": "d"})
+    report = check(fit, "least-squares")
+    assert "--arg w=VALUE --arg features=VALUE" in report.reason
+    assert "result = fit(w=..., X=..., y=..., features=...)" in report.adapter
