@@ -23,7 +23,7 @@ WIRING = ("labels", "bias", "layout", "returns", "dimension", "classes")
     metavar="rows|columns|augmented|normalised|classes|labelled",
     help="How it takes X.",
 )
-@click.option("--returns", metavar="weights|direction|predictions", help="What comes back.")
+@click.option("--returns", metavar="weights|direction|predictions|counts", help="What comes back.")
 @click.option("--dimension", type=int, help="The only number of features that it takes.")
 @click.option("--classes", type=int, help="Check it on this many classes, labelled from 0.")
 @click.option(

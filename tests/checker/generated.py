@@ -106,6 +106,8 @@ def configured(function, how):
         result = function(X, t, replace(how, draw=draw))
         if result is None or how.output == "float64":
             return result
+        if how.output == "unit":
+            return tuple(v / (np.linalg.norm(result[0]) or 1) for v in result)
         return tuple(np.float32(v) if how.output == "float32" else np.round(v, 4) for v in result)
 
     return fit
@@ -164,6 +166,7 @@ def valid():
     for name in METHODS:
         draw, hows = random.Random(name), {}
         options = CONVENTIONS[name] | {"output": ["float64", "float64", "float32", "printed"]}
+        options["output"] += ["unit"] * (CONVENTIONS[name] is FIXED_STEP or name == "fisher")
         while len(hows) < VALID_EACH:
             how = How(**{key: draw.choice(values) for key, values in options.items()})
             hows[f"{name}: {how}"] = name.replace("_", "-"), configured(getattr(plain, name), how)

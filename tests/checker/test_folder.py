@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from checker.submissions import FLAGS, SUBMISSIONS, python, write
-from checker.support import cli
+from checker.support import cli, sampled
 from reflin_oracle import check
 
 QUICK = ["demonstration.py", "group/notebook.ipynb", "=SUM(1)\x1b[31m.py", "shouts.py", "random.py"]
@@ -73,3 +73,36 @@ def test_an_argument_may_depend_on_the_input():
     report = check(fit, "least-squares")
     assert "--arg w=VALUE --arg features=VALUE" in report.reason
     assert "result = fit(w=..., X=..., y=..., features=...)" in report.adapter
+
+
+LOOP = """
+    for _ in range(100):
+        for i, y in enumerate(Y):
+            if a @ y <= 0:
+                a, counts[i] = a + y, counts[i] + 1
+"""
+SIGNED = "\n    Y = np.column_stack([X, np.ones(len(X))]) * t[:, None]"
+ZEROS = "\n    a, counts = np.zeros(Y.shape[1]), np.zeros(len(Y))"
+SHAPES = {
+    "counts": f"def fit(X, t):{SIGNED}{ZEROS}{LOOP}    return counts, a[-1]",
+    "normalised": f"def fit(Y, theta=1e-5):{ZEROS}{LOOP}    return a",
+    "first sample": f"def fit(X, t):\n    t = t * t[0]{SIGNED}{ZEROS}{LOOP}    return a",
+    "rate: 1": f"def fit(X, t):{SIGNED}{ZEROS}{LOOP}    w = a\n    return Y, w",
+    "dimension: 2": f"def fit(X, t):\n    _, _ = X.T{SIGNED}{ZEROS}{LOOP}    return a",
+    "Model.run": "class Model:\n  def __init__(self, rate=1, cap=9): pass\n"
+    f"  def run(self, X, t):\n    t = 2 * t - 1{SIGNED}{ZEROS}{LOOP}    self.w = a",
+}
+
+
+@pytest.mark.parametrize("words", sampled(SHAPES, 6))
+def test_a_shape_of_call_is_found(tmp_path, words):
+    (path := tmp_path / "work.py").write_text(f"import numpy as np\n{SHAPES[words]}")
+    report = check(str(path), "dual-perceptron")
+    assert report.ok, report
+    assert words in str(report)
+
+
+def test_answers_by_an_accident_of_shape_are_no_ground_for_a_bug(tmp_path):
+    # It takes one sample, and answers only where X happens to be square.
+    (path := tmp_path / "work.py").write_text("def train(x, label):\n    return x @ x @ label")
+    assert check(str(path), "perceptron").verdict == "inconclusive"

@@ -12,7 +12,7 @@ CHOICES = {
     "labels": tuple(LABELS),
     "bias": ("last", "first", "none", "threshold"),
     "layout": ("rows", "columns", "augmented", "normalised", "classes", "labelled"),
-    "returns": ("weights", "direction", "predictions"),
+    "returns": ("weights", "direction", "predictions", "counts"),
 }
 MAX_DIMENSION, MAX_CLASSES = 100, 20
 OVERFLOWING = 1e100  # a weight this large is on its way to infinity
@@ -64,6 +64,10 @@ class Wiring:
         return request
 
     @property
+    def has_ones(self) -> bool:
+        return self.layout in ("augmented", "normalised")
+
+    @property
     def first_class(self) -> int:
         return int(self.labels == "12")
 
@@ -73,7 +77,7 @@ class Wiring:
         return [LABELS[self.labels][int(label > 0)] for label in case.t]
 
     def _laid_out(self, X: np.ndarray, signs: Any) -> list[Any]:
-        if self.layout in ("augmented", "normalised"):
+        if self.has_ones:
             X = signs * np.roll(augmented(X), int(self.bias == "first"), axis=1)
         return (X.T if self.layout == "columns" else X).tolist()
 
@@ -95,6 +99,10 @@ class Answer:
     projection: np.ndarray | None = None  # Fisher's axes, one to a row
     fault: str | None = None
     detail: str = ""  # of the fault, or of an error in `predict`
+
+    @property
+    def is_empty(self) -> bool:
+        return self.a is None and self.predictions is None and self.projection is None
 
     def negated(self) -> "Answer":
         turned = {
@@ -153,13 +161,17 @@ def _read(reply: dict[str, Any], case: Case, wiring: Wiring) -> Answer:
     elif axes is not None and weights is None:
         weights = _rows(axes, d)[0]
     if wiring.returns == "predictions" or weights is None:
-        if answer.predictions is None and answer.projection is None and not answer.detail:
+        if answer.is_empty and not answer.detail:
             raise ValueError("neither weights nor one label for each point")
         return answer
     if wiring.classes:
         return _discriminants(answer, weights, bias, d, wiring)
     if wiring.returns == "direction" and d > 1 and np.shape(weights) == (d, d):
         weights = _rows(weights, d)[:, 0]  # every eigenvector, the leading one first
+    if wiring.returns == "counts":
+        signed = np.abs(np.array(weights, float).reshape(len(case.t))) * case.t
+        weights, bias = signed @ case.X, signed.sum() if bias is None else bias
+        wiring = replace(wiring, returns="weights")
     a, has_bias = _weights(weights, bias, d, wiring)
     rows = [_weights(row, None, d, wiring)[0] for row in reply.get("trace") or []]
     start = None if reply.get("start") is None else np.array(reply["start"], float).ravel()

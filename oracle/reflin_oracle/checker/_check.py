@@ -1,6 +1,5 @@
 """`check`: from a target to a report."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -16,6 +15,7 @@ from ._report import CHECKS, Check, Report
 from ._robustness import hard_inputs, robustness
 from ._session import Progress, Session
 from ._spec import Spec, cases_for, spec_for
+from ._wiring import unusable, wired
 
 FAULTS = {
     "error": "raised an error",
@@ -30,7 +30,6 @@ ADVICE = {
     "memory": "If it needs more, raise the option `memory`.",
 }
 SMALL_ONLY = "The file answers only the small inputs, so this verdict rests on those. Export again."
-WIRING = ("labels", "bias", "layout", "dimension")
 
 
 def check(
@@ -62,7 +61,7 @@ def check(
     bias: where the bias stands in what it returns: "last", "first" or "none"; or "threshold".
     layout: how it takes X: samples in "rows" or "columns"; "augmented", "normalised", an array
         for each of the "classes", or rows that are "labelled".
-    returns: "weights", only a "direction", or only "predictions".
+    returns: "weights", only a "direction", only "predictions", or the dual's "counts" and bias.
     dimension: the number of features, if it takes only one.
     classes: K, if it takes the labels 0 to K − 1 and returns K discriminants.
     decimals, digits: the decimal places or significant digits of its output.
@@ -83,7 +82,7 @@ def check(
         like = solution(like, spec, wiring, **limits)
     with closing(open_target(implementation, hints=spec.hints, **limits)) as target:
         session = Session(target, spec, decimals, digits, _progress)
-        judged, declared = _wired(session, wiring, labels_given=labels is not None)
+        judged, declared = wired(session, wiring, {*wiring.declared(), *["labels"] * bool(labels)})
         if declared:
             reason = f"The adapter is miswired: it is valid with {declared}. Declare that."
         elif not (reason := _no_verdict(session, judged)) and not judged.failures:
@@ -102,7 +101,7 @@ def solution(like: Any, spec: Spec, wiring: Wiring, **limits: Any) -> Judgement:
     """The judgement of a target that others are to be like."""
     with closing(open_target(like, hints=spec.hints, **limits)) as target:
         session = Session(target, spec)
-        judged, _ = _wired(session, wiring, labels_given=False, free=WIRING)
+        judged, _ = wired(session, wiring, (), adapts=True)
         failed = next((failure.outcome.problem for failure in judged.failures.values()), None)
         if problem := _no_verdict(session, judged) or failed:
             raise ValueError(f"the target given as `like` is not valid itself: {problem}")
@@ -126,53 +125,6 @@ def checks_for(method: str, *, strict: bool) -> tuple[str, ...]:
     )
 
 
-def _wired(
-    session: Session, wiring: Wiring, *, labels_given: bool, free: Sequence[str] = ()
-) -> tuple[Judgement, str]:
-    """The judgement under the wiring that suits the target, and what it would have to declare."""
-    target = session.target
-    free = free or (WIRING if target.adapts else ("labels", "bias") * target.estimator)
-    free = [name for name in free if name != "labels" or not labels_given]
-    first = best = session.judge(session.first_wiring(wiring, labels_given=labels_given))
-    unusable = bool(_unusable(session, first))
-    if not (first.wrong or unusable or first.overran()):
-        return first, ""
-    for other in session.rewirings(first):
-        changed = {k: v for k, v in vars(other).items() if v != getattr(first.wiring, k)}
-        shapes = {other.layout, first.wiring.layout} & {"classes", "labelled"}
-        adapts = shapes or changed.keys() <= set(free)
-        trial = session.judge(other, probes_only=True)
-        if _unusable(session, trial) or trial.overran():
-            continue
-        loose = trial.version.confirmed != "replay" and first.wrong < len(first.informative) / 4
-        if not trial.wrong and not (loose and "dimension" not in changed):
-            trial = session.judge(other)
-            if adapts:
-                return trial, ""
-            if trial.failures and not unusable:
-                continue
-            return first, ", ".join(f"{name}={value!r}" for name, value in changed.items())
-        # A wrong target is judged under the wiring in which it is least wrong.
-        if adapts and ((unusable and best is first) or trial.wrong < best.wrong / 2):
-            best = trial
-    return first if best is first else session.judge(best.wiring), ""
-
-
-def _unusable(session: Session, judged: Judgement) -> str:
-    answers = judged.evidence.answers
-    faults = Counter(answer.fault for answer in answers.values())
-    if faults["refused"] and not faults[None] and not session.target.returned:
-        return "It returns nothing. Have it return the weights and the bias."
-    answered = faults[None] + faults["nan"] + faults["refused"] * judged.spec.needs_ones
-    if answered or judged.overran() or faults["missing"]:
-        return ""
-    if names := session.target.unfilled:
-        flags = " ".join(f"--arg {name}=VALUE" for name in names)
-        return f"It needs a value for {', '.join(names)}. Give {flags}, or `arguments` in Python."
-    first = next(iter(answers.values()))
-    return f"The adapter may be miswired: no input got a usable answer ({first})."
-
-
 def _no_verdict(session: Session, judged: Judgement) -> str:
     answers = judged.evidence.answers
     required = [case for case in answers if case.role not in OPTIONAL]
@@ -180,7 +132,7 @@ def _no_verdict(session: Session, judged: Judgement) -> str:
         required = [case for case in required if not case.fresh]
     if missing := [case.id for case in required if answers[case].fault == "missing"]:
         return f"The file lacks {len(missing)} answers, the first being {missing[0]!r}."
-    if reason := _unusable(session, judged) or judged.version.doubt:
+    if reason := unusable(session, judged) or judged.version.doubt:
         return reason
     if judged.failures:
         return ""
@@ -210,7 +162,7 @@ def _report(
     report = Report(spec.method, "inconclusive", doubt, skipped, entry=session.target.entry)
     report = replace(report, findings=_findings(session, judged))
     if doubt:
-        return replace(report, adapter=session.target.adapter() * bool(_unusable(session, judged)))
+        return replace(report, adapter=session.target.adapter() * bool(unusable(session, judged)))
     shapes = [case.X.shape for case in judged.informative] or [(0, 0)]
     rows, features = map(max, zip(*shapes, strict=True))
     unchecked = [*version.unchecked, *[SMALL_ONLY] * _is_small_only(judged)]
@@ -229,7 +181,7 @@ def _report(
         checks = tuple(_outcome(name, judged, found) for name in names)
         return replace(report, verdict="bug", reason=reason, checks=checks, bugs=found)
     for name, value in wiring.declared().items():
-        if name not in ("returns", "classes"):
+        if name not in ("returns", "classes") or value == "counts":
             usual = name == "labels" and session.target.estimator
             version.note("bias position" if name == "bias" else name, str(value), usual=usual)
     verdict, reason = "pass", "It follows reflin's own conventions."
@@ -269,6 +221,8 @@ def _findings(session: Session, judged: Judgement) -> tuple[str, ...]:
             findings.append(f"It {words} on {len(cases)} of {total} inputs, {first}")
     if unasked := total - len(answers):
         findings.append(f"{unasked} inputs were skipped after it overran.")
+    if found := judged.wiring.declared() if judged.failures and judged.informative else None:
+        findings.append(f"It was judged with {', '.join(f'{k}={v!r}' for k, v in found.items())}.")
     if session.target.noise:
         findings.append(f"It prints stray text, which was ignored: {session.target.noise!r}")
     return tuple(findings)

@@ -40,6 +40,9 @@ class Evidence:
     def has_bias(self) -> bool:
         return any(a[..., -1].any() for _, a in self.weights())
 
-    def mapped(self, change: Callable[[Answer], Answer]) -> "Evidence":
-        ask, answers = self.ask, {case: change(answer) for case, answer in self.answers.items()}
-        return replace(self, answers=answers, ask=ask and (lambda case: change(ask(case))))
+    def mapped(self, change: Callable[[Case, Answer], Answer]) -> "Evidence":
+        ask, answers = (
+            self.ask,
+            {case: change(case, answer) for case, answer in self.answers.items()},
+        )
+        return replace(self, answers=answers, ask=ask and (lambda case: change(case, ask(case))))

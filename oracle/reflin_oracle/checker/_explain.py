@@ -74,11 +74,11 @@ def _mutant_like(judged: Judgement) -> str | None:
         return hits
 
     with np.errstate(all="ignore"):
-        for sign in (1, -1)[: 1 + judged.reversed]:
+        for sign in (1, -1)[: 1 + bool(judged.sign)]:
             mutants = judged.spec.mutants(judged.version)
             scores = {name: support(mutant, sign) for name, mutant in mutants.items()}
             if max(scores.values()) >= 3:
-                return max(scores, key=lambda name: scores[name])
+                return max(scores, key=lambda name: scores[name]) or None
     return None
 
 
@@ -90,7 +90,7 @@ def _shrunk(session: Session, judged: Judgement, failure: Failure) -> tuple[Fail
         with np.errstate(all="ignore"):
             if overran or not judged.spec.admits(case):
                 return False
-            answer = judged.read(session.answer(case, judged.wiring))
+            answer = judged.read(case, session.answer(case, judged.wiring))
             overran.extend([case] * (answer.fault in OVERRUNS))
             for outcome in judged.outcomes(case, answer) if answer.fault == first.fault else ():
                 if outcome.problem and outcome.check == failure.outcome.check:
@@ -105,12 +105,12 @@ def _shrunk(session: Session, judged: Judgement, failure: Failure) -> tuple[Fail
 
 def _explain(session: Session, judged: Judgement, failure: Failure, implementation: Any) -> Bug:
     (case, outcome, _), answer = _shrunk(session, judged, failure)
-    got = str(answer.negated() if judged.reversed else answer)
+    got = str(judged.turned(case, answer))
     if answer.predictions is not None:
         got += f"; it predicts {answer.predictions[: len(case.t)].astype(int).tolist()}"
 
     def after_steps(case: Case, steps: int) -> Answer:
-        return judged.read(session.answer(replace(case, max_steps=steps), judged.wiring))
+        return judged.read(case, session.answer(replace(case, max_steps=steps), judged.wiring))
 
     divergence, precision = None, judged.evidence.precision
     if not (case.classes or answer.fault or case.X.size > LARGEST_RUN):

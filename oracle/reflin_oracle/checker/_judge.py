@@ -1,7 +1,7 @@
 """Identify, then confirm: from the answers of one run to what holds and what fails."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -24,6 +24,12 @@ JOINT = (
     "Its discriminants sum to a constant, as under the joint rule for K classes. "
     "Only one against the rest can be judged."
 )
+LOWER = "the class with the lower label"
+SIGNS: dict[str, Callable[[Case], bool]] = {  # on which inputs the weights are turned round
+    LOWER: lambda case: True,
+    "the class of the first sample": lambda case: case.t[0] < 0,
+    "the class that the first sample is not in": lambda case: case.t[0] > 0,
+}
 
 
 class Failure(NamedTuple):
@@ -35,7 +41,7 @@ class Failure(NamedTuple):
 class Judgement:
     def __init__(self, spec: Spec, wiring: Wiring, evidence: Evidence) -> None:
         self.spec, self.wiring, self.raw = spec, wiring, evidence
-        self.reversed = not wiring.classes and _points_backwards(evidence)
+        self.sign = None if wiring.classes else _orientation(evidence)
         self.evidence = evidence.mapped(self.read)
         self.failures: dict[str, Failure] = {}  # the smallest for each check
         self.passed: Counter[str] = Counter()
@@ -53,42 +59,33 @@ class Judgement:
         kind = kinds.pop() if len(kinds) == 1 and self.raw.weights() else None
         return None if kind is None or kind.startswith(ACCIDENTS) else kind
 
-    def read(self, answer: Answer) -> Answer:
+    def read(self, case: Case, answer: Answer) -> Answer:
         if answer.fault == "error" and _kind(answer.detail) == self._refusal:
             return replace(answer, fault="refused")
-        return answer.negated() if self.reversed else answer
+        return self.turned(case, answer)
+
+    def turned(self, case: Case, answer: Answer) -> Answer:
+        return answer.negated() if self.sign and SIGNS[self.sign](case) else answer
 
     def _identify(self) -> Version:
         spec, evidence = self.spec, self.evidence
-        usable = [(case, answer) for case, answer in evidence.answers.items() if not answer.fault]
-        axes = any(answer.projection is not None for _, answer in usable)
+        usable = [answer for answer in evidence.answers.values() if not answer.fault]
+        axes = any(answer.projection is not None for answer in usable)
         if self.wiring.classes and spec.identify_classes and (axes or evidence.weights()):
             return spec.identify_classes(evidence)
-        if not evidence.weights("plain") and (
-            any(a.a is None for _, a in usable) or not spec.needs_ones or self.wiring.classes
-        ):
+        only_refuses = spec.needs_ones and all(answer.a is not None for answer in usable)
+        if not evidence.weights("plain") and (self.wiring.classes or not only_refuses):
             return identify_partial(spec, evidence, "predictions only")
         if self.wiring.classes:
             version: Version = AgainstTheRest(evidence, spec.identify)
-            sums = (
-                np.abs(a.sum(axis=0)).max() <= 3 * evidence.precision.slack(a)
-                for _, a in evidence.weights()
-            )
-            if (
-                not spec.usual_answers
-                and self.wiring.classes > 2
-                and all(sums)
-                and evidence.has_bias()
-            ):
-                version.doubt = JOINT
+            version.doubt = JOINT * (not spec.usual_answers and _is_joint(evidence))
         elif "threshold" not in spec.checks and self._hides_its_bias():
             return identify_partial(spec, evidence, "a direction only")
         else:
             version = spec.identify(evidence)
-        if self.reversed:
-            version.note("sign", "a positive score means the class with the lower label")
-        given_ones = spec.needs_ones and self.wiring.ones_added
-        if given_ones:
+        if self.sign:
+            version.note("sign", f"a positive score means {self.sign}")
+        if self.wiring.ones_added:
             version.note("bias", "none, so it was checked with a column of ones added")
         elif "threshold" not in spec.checks and not evidence.has_bias():
             version.note("bias", "none: the boundary meets the origin")
@@ -128,12 +125,7 @@ class Judgement:
                 yield Outcome("answers", *self._word_fault(answer))
             return
         yield Outcome("answers")
-        if (
-            gave_up
-            or answer.a is not None
-            or answer.predictions is not None
-            or answer.projection is not None
-        ):
+        if gave_up or not answer.is_empty:
             yield from self.version.outcomes(case, answer)
         if answer.a is None and answer.projection is not None:
             yield from Predicting(self.evidence, self.spec).judge(case, answer)
@@ -179,14 +171,26 @@ class Judgement:
         return [case for case in slow if case.role not in (*OPTIONAL, *endless)]
 
 
+def _is_joint(evidence: Evidence) -> bool:
+    found, slack = [a for _, a in evidence.weights()], evidence.precision.slack
+    balanced = all(len(a) > 2 and np.abs(a.sum(axis=0)).max() <= 3 * slack(a) for a in found)
+    return balanced and evidence.has_bias()
+
+
 def _kind(detail: str) -> str:
     """An error without its message, which may hold numbers: its type and its place."""
     return detail.partition(":")[0] + detail[detail.rfind(" (") :] * detail.endswith(")")
 
 
-def _points_backwards(evidence: Evidence) -> bool:
+def _orientation(evidence: Evidence) -> str | None:
     """Either class may be the positive one."""
-    pairs = evidence.weights("probe") or evidence.weights("plain", "apart", "square")
+    pairs = evidence.weights("plain", "apart", "square", fresh=False)
     with np.errstate(all="ignore"):
-        moves = [a[:-1] @ (c.groups[1].mean(axis=0) - c.groups[0].mean(axis=0)) for c, a in pairs]
-    return sum(move < 0 for move in moves) > 0.8 * len(moves)
+        moves = {c: a[:-1] @ (c.groups[1].mean(0) - c.groups[0].mean(0)) for c, a in pairs}
+        long = [a[:-1] @ c.Y[0, :-1] < 0 for c, a in evidence.weights("probe")]
+    for words, turns in SIGNS.items():
+        agree = [(move < 0) == turns(case) for case, move in moves.items()]
+        votes = long if long and words == LOWER else agree
+        if sum(votes) > 0.8 * len(votes) and (words == LOWER or len(agree) > 20):
+            return words
+    return None

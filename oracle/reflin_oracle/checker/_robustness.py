@@ -23,7 +23,7 @@ def robustness(session: Session, judged: Judgement) -> tuple[Robustness, ...]:
         if answer.fault != "missing":
             hard = hard_cases()[asked.id]
             with np.errstate(all="ignore"):
-                problem = _problem(judged, asked, judged.read(answer), hard["expected"])
+                problem = _problem(judged, asked, judged.read(asked, answer), hard["expected"])
             results.append(Robustness(asked.id, hard["why"], problem is None, problem or ""))
     return tuple(results)
 

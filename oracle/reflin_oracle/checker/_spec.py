@@ -14,7 +14,7 @@ from ._case import Case
 from ._evidence import Evidence
 
 # A wrong method. It gives its weights, or a row for each vector at which it might stop.
-# NaN stands for any value.
+# NaN stands for any value. Under the name "" stand right methods, which forestall a wrong name.
 Mutant = Callable[[Case], Any]
 
 

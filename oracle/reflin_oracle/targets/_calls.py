@@ -19,7 +19,8 @@ WEIGHTS: tuple[str, ...] = (
     "theta",
     "theta_",
 )
-WEIGHTS += ("weight", "_weights", "_w", "coefficients", "scaling", "direction", "a", "beta")
+SELDOM_WEIGHTS = ("weight", "_weights", "_w", "coefficients", "scaling", "direction", "a", "beta")
+WEIGHTS += SELDOM_WEIGHTS
 BIASES = ("intercept_", "b_", "bias_", "bias", "b", "w0", "w0_", "intercept", "_bias", "_b")
 THRESHOLDS = ("threshold", "threshold_", "thresh", "cut", "cutoff")
 REPLY_KEYS = ("separable", "predictions", "trace", "start", "projection", "error")
@@ -38,6 +39,7 @@ COUNTS = re.compile(
 SETTING = re.compile(
     "(?i)" + "|".join([*(p.pattern[4:] for p in SYNONYMS.values()), r"tol\w*|eps\w*|margin|seed"])
 )
+STARTS_AND_SIZES = re.compile(r"[abmnNk]0?|(?i:(init\w*)?(w|weights?|theta|bias)_?(0|init\w*)?)")
 SIZED = re.compile(r"(?:(zeros|ones)\()?(n|d)(\s*\+\s*1)?(?(1)\))")
 MEASURES = re.compile(r"(?i)error|loss|cost")
 NOT_ENTRIES = re.compile(
@@ -95,6 +97,8 @@ def _slots(stages: Stages, arguments: Mapping[str, Any]) -> tuple[int, list[str]
     )
     stage = 0 if to_constructor and free(stages[0]) else last
     names = free(stages[stage])
+    if len(names) > 2:  # a start, or a size, is not the data
+        names = [name for name in names if not STARTS_AND_SIZES.fullmatch(name)] or names
     labels = [name for name in names if LABELS.fullmatch(name)]
     samples = [name for name in names if SAMPLES.fullmatch(name)]
     return stage, [samples[0], labels[0]] if samples and labels else names[:2]
@@ -125,8 +129,11 @@ def without_counts(values: Sequence[Any], names: Sequence[str]) -> tuple[Any, ..
     """Several results, less those whose names show that they are neither weights nor bias."""
     if len(names) != len(values):
         return tuple(values)
-    kept = (value for value, name in zip(values, names, strict=True) if not COUNTS.fullmatch(name))
-    return tuple(kept) or tuple(values)
+    pairs = [pair for pair in zip(values, names, strict=True) if not COUNTS.fullmatch(pair[1])]
+    first = next((k for k, (_, name) in enumerate(pairs) if name.lower() in ("w", "weights")), 0)
+    # Only a bias can stand before the weights.
+    kept = [value for k, (value, _) in enumerate(pairs) if k >= first or np.isscalar(value)]
+    return tuple(kept or values)
 
 
 def bind(
@@ -159,7 +166,7 @@ def bind(
 def _data(request: Mapping[str, Any]) -> tuple[list[np.ndarray], dict[str, int]]:
     X, t = np.array(request["X"], request.get("dtype", float)), np.array(request["t"])
     layout = request.get("layout")
-    sizes = {"n": len(t), "d": X.size // len(t)}
+    sizes = {"n": len(t), "d": X.size // len(t) - (layout in ("augmented", "normalised"))}
     if layout == "classes":
         return [X[t == t.max()], X[t != t.max()]], sizes
     return [np.column_stack([X, t])] if layout == "labelled" else [X, t], sizes
@@ -177,7 +184,8 @@ def field(holder: Any, names: Iterable[str]) -> Any:
     """The first of these keys or attributes that holds numbers."""
     for name in names:
         value = holder.get(name) if isinstance(holder, dict) else getattr(holder, name, None)
-        if value is not None and not isinstance(value, bool | str) and not callable(value):
+        is_setting = name in SELDOM_WEIGHTS and not isinstance(holder, dict) and np.isscalar(value)
+        if not (value is None or isinstance(value, bool | str) or callable(value) or is_setting):
             return value
     return None
 

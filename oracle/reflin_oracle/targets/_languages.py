@@ -91,6 +91,11 @@ class Bridged(Served):
 
     def adapter(self) -> str:
         call = f"{self._name}({', '.join(p.name for p in self.stages[-1] if p.required)})"
+        if self.estimator:
+            made = ", ".join(p.name for p in self.stages[0] if p.required)
+            call = call.replace(
+                self._name, f"new {self._name}({made}).{self._definition['trainer']}", 1
+            )
         return self.template.replace("CALL", call)
 
 

@@ -61,13 +61,14 @@ class Python(Served):
     def _set_up(self, child: Child, source: Message) -> Child:
         child.send(json.dumps(self._setup | source) + "\n")
         vars(self).update(self._await_ready(child)["traits"])
+        self.trainer = self.entry.partition(".")[2] or self.trainer
         self.stages = [[_calls.Parameter(*p) for p in stage] for stage in self.stages]
         return child
 
     @property
     def _name(self) -> str:
         if isinstance(self._implementation, str):
-            return self.entry or self._implementation.rpartition(":")[2]
+            return self.entry.partition(".")[0] or self._implementation.rpartition(":")[2]
         name = getattr(self._implementation, "__name__", "")
         return name if name.isidentifier() else "implementation"
 

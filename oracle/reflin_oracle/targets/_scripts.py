@@ -44,7 +44,22 @@ def load(name: str, hints: Sequence[str]) -> tuple[Any, str]:
         target, entry = definitions(Path(source), attribute.partition(".")[0], hints)
         attribute, entry = attribute or entry, "" if attribute else entry
     for part in attribute.split("."):
-        target = getattr(target, part)
+        owner, target = target, getattr(target, part)
+    if inspect.isclass(owner) and inspect.isfunction(inspect.getattr_static(owner, part)):
+        if next(iter(inspect.signature(target).parameters), "") == "self":
+            target = type(owner.__name__, (owner,), {"fit": target})
+    elif entry and inspect.isclass(target) and not any(hasattr(target, x) for x in TRAINERS):
+        with contextlib.suppress(NoEntry):  # or else its constructor does the work
+            methods = {
+                k: v.__code__.co_names for k, v in vars(target).items() if inspect.isfunction(v)
+            }
+            done = methods.pop("__init__", ())
+            if not methods.keys() & set(done):
+                name = choose_entry(methods, hints, source)
+                target, entry = (
+                    type(entry, (target,), {"fit": vars(target)[name]}),
+                    f"{entry}.{name}",
+                )
     return target, entry
 
 
@@ -123,8 +138,8 @@ def _reads_outside(node: ast.stmt) -> bool:
 def _takes_data(node: ast.stmt) -> bool:
     if isinstance(node, ast.ClassDef):
         methods = {n.name: n for n in node.body if isinstance(n, ast.FunctionDef)}
-        built_from_data = "__init__" in methods and len(methods["__init__"].args.args) > 2
-        return bool(methods.keys() & TRAINERS or node.bases or built_from_data)
+        trains = any(len(method.args.args) > 2 for method in methods.values())
+        return bool(methods.keys() & TRAINERS or node.bases or trains)
     return isinstance(node, ast.FunctionDef) and bool(node.args.args or node.args.posonlyargs)
 
 

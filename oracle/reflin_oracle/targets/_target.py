@@ -86,8 +86,8 @@ class Served(Target):
             child = self._child = self._child or self._start()
             try:
                 child.send(self._encode(request))
-            except TypeError as error:  # the request does not fit its parameters
-                yield {"id": request["id"], "error": f"TypeError: {error}"}
+            except (TypeError, ValueError) as error:  # it does not fit the parameters
+                yield {"id": request["id"], "error": f"it cannot be given these arguments: {error}"}
                 continue
             # The first call may import and compile.
             allowed, self._cold = self.timeout * (1 + self._cold), False

@@ -25,10 +25,10 @@ import numpy as np
 from . import _calls, _scripts
 
 IN_WORKER = "REFLIN_CHECK_WORKER"
+OURS = (str(Path(__file__).parent), "<frozen")
 NOT_THE_USERS = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    str(Path(__file__).parent),
-    "<frozen",
+    *OURS,
 )
 
 
@@ -41,7 +41,8 @@ def describe(error: BaseException) -> str:
     """With the last line of the user's own code that it passed through."""
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if not frame.filename.startswith(NOT_THE_USERS)]
-    places = [(frame.filename, frame.lineno) for frame in own or frames[2:]]
+    others = [frame for frame in frames if not frame.filename.startswith(OURS)]
+    places = [(frame.filename, frame.lineno) for frame in own or others]
     text = str(error)
     if isinstance(error, SyntaxError) and error.filename:
         places, text = [(error.filename, error.lineno)], error.msg

@@ -46,7 +46,8 @@ class Corrections(Version):
         if case.role == "inseparable":
             return
         if answer.a is not None:
-            yield from self.judge_weights(case, answer, answer.a)
+            if not self.traits.may_not_move(case):
+                yield from self.judge_weights(case, answer, answer.a)
             yield from self._judge_trace(case, answer)
             if self.precision.separates(case, answer.a):
                 yield Outcome("separates")
@@ -133,7 +134,7 @@ class FixedStep(Corrections):
         small = [k for c, k in long if len(c.t) <= 8 or batch]
         self.steady = bool(self.unit) and all(traits.is_whole(k, self.unit) for k in small)
         # Corrections in the first pass say nothing of a rate that falls from pass to pass.
-        self.whole = self.steady
+        self.whole = self.steady = self.steady and not traits.is_unit
         self.steady &= any(k.c.max() > 3.5 * self.unit for k in small)
         self._describe()
         self.flaws += self._flaws()

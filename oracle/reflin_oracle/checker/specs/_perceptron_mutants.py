@@ -95,4 +95,13 @@ def bound_to(version: Version, changes: dict[str, Change], batch: bool) -> dict[
                 found += [late, _with_bias(np.vstack([late[-24:], heading]), np.nan)]
         return np.vstack(found)
 
-    return {**OTHER_METHODS, **{name: partial(ends, change) for name, change in changes.items()}}
+    def cut_short(case: Case) -> np.ndarray:
+        start = [] if (known := traits.start(case)) is None else known
+        rules = (replace(base, bias_step=step) for base in bases for step in (1.0, 0.0))
+        return np.vstack([rule.path(case, start, PASSES).a[1:] for rule in dict.fromkeys(rules)])
+
+    return {
+        "": cut_short,
+        **OTHER_METHODS,
+        **{name: partial(ends, change) for name, change in changes.items()},
+    }

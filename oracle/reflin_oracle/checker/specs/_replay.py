@@ -66,6 +66,7 @@ class Replay(Version):
         self.visits += path.effort[-1, 2] + 40
         sizes = np.abs(path.a).max(axis=1)
         slack = self.precision.absolute + self.precision.relative * sizes + 1e-12
+        slack += 1e-7 * np.cumsum(sizes)  # float32 rounds each sum
         (near,) = np.nonzero(np.abs(path.a - a).max(axis=1) <= slack)
         if len(near) and (near[-1] < path.sure - 1 or near[-1] == len(path.a) - 1):
             return Stop(path, near[0], near[-1])

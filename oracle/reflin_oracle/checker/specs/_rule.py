@@ -96,9 +96,11 @@ class Rule:
                 score = sum(map(mul, a, Y[i]))
                 excess = score - bar
                 decisive = score if self.step == "relax" else excess
-                if sure is None and abs(decisive) < (reach := largest * lengths[i]) >> 16:
+                if sure is None and abs(decisive) < (reach := largest * lengths[i]) >> 13:
                     # Weights that have cancelled keep the rounding of their former size.
-                    doubt = NEAR_TIE * (sum(map(abs, map(mul, a, Y[i]))) + reach / 32)
+                    doubt = NEAR_TIE * (
+                        sum(map(abs, map(mul, a, Y[i]))) + reach * (64 + len(points)) / 2048
+                    )
                     if abs(decisive) <= doubt and (decisive or not self._is_exact(case)):
                         sure = len(points)
                 if excess > 0 and (score or bar >= 0):

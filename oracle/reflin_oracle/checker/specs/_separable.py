@@ -33,6 +33,7 @@ def inputs(dimension: int | None) -> Iterator[Case]:
         for n, d, draw in shapes(None, ((5, 2), (6, 2), (7, 3), (8, 3), (65, 9), (257, 33))):
             X, t = draw.separable(n, d, np.sqrt(d) / 2, 0)
             yield fresh("long", "plain", LARGE * (X + 3 * (np.arange(n) % 4 == 0)[:, None] * X), t)
+        yield from _enlarged({case.id: case for case in probes})
     if dimension != 1:
         for sign, word in ((1, "up"), (-1, "down")):
             yield _agreeing(word, sign, dimension or 9)
@@ -44,6 +45,22 @@ def inputs(dimension: int | None) -> Iterator[Case]:
     for d in widths:
         yield from still(d)
     yield from still(widths[-1], 2)
+
+
+def _enlarged(probes: dict[str, Case]) -> Iterator[Case]:
+    """What a probe shows on two features it shows among many, and with its rows repeated."""
+    for name, role, scale in (
+        ("two-four", "slow", 1),
+        ("off-centre", "plain", 1),
+        ("row-0", "plain", LARGE),
+        ("row-2-flipped", "plain", LARGE),
+    ):
+        X, t = probes[name].X * scale, probes[name].t
+        if scale > 1:
+            yield fresh(f"long-{name}", role, X, t)
+        rows = np.arange(257) * len(t) // 257
+        turned = on_grid(X @ Draw(33).orthonormal(X.shape[1], 33), 2**12 / scale)
+        yield fresh(f"{'long-' * (scale > 1)}{name}", role, turned[rows], t[rows])
 
 
 def _padded_counter(counter: Case) -> Case:

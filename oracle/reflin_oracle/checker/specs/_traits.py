@@ -73,10 +73,14 @@ class Traits:
         self._reflects = reflects
         self.evidence, self.precision, self.scaled = evidence, evidence.precision, scaled
         self.pairs = [(c, a) for c, a in evidence.weights() if c.role != "inseparable"]
+        lengths = [(np.linalg.norm(a), np.linalg.norm(a[:-1])) for _, a in self.pairs if a.any()]
+        self.is_unit = len(lengths) > 9 and bool(
+            (np.abs(np.array(lengths) - 1) < 0.02).all(0).any()
+        )
         self.unused = np.concatenate([[], *(a[:-1][~c.X.any(axis=0)] for c, a in self.pairs)])
         self._start, self._starts = start, dict[int, np.ndarray | None]()
         self.spread = self.bias_spread = 0.0  # bound what is not known of the start
-        self.measured = not start and not scaled and self._repeats_its_start()
+        self.measured = not (start or scaled or self.is_unit) and self._repeats_its_start()
         self.told = all(self._told(evidence.answers[c], a) for c, a in self.pairs)
         if not (start or self.measured or self.told):
             self._bound_the_start()
@@ -99,7 +103,7 @@ class Traits:
         if abs(large[0]) > MOVED:
             return small if abs(small[0]) < MOVED else None
         # A step that is divided by the sample's length brings the first weight nearer to 0.
-        return large if abs(large[0]) > 1.01 * abs(small[0]) + 1e-4 else None
+        return large if self._reflects and abs(large[0]) > 1.01 * abs(small[0]) + 1e-4 else None
 
     @cached_property
     def _widest(self) -> int:
@@ -117,6 +121,13 @@ class Traits:
 
     def _bound_the_start(self) -> None:
         seen = [*np.abs(self.unused)]
+        if self.is_unit and self.unused.any():
+            # Only beside a correction does the start keep its proportion.
+            idle = [np.abs(a[:-1][~c.X.any(axis=0)]) for c, a in self.pairs if not c.X.any(0).all()]
+            moved = [float(v.max()) for v in idle if v.max() < 0.01]
+            self.spread = self.bias_spread = 5 * max(moved, default=1e-3)
+            self.pairs = [(c, a) for c, a in self.pairs if not self.may_not_move(c)]
+            return
         stills = self._still(self._widest) if self._widest and not self.scaled else []
         if stills and (self._reflects or abs(stills[1][0]) > MOVED):
             seen += [abs(a[0]) for a in stills if 1e-4 < abs(a[0]) < MOVED]
@@ -130,6 +141,11 @@ class Traits:
         sizes = {float(f"{abs(a[-1]):.3g}") for a in single if abs(a[-1]) < MOVED} - {0}
         if sizes and (self.spread or not self._bias_starts_at_zero()):
             self.bias_spread = max(self.spread, 4 * max(sizes))
+
+    def may_not_move(self, case: Case) -> bool:
+        """Whether the answer may be a rescaled start, which cannot be told from a correction."""
+        easy = case.role in ("probe", "opposed", "counter") or case.id.startswith("still")
+        return self.is_unit and bool(self.unused.any()) and (easy or case.id.startswith("long"))
 
     def _adds_samples_to_zero(self) -> bool:
         """With no still input to show it, a start shows as what the long samples leave over."""

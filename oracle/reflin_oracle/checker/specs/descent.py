@@ -190,7 +190,8 @@ class Descent(Version):
             yield holds(
                 "minimum", progress >= LEAST_PROGRESS, problem, "stops far from the minimum"
             )
-        else:
+        elif case.role == "exact" or len(case.t) < 40 or self.scatter < 1e-6:
+            # Otherwise the noise of an order, which a pass over few rows cancels, has no bound.
             yield holds("minimum", self._is_on_the_way(case, a), NOT_MINIMUM)
 
     def _is_on_the_way(self, case: Case, a: np.ndarray) -> bool:

@@ -79,6 +79,17 @@ class Relaxation(Corrections):
         if len(touching) > len(plain) / 3:
             problem = "A sample is left on the boundary."
             self.flaws.append((touching[0], Outcome("rule", problem, ONLY_REACHES)))
+        # Each correction of y raises its own margin by c·‖y‖², which should be its shortfall.
+        small = [
+            (c, k) for c, k in traits.counted if len(c.t) < 4 and c.role in ("plain", "opposed")
+        ]
+        gains = np.concatenate([[], *(k.c * (k.rows**2).sum(axis=1) for _, k in small)])
+        gains = gains[gains > 1e-3 * gains.max(initial=0)]
+        if len(gains) > 8 and np.allclose(
+            gains / gains.min(), np.round(gains / gains.min()), 0, 2e-3
+        ):
+            problem = "Its steps do not depend on how far a sample falls short."
+            self.flaws.append((small[0][0], Outcome("rule", problem)))
 
     def judge_weights(self, case: Case, answer: Answer, a: np.ndarray) -> Iterable[Outcome]:
         problem = "The weights grow without bound, though no valid step moves away from a solution."
