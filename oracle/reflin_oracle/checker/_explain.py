@@ -65,9 +65,8 @@ def _mutant_like(judged: Judgement) -> str | None:
             if (vectors := mutant(case)) is None:
                 continue
             if gives(vectors, sign * a):
-                right = judged.spec.expected(case)[
-                    : np.shape(vectors)[-1] - np.isnan(vectors).any()
-                ]
+                whole = gives(np.nan_to_num(vectors), sign * a)
+                right = judged.spec.expected(case)[: np.shape(vectors)[-1] - (not whole)]
                 hits += not gives(right, sign * a)
             elif (misses := misses + 1) > len(pairs) // 12:
                 return 0

@@ -220,7 +220,7 @@ class FixedStep(Corrections):
         if case.role == "probe" and not (traits.large_bias_step or traits.scaled):
             yield from self._judge_single_correction(case, a)
         # Rescaled weights hide the size of a start, which only long samples then drown.
-        trusted = is_long(case) or self.steady or not traits.unused.any()
+        trusted = is_long(case) or self.steady or not (traits.unused.any() or traits.is_unit)
         if not trusted or not (k := traits.counts(case, a, answer)):
             return
         yield from self.judge_span(k)
@@ -255,6 +255,10 @@ class FixedStep(Corrections):
         """Any one correction settles these rows. A tie rule may leave one class out of a batch."""
         if (start := self.traits.start(case)) is None or (self.batch and self.traits.spread):
             return
+        if self.traits.is_unit and any(
+            self.precision.same(a, x) for x in self.traits.stills(len(a) - 1)
+        ):
+            return  # its start, rescaled
         added = a - start
         if np.abs(added[:-1]).max() > 10 * self.traits.noise + 1e-3:
             scores = case.Y[:, :-1] @ start[:-1]

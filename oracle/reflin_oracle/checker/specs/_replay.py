@@ -45,7 +45,7 @@ def starts(traits: Traits) -> Iterator[NamedStart]:
             yield words, lambda c, _, w=w, w0=w0: np.append(np.full(c.X.shape[1], w), w0)  # type: ignore[misc]
     if traits.measured or traits.told:
         yield "not zeros, and read from its answers", traits.start
-    for words, start in DATA_STARTS.items() if not traits.unused.any() else ():
+    for words, start in DATA_STARTS.items() if not (traits.unused.any() or traits.scaled) else ():
         yield words, lambda c, _, start=start: start(c)  # type: ignore[misc]
 
 

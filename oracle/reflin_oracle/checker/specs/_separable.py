@@ -50,7 +50,7 @@ def inputs(dimension: int | None) -> Iterator[Case]:
 def _enlarged(probes: dict[str, Case]) -> Iterator[Case]:
     """What a probe shows on two features it shows among many, and with its rows repeated."""
     for name, role, scale in (
-        ("two-four", "slow", 1),
+        ("close", "slow", 1),
         ("off-centre", "plain", 1),
         ("row-0", "plain", LARGE),
         ("row-2-flipped", "plain", LARGE),

@@ -85,7 +85,7 @@ class Traits:
         if not (start or self.measured or self.told):
             self._bound_the_start()
 
-    def _still(self, d: int, copies: int = 1) -> list[np.ndarray]:
+    def stills(self, d: int, copies: int = 1) -> list[np.ndarray]:
         """The two answers, the one with the smaller first weight first."""
         found = []
         for wanted in still(d, copies):
@@ -97,7 +97,7 @@ class Traits:
         return sorted(found, key=lambda a: abs(a[0])) if len(found) == 2 else []
 
     def _unmoved(self, d: int, copies: int = 1) -> np.ndarray | None:
-        if not (found := self._still(d, copies)):
+        if not (found := self.stills(d, copies)):
             return None
         small, large = found
         if abs(large[0]) > MOVED:
@@ -125,10 +125,11 @@ class Traits:
             # Only beside a correction does the start keep its proportion.
             idle = [np.abs(a[:-1][~c.X.any(axis=0)]) for c, a in self.pairs if not c.X.any(0).all()]
             moved = [float(v.max()) for v in idle if v.max() < 0.01]
-            self.spread = self.bias_spread = 5 * max(moved, default=1e-3)
+            self.spread = 5 * max(moved, default=1e-3)
+            self.bias_spread = 50 * self.spread  # where corrections cancel, it is magnified
             self.pairs = [(c, a) for c, a in self.pairs if not self.may_not_move(c)]
             return
-        stills = self._still(self._widest) if self._widest and not self.scaled else []
+        stills = self.stills(self._widest) if self._widest and not self.scaled else []
         if stills and (self._reflects or abs(stills[1][0]) > MOVED):
             seen += [abs(a[0]) for a in stills if 1e-4 < abs(a[0]) < MOVED]
         self.spread = (2 if len(seen) > 30 else 5) * float(max(seen, default=0))
@@ -183,6 +184,7 @@ class Traits:
         width = len(inverse)
         sizes = np.maximum(np.abs(a), np.abs(start))[:width]
         error = self.noise + self.precision.relative * (sizes + sizes.max() / 10) + 1e-300
+        error += 1e-3 * self.is_unit  # rescaling can hide a start altogether
         moved = a - start
         c, slack = moved[:width] @ inverse, error @ np.abs(inverse)
         leftover = np.abs(moved[:width] - c @ rows[:, :width])
@@ -230,7 +232,7 @@ class Traits:
         ranges = []
         for asked, k in self.counted:
             if (len(asked.t) < 40 and asked.X.shape[1] < 9) or len(self.counted) < 30:
-                trusted = is_long(asked) or not self.spread
+                trusted = is_long(asked) or not (self.spread or self.is_unit)
                 ends = self.bias_range(k, self.bias_spread) if trusted else (-np.inf, np.inf)
                 ranges.append(np.array(ends) / self.bias_unit(asked))
         low, high = min(ranges, key=np.ptp, default=(-np.inf, np.inf))

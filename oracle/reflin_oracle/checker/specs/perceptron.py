@@ -52,7 +52,7 @@ def rules(traits: Traits, orders: list[str], start: NamedStart) -> Iterator[Rule
     rates = [step * k for k in (1, 2, n) for step in traits.steps[-1:] + traits.steps[:1]]
     rates = list(dict.fromkeys(_shortest(rate, traits) for rate in rates))
     long, plausible = traits.evidence.weights("opposed", "probe", fresh=False), []
-    for decay, order, tie, rate in product(DECAYS, orders, TIES, rates):
+    for decay, order, tie, rate in product([""] if traits.scaled else DECAYS, orders, TIES, rates):
         rule = Rule(order, tie, decay, rate, traits.bias_step)
         if Replay(traits, rule, start).could_give(long):
             plausible.append(rule)
@@ -124,7 +124,9 @@ def never_moves(evidence: Evidence, name: str) -> Version | None:
 
 def identify(evidence: Evidence, batch: bool) -> Version:
     name = "never updates: from a zero start a score of 0 is a mistake"
-    version = never_moves(evidence, name) or as_given(evidence, batch)
+    if stuck := never_moves(evidence, name):
+        return stuck
+    version = as_given(evidence, batch)
     # Scaling shows on long samples: as small weights, or as a bias that carries their mean.
     long = [np.abs(a) for c, a in evidence.weights("opposed", "blocks", fresh=False)]
     if all(a[:-1].max() < 1e-3 or a[-1] > MOVED * a[:-1].max() for a in long) and any(

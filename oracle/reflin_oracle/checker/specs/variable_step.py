@@ -138,10 +138,13 @@ class Relaxation(Corrections):
 
     def like_it(self) -> Iterator[Rule]:
         rule = replace(USUAL, order="shuffle", bias_step=float(self.evidence.has_bias()))
-        for factor, margin in [(0.5, 1.0), (1.0, 1.0), (1.9, 1.0), (1.0, 0.1)]:
+        # From a start that is known and not zero, the margins have shown the factor.
+        shown = self.rule and self.traits.measured and self.traits.unused.any()
+        for factor, margin in [] if shown else [(0.5, 1.0), (1.0, 1.0), (1.9, 1.0), (1.0, 0.1)]:
             yield replace(rule, rate=factor, margin=margin)
         if self.rule:
             yield replace(self.rule, order="shuffle", until="mistakes")
+            yield replace(self.rule, order="shuffle", until="separated")
 
 
 def _measured_steps(traits: Traits) -> Iterator[Rule]:
