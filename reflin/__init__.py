@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from reflin._api import *  # noqa: F403
+    from reflin._io.model_file import load, save
 
 _MODULES = ("criteria", "datasets", "plot", "sklearn")
 
@@ -47,7 +48,8 @@ def __getattr__(name: str) -> Any:
     if name in _MODULES:
         return importlib.import_module(f"reflin.{name}")
     if name in __all__:
-        return getattr(importlib.import_module("reflin._api"), name)
+        home = "reflin._io.model_file" if name in ("load", "save") else "reflin._api"
+        return getattr(importlib.import_module(home), name)
     raise AttributeError(f"module 'reflin' has no attribute {name!r}")
 
 

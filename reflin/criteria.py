@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from reflin._numerics import as_floats, dot
+from reflin._core.numerics import as_floats, dot
 
 __all__ = ["fisher", "normalised_samples", "perceptron", "squared_error"]
 
@@ -23,8 +23,7 @@ def perceptron(a: ArrayLike, Y: ArrayLike) -> Array:
     counts in full. (`maximum` would count half of it, and `relu` none.)
     """
     a, Y = as_floats(a, Y)
-    margins = dot(Y, a)
-    return jnp.sum(jnp.where(margins > 0, 0, -margins))
+    return jnp.sum(_perceptron_terms(dot(Y, a)))
 
 
 def squared_error(a: ArrayLike, Y: ArrayLike, b: ArrayLike) -> Array:
@@ -32,10 +31,21 @@ def squared_error(a: ArrayLike, Y: ArrayLike, b: ArrayLike) -> Array:
     a, Y, b = as_floats(a, Y, b)
     if b.shape not in ((), Y.shape[:1]):
         raise ValueError(f"b has shape {b.shape}, but needs one target for each row of Y {Y.shape}")
-    return jnp.sum((dot(Y, a) - b) ** 2)
+    return jnp.sum(_squared_error_terms(dot(Y, a), b))
 
 
 def fisher(w: ArrayLike, S_b: ArrayLike, S_w: ArrayLike) -> Array:
     """J_F(w) = wᵀS_b w / wᵀS_w w."""
     w, S_b, S_w = as_floats(w, S_b, S_w)
     return dot(w, dot(S_b, w)) / dot(w, dot(S_w, w))
+
+
+# Each sample's term, as a function of its margin aᵀy_i. The methods differentiate these.
+
+
+def _perceptron_terms(margins: Array) -> Array:
+    return jnp.where(margins > 0, 0, -margins)
+
+
+def _squared_error_terms(margins: Array, b: Array) -> Array:
+    return (margins - b) ** 2

@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 import reflin
-from reflin._methods import Fisher, Method
-from reflin._predict import class_scores
-from reflin._state import Status
+from reflin._api.use import class_scores
+from reflin._core.method import Method
+from reflin._core.state import Status
+from reflin._methods import Fisher
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin

@@ -22,6 +22,13 @@ multiclass_option = click.option(
 trace_option = click.option(
     "--trace", is_flag=True, help="Add the criterion and the training errors after each step."
 )
+backend_option = click.option(
+    "--backend",
+    type=click.Choice(["tuned", "dense"]),
+    default="tuned",
+    show_default=True,
+    help="dense is the plain, slower reference.",
+)
 device_option = click.option(
     "--device", help="cpu, gpu or tpu; gpu:1 is the second GPU, and gpu:all every one."
 )
@@ -31,7 +38,7 @@ def build_methods(names: Sequence[str], settings: Settings) -> list[Any]:
     """The methods with their options, which are checked now and not midway through the work."""
     import jax
 
-    from reflin._inputs import check_options
+    from reflin._api.inputs import check_options
     from reflin._methods import METHODS
 
     if settings.has_start and set(names) <= set(DIRECT_METHODS):

@@ -29,6 +29,7 @@ MAX_PRINTED_CLASSES = 12
 @_options.positive_option
 @_training.multiclass_option
 @_training.device_option
+@_training.backend_option
 @_training.trace_option
 @_figures.plot_option
 @_options.json_option
@@ -44,6 +45,7 @@ def command(
     positive: str | None,
     multiclass: str,
     device: str | None,
+    backend: str,
     trace: bool,
     plot_file: Path | None,
     as_json: bool,
@@ -78,6 +80,7 @@ def command(
         trace=trace or plot_file is not None,
         feature_names=train.feature_names,
         devices=devices,
+        backend=backend,
     )
     report |= {
         "classes": model.classes,

@@ -29,6 +29,7 @@ from reflin._cli import _figures, _options, _output, _runtime, _training
 @_options.data_option
 @_training.multiclass_option
 @_training.device_option
+@_training.backend_option
 @_training.trace_option
 @_figures.plot_option
 @_options.json_option
@@ -40,6 +41,7 @@ def command(
     data: Path | None,
     multiclass: str,
     device: str | None,
+    backend: str,
     trace: bool,
     plot_file: Path | None,
     as_json: bool,
@@ -76,6 +78,7 @@ def command(
                 multiclass=multiclass,
                 trace=trace or plot_file is not None,
                 devices=devices,
+                backend=backend,
             )
             models.append(model)
             results.append(result | {"test_errors": _training.count_errors(model, *test)})

@@ -9,12 +9,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from reflin._inputs import check_options
+from reflin._api.inputs import check_options
+from reflin._api.model import Model
+from reflin._api.tasks import discriminants
+from reflin._core.method import Method
+from reflin._core.state import Projection, Status, Trace
 from reflin._io.atomic import write_text
-from reflin._methods import METHODS, Method
-from reflin._model import Model, Projection
-from reflin._multiclass import discriminants
-from reflin._state import Status, Trace
+from reflin._methods import METHODS
 
 FORMAT, VERSION = "reflin-model", 1
 MAX_BYTES = 2**30

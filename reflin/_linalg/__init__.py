@@ -1,1 +1,1 @@
-"""Centring, scatter and factorisation: what least squares, Ho-Kashyap and Fisher share."""
+"""Linear algebra on small arrays: summaries, factors, and what they solve. Nothing here reads X."""

@@ -1,18 +1,22 @@
 """A rank-revealing factor of the scatter S, and what it solves.
 
 It holds a basis among the columns of A, a triangular R with RᵀR the scatter of that basis, and the
-coefficients that give every other column from it.
+coefficients that give every other column from it. A is the centred data, in `Units`.
 """
 
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.scipy.linalg import cho_solve, solve_triangular
 
-from reflin._compile import compiled
-from reflin._linalg.centred import Units
-from reflin._numerics import dot, epsilon, generic_vector
+from reflin._core.numerics import dot, epsilon, generic_vector, root
+from reflin._linalg.lapack import cholesky, solve_factored, solve_triangular
+
+
+class Units(NamedTuple):
+    scale: Array  # (d,) powers of two, which divide without rounding
+    tolerance: Array  # the relative size of the rounding in a column of A
+    total_weight: Array
 
 
 class Factor(NamedTuple):
@@ -34,6 +38,11 @@ class Factor(NamedTuple):
         return epsilon(self.R) * self.condition ** jnp.where(self.needs_refining, 1, 2)
 
     @property
+    def lengths(self) -> Array:
+        """Of the centred columns, in the original units."""
+        return self.norms * self.units.scale
+
+    @property
     def root(self) -> Array:
         """A small matrix with the same scatter as the data."""
         return dot(self.R * self._basis_scale[None], self.B)
@@ -46,15 +55,37 @@ class Factor(NamedTuple):
 
     def split(self, v: Array) -> tuple[Array, Array]:
         """S⁺v and the part of v in the null space of S, which is exactly 0 if only rounding."""
-        known, (scale, tolerance, total_weight) = self._on_basis(v), self.units
-        unexplained = v - dot(known, self.B)
-        whitened = solve_triangular(self.R, known / self._basis_scale, trans="T")
-        reach = jnp.linalg.norm(lax.stop_gradient(whitened)) + lax.rsqrt(total_weight)
-        sizes = jnp.abs(v) + reach * self.norms * scale
-        noise = tolerance * (sizes + dot(self._on_basis(sizes), jnp.abs(self.B)))
-        unexplained = jnp.where(jnp.abs(unexplained) > noise, unexplained, 0)
+        unexplained, _ = self.unexplained(v)
         in_range = self._spread(dot(self.B, unexplained))
-        return self._solve(known + in_range), unexplained - dot(in_range, self.B)
+        return self._solve(self._on_basis(v) + in_range), unexplained - dot(in_range, self.B)
+
+    def unexplained(self, v: Array) -> tuple[Array, Array]:
+        """What of v its entries on the basis do not account for, and the rounding in that."""
+        known, (_, tolerance, total_weight) = self._on_basis(v), self.units
+        unexplained = v - dot(known, self.B)
+        whitened = solve_triangular(self.R, known / self._basis_scale, transposed=True)
+        reach = jnp.linalg.norm(lax.stop_gradient(whitened)) + lax.rsqrt(total_weight)
+        sizes = jnp.abs(v) + reach * self.lengths
+        noise = tolerance * (sizes + dot(self._on_basis(sizes), jnp.abs(self.B)))
+        return jnp.where(jnp.abs(unexplained) > noise, unexplained, 0), noise
+
+    def null_vector(self, z: Array) -> Array:
+        """The w in the null space with wᵀv = zᵀ·unexplained(v)."""
+        return z.at[self.basis].add(-dot(self.B, z))
+
+    def loss(self, w: Array, size: Array) -> Array:
+        """The error of w = S⁺v over ε, if v/lengths is known to ε·size.
+
+        Dependent columns under a small ridge have small weights, and errors that are not small.
+        """
+        largest = jnp.abs(w * jnp.broadcast_to(self.lengths, w.shape)).max()
+        return lax.stop_gradient(jnp.where(largest > 0, self.condition**2 * size / largest, 0))
+
+    def for_many_solves(self) -> "Factor":
+        """Once they are large, two products are several times quicker than four substitutions."""
+        half = solve_triangular(self.R, jnp.eye(len(self.R), dtype=self.R.dtype))
+        half /= self._basis_scale[:, None]
+        return self._replace(inverse=(half.T, dot(self.B.T, self._spread(half))))
 
     @property
     def _basis_scale(self) -> Array:
@@ -64,23 +95,47 @@ class Factor(NamedTuple):
         return jnp.where(self.alive, v[self.basis], 0)
 
     def _spread(self, v: Array) -> Array:
-        return cho_solve((self.overlap, False), v)
+        return solve_factored(self.overlap, v)
 
     def _solve(self, v: Array) -> Array:
-        on_basis = cho_solve((self.R, False), v / self._basis_scale) / self._basis_scale
+        on_basis = solve_factored(self.R, v / self._basis_scale) / self._basis_scale
         return dot(self._spread(on_basis), self.B)
 
 
-def for_many_solves(factor: Factor) -> Factor:
-    """Two products are several times quicker than four triangular solves, once they are large."""
-    return factor._replace(inverse=_inverse(factor)) if len(factor.R) >= 128 else factor
+def from_rows(M: Array, units: Units) -> Factor:
+    """The factor of MᵀM."""
+    norms = root(jnp.sum(M**2, axis=0))
+    basis, alive, R, rest = gram_schmidt(M, units.tolerance * norms, units.scale)
+    return factor_of(units, norms, basis, alive, R, rest, jnp.arange(len(norms)))
 
 
-@compiled
-def _inverse(factor: Factor) -> tuple[Array, Array]:
-    half = solve_triangular(factor.R, jnp.eye(len(factor.R), dtype=factor.R.dtype))
-    half /= factor._basis_scale[:, None]
-    return half.T, dot(factor.B.T, factor._spread(half))
+def gram_schmidt(M: Array, noise: Array, scale: Array) -> tuple[Array, Array, Array, Array]:
+    """Take the largest remaining column and subtract it from the others, until only noise is left.
+
+    Returns the columns taken, which places are in use, their triangle R, and the other columns in
+    the same coordinates. Taking large columns first keeps the others' coefficients small.
+    """
+    d = M.shape[1]
+
+    def eliminate(carry: tuple[Array, Array], _: None) -> tuple[tuple[Array, Array], tuple]:
+        M, noise = carry
+        left = root(jnp.sum(M**2, axis=0))
+        independent = left > noise
+        pivot = jnp.argmax(jnp.where(independent, left * scale, -1)).astype(jnp.int32)
+        length = jnp.where(independent[pivot], left[pivot], 1)
+        q = jnp.where(independent[pivot], M[:, pivot] / length, 0)
+        others = independent & (jnp.arange(d) != pivot)
+        row = jnp.where(others, dot(q, M), jnp.where(independent, length, 0))
+        M = jnp.where(others[None], M - jnp.outer(q, row), 0)
+        # A column inherits the rounding of each column that is subtracted from it.
+        noise = jnp.hypot(noise, lax.stop_gradient(row / length) * noise[pivot])
+        return (M, noise), (pivot, independent[pivot], row)
+
+    start = M, lax.stop_gradient(noise)
+    _, (basis, alive, rows) = lax.scan(eliminate, start, length=min(M.shape))
+    R = jnp.where(alive[None], rows[:, basis], jnp.eye(len(basis), dtype=M.dtype))
+    taken = jnp.any(alive[:, None] & (basis[:, None] == jnp.arange(d)[None]), axis=0)
+    return basis, alive, R, jnp.where(taken[None], 0, rows)
 
 
 def factor_of(
@@ -99,7 +154,7 @@ def factor_of(
 
     own = alive[:, None] & (basis[:, None] == jnp.arange(d)[None])
     B = own.astype(C.dtype).at[:, columns].add(C)
-    overlap = jnp.linalg.cholesky(jnp.eye(m, dtype=C.dtype) + dot(C, C.T), upper=True)
+    overlap = cholesky(jnp.eye(m, dtype=C.dtype) + dot(C, C.T))
     condition = condition_of(R, lengths)
     rank, needs_refining = alive.sum(), jnp.bool_(True)
     return Factor(basis, alive, R, B, overlap, units, norms, rank, condition, needs_refining)
@@ -110,6 +165,6 @@ def condition_of(R: Array, lengths: Array) -> Array:
     R = lax.stop_gradient(R / lengths[None])
 
     def iterate(_: Array, v: Array) -> Array:
-        return cho_solve((R, False), v / jnp.linalg.norm(v))
+        return solve_factored(R, v / jnp.linalg.norm(v))
 
     return jnp.sqrt(jnp.linalg.norm(lax.fori_loop(0, 4, iterate, generic_vector(R[0]))))

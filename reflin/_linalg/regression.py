@@ -1,18 +1,26 @@
 """The least-squares solution of smallest norm, the bias counted in the norm."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import jax.numpy as jnp
 from jax import Array, lax
 
-from reflin._compile import compiled
-from reflin._linalg.centred import Centred, Means
+from reflin._core.numerics import dot, epsilon, only_if, root
+from reflin._core.scatter import Means
 from reflin._linalg.factor import Factor
-from reflin._linalg.factorise import factorise
-from reflin._numerics import dot, root
-from reflin._samples import Samples
 
 REFINEMENTS = 2
+
+
+class Rows(Protocol):
+    """The centred rows, or any with their scatter."""
+
+    @property
+    def weight(self) -> Array: ...
+
+    def scores(self, w: Array) -> Array: ...
+
+    def correlations(self, values: Array) -> Array: ...
 
 
 class Intercept(NamedTuple):
@@ -27,10 +35,10 @@ class Intercept(NamedTuple):
 
 
 class Regression(NamedTuple):
-    """What Y⁺ needs that depends on neither the classes nor the targets. It holds no data."""
+    """The protocol `Inverse`: what Y⁺ needs that depends on neither the classes nor the targets."""
 
     factor: Factor
-    means: Means
+    centre: Means | None  # what was subtracted from the rows
     ridge: Array | None
     intercept: Intercept
 
@@ -38,26 +46,36 @@ class Regression(NamedTuple):
     def rank(self) -> Array:
         return self.factor.rank + 1
 
-    def solve(self, data: Samples, targets: Array) -> tuple[Array, Array]:
-        """The `a` whose scores come nearest to the targets; and, if no ridge, those scores."""
-        level = dot(data.weight, targets) / self.factor.units.total_weight
-        only_mean = Means(*(values[:1] for values in self.means))
-        A = Centred(data, jnp.zeros(len(data.t), jnp.int32), only_mean, self.factor.units)
-        w = self.slopes(A, targets - level)
-        return self.with_bias(w, level), A.scores(w) + level
+    @property
+    def condition(self) -> Array:
+        return self.factor.condition
 
-    def slopes(self, A: Centred, deviations: Array) -> Array:
+    def noise(self, a: Array, b: Array) -> Array:
+        # Rounding comes from the solve, and from the size of the data before it was centred.
+        offset = dot(jnp.abs(a[:-1]), jnp.abs(self.intercept.mean))
+        return 16 * self.factor.error * b.max() + 4 * epsilon(a) * offset
+
+    def solve(self, A: Rows, level: Array, deviations: Array) -> tuple[Array, Array, Array | None]:
+        """`Design.nearest`, for targets given as their mean and their deviations from it."""
+        w = self._slopes(A, deviations)
+        scores, loss = A.scores(w), None
+        if self.ridge is not None:
+            misfit = root(dot(A.weight, (deviations - scores) ** 2) / A.weight.sum())
+            loss = self.factor.loss(w, misfit * root(A.weight.max()))
+        return self._with_bias(w, level), scores + level, loss
+
+    def _slopes(self, A: Rows, deviations: Array) -> Array:
         ridge = 0 if self.ridge is None else self.ridge
 
         def refine(_: Array, w: Array) -> Array:
             return w + self.factor.solve(A.correlations(deviations - A.scores(w)) - ridge * w)
 
         w = self.factor.solve(A.correlations(deviations))
-        return lax.cond(
-            self.factor.needs_refining, lambda: lax.fori_loop(0, REFINEMENTS, refine, w), lambda: w
+        return only_if(
+            self.factor.needs_refining, lambda: lax.fori_loop(0, REFINEMENTS, refine, w), w
         )
 
-    def with_bias(self, w: Array, level: Array) -> Array:
+    def _with_bias(self, w: Array, level: Array) -> Array:
         mean, lift, unmet = self.intercept
         gap = level - dot(mean, w)
         a = jnp.pad(w, (0, 1)) + gap * lift
@@ -65,13 +83,7 @@ class Regression(NamedTuple):
         return a + (level - dot(mean, a[:-1]) - a[-1] - gap * unmet) * lift
 
 
-def regression_on(A: Centred, means: Means, ridge: Array | None) -> Regression:
-    factor = factorise(A if ridge is None else A.with_ridge(root(ridge)))
-    return Regression(factor, A.means, ridge, _intercept(factor, means, ridge))
-
-
-@compiled
-def _intercept(factor: Factor, means: Means, ridge: Array | None) -> Intercept:
+def intercept(factor: Factor, means: Means, ridge: Array | None) -> Intercept:
     # Every sample has the mean's part in the null space, and a sample has not been rounded.
     _, tilt = factor.split(means.origins[0])
     along, share = tilt, jnp.ones_like(tilt[0])

@@ -1,11 +1,15 @@
-"""The eight methods, each written once."""
+"""The eight methods: one rule a file, each written once."""
 
-from reflin._methods.base import Method
+from reflin._core.method import Method
+from reflin._methods import least_squares, perceptron
+from reflin._methods.batch import BatchPerceptron
+from reflin._methods.descent import LeastSquaresDescent
 from reflin._methods.dual import DualPerceptron
 from reflin._methods.fisher import Fisher
 from reflin._methods.ho_kashyap import HoKashyap
-from reflin._methods.least_squares import LeastSquares, LeastSquaresDescent
-from reflin._methods.perceptron import BatchPerceptron, Perceptron, VariableStepPerceptron
+from reflin._methods.least_squares import LeastSquares
+from reflin._methods.perceptron import Perceptron
+from reflin._methods.variable_step import VariableStepPerceptron
 
 METHODS: dict[str, type[Method]] = {
     method.name: method
@@ -20,3 +24,8 @@ METHODS: dict[str, type[Method]] = {
         Fisher,
     )
 }
+
+# Where pickles made by version 1.0 look for these.
+vars(perceptron).update(BatchPerceptron=BatchPerceptron)
+vars(perceptron).update(VariableStepPerceptron=VariableStepPerceptron)
+vars(least_squares).update(LeastSquaresDescent=LeastSquaresDescent)

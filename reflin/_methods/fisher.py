@@ -1,29 +1,18 @@
-"""Fisher's linear discriminant, for two classes and for K."""
+"""Fisher's linear discriminant, for any number of classes."""
 
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
-from reflin._compile import compiled
-from reflin._linalg.centred import Centred, Means, centre
-from reflin._linalg.factor import Factor
-from reflin._linalg.factorise import factorise
+from reflin._core.design import Samples
+from reflin._core.method import Method, Number, is_positive, method
+from reflin._core.numerics import dot
+from reflin._core.scatter import Classes, Means
+from reflin._core.state import Projection, State, Status, first_of
 from reflin._methods import thresholds
-from reflin._methods.base import Method, Number, is_positive, method
-from reflin._numerics import dot, epsilon, root
-from reflin._samples import Samples
-from reflin._state import State, Status, first_of
 
 MAX_GRID = 1_000_000
-
-
-class Classes(NamedTuple):
-    """All that Fisher needs to know of the data: the class means and S_w."""
-
-    means: Means
-    factor: Factor
 
 
 @method
@@ -46,6 +35,8 @@ class Fisher(Method):
 
     name: ClassVar[str] = "fisher"
     _takes_weights: ClassVar[bool] = True
+    _joint: ClassVar[bool] = True
+    _per_class: ClassVar[tuple[str, ...]] = ("priors",)
 
     threshold: Literal["midpoint", "bayes", "grid", "best"] = "midpoint"
     priors: Any = None
@@ -62,6 +53,12 @@ class Fisher(Method):
                 f"grid must be a whole number from 1 to {MAX_GRID:,}, not {self.grid!r}"
             )
 
+    @property
+    def _needs_rows(self) -> str | None:
+        if self.threshold in thresholds.FITTED or self.pool != "scatter":
+            return 'a stream takes pool="scatter" and the "midpoint" or "bayes" threshold'
+        return None
+
     def _requirements(self) -> dict[str, Any]:
         gamma = self.shrinkage
         return {
@@ -70,69 +67,68 @@ class Fisher(Method):
             "shrinkage must be in [0, 1]": gamma is None or (gamma >= 0) & (gamma <= 1),
         }
 
-    def _prepare(self, data: Samples, scatter: Array | None = None) -> Classes:
-        return self._classes(centre(data, data.t > 0), scatter)
+    def _refusals(self) -> dict[int, str]:
+        where = " outside the null space of S_w" * self.pseudo_inverse
+        return {
+            Status.INVALID_INPUT: 'threshold="bayes" needs more samples, or more total weight, '
+            "than ddof",
+            Status.NO_DIRECTION: f"the class means are equal{where}, so Fisher's criterion has no "
+            "direction",
+        }
 
-    def _classes(self, A: Centred, scatter: Array | None = None) -> Classes:
-        counts = A.means.counts
+    def _prepare(self, Y: Samples) -> Classes:
+        if Y.classes and self.threshold in thresholds.FITTED:
+            raise ValueError(f'threshold="{self.threshold}" cuts two classes; use multiclass="ovo"')
+        S_w = Y.X.scatter(Y)
         if self.pool == "covariance":
-            A = A.reweighted(1 / jnp.where(counts > 1, counts - 1, 1))
+            S_w = S_w.reweighted(1 / jnp.where(S_w.means.counts > 1, S_w.means.counts - 1, 1))
         if self.shrinkage is not None:
-            ridge_root = root(self.shrinkage) * _typical_norm(A)
-            A = A.reweighted(jnp.full_like(counts, 1 - self.shrinkage)).with_ridge(ridge_root)
-        return Classes(A.means, factorise(A, scatter))
+            S_w = S_w.shrunk(self.shrinkage)
+        return S_w.factorised()
 
-    def _init(self, state: State, data: Samples, classes: Classes) -> State:
-        means, factor = classes
-        odds_scale = self._divisor(means)
-        return state._replace(rank=factor.rank, condition=factor.condition, _carried=odds_scale)
+    def _init(self, state: State, Y: Samples, S_w: Classes) -> State:
+        (K, d), zero = S_w.means.origins.shape, jnp.zeros_like(S_w.condition)
+        blank = Projection(jnp.full(d, zero), jnp.full((d, min(K - 1, d)), zero), zero)
+        return state._replace(rank=S_w.rank, condition=S_w.condition, _loss=zero, _carried=blank)
 
-    def _step(self, state: State, data: Samples, classes: Classes) -> State:
-        means = classes.means
-        delta = means.from_first[1]
-        w, null_part = self._split(classes.factor, delta)
-        infinite = null_part.any()
-        w = jnp.where(infinite, null_part, w)
+    def _step(self, state: State, Y: Samples, S_w: Classes) -> State:
+        """w_k = S_w⁺(m_k − c) and w0_k = −w_kᵀ(m_k + c)/2, about the overall mean c.
 
-        # The cut is measured from m̄₋, so that an offset in the data costs no digits.
-        gap, log_priors = dot(w, delta), self._log_priors(means)
-        low = dot(w, means.origins[0]) + dot(w, means.offsets[0])
-        cut = gap / 2
+        Any c gives the same differences. Two classes take c = m₋, and answer with row 1 less row 0.
+        """
+        means, divisor = S_w.means, self._divisor(S_w.means)
+        M = means.from_overall if Y.classes else means.from_first
+        W, null_parts = S_w.split(M)
+        w0 = -jnp.sum(W * M, axis=1) / 2  # about c until the end, so that an offset costs no digits
         if self.threshold == "bayes":
-            cut -= (log_priors[1] - log_priors[0]) / self._divisor(means)
-        if self.threshold == "grid":
-            cut = thresholds.on_grid(data, means, w, gap, self.grid)
-        if self.threshold == "best":
-            cut = thresholds.best(data, means, w, gap)
-        a = jnp.append(w, -(low + jnp.where(infinite, gap / 2, cut)))
+            w0 += self._log_priors(means) / jnp.where(divisor > 0, divisor, 1)
+        if self.threshold in thresholds.FITTED:
+            w0 = w0.at[1].set(-thresholds.cut(self.threshold, self.grid, Y, W[1], dot(W[1], M[1])))
 
-        no_freedom = (self.threshold == "bayes") & ~infinite & (self._divisor(means) <= 0)
+        a, certain, loss = jnp.column_stack([W, w0]), jnp.bool_(False), jnp.zeros_like(divisor)
+        if not self.pseudo_inverse:
+            rows = means.counts.sum() if self.pool == "scatter" else jnp.ones_like(divisor)
+            a, certain, loss = S_w.null_space_first(a, M, null_parts, rows)
+        if self.shrinkage is not None:
+            loss = jnp.maximum(loss, S_w.loss(W, M))
+
+        W, odds_scale = a[:, :-1], jnp.where(certain, jnp.inf, divisor)
+        if Y.classes:
+            a = a.at[:, -1].add(-dot(W, means.overall))
+            view = Projection(means.overall, S_w.directions(W, M, divisor), odds_scale)
+        else:
+            a = (a[1] - a[0]).at[-1].add(-dot(W[1], means.origins[0]) - dot(W[1], means.offsets[0]))
+            view = Projection(jnp.zeros_like(W[1]), W[1][:, None], odds_scale)
         status = first_of(
-            (self._means_are_equal(classes) | ~w.any(), Status.NO_DIRECTION),
-            (no_freedom, Status.INVALID_INPUT),
+            (S_w.means_are_equal | ~W.any(), Status.NO_DIRECTION),
+            ((self.threshold == "bayes") & (odds_scale <= 0), Status.INVALID_INPUT),
             otherwise=Status.CONVERGED,
         )
         a = jnp.where(status == Status.CONVERGED, a, 0)
-        return state._replace(
-            a=a, status=status, _carried=jnp.where(infinite, jnp.inf, state._carried)
-        )
-
-    def _split(self, factor: Factor, v: Array) -> tuple[Array, Array]:
-        solved, null_part = factor.split(v)
-        return solved, jnp.zeros_like(null_part) if self.pseudo_inverse else null_part
-
-    def _means_are_equal(self, classes: Classes) -> Array:
-        means, factor = classes
-        spread = factor.norms * factor.units.scale / jnp.sqrt(factor.units.total_weight)
-        sizes = jnp.abs(means.offsets).max(axis=0) + spread
-        return jnp.all(jnp.abs(means.from_first) <= 4 * epsilon(sizes) * sizes[None])
+        return state._replace(a=a, status=status, _loss=loss, _carried=view)
 
     def _log_priors(self, means: Means) -> Array:
-        if self.priors is None:
-            return jnp.log(means.shares)
-        if self.priors.shape != means.counts.shape:
-            raise ValueError(f"priors needs one number for each of the {len(means.counts)} classes")
-        return jnp.log(self.priors / self.priors.sum())
+        return jnp.log(means.shares if self.priors is None else self.priors / self.priors.sum())
 
     def _divisor(self, means: Means) -> Array:
         """S_w over this is the covariance that the classes share."""
@@ -141,57 +137,7 @@ class Fisher(Method):
             return jnp.asarray(K, means.counts.dtype)
         return means.counts.sum() - (K if self.ddof is None else self.ddof)
 
-    def _criterion(self, state: State, data: Samples) -> Array:
-        A = centre(data, data.t > 0)
-        between = dot(state.weights, A.means.from_first[1]) ** 2
-        return jnp.where(between > 0, between / dot(data.weight, A.scores(state.weights) ** 2), 0)
-
-    def _pooled(self, classes: Classes) -> tuple[Array, Array, Array]:
-        """For K classes: a row (w_k, w0_k) for each, the directions of projection, and a status.
-
-        With c the overall mean, w_k = S_w⁺(m_k − c) and w0_k = −w_kᵀ(m_k + c)/2.
-        """
-        means = classes.means
-        M = means.from_overall
-        W, null_parts = jax.vmap(lambda v: self._split(classes.factor, v))(M)
-        W = _with_vanishing_ridge(W, null_parts, M)
-        biases = -dot(W, means.overall) - jnp.sum(W * M, axis=1) / 2
-        divisor = self._divisor(means)
-        if self.threshold == "bayes":
-            biases += self._log_priors(means) / divisor
-
-        # The eigenvectors of S_w⁺S_b lie in the span of the w_k, so a K×K problem finds them.
-        roots = jnp.sqrt(means.counts)[:, None]
-        ratios, mixes = jnp.linalg.eigh(jnp.nan_to_num(dot(roots * W, (roots * M).T)))
-        kept = min(len(M) - 1, M.shape[1])
-        ratios, mixes = ratios[::-1][:kept], mixes[:, ::-1][:, :kept]
-        real = ratios > len(M) * epsilon(ratios) * ratios[0]
-        lengths = jnp.where(real, root(jnp.where(divisor > 0, divisor, 1) / ratios), 0)
-        directions = dot((roots * W).T, mixes) * lengths[None]
-
-        status = first_of(
-            (self._means_are_equal(classes) | ~W.any(), Status.NO_DIRECTION),
-            ((self.threshold == "bayes") & (divisor <= 0), Status.INVALID_INPUT),
-            (~jnp.isfinite(biases).all(), Status.DIVERGED),
-            otherwise=Status.CONVERGED,
-        )
-        return jnp.column_stack([W, biases]), directions, status
-
-
-@compiled
-def _typical_norm(A: Centred) -> Array:
-    """√(trace(S_w)/d), without squaring anything large."""
-    scale = A.units.scale
-    squares = A.data.sum(lambda *block: jnp.sum(A.rows(*block) ** 2, axis=0), A.groups)
-    unit = jnp.where(squares.any(), jnp.where(squares > 0, scale, 0).max(), 1)
-    return unit * root(jnp.mean(squares * jnp.minimum(scale / unit, 1) ** 2))
-
-
-def _with_vanishing_ridge(W: Array, null_parts: Array, M: Array) -> Array:
-    """Let the null space decide between the classes that it tells apart, and W between the rest."""
-    unit = jnp.where(null_parts.any(), jnp.abs(null_parts).max(), 1)
-    N = null_parts / unit
-    distances = jax.lax.map(lambda row: jnp.sum((N - row[None]) ** 2, axis=1), N)
-    nearest = jnp.min(jnp.where(distances > epsilon(N), distances, jnp.inf))
-    dominance = 2.0**20 * (1 + jnp.abs(dot(W, M.T)).max())
-    return W + N * (dominance / nearest / unit)
+    def _criterion(self, state: State, Y: Samples) -> Array:
+        S_w = Y.X.scatter(Y)
+        between = dot(state.weights, S_w.means.from_first[1]) ** 2
+        return jnp.where(between > 0, between / S_w.along(state.weights), 0)

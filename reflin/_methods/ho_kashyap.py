@@ -5,14 +5,11 @@ from typing import Any, ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from reflin._linalg.centred import centre
-from reflin._linalg.factor import for_many_solves
-from reflin._linalg.regression import Regression, regression_on
-from reflin._linalg.witness import proves_overlap
-from reflin._methods.base import Method, Number, is_not_negative, method
-from reflin._numerics import dot, epsilon
-from reflin._samples import Samples
-from reflin._state import State, Status, first_of
+from reflin._core import rounding
+from reflin._core.design import Samples
+from reflin._core.method import Method, Number, is_not_negative, method
+from reflin._core.scatter import Inverse
+from reflin._core.state import State, Status, first_of
 
 
 class Targets(NamedTuple):
@@ -43,39 +40,31 @@ class HoKashyap(Method):
             "tolerance must not be negative": is_not_negative(self.tolerance),
         }
 
-    def _prepare(self, data: Samples) -> Regression:
-        A = centre(data)
-        regression = regression_on(A, A.means, ridge=None)
-        return regression._replace(factor=for_many_solves(regression.factor))
+    def _prepare(self, Y: Samples) -> Inverse:
+        return Y.X.inverse(Y, ridge=None, reused=True)
 
-    def _init(self, state: State, data: Samples, regression: Regression) -> State:
-        fresh = Targets(jnp.maximum(1, data.margins(state.a)), jnp.zeros_like(self.rate))
-        return state._replace(
-            rank=regression.rank,
-            condition=regression.factor.condition,
-            _carried=state._carried or fresh,
-        )
+    def _init(self, state: State, Y: Samples, inverse: Inverse) -> State:
+        fresh = Targets(jnp.maximum(1, Y.margins(state.a)), jnp.zeros_like(self.rate))
+        carried = state._carried or fresh
+        return state._replace(rank=inverse.rank, condition=inverse.condition, _carried=carried)
 
-    def _step(self, state: State, data: Samples, regression: Regression) -> State:
-        b = state._carried.b
-        a, scores = regression.solve(data, data.t * b)
-        Ya = data.t * scores
-        e = jnp.where(data.present, Ya - b, 0)
-        targets = Targets(b + self.rate * (e + jnp.abs(e)), dot(e, e))
+    def _step(self, state: State, Y: Samples, inverse: Inverse) -> State:
+        b = jnp.where(Y.present, state._carried.b, 1)
+        a, Ya, _ = Y.solve(inverse, b)
+        e = jnp.where(Y.present, Ya - b, 0)
+        targets = Targets(b + self.rate * (e + jnp.abs(e)), Y.total(e**2))
 
-        # Rounding comes from the solve, and from the size of the data before it was centred.
-        offset = dot(jnp.abs(a[:-1]), jnp.abs(regression.intercept.mean))
-        noise = 16 * regression.factor.error * b.max() + 4 * epsilon(a) * offset
-        converged = data.all(Ya > noise)
+        noise = inverse.noise(a, b)
+        converged = Y.all(Ya > noise)
         if self.tolerance is not None:
             converged &= targets.squared_error <= self.tolerance**2
         stuck = ~converged & jnp.all(e <= noise)
         status = first_of(
             (converged, Status.CONVERGED),
-            (proves_overlap(data, regression.factor, e, noise, stuck), Status.NOT_SEPARABLE),
+            (rounding.is_witness(Y, inverse, e, noise, stuck), Status.NOT_SEPARABLE),
             (stuck, Status.STALLED),
         )
         return state._replace(a=a, status=status, _carried=targets)
 
-    def _criterion(self, state: State, data: Samples) -> Array:
+    def _criterion(self, state: State, Y: Samples) -> Array:
         return state._carried.squared_error

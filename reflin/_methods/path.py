@@ -1,16 +1,27 @@
-"""The path that a perceptron's weights take, and which point of it is the answer."""
+"""The path that a perceptron's weights take, and which point of it to `keep`."""
 
-from typing import Literal, NamedTuple, Self
+import dataclasses
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
 from reflin import criteria
-from reflin._methods.base import Method
-from reflin._samples import Samples
-from reflin._state import State
+from reflin._core.design import Samples, Vector
+from reflin._core.method import Method
+from reflin._core.state import State
 
 Keep = Literal["last", "best", "average"]
+
+
+class Pass(NamedTuple):
+    """What one step of a rule did."""
+
+    a: Vector
+    status: Array
+    amounts: Array  # for each visit to a sample, 0 unless it was corrected
+    order: Array | None = None  # the row of each visit, if not in turn
+    visited: Array | bool = True  # which visits were made, if the pass was cut short
 
 
 class Path(NamedTuple):
@@ -20,68 +31,62 @@ class Path(NamedTuple):
     data in integers, so a rate of 0.1 cannot round a tie away.
     """
 
-    position: Array
+    position: Vector
     unit: Array
-    best: Array  # the position with the fewest mistakes: the pocket
-    total: Array  # of the positions so far, for their average
+    best: Vector  # the position with the fewest mistakes: the pocket
+    total: Vector  # of the positions so far, for their average
     visits: Array
-
-    @classmethod
-    def starting_at(cls, a: Array, rate: Array) -> Self:
-        unit = jnp.where(jnp.all(a == 0), rate, 1)
-        return cls(a / unit, unit, a / unit, jnp.zeros_like(a), jnp.zeros_like(unit))
 
 
 class PerceptronFamily(Method):
+    """Wraps a rule, `_pass`, that knows nothing of units or of `keep`."""
+
+    _lengths: ClassVar[tuple[str, ...]]  # the options that scale with the weights
+
     rate: Array
     keep: Keep
 
-    def _init(self, state: State, data: Samples, prepared: object) -> State:
+    def _pass(self, a: Vector, Y: Samples, state: State, prepared: Any) -> Pass:
+        raise NotImplementedError
+
+    def _init(self, state: State, Y: Samples, prepared: Any) -> State:
         if state._carried is not None:
             return state
-        return state._replace(_carried=Path.starting_at(state.a, self.rate))
+        # Exact arithmetic has no tie to round away.
+        unit = jnp.where(jnp.all(state.a == 0) & (Y.X.epsilon > 0), self.rate, 1)
+        path = Path(state.a / unit, unit, state.a / unit, Y.X.zeros(), jnp.zeros_like(unit))
+        return state._replace(_carried=path)
 
-    def _criterion(self, state: State, data: Samples) -> Array:
-        return data.sum(lambda block: criteria.perceptron(state.a, block.Y))
-
-    def _after_pass(
-        self,
-        state: State,
-        data: Samples,
-        position: Array,
-        amounts: Array,
-        order: Array | None = None,
-        visited: Array | None = None,
-    ) -> State:
-        """Move to the end of a pass that corrected its k-th sample by amounts[k]."""
-        total = visits = None
+    def _step(self, state: State, Y: Samples, prepared: Any) -> State:
+        path = state._carried
+        in_units = {name: getattr(self, name) / path.unit for name in self._lengths}
+        done = dataclasses.replace(self, **in_units)._pass(path.position, Y, state, prepared)
+        a = path.unit * done.a
         if self.keep == "average":
-            order = jnp.arange(len(amounts)) if order is None else order
-            visited = data.present[order] & (True if visited is None else visited)
-            # A correction stays in the weights for its own visit and every later one.
-            remaining = jnp.cumsum(visited[::-1].astype(amounts.dtype))[::-1]
-            lasting = jnp.zeros_like(amounts).at[order].set(amounts * remaining)
-            visits = remaining[0]
-            total = visits * state._carried.position + data.combination(lasting)
-        return self._move(state, data, position, jnp.sum(amounts != 0), total, visits)
-
-    def _move(
-        self,
-        state: State,
-        data: Samples,
-        position: Array,
-        updates: Array,
-        total: Array | None,
-        visits: Array | int | None,
-    ) -> State:
-        path = state._carried._replace(position=position)
-        a = path.unit * position
-        if self.keep == "average":
+            total, visits = _visited(Y, path.position, done) if self._sequential else (done.a, 1)
             path = path._replace(total=path.total + total, visits=path.visits + visits)
             a = path.unit * path.total / path.visits
         if self.keep == "best":
-            mistakes = data.count(data.margins(position) <= 0)
-            worse = (state.steps > 0) & (mistakes > data.count(data.margins(path.best) <= 0))
-            path = path._replace(best=jnp.where(worse, path.best, position))
-            a = jnp.where(jnp.isfinite(position).all(), path.unit * path.best, jnp.nan)
-        return state._replace(a=a, updates=state.updates + updates, _carried=path)
+            mistakes = Y.count(Y.margins(done.a) <= 0)
+            worse = (state.steps > 0) & (mistakes > Y.count(Y.margins(path.best) <= 0))
+            path = path._replace(best=jnp.where(worse, path.best, done.a))
+            a = jnp.where(jnp.isfinite(done.a).all(), path.unit * path.best, jnp.nan)
+        return state._replace(
+            a=a,
+            status=done.status,
+            updates=state.updates + jnp.sum(done.amounts != 0),
+            _carried=path._replace(position=done.a),
+        )
+
+    def _criterion(self, state: State, Y: Samples) -> Array:
+        return Y.total(criteria._perceptron_terms(Y.margins(state.a)))
+
+
+def _visited(Y: Samples, start: Vector, done: Pass) -> tuple[Vector, Array]:
+    """The sum of the weights after each visit of a pass, and the number of visits."""
+    order = jnp.arange(len(Y.t)) if done.order is None else done.order
+    visited = Y.present[order] & done.visited
+    # A correction stays in the weights for its own visit and every later one.
+    remaining = jnp.cumsum(visited[::-1].astype(Y.t.dtype))[::-1]
+    lasting = jnp.zeros_like(Y.t).at[order].set(done.amounts * remaining)
+    return remaining[0] * start + Y.combination(lasting), remaining[0]

@@ -3,44 +3,41 @@
 import jax.numpy as jnp
 from jax import Array
 
-from reflin._linalg.centred import Means
-from reflin._numerics import dot, epsilon
-from reflin._samples import Samples
+from reflin._core.design import Samples
+
+FITTED = ("grid", "best")
 
 
-def on_grid(data: Samples, means: Means, w: Array, gap: Array, k: int) -> Array:
+def cut(threshold: str, grid: int, Y: Samples, w: Array, gap: Array) -> Array:
+    """`gap` is the distance between the projected means."""
+    values, noise = Y.X.scatter(Y).projections(w)
+    values = jnp.where(Y.present, values, jnp.inf)
+    order = jnp.argsort(values)
+    # What calling the first i samples negative gains.
+    gains = jnp.pad(jnp.cumsum(-(Y.t * Y.weight)[order]), (1, 0))
+    if threshold == "grid":
+        return _on_grid(Y, values[order], gains, noise, gap, grid)
+    return _best(Y, values[order], gains, noise, gap)
+
+
+def _on_grid(Y: Samples, values: Array, gains: Array, noise: Array, gap: Array, k: int) -> Array:
     """The first most accurate of k even cuts from the negative mean towards the positive."""
-    values, gains, noise = _sorted_projections(data, means, w)
-    cuts = gap * jnp.arange(k, dtype=gap.dtype) / k
     # A sample on a cut is positive, so the cut gives way by the rounding of the projections.
-    cuts -= noise
-    return cuts[_first_best(gains[jnp.searchsorted(values, cuts)], data)]
+    cuts = gap * jnp.arange(k, dtype=gap.dtype) / k - noise
+    return cuts[_first_best(gains[jnp.searchsorted(values, cuts)], Y)]
 
 
-def best(data: Samples, means: Means, w: Array, gap: Array) -> Array:
+def _best(Y: Samples, values: Array, gains: Array, noise: Array, gap: Array) -> Array:
     """The lowest most accurate cut, midway between two neighbours or a gap beyond the ends."""
-    values, gains, noise = _sorted_projections(data, means, w)
     below, above = jnp.append(-jnp.inf, values), jnp.append(values, jnp.inf)
-    i = _first_best(jnp.where(above - below > noise, gains, -jnp.inf), data)
+    i = _first_best(jnp.where(above - below > noise, gains, -jnp.inf), Y)
     below, above = below[i], above[i]
     return jnp.select(
         [jnp.isinf(below), jnp.isinf(above)], [above - gap, below + gap], (below + above) / 2
     )
 
 
-def _sorted_projections(data: Samples, means: Means, w: Array) -> tuple[Array, Array, Array]:
-    """The projections in order, what calling the first i negative gains, and their rounding."""
-    origin, offset = means.origins[0][None], means.offsets[0][None]
-    values = data.map(lambda block: dot(block.x - origin - offset, w))
-    sizes = data.map(lambda block: dot(jnp.abs(block.x - origin) + jnp.abs(offset), jnp.abs(w)))
-    noise = 64 * epsilon(w) * jnp.where(data.present, sizes, 0).max()
-    values = jnp.where(data.present, values, jnp.inf)
-    order = jnp.argsort(values)
-    gains = jnp.pad(jnp.cumsum(-(data.t * data.weight)[order]), (1, 0))
-    return values[order], gains, noise
-
-
-def _first_best(gains: Array, data: Samples) -> Array:
-    whole = jnp.all(data.weight == jnp.round(data.weight))
-    rounding = jnp.where(whole, 0, 8 * epsilon(gains) * data.weight.sum())
+def _first_best(gains: Array, Y: Samples) -> Array:
+    whole = jnp.all(Y.weight == jnp.round(Y.weight))
+    rounding = jnp.where(whole, 0, 8 * Y.X.epsilon * Y.weight.sum())
     return jnp.argmax(gains >= gains.max() - rounding)

@@ -13,11 +13,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from jax.sharding import NamedSharding, PartitionSpec
-from jax.tree_util import Partial
 
 import reflin
-from reflin import _solve, _sweep
-from reflin._samples import Samples
+from reflin._api import pure as _solve
+from reflin._core.design import Samples
+from reflin._designs import sweeps as _sweep
+from reflin._designs.blocks import Blocks
 from reflin_oracle import textbook
 from support import ALL_METHODS, clouds, ending, integer_sets, name_of, twin_of, vector
 
@@ -63,9 +64,9 @@ def test_the_block_form_makes_the_same_corrections(data, order, margin):
     X, t = data
     with jax.enable_x64(True), pytest.MonkeyPatch.context() as patch:
         patch.setattr(_sweep, "BLOCK_ROWS", 4)
-        rule = Partial(reflin.Perceptron._rho, reflin.Perceptron(margin=margin), 1.0, 0)
+        rule = reflin.Perceptron(margin=margin)._rule()
         a, rho = block_by_block(
-            rule, Samples(X, 1.0 * t, np.ones(11)), np.zeros(4), (), np.array(order)
+            rule, Samples(Blocks(X, float), 1.0 * t, np.ones(11)), np.zeros(4), np.array(order)
         )
     twin = textbook.perceptron(X, t, margin=margin, order="shuffle", orders=[order], max_steps=1)
     assert a.tolist() == vector(twin).tolist()
@@ -75,11 +76,13 @@ def test_the_block_form_makes_the_same_corrections(data, order, margin):
 def test_the_block_form_on_mnist():
     X, labels, *_ = reflin.datasets.mnist()
     with jax.enable_x64(True):
-        rule = Partial(reflin.Perceptron._rho, reflin.Perceptron(), 1.0, 0)
-        data = jax.device_put(Samples(X, np.where(labels == 5, 1.0, -1.0), np.ones(len(X))))
+        rule = reflin.Perceptron()._rule()
+        data = jax.device_put(
+            Samples(Blocks(X, float), np.where(labels == 5, 1.0, -1.0), np.ones(len(X)))
+        )
         a, updates = np.zeros(785), 0
         for _ in range(20):
-            a, rho = block_by_block(rule, data, a, (), None)
+            a, rho = block_by_block(rule, data, a, None)
             updates += np.count_nonzero(rho)
         assert (a[-1], updates) == (1794, 12644)
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import reflin
-from reflin import _pixels
-from reflin._linalg import gram
+from reflin._designs import pixel_kernels as _pixels
+from reflin._designs import pixels as gram
 
 
 @pytest.mark.parametrize("d", [1, 15, 16, 100, 784, 1024])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import reflin
-from reflin import _stream
+from reflin._api import stream as _stream
 from reflin_oracle import textbook
 from support import column_error, twin_of, vector
 

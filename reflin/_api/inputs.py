@@ -3,12 +3,14 @@
 import numbers
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
-from reflin._methods import Method
+from reflin._core.conditions import conditions, of_options, require
+from reflin._core.method import Method
 
 MAX_CLASSES = 1000
-SMALL_ENTRIES = 2**15  # data so small takes far longer to compile for than to fit
 
 
 def check_method(method: Any) -> None:
@@ -17,9 +19,7 @@ def check_method(method: Any) -> None:
 
 
 def check_options(method: Method) -> None:
-    for message, holds in method._requirements().items():
-        if not holds:
-            raise ValueError(f"{method.name}: {message}")
+    require(of_options(method))
 
 
 def check_max_steps(max_steps: Any) -> None:
@@ -57,29 +57,16 @@ def as_matrix(X: Any) -> np.ndarray:
     return X
 
 
-def in_quickest_type(X: np.ndarray) -> np.ndarray:
-    """The same numbers: as float64 if few, so that one program serves; as uint8 if pixels."""
-    if X.size <= SMALL_ENTRIES:
-        return X.astype(np.float64)
-    if X.dtype == np.uint8:
-        return X
-    pixels, size = np.empty(X.shape, np.uint8), max(1, SMALL_ENTRIES // X.shape[1])
-    for first in range(0, len(X), size):
-        rows = slice(first, first + size)
-        with np.errstate(invalid="ignore"):
-            pixels[rows] = X[rows]
-        if not np.array_equal(pixels[rows], X[rows]):
-            return X
-    return pixels
+def check_finite(X: np.ndarray, weight: np.ndarray | None = None) -> None:
+    def first_bad(row: int) -> str:
+        column = np.argmin(np.isfinite(X[row]))
+        what = "a NaN" if np.isnan(X[row, column]) else "an infinite value"
+        return f"{what} at row {row}, column {column}"
 
-
-def check_finite(X: np.ndarray) -> None:
     with np.errstate(all="ignore"):
         suspect = X.dtype.kind == "f" and not np.isfinite(X.sum())  # needs no memory
-    if suspect and not np.isfinite(X).all():
-        row, column = np.unravel_index(np.argmin(np.isfinite(X)), X.shape)
-        what = "a NaN" if np.isnan(X[row, column]) else "an infinite value"
-        raise ValueError(f"X has {what} at row {row}, column {column}")
+    if suspect:
+        require(conditions(weight=weight, finite=np.isfinite(X).all(axis=1)), first_bad)
 
 
 def column_names(X: Any) -> tuple[str, ...] | None:
@@ -88,15 +75,18 @@ def column_names(X: Any) -> tuple[str, ...] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
-def as_labels(labels: Any, X: np.ndarray) -> np.ndarray:
+def as_labels(labels: Any, X: np.ndarray, weight: np.ndarray) -> np.ndarray:
     labels = np.asarray(labels)
     labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
     check_shapes(X, labels=labels)
-    if labels.dtype.kind == "O" or (labels.dtype.kind == "f" and np.isnan(labels).any()):
-        for row, label in enumerate(labels.tolist()):
-            if label is None or (label == label) is False or str(label) == "<NA>":
-                raise ValueError(f"the label of row {row} is missing")
+    require(conditions(weight=weight, labelled=_are_given(labels)))
     return labels
+
+
+def _are_given(labels: np.ndarray) -> np.ndarray:
+    if labels.dtype.kind != "O":
+        return labels == labels
+    return np.array([not (x is None or str(x) == "<NA>" or x != x) for x in labels.tolist()])
 
 
 def as_weights(sample_weight: Any, X: np.ndarray, method: Method) -> np.ndarray:
@@ -104,22 +94,40 @@ def as_weights(sample_weight: Any, X: np.ndarray, method: Method) -> np.ndarray:
         return np.ones(len(X))
     weight = np.asarray(sample_weight, np.float64)
     check_shapes(X, sample_weight=weight)
-    if not np.all((weight >= 0) & (weight < np.inf)):
-        raise ValueError("sample_weight must be finite and not negative")
-    if not method._takes_weights and not _is_mask(weight):
-        raise ValueError(
-            f"{method.name} takes sample weights of 0 and 1 only; least squares, its descent and "
-            "Fisher take any"
-        )
+    require(conditions(method, weight=weight))
     return weight
 
 
-def _is_mask(weight: np.ndarray) -> bool:
+def is_mask(weight: np.ndarray) -> bool:
     return bool(np.all((weight == 0) | (weight == 1)))
 
 
-def are_whole_pixels(X: np.ndarray, weight: np.ndarray) -> bool:
-    return X.dtype == np.uint8 and _is_mask(weight)
+def fitted_to(method: Method, weight: Any, classes: int) -> Any:
+    """The numeric method, its options checked against the data and harmless on absent rows."""
+
+    def of_rows(name: str, values: Any) -> Any:
+        if values.shape != weight.shape:
+            raise ValueError(f"X has {len(weight)} rows, but {name} has shape {values.shape}")
+        return (jnp if isinstance(weight, jax.Array) else np).where(weight > 0, values, 1)
+
+    for name in method._per_class:
+        if vars(method)[name] is not None and vars(method)[name].shape != (classes,):
+            raise ValueError(f"{name} needs one number for each of the {classes} classes")
+    return method._changed(method._per_row, of_rows)
+
+
+def classes_of(labels: np.ndarray, weight: np.ndarray, positive: Any) -> tuple[Any, np.ndarray]:
+    """The classes of the rows that are present, in the model's order, and each row's place."""
+    counted = weight > 0
+    classes, places = distinct(labels[counted])
+    if len(classes) < 2:  # perhaps the weights are the cause
+        counted = _are_given(labels)
+        classes, places = distinct(labels[counted])
+        weights = np.bincount(places, weight[counted], len(classes))
+        require(conditions(class_weights=weights), lambda k: repr(classes.tolist()[k]))
+    order, codes = class_order(classes, positive), np.zeros(len(labels), int)
+    codes[counted] = order[places]
+    return classes[order], codes
 
 
 def distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -136,13 +144,11 @@ def distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return classes, codes
 
 
-def class_order(classes: np.ndarray, counts: np.ndarray, positive: Any) -> np.ndarray:
+def class_order(classes: np.ndarray, positive: Any) -> np.ndarray:
     """The order of the sorted classes in the model: for two, (negative, positive)."""
     labels = classes.tolist()
     if len(labels) < 2:
-        raise ValueError(f"only one class present: {labels[0]!r}")
-    if not counts.all():
-        raise ValueError(f"every sample weight of class {labels[np.argmin(counts)]!r} is zero")
+        raise ValueError(f"only one class present: {labels[0]!r}" if labels else "no class present")
     if positive is None:
         return np.arange(len(labels))
     if len(labels) > 2:

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.custom_derivatives import SymbolicZero
 from jax.typing import ArrayLike, DTypeLike
 
@@ -52,7 +52,7 @@ def epsilon(like: Array) -> float:
 def power_of_two_above(x: Array) -> Array:
     """A scale that divides without rounding; 1 where x is 0."""
     info = jnp.finfo(x.dtype)
-    nearest = jax.lax.reduce_precision(jax.lax.stop_gradient(x), info.nexp, mantissa_bits=0)
+    nearest = lax.reduce_precision(lax.stop_gradient(x), info.nexp, mantissa_bits=0)
     return jnp.where(x > 0, jnp.minimum(2 * nearest, 2.0 ** (info.maxexp - 2)), 1)
 
 
@@ -64,6 +64,34 @@ def generic_vector(like: Array) -> Array:
 def root(x: Array) -> Array:
     """√x, with a finite derivative at 0."""
     return jnp.where(x > 0, jnp.sqrt(jnp.where(x > 0, x, 1)), 0)
+
+
+def per_class(function: Callable[[Array], Any], classes: int) -> Any:
+    """function(k) for each class. Many go in turn, so that no n × K array is made."""
+    labels = jnp.arange(classes)
+    return jax.vmap(function)(labels) if classes <= 16 else lax.map(function, labels)
+
+
+def only_if(condition: Array, compute: Callable[[], Any], otherwise: Any) -> Any:
+    """compute() if the condition holds. Use this in place of `lax.cond`.
+
+    Under `vmap` a `cond` runs both branches always, and its derivative cannot be transposed.
+    """
+
+    def select() -> Any:
+        return jax.tree.map(functools.partial(jnp.where, condition), compute(), otherwise)
+
+    return lax.cond(_anywhere_in_batch(condition), select, lambda: otherwise)
+
+
+@jax.custom_batching.custom_vmap
+def _anywhere_in_batch(condition: Array) -> Array:
+    return condition
+
+
+@_anywhere_in_batch.def_vmap
+def _over_batch(_size: int, _batched: Any, conditions: Array) -> tuple[Array, bool]:
+    return _anywhere_in_batch(conditions.any(axis=0)), False
 
 
 def differentiated_as(plain: Callable[..., Any], tuned: Callable[..., Any]) -> Callable[..., Any]:

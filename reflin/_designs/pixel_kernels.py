@@ -6,16 +6,9 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from reflin._compile import one_kernel
-from reflin._in_place import rows
-from reflin._numerics import differentiated_as
-
-MIN_ENTRIES = 2**21
-
-
-def suit(X: Any) -> bool:
-    n, d = X.shape
-    return X.dtype == jnp.uint8 and n * d >= MIN_ENTRIES and n > 1000 and d <= 1024
+from reflin._core.numerics import differentiated_as
+from reflin._designs.compile import one_kernel
+from reflin._designs.in_place import rows
 
 
 def products(X: Any, w: Array) -> Array:

@@ -7,10 +7,14 @@ from typing import Any
 import jax
 import numpy as np
 
-from reflin import _inputs, _multiclass
-from reflin._methods import Fisher, Method
-from reflin._model import Model, model_of
-from reflin._state import State, Status
+from reflin._api import inputs, tasks
+from reflin._api.model import Model, model_of
+from reflin._api.run import Runner
+from reflin._core.conditions import conditions, require
+from reflin._core.method import Method
+from reflin._core.state import State, Status
+from reflin._designs.choice import in_quickest_type
+from reflin._designs.compile import device_of
 
 
 def fit(
@@ -27,6 +31,7 @@ def fit(
     feature_names: Sequence[str] | None = None,
     devices: Sequence[Any] | None = None,
     progress: Callable[[float], object] | None = None,
+    backend: str = "tuned",
 ) -> Model:
     """Fit a method to labelled samples. Look at the model's `status` to see how the run ended.
 
@@ -38,57 +43,48 @@ def fit(
         multiclass: for more than two classes, one against the rest ("ovr") or against one ("ovo").
             Under "ovr" Fisher pools the scatter of all classes.
         sample_weight: how many times each row counts. Least squares, its descent and Fisher take
-            any weights; the other methods take 0 and 1.
+            any weights; the other methods take 0 and 1. A row of weight 0 may hold anything.
         start: a vector (w, w0), a row of them for each discriminant, or a model to continue.
         trace: keep the weights, the criterion and the training errors after each step.
         feature_names: by default a DataFrame's columns.
         devices: JAX devices. They share the rows, or the classes of a single-sample method.
         progress: called with the share of the work that is done.
+        backend: "dense" is the plain reference, which holds X whole in float64 on one device.
     """
-    _inputs.check_method(method)
-    _inputs.check_max_steps(max_steps)
+    inputs.check_method(method)
+    inputs.check_max_steps(max_steps)
     if multiclass not in ("ovr", "ovo"):
         raise ValueError(f'multiclass must be "ovr" or "ovo", not {multiclass!r}')
-    names = _inputs.column_names(X) if feature_names is None else tuple(map(str, feature_names))
-    X = _inputs.as_matrix(X)
+    names = inputs.column_names(X) if feature_names is None else tuple(map(str, feature_names))
+    devices, X = list(devices or [device_of(X)]), inputs.as_matrix(X)
+    if backend == "dense" and len(devices) > 1:
+        raise ValueError('backend="dense" takes one device')
     if names is not None and not len(set(names)) == len(names) == X.shape[1]:
         raise ValueError(f"feature_names must be {X.shape[1]} different names, one for each column")
-    weight = _inputs.as_weights(sample_weight, X, method)
-    classes, codes = _inputs.distinct(_inputs.as_labels(labels, X))
-    order = _inputs.class_order(classes, np.bincount(codes, weight), positive)
-    classes, codes = classes[order], order[codes]
-    X = _inputs.in_quickest_type(X)
-    _inputs.check_finite(X)
+    weight = inputs.as_weights(sample_weight, X, method)
+    classes, codes = inputs.classes_of(inputs.as_labels(labels, X, weight), weight, positive)
+    if X.dtype != np.uint8 and not weight.all():
+        X = np.where(weight[:, None] > 0, X, X.dtype.type(0))
+    X = in_quickest_type(X)
+    inputs.check_finite(X)
 
-    with jax.enable_x64(True):
-        numeric = method._cast(np.float64)
-        _inputs.check_options(numeric)
-        count = _multiclass.discriminants(len(classes), multiclass)
-        job = _multiclass.Job(
-            numeric,
-            X,
-            codes,
-            weight,
-            starts=_starts(start, classes, names, (count, X.shape[1] + 1)),
-            devices=list(devices or [None]),
-            max_steps=max_steps,
-            trace=trace,
-            progress=progress or (lambda _: None),
-        )
-        projection = None
-        if len(classes) > 2 and multiclass == "ovo":
-            states = _multiclass.one_against_one(job)
-        elif len(classes) > 2 and isinstance(method, Fisher):
-            states, projection = _multiclass.pooled_fisher(job)
-        else:
-            states = _multiclass.one_against_rest(job)
-    return model_of(method, classes, multiclass, states, names, projection)
+    with jax.enable_x64(True), jax.default_device(devices[0]):
+        numeric = inputs.fitted_to(method._cast(np.float64), weight, len(classes))
+        inputs.check_options(numeric)
+        starts = _starts(start, classes, multiclass, names, X.shape[1])
+        rows = tasks.Rows(X, codes, weight, devices, backend)
+        runner = Runner(max_steps, trace, progress or (lambda _: None))
+        in_pairs = len(classes) > 2 and multiclass == "ovo"
+        fit_each = tasks.one_against_one if in_pairs else tasks.one_against_rest
+        states = fit_each(numeric, rows, starts, runner)
+    return model_of(method, classes, multiclass, states, names)
 
 
 def _starts(
-    start: Any, classes: np.ndarray, names: tuple[str, ...] | None, shape: tuple[int, int]
+    start: Any, classes: np.ndarray, multiclass: str, names: tuple[str, ...] | None, d: int
 ) -> Sequence[Any]:
     """Where each discriminant begins."""
+    shape = tasks.discriminants(len(classes), multiclass), d + 1
     if start is None:
         return [None] * shape[0]
     if isinstance(start, Model):
@@ -98,13 +94,12 @@ def _starts(
             )
         if names and start.feature_names and names != start.feature_names:
             raise ValueError("start was fitted on other features, or on the same in another order")
-        states = start._states or _states_of_saved(start)
-        if len(states) != shape[0]:
+        if start.multiclass not in (None, multiclass):
             raise ValueError(f'start was fitted with multiclass="{start.multiclass}"')
-        return states
+        return start._states or _states_of_saved(start)
     a = np.asarray(start, np.float64)
-    if a.shape not in (shape, shape[1:]) or not np.isfinite(a).all():
-        raise ValueError(f"start needs {shape[1] - 1} finite weights and then the bias")
+    fitting = a if a.shape in (shape, shape[1:]) else np.nan
+    require(conditions(start=fitting), lambda _: d)
     return list(np.broadcast_to(a, shape))
 
 

@@ -1,15 +1,16 @@
-"""What every method is: an immutable pytree of options, with `init` and `step`."""
+"""What every method is: an immutable pytree of options, with a rule for one step."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, ClassVar, Literal, Self, TypeVar, dataclass_transform, get_args, get_origin
 
 import jax
 from jax import Array
 from jax.typing import DTypeLike
 
-from reflin._numerics import as_array
-from reflin._samples import Samples
-from reflin._state import State
+from reflin._core.design import Samples
+from reflin._core.numerics import as_array
+from reflin._core.state import State
 
 Number = Any  # a Python number, or an array that may be traced
 M = TypeVar("M", bound="Method")
@@ -22,6 +23,9 @@ class Method:
     name: ClassVar[str]
     _takes_weights: ClassVar[bool] = False  # otherwise a row is only present (1) or absent (0)
     _sequential: ClassVar[bool] = False  # each sample waits for the one before
+    _joint: ClassVar[bool] = False  # it fits K classes at once, not each against the rest
+    _per_row: ClassVar[tuple[str, ...]] = ()  # the options that may have a number for each row
+    _per_class: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -42,30 +46,44 @@ class Method:
         """Whether absent rows at the end change neither the path nor the shape of the result."""
         return True
 
+    @property
+    def _needs_rows(self) -> str | None:
+        """Why a `Summary` of the rows would not do, or None if it would."""
+        return f"only LeastSquares and Fisher fit from a stream, not {self.name}"
+
     def _requirements(self) -> dict[str, Any]:
         """What must hold of the numbers, each under the message to give when it does not."""
         return {}
 
-    def _prepare(self, data: Samples) -> Any:
-        """Work that is done once. One class against the rest shares it among the classes.
+    def _refusals(self) -> dict[int, str]:
+        """The message for each status with which the rule may decline to answer."""
+        return {}
+
+    def _prepare(self, Y: Samples) -> Any:
+        """Work that is done once. Unless the method is joint, all the classes share it.
 
         `fit` calls this outside `jit`, so that methods share the compiled pieces of that work.
         """
         return None
 
-    def _init(self, state: State, data: Samples, prepared: Any) -> State:
+    def _init(self, state: State, Y: Samples, prepared: Any) -> State:
         """Add what the method carries. `state` brings that along if it continues a run."""
         return state
 
-    def _step(self, state: State, data: Samples, prepared: Any) -> State:
+    def _step(self, state: State, Y: Samples, prepared: Any) -> State:
         raise NotImplementedError
 
-    def _answer(self, state: State, data: Samples) -> Array:
+    def _answer(self, state: State, Y: Samples, prepared: Any) -> Array:
         """(w, w0), for a method whose steps do not keep it up to date."""
         return state.a
 
-    def _criterion(self, state: State, data: Samples) -> Array:
+    def _criterion(self, state: State, Y: Samples) -> Array:
         raise NotImplementedError
+
+    def _changed(self, names: tuple[str, ...], change: Callable[[str, Any], Any]) -> Self:
+        """With change(name, value) for each of these options that holds many numbers."""
+        many = [name for name in names if getattr(vars(self)[name], "ndim", 0)]
+        return dataclasses.replace(self, **{name: change(name, vars(self)[name]) for name in many})
 
     def _cast(self, dtype: DTypeLike) -> Self:
         numbers = {}
@@ -76,7 +94,8 @@ class Method:
             if value is None or isinstance(value, str):
                 raise ValueError(f"{field.name} must be numeric, not {value!r}")
             numbers[field.name] = as_array(value, None if field.name == "seed" else dtype)
-            if numbers[field.name].ndim and field.name not in ("seed", "targets", "priors"):
+            many = ("seed", *self._per_row, *self._per_class)
+            if numbers[field.name].ndim and field.name not in many:
                 raise ValueError(f"{field.name} must be one number, not {value!r}")
         return dataclasses.replace(self, **numbers)
 

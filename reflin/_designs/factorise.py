@@ -6,18 +6,16 @@ column, so the units of a feature never decide whether it counts.
 """
 
 import functools
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.scipy.linalg import solve_triangular
 
-from reflin._compile import branch, compiled
-from reflin._linalg import gram
-from reflin._linalg.centred import Centred, Units
-from reflin._linalg.factor import Factor, condition_of, factor_of
-from reflin._numerics import dot, epsilon, root
+from reflin._core.numerics import dot, epsilon, root
+from reflin._designs.centred import Centred
+from reflin._designs.compile import branch, compiled
+from reflin._linalg.factor import Factor, condition_of, factor_of, from_rows, gram_schmidt
+from reflin._linalg.lapack import cholesky, solve_triangular, triangle
 
 SMALL_WORK = 2**24  # below this many operations the accurate route costs nothing
 MAX_SIDE = 10_000  # the factor is square, with the smaller of n and d as its side
@@ -26,9 +24,28 @@ DOUBTFUL_PIVOT = 0.05
 MAX_SIZE_RATIO = 2**10  # of a dependent column to the columns that it depends on
 
 
-def factorise(A: Centred, scatter: Array | None = None) -> Factor:
-    """`scatter` is that of the data in its original units, if the caller has it already."""
-    n, d = A.data.X.shape
+_from_rows = compiled(from_rows)
+
+
+def accurately(A: Centred) -> Factor:
+    _check_size(A)
+    return _from_rows(_compressed(A), A.units)
+
+
+def quickly(A: Centred, small_work: int) -> Factor:
+    """The quick route, unless the work is small or the result is not to be trusted."""
+    rows, d = _check_size(A)
+    if rows <= d or rows * d * d <= small_work or d <= FEW_DOUBTFUL:
+        return accurately(A)
+    S, pivots, doubtful = _scatter_and_pivots(A)
+    few = not isinstance(doubtful, jax.core.Tracer) and int(doubtful) <= FEW_DOUBTFUL
+    k = FEW_DOUBTFUL if few else min(MANY_DOUBTFUL, d - 1)
+    factor, trusted = _from_scatter(A, S, pivots, k)
+    return branch(trusted, lambda: factor, lambda: accurately(A))
+
+
+def _check_size(A: Centred) -> tuple[int, int]:
+    n, d = A.X.shape
     rows = n if A.ridge_root is None else n + d
     if min(rows, d) > MAX_SIDE:
         raise ValueError(
@@ -36,79 +53,32 @@ def factorise(A: Centred, scatter: Array | None = None) -> Factor:
             "features, or as many rows if there is no ridge or shrinkage. LeastSquaresDescent has "
             "no limit"
         )
-
-    def accurate() -> Factor:
-        return _from_rows(_compressed(A), A.units)
-
-    if rows <= d or rows * d * d <= SMALL_WORK or d <= FEW_DOUBTFUL:
-        return accurate()
-    S, pivots, doubtful = _scatter_and_pivots(A, scatter)
-    few = not isinstance(doubtful, jax.core.Tracer) and int(doubtful) <= FEW_DOUBTFUL
-    k = FEW_DOUBTFUL if few else min(MANY_DOUBTFUL, d - 1)
-    factor, trusted = _from_scatter(A, S, pivots, k)
-    return branch(trusted, lambda: factor, accurate)
+    return rows, d
 
 
 @compiled
 def _compressed(A: Centred) -> Array:
     """A itself if it is small or wide; otherwise triangles with its scatter, by QR in blocks."""
-    n, d = A.data.X.shape
-    if n <= d or (n * d * d <= SMALL_WORK and A.data.sharding is None):
-        M = A.rows(A.data, A.groups)
+    n, d = A.X.shape
+    if n <= d or A.X.is_small:
+        M = A.rows(A.X, A.groups, A.weight)
     else:
-        empty, size = jnp.zeros((d, d), A.data.t.dtype), max(8 * d, 1024)
-        M = A.data.fold(lambda R, *block: _absorb(R, A.rows(*block)), empty, A.groups, rows=size)
+        M = A.fold(_absorb, jnp.zeros((d, d), A.weight.dtype), rows=max(8 * d, 1024))
     M = M.reshape(-1, d)
     return M if A.ridge_root is None else jnp.concatenate([M, jnp.diag(A.ridge_diagonal)])
 
 
 @compiled
-def _from_rows(M: Array, units: Units) -> Factor:
-    norms = root(jnp.sum(M**2, axis=0))
-    basis, alive, R, rest = _gram_schmidt(M, units.tolerance * norms, units.scale)
-    return factor_of(units, norms, basis, alive, R, rest, jnp.arange(len(norms)))
-
-
-def _gram_schmidt(M: Array, noise: Array, scale: Array) -> tuple[Array, Array, Array, Array]:
-    """Take the largest remaining column and subtract it from the others, until only noise is left.
-
-    Returns the columns taken, which places are in use, their triangle R, and the other columns in
-    the same coordinates. Taking large columns first keeps the others' coefficients small.
-    """
-    d = M.shape[1]
-
-    def eliminate(carry: tuple[Array, Array], _: None) -> tuple[tuple[Array, Array], tuple]:
-        M, noise = carry
-        left = root(jnp.sum(M**2, axis=0))
-        independent = left > noise
-        pivot = jnp.argmax(jnp.where(independent, left * scale, -1)).astype(jnp.int32)
-        length = jnp.where(independent[pivot], left[pivot], 1)
-        q = jnp.where(independent[pivot], M[:, pivot] / length, 0)
-        others = independent & (jnp.arange(d) != pivot)
-        row = jnp.where(others, dot(q, M), jnp.where(independent, length, 0))
-        M = jnp.where(others[None], M - jnp.outer(q, row), 0)
-        # A column inherits the rounding of each column that is subtracted from it.
-        noise = jnp.hypot(noise, lax.stop_gradient(row / length) * noise[pivot])
-        return (M, noise), (pivot, independent[pivot], row)
-
-    start = M, lax.stop_gradient(noise)
-    _, (basis, alive, rows) = lax.scan(eliminate, start, length=min(M.shape))
-    R = jnp.where(alive[None], rows[:, basis], jnp.eye(len(basis), dtype=M.dtype))
-    taken = jnp.any(alive[:, None] & (basis[:, None] == jnp.arange(d)[None]), axis=0)
-    return basis, alive, R, jnp.where(taken[None], 0, rows)
-
-
-@compiled
-def _scatter_and_pivots(A: Centred, known: Array | None) -> tuple[Array, Array, Array]:
+def _scatter_and_pivots(A: Centred) -> tuple[Array, Array, Array]:
     """AᵀA; the share of each column that no larger ones explain; and how many shares are small."""
     scale = A.units.scale
-    S = gram.scatter(A) if known is None else known / scale[None] / scale[:, None]
+    S = A.X.products(A) if A.known is None else sum(A.known) / scale[None] / scale[:, None]
     S = S if A.ridge_root is None else S + jnp.diag(A.ridge_diagonal**2)
     norms = root(jnp.diag(S))
     order, sizes = jnp.argsort(-norms * scale), jnp.where(norms > 0, norms, 1)
     # With a slight shift Cholesky gets past a dependent column, and marks it by a tiny pivot.
     shifted = S / jnp.outer(sizes, sizes) + epsilon(S) ** 0.75 * jnp.eye(len(S), dtype=S.dtype)
-    pivots = jnp.diag(_cholesky(lax.stop_gradient(shifted)[order][:, order]))[jnp.argsort(order)]
+    pivots = jnp.diag(cholesky(lax.stop_gradient(shifted)[order][:, order]))[jnp.argsort(order)]
     pivots = jnp.where(norms > 0, pivots, 2)
     return S, pivots, jnp.sum(pivots < DOUBTFUL_PIVOT)
 
@@ -119,17 +89,17 @@ def _from_scatter(A: Centred, S: Array, pivots: Array, k: int) -> tuple[Factor, 
     norms, (scale, tolerance, _) = root(jnp.diag(S)), A.units
     doubtful, sure = jnp.split(jnp.argsort(pivots).astype(jnp.int32), [k])
     varies = norms[sure] > 0
-    R = _cholesky(S[sure][:, sure] + jnp.diag((~varies).astype(S.dtype)))
-    P = solve_triangular(R, S[sure][:, doubtful], trans="T")
+    R = cholesky(S[sure][:, sure] + jnp.diag((~varies).astype(S.dtype)))
+    P = solve_triangular(R, S[sure][:, doubtful], transposed=True)
 
     # What is left of the doubtful columns comes from the rows, and so does a correction to P.
     N = jnp.concatenate([jnp.eye(k, dtype=S.dtype), -solve_triangular(R, P)])
     N = N[jnp.argsort(jnp.concatenate([doubtful, sure]))]
     left, overlap = _residuals(A, N)
-    correction = solve_triangular(R, overlap[sure], trans="T")
+    correction = solve_triangular(R, overlap[sure], transposed=True)
     P += correction
     noise = tolerance * _lengths(N * norms[:, None]) + 2 * _lengths(correction)
-    taken, alive, R_left, rest = _gram_schmidt(left, noise, scale[doubtful])
+    taken, alive, R_left, rest = gram_schmidt(left, noise, scale[doubtful])
 
     is_taken = jnp.any(alive[:, None] & (taken[:, None] == jnp.arange(k)[None]), axis=0)
     factor = factor_of(
@@ -152,14 +122,13 @@ def _from_scatter(A: Centred, S: Array, pivots: Array, k: int) -> tuple[Factor, 
 def _residuals(A: Centred, N: Array) -> tuple[Array, Array]:
     """A few rows with the scatter of AN, and AᵀAN."""
 
-    def update(totals: tuple[Array, Array], *block: Any) -> tuple[Array, Array]:
-        rows = A.rows(*block)
+    def update(totals: tuple[Array, Array], rows: Array) -> tuple[Array, Array]:
         E = dot(rows, N)
         return _absorb(totals[0], E), totals[1] + dot(E.T, rows)
 
     k = N.shape[1]
     zeros = jnp.zeros((k, k), N.dtype), jnp.zeros_like(N.T)
-    triangles, overlaps = A.data.fold(update, zeros, A.groups, rows=256)
+    triangles, overlaps = A.fold(update, zeros, rows=256)
     left, overlap = triangles.reshape(-1, k), overlaps.sum(axis=0).T
     if A.ridge_root is None:
         return left, overlap
@@ -167,12 +136,8 @@ def _residuals(A: Centred, N: Array) -> tuple[Array, Array]:
     return jnp.concatenate([left, ridge * N]), overlap + ridge**2 * N
 
 
-def _absorb(R: Array, rows: Array) -> Any:
-    return jnp.linalg.qr(jnp.concatenate([R, rows]), mode="r")
-
-
-def _cholesky(S: Array) -> Array:
-    return jnp.linalg.cholesky(S, upper=True, symmetrize_input=False)
+def _absorb(R: Array, rows: Array) -> Array:
+    return triangle(jnp.concatenate([R, rows]))
 
 
 def _lengths(columns: Array) -> Array:

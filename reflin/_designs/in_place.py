@@ -11,6 +11,8 @@ import jax
 import numpy as np
 from jax import Array, lax
 
+from reflin._designs.compile import device_of
+
 ALIGNMENT = 64
 MIN_BYTES = 2**24  # a copy of less is not worth a second way to index
 
@@ -26,15 +28,16 @@ class InPlace:
         return self.flat.dtype
 
 
-def put(X: np.ndarray, device: Any) -> Any:
+def put(X: np.ndarray) -> Any:
+    """X on the default device."""
     past = X.ctypes.data % ALIGNMENT
-    on_cpu = (device or jax.devices()[0]).platform == "cpu"
+    on_cpu = device_of().platform == "cpu"
     if not (on_cpu and past and X.nbytes >= MIN_BYTES and X.flags.c_contiguous and X.flags.aligned):
-        return jax.device_put(X, device)
+        return jax.device_put(X)
     skipped, strided = past // X.itemsize, np.lib.stride_tricks.as_strided
     boundary = strided(X, (skipped + 1,), (-X.itemsize,))[skipped:]
     flat = strided(boundary, (skipped + X.size,), (X.itemsize,))
-    return InPlace(jax.device_put(flat, device), X.shape)
+    return InPlace(jax.device_put(flat), X.shape)
 
 
 def rows(X: Any, start: Any, size: int) -> Array:

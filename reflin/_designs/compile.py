@@ -10,10 +10,25 @@ import numpy as np
 from jax import Array, lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
+from reflin._core.numerics import only_if
+
 # Beyond this XLA splits an operation over threads or hands it to a library, and then it cannot be
 # part of one kernel. Rows so long hide the cost of dispatch anyway.
 MAX_KERNEL_COLUMNS = 2048
 FIRST_UNTRIED_JAX = (0, 13)
+
+
+def device_of(*arrays: Any) -> Any:
+    """Where JAX will compute on these: where one is committed, or else on its default device."""
+    for array in arrays:
+        if (
+            isinstance(array, jax.Array)
+            and not isinstance(array, jax.core.Tracer)
+            and array.committed
+        ):
+            return min(array.devices(), key=lambda device: device.id)
+    default = jax.default_device.value
+    return jax.local_devices(backend=default)[0] if isinstance(default, str | None) else default
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
@@ -27,15 +42,19 @@ def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]
 
     @functools.wraps(function)
     def call(*arguments: Any, **static: Any) -> Any:
-        leaves = jax.tree.leaves(arguments)
+        leaves = jax.tree.leaves((arguments, static))
         # Only an outermost `jit` may have options. Inside one, even a new array is traced.
         traced = any(isinstance(leaf, jax.core.Tracer) for leaf in [*leaves, lax.iota("int32", 1)])
-        if traced or jax.default_backend() != "cpu" or jax.__version_info__ >= FIRST_UNTRIED_JAX:
+        if traced or device_of(*leaves).platform != "cpu" or _is_untried():
             return jitted(False, False)(*arguments, **static)
         pixels = any(getattr(leaf, "dtype", None) is np.dtype("uint8") for leaf in leaves)
         return jitted(True, pixels)(*arguments, **static)
 
     return call
+
+
+def _is_untried() -> bool:
+    return jax.__version_info__ >= FIRST_UNTRIED_JAX
 
 
 def _cpu_options(pixels: bool) -> dict[str, Any]:
@@ -53,12 +72,12 @@ def _cpu_options(pixels: bool) -> dict[str, Any]:
 @functools.cache
 def cpu_multiplies_bfloat16() -> bool:
     flags = Path("/proc/cpuinfo")
-    return jax.default_backend() == "cpu" and flags.exists() and "avx512_bf16" in flags.read_text()
+    return flags.exists() and "avx512_bf16" in flags.read_text()
 
 
 def one_kernel(loop: Callable[..., Any], columns: int) -> Callable[..., Any]:
     """A loop over rows as one native function: XLA's CPU runtime would dispatch it op by op."""
-    if columns > MAX_KERNEL_COLUMNS or jax.__version_info__ >= FIRST_UNTRIED_JAX:
+    if columns > MAX_KERNEL_COLUMNS or _is_untried():
         return loop
 
     @jax.jit
@@ -75,7 +94,7 @@ def one_kernel(loop: Callable[..., Any], columns: int) -> Callable[..., Any]:
 
 
 def branch(condition: Array, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:
-    """`lax.cond`, except that outside `jit` the branch not taken is not even compiled."""
+    """A choice in which `if_true` is cheap. Outside `jit` the other may not even be compiled."""
     if isinstance(condition, jax.core.Tracer):
-        return lax.cond(condition, if_true, if_false)
+        return only_if(~condition, if_false, if_true())
     return if_true() if condition else if_false()

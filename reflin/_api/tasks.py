@@ -1,0 +1,157 @@
+"""K classes as tasks over the host's rows, with the work shared among them."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from reflin._api.inputs import is_mask
+from reflin._api.run import Runner, Task
+from reflin._core.design import Samples
+from reflin._core.method import Method
+from reflin._core.state import State
+from reflin._designs import in_place
+from reflin._designs.choice import design, padded_rows
+from reflin._designs.compile import compiled
+from reflin._designs.sharded import spread
+
+MAX_PAIRS = 5000
+MAX_SHARED_SCATTER_ENTRIES = 2**26
+
+
+@dataclasses.dataclass(frozen=True)
+class Rows:
+    X: Any
+    codes: np.ndarray  # each row's class, 0 to K − 1
+    weight: np.ndarray
+    devices: list[Any]
+    backend: str = "tuned"
+
+    @property
+    def classes(self) -> int:
+        return int(self.codes.max()) + 1
+
+    def groups(self, method: Method, runs: int) -> list[list[Any]]:
+        """A sequential run has one device to itself; any other spreads its rows over them all."""
+        return (
+            [[device] for device in self.devices[:runs]] if method._sequential else [self.devices]
+        )
+
+    def size(self, method: Method, n: int) -> int:
+        return padded_rows(n, self.X.shape[1]) if method._ignores_extra_rows else n
+
+    def placed(self, t: np.ndarray, rows: np.ndarray, size: int, devices: list[Any]) -> Samples:
+        """These rows, filled up to this size with absent ones. The default device is the first."""
+        X, weight = self.X, self.weight
+        if not size == len(rows) == len(X):
+            filled = np.resize(rows, size)
+            X, t = X[filled], t[filled]
+            weight = np.where(np.arange(size) < len(rows), weight[filled], 0)
+        if len(devices) > 1:
+            arrays = spread(X, t, weight, devices)
+        else:
+            put = jax.device_put if self.backend == "dense" else in_place.put
+            arrays = put(X), *jax.device_put((t, weight))
+        X = design(arrays[0], np.dtype(np.float64), self.backend)
+        return Samples(X, *arrays[1:], unweighted=is_mask(self.weight))
+
+
+def discriminants(n_classes: int, multiclass: str) -> int:
+    if n_classes > 2 and multiclass == "ovr":
+        return n_classes
+    pairs = n_classes * (n_classes - 1) // 2
+    if pairs > MAX_PAIRS:
+        raise ValueError(f'{pairs:,} pairs are past the limit of {MAX_PAIRS:,}; use "ovr"')
+    return pairs
+
+
+def one_against_rest(method: Method, data: Rows, starts: Sequence, runner: Runner) -> list[State]:
+    """Also two classes, the second against the first; and a joint method's K at once."""
+    rows, joint = np.arange(len(data.codes)), method._joint and len(starts) > 1
+    t = data.codes.astype(float) if joint else _signs(data.codes, 1)
+    groups, shared = data.groups(method, len(starts)), []
+    for devices in groups:
+        with jax.default_device(devices[0]):
+            Y = data.placed(t, rows, data.size(method, len(rows)), devices)
+            Y, own = Y.replace(classes=len(starts) if joint else None), _for_rows(method, rows, Y)
+            shared.append(Task(own, Y, own._prepare(Y), starts[0]))
+
+    def task(k: int) -> Task:
+        own, Y, prepared, _ = shared[k % len(shared)]
+        t = _signs(np.resize(data.codes, len(Y.t)), k)
+        t = jax.device_put(t, Y.t.sharding if len(groups[0]) > 1 else None)
+        return Task(own, Y.replace(t=t), prepared, starts[k])
+
+    if len(starts) > 1 and not joint:
+        return runner.run_all(task, len(starts), groups)
+    if joint and starts[0] is not None:
+        shared[0] = shared[0]._replace(start=np.stack([getattr(x, "a", x) for x in starts]))
+    (state,) = runner.run_all(shared.__getitem__, 1, groups)
+    return [state._replace(a=a) for a in np.atleast_2d(state.a)]
+
+
+def one_against_one(method: Method, data: Rows, starts: Sequence, runner: Runner) -> list[State]:
+    members = [np.flatnonzero(data.codes == k) for k in range(data.classes)]
+    pairs = list(itertools.combinations(range(data.classes), 2))
+    # Absent rows bring every pair to one size, so that one compiled program serves them all.
+    size = data.size(method, sum(sorted(map(len, members))[-2:]))
+    groups = data.groups(method, len(pairs))
+    scatters = _class_scatters(data, members) if method._joint else []
+
+    def rows_of(k: int) -> np.ndarray:
+        return np.union1d(*(members[c] for c in pairs[k]))
+
+    def task(k: int) -> Task:
+        rows, start = rows_of(k), starts[k]
+        Y = data.placed(_signs(data.codes, pairs[k][1]), rows, size, groups[k % len(groups)])
+        own = _for_rows(method, rows, Y)
+        own = own._changed(own._per_class, lambda _, values: values[np.array(pairs[k])])
+        known = (
+            dataclasses.replace(Y.X, scatters=tuple(scatters[c] for c in pairs[k]))
+            if scatters
+            else Y.X
+        )
+        if getattr(start, "counts", None) is not None:
+            same_rows = len(start.counts) == len(data.X)
+            counts = np.pad(start.counts[rows], (0, size - len(rows))) if same_rows else None
+            start = start._replace(counts=counts)
+        return Task(own, Y, own._prepare(Y.replace(X=known)), start)
+
+    def with_counts_by_row(k: int, state: State) -> State:
+        if state.counts is None:
+            return state
+        counts, rows = np.zeros(len(data.X), int), rows_of(k)
+        counts[rows] = state.counts[: len(rows)]
+        return state._replace(counts=counts)
+
+    states = runner.run_all(task, len(pairs), groups)
+    return list(itertools.starmap(with_counts_by_row, enumerate(states)))
+
+
+def _signs(codes: np.ndarray, positive: int) -> np.ndarray:
+    return np.where(codes == positive, 1.0, -1.0)
+
+
+def _for_rows(method: Method, rows: np.ndarray, Y: Samples) -> Method:
+    return method._changed(method._per_row, lambda _, values: values[np.resize(rows, len(Y.t))])
+
+
+def _class_scatters(data: Rows, members: list[np.ndarray]) -> list[jax.Array]:
+    """Each class's share of S_w, which is the same in every pair that it joins."""
+    if data.backend == "dense" or len(members) * data.X.shape[1] ** 2 > MAX_SHARED_SCATTER_ENTRIES:
+        return []
+    size, t = max(map(len, members)), np.ones(len(data.X))
+    scatters, scales = zip(
+        *(_scatter(data.placed(t, rows, size, data.devices)) for rows in members), strict=True
+    )
+    # In the data's own units squares may overflow or vanish, and then each pair must go alone.
+    return list(scatters) if np.min(scales) > 1e-100 and np.max(scales) < 1e100 else []
+
+
+@compiled
+def _scatter(Y: Samples) -> tuple[jax.Array, jax.Array]:
+    A = Y.X.total_scatter(Y)
+    return Y.X.products(A) * A.units.scale[None] * A.units.scale[:, None], A.units.scale

@@ -1,0 +1,1 @@
+"""What every layer shares: the state of a run, the protocols, the rounding policy and the loop."""

@@ -1,0 +1,73 @@
+"""The rounding policy: a verdict must not rest on a margin that rounding could have made.
+
+It is part of the specification, under "Ties" in docs/methods.md. In exact arithmetic, where a
+design's `epsilon` is 0, each function here is the plain thing that its first line names.
+"""
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from reflin._core.design import Rule, Samples, Vector
+from reflin._core.numerics import only_if
+from reflin._core.scatter import Inverse
+
+AIM = 8  # how many roundings a rule that aims at a margin may miss it by
+
+
+def margins(Y: Samples, a: Vector) -> Array:
+    """Ya. If it shows no mistake, a margin within rounding of 0 becomes 0: a tie, and a mistake."""
+    Ya = Y.margins(a)
+    if not Y.X.epsilon:
+        return Ya
+    return only_if(Y.all(Ya > 0), lambda: jnp.where(_is_sure(Y, a), Ya, 0), Ya)
+
+
+def separates(Y: Samples, a: Vector, asked: Array) -> Array:
+    """Whether `asked`, and Ya > 0 in whatever order its terms are added."""
+    if not Y.X.epsilon:
+        return asked & Y.all(Y.margins(a) > 0)
+    return only_if(asked, lambda: Y.all(_is_sure(Y, a)), jnp.bool_(False))
+
+
+def sweep(Y: Samples, rule: Rule, a: Vector, order: Array | None = None) -> tuple[Vector, Array]:
+    """One pass of a rule. If it corrects nothing, it meets its first tie again as a margin of 0."""
+    a, rho = Y.sweep(rule, a, order)
+    if not Y.X.epsilon:
+        return a, rho
+
+    def correct_first_tie() -> tuple[Vector, Array]:
+        rows = jnp.arange(len(rho)) if order is None else order
+        tied = (Y.present & ~_is_sure(Y, a))[rows]
+        visit = jnp.argmax(tied)
+        i, zero = rows[visit], jnp.zeros_like(rho[0])
+        amount = rule.amount(zero, tied[visit], jnp.zeros((), int), [x[i] for x in rule.columns])
+        return Y.X.add(a, i, amount * Y.t[i]), rho.at[visit].set(amount)
+
+    return only_if(~rho.any(), correct_first_tie, (a, rho))
+
+
+def aiming(Y: Samples, a: Vector, margin: Array) -> tuple[Array, Array]:
+    """Whether Ya > 0; and for each row, the shortfall from the margin that is only rounding."""
+    if not Y.X.epsilon:
+        return Y.all(Y.margins(a) > 0), jnp.zeros_like(Y.t)
+    scores, sizes = lax.stop_gradient(Y.X.scores_and_sizes(a))
+    noise = AIM * Y.X.epsilon * (sizes + margin)
+    return Y.all(Y.t * scores > jnp.maximum(noise, _bound(Y, sizes))), noise
+
+
+def is_witness(Y: Samples, inverse: Inverse, e: Array, noise: Array, asked: Array) -> Array:
+    """Whether `asked`, and Ho-Kashyap's e ≤ 0 is not 0."""
+    if not Y.X.epsilon:
+        return asked & jnp.any(e < 0)
+    Y, inverse, e, noise = lax.stop_gradient((Y, inverse, e, noise))
+    return only_if(asked, lambda: Y.X.proves_overlap(Y, inverse, e, noise), jnp.bool_(False))
+
+
+def _is_sure(Y: Samples, a: Vector) -> Array:
+    scores, sizes = lax.stop_gradient(Y.X.scores_and_sizes(a))
+    return Y.t * scores > _bound(Y, sizes)
+
+
+def _bound(Y: Samples, sizes: Array) -> Array:
+    """Two sums of d + 1 terms, here and in `predict`, and between them a product by the rate."""
+    return (Y.X.shape[1] + 2) * Y.X.epsilon * sizes

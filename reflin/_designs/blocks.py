@@ -1,0 +1,180 @@
+"""The rows read block by block, so that they keep their type and nothing as large is built."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import DTypeLike
+
+from reflin._core.design import Design, Rule, Samples, static
+from reflin._core.numerics import differentiated_as
+from reflin._designs import factorise, in_place, sweeps
+from reflin._designs.centred import Centred
+from reflin._designs.compile import one_kernel
+from reflin._designs.dense import Dense
+from reflin._designs.gram import JumpingGram, Products, row_products
+from reflin._linalg.factor import Factor
+
+SCATTER_ROWS = 1024
+
+
+class Tuning(NamedTuple):
+    """Sizes that change no result beyond rounding. Small ones bring every path to small inputs."""
+
+    cpu: bool
+    block_entries: int
+    max_rows: int = 2**30  # in a block of any kind
+    panel_columns: int = 200
+    small_work: int = factorise.SMALL_WORK
+    kernel_rows: int = 1000  # pixels get their own kernels above this many rows and entries
+    kernel_entries: int = 2**21
+
+
+CPU = Tuning(cpu=True, block_entries=2**16)  # stays in cache
+ACCELERATOR = Tuning(cpu=False, block_entries=2**24)  # keeps a GPU busy
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Blocks(Dense):
+    """X is an array, or one shared in place."""
+
+    tuning: Tuning = static(CPU)
+    scatters: tuple[Array, ...] | None = None  # of each class, if other tasks share them
+
+    @property
+    def x(self) -> Array:
+        return in_place.rows(self.X, 0, self.shape[0]).astype(self.dtype)
+
+    @property
+    def is_small(self) -> bool:
+        return self.shape[0] * self.shape[1] ** 2 <= self.tuning.small_work
+
+    def rows_at(self, places: Array) -> Dense:
+        return Dense(in_place.rows_at(self.X, places), self.dtype)
+
+    def block_size(self, rows: int | None = None) -> int:
+        n, d = self.shape
+        return min(n, self.tuning.max_rows, rows or max(8, self.tuning.block_entries // d // 8 * 8))
+
+    def fold(self, update: Callable, initial: Any, *columns: Any, rows: int | None = None) -> Any:
+        def on_device(X: Blocks, columns: tuple[Array, ...]) -> Any:
+            n, size = X.shape[0], X.block_size(rows)
+
+            def visit(i: Array, value: Any) -> Any:
+                # The last block overlaps the one before.
+                start = jnp.minimum(i * size, n - size)
+                fresh = start + jnp.arange(size) >= i * size
+                block, *parts = X._block(columns, start, size)
+                return update(value, block, *(jnp.where(fresh, x, x.dtype.type(0)) for x in parts))
+
+            value = lax.fori_loop(0, -(-n // size), visit, initial)
+            return jax.tree.map(lambda leaf: leaf[None], value)
+
+        return self._on_each_device(on_device, columns)
+
+    def map(self, function: Callable, *columns: Any) -> Any:
+        def on_device(X: Blocks, columns: tuple[Array, ...]) -> Any:
+            n, size = X.shape[0], X.block_size()
+
+            def visit(i: Array, values: Any) -> Any:
+                start = jnp.minimum(i * size, n - size)
+                return jax.tree.map(
+                    lambda whole, part: lax.dynamic_update_slice_in_dim(whole, part, start, 0),
+                    values,
+                    function(*X._block(columns, start, size)),
+                )
+
+            row = self._of_one_row(function, columns)
+            blank = jax.tree.map(lambda like: jnp.zeros(n, like.dtype), row)
+            return lax.fori_loop(0, -(-n // size), visit, blank)
+
+        return self._on_each_device(on_device, columns)
+
+    def sum(self, term: Callable, *columns: Any) -> Any:
+        shapes = self._of_one_row(term, columns)
+        totals = self.fold(
+            lambda total, *block: jax.tree.map(jnp.add, total, term(*block)),
+            jax.tree.map(lambda like: jnp.zeros(like.shape, like.dtype), shapes),
+            *columns,
+        )
+        return jax.tree.map(lambda total: total.sum(0), totals)
+
+    def sweep(self, rule: Rule, Y: Samples, a: Array, order: Array | None) -> tuple[Array, Array]:
+        def tuned(rule: Rule, Y: Samples, *rest: Any) -> tuple[Array, Array]:
+            if not self.tuning.cpu:
+                return sweeps.block_by_block(rule, Y, *rest)
+            # Under `jit` only the compiler knows for sure where the rows lie.
+            return lax.platform_dependent(
+                rule, Y, *rest, cpu=_sweep_on_cpu, default=sweeps.block_by_block
+            )
+
+        return differentiated_as(_plain_sweep, tuned)(rule, Y, a, order)
+
+    def dual(self, gram: Products) -> JumpingGram:
+        return JumpingGram(self, gram)
+
+    def scatter(self, Y: Samples) -> Centred:
+        return dataclasses.replace(Dense.scatter(self._alone, Y), known=self.scatters)
+
+    def factor(self, A: Centred) -> Factor:
+        return factorise.quickly(A, self.tuning.small_work)
+
+    def products(self, A: Centred) -> Array:
+        """AᵀA, without the ridge's rows."""
+        return self._symmetric_product(A, A.rows, self.dtype)
+
+    @property
+    def _alone(self) -> "Blocks":
+        return dataclasses.replace(self, scatters=None)
+
+    def _symmetric_product(self, A: Centred, rows_of: Callable, narrow: DTypeLike) -> Array:
+        """BᵀB for the matrix B given block by block. Only the panels on one side are computed."""
+        d = self.shape[1]
+        count = min(8, -(-d // self.tuning.panel_columns))
+        panels = list(
+            itertools.pairwise(sorted({d * k // count // 16 * 16 for k in range(count)} | {d}))
+        )
+
+        def update(totals: list[Array], *block: Any) -> list[Array]:
+            columns = lax.optimization_barrier(rows_of(*block)).T.astype(narrow)
+            return [
+                total + row_products(columns[low:high], columns[low:]).astype(self.dtype)
+                for total, (low, high) in zip(totals, panels, strict=True)
+            ]
+
+        zeros = [jnp.zeros((high - low, d - low), self.dtype) for low, high in panels]
+        totals = self.fold(update, zeros, A.groups, A.weight, rows=SCATTER_ROWS)
+        upper = jnp.concatenate(
+            [jnp.pad(total.sum(0), ((0, 0), (d - total.shape[2], 0))) for total in totals]
+        )
+        return jnp.triu(upper) + jnp.triu(upper, 1).T
+
+    def _sweep_on_cpu(self, rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Array]:
+        return one_kernel(sweeps.row_by_row, self.shape[1])(rule, Y, a, order)
+
+    def _on_each_device(self, function: Callable[["Blocks", Any], Any], columns: Any) -> Any:
+        return function(self, columns)
+
+    def _block(self, columns: tuple[Array, ...], start: Any, size: int) -> tuple[Any, ...]:
+        X, *parts = (in_place.rows(values, start, size) for values in (self.X, *columns))
+        return Dense(X, self.dtype), *parts
+
+    def _of_one_row(self, function: Callable, columns: tuple[Array, ...]) -> Any:
+        """The shapes of what the function returns."""
+        block = Dense(jax.ShapeDtypeStruct((1, self.shape[1]), self.X.dtype), self.dtype)
+        return jax.eval_shape(
+            function, block, *(jax.ShapeDtypeStruct((1,), x.dtype) for x in columns)
+        )
+
+
+def _plain_sweep(rule: Rule, Y: Samples, *rest: Any) -> tuple[Array, Array]:
+    return Design.sweep(Y.X, rule, Y, *rest)
+
+
+def _sweep_on_cpu(rule: Rule, Y: Samples, *rest: Any) -> tuple[Array, Array]:
+    return Y.X._sweep_on_cpu(rule, Y, *rest)

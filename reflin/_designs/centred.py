@@ -1,0 +1,142 @@
+"""The data less its class means, in columns of like size: the matrix A."""
+
+import dataclasses
+import functools
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from reflin._core.design import static
+from reflin._core.numerics import dot, epsilon, per_class, power_of_two_above, root
+from reflin._core.scatter import Means
+from reflin._designs.compile import compiled
+from reflin._linalg.classes import Factored
+from reflin._linalg.factor import Units
+from reflin._linalg.summary import Summary
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Centred:
+    """The protocol `Scatter`. A is a root of S_w, and is never built whole unless the design is.
+
+    Row i of A is √weight_i·(x_i − its centre)/scale. A ridge λ adds the rows √λ·I/scale.
+    """
+
+    X: Any
+    weight: Array
+    groups: Any  # (n,) the class of each row
+    means: Any
+    centres: Means | None  # the means, unless the rows are centred already
+    units: Units
+    ridge_root: Array | None = None
+    known: tuple[Array, ...] | None = None  # each class's scatter, if that was worked out before
+    unweighted: bool = static(False)
+
+    @property
+    def ridge_diagonal(self) -> Array:
+        return (0 if self.ridge_root is None else self.ridge_root) / self.units.scale
+
+    def deviations(self, block: Any, groups: Array) -> Array:
+        if self.centres is None:
+            return block.x
+        _, origins, offsets = self.centres
+        return (block.x - of_each_row(origins, groups)) - of_each_row(offsets, groups)
+
+    def rows(self, block: Any, groups: Array, weight: Array) -> Array:
+        scaled = self.deviations(block, groups) * (1 / self.units.scale)[None]
+        return scaled * root(weight)[:, None]
+
+    def fold(self, update: Any, initial: Any, rows: int | None = None) -> Any:
+        """Apply update(value, some rows of A) until all are read: one value for each device."""
+
+        def of_block(value: Any, *block: Any) -> Any:
+            return update(value, self.rows(*block))
+
+        return self.X.fold(of_block, initial, self.groups, self.weight, rows=rows)
+
+    def scores(self, w: Array) -> Array:
+        """(x_i − its centre)ᵀw for every row."""
+        return self.X.centred_scores(self, w)
+
+    def correlations(self, values: Array) -> Array:
+        """Σ weight_i·values_i·(x_i − its centre)."""
+        return self.X.centred_sum(self, values * self.weight)
+
+    def with_ridge(self, ridge_root: Array) -> Self:
+        floor = jnp.where(ridge_root > 0, power_of_two_above(ridge_root), 0)
+        units = self.units._replace(scale=jnp.maximum(self.units.scale, floor))
+        return dataclasses.replace(self, units=units, ridge_root=ridge_root)
+
+    def reweighted(self, factors: Array) -> Self:
+        known = self.known and tuple(S * factors[k] for k, S in enumerate(self.known))
+        weight = self.weight * factors[self.groups]
+        return dataclasses.replace(self, weight=weight, known=known, unweighted=False)
+
+    def shrunk(self, gamma: Array) -> Self:
+        kept = self.reweighted(jnp.full_like(self.means.counts, 1 - gamma))
+        return kept.with_ridge(root(gamma) * _typical_norm(self))
+
+    def factorised(self) -> Factored:
+        return Factored(self.means, self.X.factor(self))
+
+    def summary(self) -> Summary:
+        return Summary(self.means, self.X.factor(self).root, 2 * self.units.tolerance)
+
+    def projections(self, w: Array) -> tuple[Array, Array]:
+        origin, offset = self.means.origins[:1], self.means.offsets[:1]
+
+        def of_block(block: Any) -> tuple[Array, Array]:
+            sizes = jnp.abs(block.x - origin) + jnp.abs(offset)
+            return dot(block.x - origin - offset, w), dot(sizes, jnp.abs(w))
+
+        values, sizes = self.X.map(of_block)
+        return values, 64 * epsilon(w) * jnp.where(self.weight > 0, sizes, 0).max()
+
+    def along(self, w: Array) -> Array:
+        return dot(self.weight, self.scores(w) ** 2)
+
+
+def centre(X: Any, weight: Array, groups: Any, classes: int, unweighted: bool) -> Centred:
+    """Centre each row on the mean of its group."""
+    groups, means, units = _moments(X, weight, groups, classes=classes, unweighted=unweighted)
+    return Centred(X, weight, groups, means, means, units, unweighted=unweighted)
+
+
+def of_each_row(values: Array, groups: Array) -> Array:
+    if len(values) == 2:
+        return jnp.where(groups[:, None] == 0, values[:1], values[1:])
+    return values if len(values) == 1 else jnp.take(values, groups, axis=0, mode="clip")
+
+
+@functools.partial(compiled, static_argnames=("classes", "unweighted"))
+def _moments(
+    X: Any, weight: Array, groups: Array, classes: int, unweighted: bool
+) -> tuple[Array, Means, Units]:
+    groups = jnp.where(weight > 0, groups, 0).astype(jnp.int32)
+
+    def count_and_heaviest(k: Array) -> tuple[Array, Array]:
+        members = jnp.where(groups == k, weight, 0)
+        return members.sum(), jnp.argmax(members)
+
+    counts, heaviest = per_class(count_and_heaviest, classes)
+    origins = X.rows_at(heaviest).x
+    sums, ranges = X.sums_about(origins, groups, weight, unweighted)
+    offsets = sums / jnp.where(counts > 0, counts, 1)[:, None]
+    # Sums over sparse columns repeat one rounding, so they err by more than √n·ε: at worst nε/2.
+    n = jnp.sum(weight > 0).astype(counts.dtype)
+    tolerance = epsilon(counts) * (8 + jnp.minimum(n / 2, 8 * jnp.sqrt(n)))
+    units = Units(power_of_two_above(ranges), tolerance, counts.sum())
+    return groups, Means(counts, origins, offsets), units
+
+
+@compiled
+def _typical_norm(A: Centred) -> Array:
+    """√(trace(S_w)/d), without squaring anything large."""
+    scale = A.units.scale
+    squares = A.fold(lambda total, rows: total + jnp.sum(rows**2, axis=0), jnp.zeros_like(scale))
+    squares = squares.sum(axis=0)
+    unit = jnp.where(squares.any(), jnp.where(squares > 0, scale, 0).max(), 1)
+    return unit * root(jnp.mean(squares * jnp.minimum(scale / unit, 1) ** 2))

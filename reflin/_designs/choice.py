@@ -1,0 +1,55 @@
+"""Which back end serves, from the type and size of X and from where it lies."""
+
+from typing import Any
+
+import numpy as np
+
+from reflin._designs.blocks import ACCELERATOR, CPU, Blocks, Tuning
+from reflin._designs.compile import device_of
+from reflin._designs.dense import Dense
+from reflin._designs.pixels import ManyPixels, Pixels
+from reflin._designs.sharded import Sharded, ShardedPixels, row_sharding
+
+BACKENDS = ("tuned", "dense")
+SMALL_ENTRIES = 2**15  # data so small takes far longer to compile for than to fit
+MAX_KERNEL_PIXELS = 1024  # in a row
+
+
+def design(X: Any, dtype: Any, backend: str = "tuned") -> Dense:
+    if backend not in BACKENDS:
+        raise ValueError(f"backend must be one of {BACKENDS}, not {backend!r}")
+    if backend == "dense":
+        return Dense(X, dtype)
+    (n, d), tuning = X.shape, tuning_for(X)
+    pixels = X.dtype == np.uint8 and dtype == np.float64
+    if sharding := row_sharding(X):
+        return (ShardedPixels if pixels else Sharded)(X, dtype, tuning, sharding=sharding)
+    many = n > tuning.kernel_rows and n * d >= tuning.kernel_entries
+    if pixels and many and tuning.cpu and d <= MAX_KERNEL_PIXELS:
+        return ManyPixels(X, dtype, tuning)
+    return (Pixels if pixels else Blocks)(X, dtype, tuning)
+
+
+def tuning_for(X: Any) -> Tuning:
+    return CPU if device_of(X).platform == "cpu" else ACCELERATOR
+
+
+def padded_rows(n: int, d: int) -> int:
+    """Small sets are filled up with absent rows to a few sizes, which share compiled code."""
+    return max(32, 2 ** (n - 1).bit_length()) if n * d <= SMALL_ENTRIES else n
+
+
+def in_quickest_type(X: np.ndarray) -> np.ndarray:
+    """The same numbers: as float64 if few, so that one program serves; as uint8 if pixels."""
+    if X.size <= SMALL_ENTRIES:
+        return X.astype(np.float64)
+    if X.dtype == np.uint8:
+        return X
+    pixels, size = np.empty(X.shape, np.uint8), max(1, SMALL_ENTRIES // X.shape[1])
+    for first in range(0, len(X), size):
+        rows = slice(first, first + size)
+        with np.errstate(invalid="ignore"):
+            pixels[rows] = X[rows]
+        if not np.array_equal(pixels[rows], X[rows]):
+            return X
+    return pixels

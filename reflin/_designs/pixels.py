@@ -1,0 +1,105 @@
+"""uint8 rows in float64: their sums are exact in narrower, quicker types."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import DTypeLike
+
+from reflin._core.design import Rule, Samples
+from reflin._core.numerics import dot, per_class
+from reflin._designs import pixel_kernels
+from reflin._designs.blocks import SCATTER_ROWS, Blocks
+from reflin._designs.centred import Centred
+from reflin._designs.compile import compiled, cpu_multiplies_bfloat16
+from reflin._designs.gram import Products, row_products
+
+# Pixels less 128 have products up to 2¹⁴, so 2¹⁰ of them add up exactly in float32.
+SHIFT = 128
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Pixels(Blocks):
+    def products(self, A: Centred) -> Array:
+        """The scatter from exact integer sums, at the speed of float32."""
+        if not A.unweighted:
+            return super().products(A)
+
+        def shifted(block: Any, _: Array, weight: Array) -> Array:
+            pixels = jnp.where(weight[:, None] > 0, block.X, SHIFT)
+            return (pixels ^ SHIFT).view(jnp.int8)  # less 128, in one byte
+
+        products = self._symmetric_product(A, shifted, self._narrow)
+        counts = A.means.counts[:, None]
+        means = A.means.origins - SHIFT + A.means.offsets
+        # Moving to the integer nearest each mean is exact, and leaves nothing large to cancel.
+        sums, nearest = jnp.round(counts * means), jnp.round(means)
+        rest = sums - counts * nearest
+        about_nearest = products - dot(sums.T, nearest) - dot(nearest.T, rest)
+        scatter = about_nearest - dot(rest.T, rest / jnp.maximum(counts, 1))
+        return scatter / jnp.outer(A.units.scale, A.units.scale)
+
+    def gram(self) -> Products:
+        return _gram(self) if self.shape[1] <= SCATTER_ROWS else super().gram()
+
+    @property
+    def _narrow(self) -> DTypeLike:
+        """Both hold a shifted pixel exactly. bfloat16 is quicker only where it is not emulated."""
+        return jnp.bfloat16 if self.tuning.cpu and cpu_multiplies_bfloat16() else jnp.float32
+
+    def _sweep_on_cpu(self, rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Array]:
+        """Whole numbers multiply and add faster as integers, with the same bits while they fit."""
+        (n, d), kernel = self.shape, super()._sweep_on_cpu
+        if rule.increment is None:
+            return kernel(rule, Y, a, order)
+
+        def in_integers() -> tuple[Array, Array]:
+            end, amounts = kernel(rule, Y, a.astype(jnp.int64), order)
+            return end.astype(a.dtype), amounts
+
+        numbers = jnp.append(a, rule.increment)
+        largest = jnp.abs(a).max() + 255 * n * rule.increment
+        whole = jnp.all(numbers == jnp.round(numbers)) & (largest * 255 * (d + 1) < 2.0**53)
+        return lax.cond(whole, in_integers, lambda: kernel(rule, Y, a, order))
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class ManyPixels(Pixels):
+    """Enough of them, on one CPU, to repay a kernel for each product.
+
+    Pixels are too small for centring after the product to cost digits.
+    """
+
+    def times(self, w: Array) -> Array:
+        return pixel_kernels.products(self.X, w)
+
+    def weighted_sum(self, c: Array) -> Array:
+        return pixel_kernels.weighted_sum(self.X, c)
+
+    def centred_scores(self, A: Centred, w: Array) -> Array:
+        return self.times(w) - dot(A.means.origins + A.means.offsets, w)[A.groups]
+
+    def centred_sum(self, A: Centred, c: Array) -> Array:
+        means = A.means.origins + A.means.offsets
+        totals = per_class(lambda k: jnp.where(A.groups == k, c, 0).sum(), len(means))
+        return self.weighted_sum(c) - dot(totals, means)
+
+    def sums_about(
+        self, origins: Array, groups: Array, weight: Array, unweighted: bool
+    ) -> tuple[Array, Array]:
+        if len(origins) > 2 or not unweighted:
+            return super().sums_about(origins, groups, weight, unweighted)
+        members = [jnp.where(groups == k, weight, 0) for k in range(len(origins))]
+        sums = [self.weighted_sum(c) - c.sum() * origins[k] for k, c in enumerate(members)]
+        return jnp.stack(sums), jnp.full_like(origins[0], 255)
+
+
+@compiled
+def _gram(X: Pixels) -> Products:
+    shifted = (X.x - SHIFT).astype(X._narrow)
+    shifts = SHIFT * (X.x.sum(axis=1) - X.shape[1] * SHIFT / 2)
+    return Products(row_products(shifted, shifted), shifts)

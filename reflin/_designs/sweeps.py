@@ -1,0 +1,82 @@
+"""Tuned forms of the ordered pass. Each makes the corrections that `Design.sweep` does."""
+
+from collections.abc import Callable
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from reflin._core.design import Rule, Samples
+from reflin._core.numerics import dot
+from reflin._designs.in_place import rows
+
+BLOCK_ROWS = 512
+
+
+def row_by_row(rule: Rule, Y: Samples, a: Array, order: Array | None) -> tuple[Array, Array]:
+    """For one kernel on a CPU. It computes in the type of `a`, which may be integer."""
+
+    def visit(k: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
+        w, w0, made, amounts = carry
+        i = k if order is None else rows(order, k, 1)[0]
+        t, weight, *own = (rows(column, i, 1)[0] for column in (Y.t, Y.weight, *rule.columns))
+
+        def x() -> Array:  # read again rather than kept, so that it is never stored widened
+            return rows(Y.X.X, i, 1)[0].astype(w.dtype)
+
+        def correct() -> tuple[Array, ...]:
+            change = (rho * t).astype(w.dtype)
+            recorded = lax.dynamic_update_index_in_dim(amounts, rho, k, 0)
+            return w + change * x(), w0 + change, made + 1, recorded
+
+        rho = rule.amount(t * (dot(x(), w) + w0).astype(t.dtype), weight, made, own)
+        return lax.cond(rho != 0, correct, lambda: carry)
+
+    start = a[:-1], a[-1], jnp.zeros((), int), jnp.zeros_like(Y.t)
+    w, w0, _, amounts = lax.fori_loop(0, len(Y.t), visit, start)
+    return jnp.append(w, w0), amounts
+
+
+def block_by_block(rule: Rule, Y: Samples, a: Array, order: Array | None) -> tuple[Array, Array]:
+    """For an accelerator, in few, large operations: score a block, then settle it by its Gram."""
+    n = len(Y.t)
+    size = Y.X.block_size(BLOCK_ROWS)
+    order = jnp.arange(n) if order is None else order
+    blocks = jnp.pad(order, (0, -n % size), constant_values=n).reshape(-1, size)
+
+    def visit(carry: tuple[Array, Array], places: Array) -> tuple[tuple[Array, Array], Array]:
+        a, made = carry
+        weight = Y.weight.at[places].get(mode="fill", fill_value=0)
+        own = rule._replace(columns=tuple(column[places] for column in rule.columns))
+        signs = jnp.where(weight > 0, Y.t[places], 0)[:, None]
+        block = signs * jnp.pad(Y.X.rows_at(places).x, ((0, 0), (0, 1)), constant_values=1)
+        products = dot(block, block.T)
+        rho, _ = jump(own, dot(block, a), weight, made, lambda i: products[i])
+        return (a + dot(rho, block), made + jnp.sum(rho != 0)), rho
+
+    (a, _), amounts = lax.scan(visit, (a, jnp.zeros((), int)), blocks)
+    return a, amounts.ravel()[:n]
+
+
+def jump(
+    rule: Rule,
+    margins: Array,
+    weight: Array,
+    made: Array,
+    products_with: Callable[[Array], Array],
+) -> tuple[Array, Array]:
+    """Go from one correction straight to the next, keeping every margin up to date."""
+    places = jnp.arange(len(margins))
+
+    def next_after(i: Array, margins: Array, made: Array) -> tuple[Array, Array]:
+        rho = rule.amount(margins, weight, made, rule.columns)
+        i = jnp.min(jnp.where((rho != 0) & (places > i), places, len(places)))
+        return i, rho[i]
+
+    def correct(carry: tuple) -> tuple:
+        i, rho, margins, made, amounts = carry
+        margins += rho * products_with(i)
+        return *next_after(i, margins, made + 1), margins, made + 1, amounts.at[i].set(rho)
+
+    start = *next_after(places[0] - 1, margins, made), margins, made, jnp.zeros_like(margins)
+    _, _, margins, _, amounts = lax.while_loop(lambda carry: carry[0] < len(places), correct, start)
+    return amounts, margins

@@ -1,0 +1,90 @@
+"""The dense factorisations, one matrix at a time even under `vmap`.
+
+On a CPU a batched one waits for other threads of XLA's pool, so two at once can deadlock it.
+JAX's own derivatives would batch them again, so those are written out too.
+"""
+
+import functools
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.custom_batching import custom_vmap, sequential_vmap
+
+from reflin._core.numerics import dot
+
+
+@functools.partial(jax.jit, static_argnames="transposed")
+def solve_triangular(R: Array, V: Array, transposed: bool = False) -> Array:
+    """R⁻¹V or R⁻ᵀV, for an upper triangular R."""
+    return lax.custom_linear_solve(
+        lambda X: dot(jnp.triu(R).T if transposed else jnp.triu(R), X),
+        V,
+        solve=lambda _, V: _substitution(transposed)(R, V),
+        transpose_solve=lambda _, V: _substitution(not transposed)(R, V),
+    )
+
+
+def solve_factored(R: Array, V: Array) -> Array:
+    """(RᵀR)⁻¹V."""
+    return solve_triangular(R, solve_triangular(R, V, transposed=True))
+
+
+@jax.custom_jvp
+def cholesky(S: Array) -> Array:
+    """The upper triangular R with RᵀR = S."""
+    return sequential_vmap(lambda S: jnp.linalg.cholesky(S, upper=True, symmetrize_input=False))(S)
+
+
+@jax.custom_jvp
+def triangle(A: Array) -> Array:
+    """The R of A = QR."""
+    return sequential_vmap(lambda A: jnp.linalg.qr(A, mode="r"))(A)
+
+
+def eigh(S: Array) -> tuple[Array, Array]:
+    """With no derivative, which would be NaN on repeated values."""
+    return sequential_vmap(lambda S: tuple(jnp.linalg.eigh(S)))(lax.stop_gradient(S))
+
+
+@cholesky.defjvp
+def _cholesky_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    R = cholesky(*primals)
+    return R, _change_of_root(R, _over(_over(tangents[0], R).T, R) / 2)
+
+
+@triangle.defjvp
+def _triangle_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    R = triangle(*primals)
+    regular = R + jnp.diag((jnp.diag(R) == 0).astype(R.dtype))
+    return R, _change_of_root(
+        regular, dot(_over(primals[0], regular).T, _over(tangents[0], regular))
+    )
+
+
+def _over(A: Array, R: Array) -> Array:
+    """AR⁻¹."""
+    return solve_triangular(R, A.T, transposed=True).T
+
+
+def _change_of_root(R: Array, C: Array) -> Array:
+    """The triangular dR with d(RᵀR) = Rᵀ(C + Cᵀ)R."""
+    return dot(jnp.triu(C) + jnp.tril(C, -1).T, R)
+
+
+@functools.cache
+def _substitution(transposed: bool) -> Callable[[Array, Array], Array]:
+    @custom_vmap
+    def substitute(R: Array, V: Array) -> Array:
+        columns = V.reshape(len(V), -1)
+        return jax.scipy.linalg.solve_triangular(R, columns, int(transposed)).reshape(V.shape)
+
+    @substitute.def_vmap
+    def batch(size: int, batched: list[bool], R: Array, V: Array) -> tuple[Array, bool]:
+        if not batched[0]:  # one matrix with more columns
+            return jnp.moveaxis(substitute(R, jnp.moveaxis(V, 0, -1)), -1, 0), True
+        V = V if batched[1] else lax.broadcast(V, [size])
+        return lax.map(lambda pair: substitute(*pair), (R, V)), True
+
+    return substitute
