@@ -64,6 +64,11 @@ class Design:
         """‖(x_i, 1)‖² for every row."""
         raise NotImplementedError
 
+    def scores_and_back(self, a: Vector, slopes: Callable, *columns: Array) -> tuple[Array, Vector]:
+        """The scores, and combine(slopes(scores, *columns)). Tuning may read each row just once."""
+        scores = self.scores(a)
+        return scores, self.combine(slopes(scores, *columns))
+
     def sweep(
         self, rule: Rule, Y: "Samples", a: Vector, order: Array | None
     ) -> tuple[Vector, Array]:
@@ -166,9 +171,14 @@ class Samples:
     def total(self, terms: Array) -> Array:
         return dot(self.weight, terms)
 
-    def gradient(self, terms: Callable[[Array], Array], margins: Array) -> Vector:
-        """∇J for J(a) = Σ terms(Ya): `jax.grad` in the margins, and then the adjoint."""
-        return self.combination(jax.grad(lambda m: self.total(terms(m)))(margins))
+    def gradient(self, terms: Callable, a: Vector, *columns: Array) -> tuple[Array, Vector]:
+        """Ya, and ∇J for J(a) = Σ terms(Ya, *columns): `jax.grad` in the scores, then back."""
+
+        def J(scores: Array, t: Array, weight: Array, *columns: Array) -> Array:
+            return dot(weight, terms(t * scores, *columns))
+
+        scores, gradient = self.X.scores_and_back(a, jax.grad(J), self.t, self.weight, *columns)
+        return self.t * scores, gradient
 
     def sweep(self, rule: Rule, a: Vector, order: Array | None = None) -> tuple[Vector, Array]:
         return self.X.sweep(rule, self, a, order)

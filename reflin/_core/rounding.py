@@ -4,6 +4,9 @@ It is part of the specification, under "Ties" in docs/methods.md. In exact arith
 design's `epsilon` is 0, each function here is the plain thing that its first line names.
 """
 
+from collections.abc import Callable
+
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -14,12 +17,17 @@ from reflin._core.scatter import Inverse
 AIM = 8  # how many roundings a rule that aims at a margin may miss it by
 
 
-def margins(Y: Samples, a: Vector) -> Array:
-    """Ya. If it shows no mistake, a margin within rounding of 0 becomes 0: a tie, and a mistake."""
-    Ya = Y.margins(a)
+def gradient(Y: Samples, terms: Callable, a: Vector) -> tuple[Array, Vector]:
+    """Ya and ∇J. If there is no mistake, a margin within rounding of 0 is taken as 0: a tie."""
+    Ya, plain = Y.gradient(terms, a)
     if not Y.X.epsilon:
-        return Ya
-    return only_if(Y.all(Ya > 0), lambda: jnp.where(_is_sure(Y, a), Ya, 0), Ya)
+        return Ya, plain
+
+    def with_ties() -> tuple[Array, Vector]:
+        margins = jnp.where(_is_sure(Y, a), Ya, 0)
+        return margins, Y.combination(jax.grad(lambda m: Y.total(terms(m)))(margins))
+
+    return only_if(Y.all(Ya > 0), with_ties, (Ya, plain))
 
 
 def separates(Y: Samples, a: Vector, asked: Array) -> Array:

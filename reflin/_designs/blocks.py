@@ -62,47 +62,26 @@ class Blocks(Dense):
         return min(n, self.tuning.max_rows, rows or max(8, self.tuning.block_entries // d // 8 * 8))
 
     def fold(self, update: Callable, initial: Any, *columns: Any, rows: int | None = None) -> Any:
-        def on_device(X: Blocks, columns: tuple[Array, ...]) -> Any:
-            n, size = X.shape[0], X.block_size(rows)
+        def visit(value: Any, _start: Array, fresh: Array, block: Dense, *parts: Array) -> Any:
+            return update(value, block, *(_only(fresh, part) for part in parts))
 
-            def visit(i: Array, value: Any) -> Any:
-                # The last block overlaps the one before.
-                start = jnp.minimum(i * size, n - size)
-                fresh = start + jnp.arange(size) >= i * size
-                block, *parts = X._block(columns, start, size)
-                return update(value, block, *(jnp.where(fresh, x, x.dtype.type(0)) for x in parts))
-
-            value = lax.fori_loop(0, -(-n // size), visit, initial)
-            return jax.tree.map(lambda leaf: leaf[None], value)
-
-        return self._on_each_device(on_device, columns)
+        return self._loop(visit, lambda _: initial, columns, rows)
 
     def map(self, function: Callable, *columns: Any) -> Any:
-        def on_device(X: Blocks, columns: tuple[Array, ...]) -> Any:
-            n, size = X.shape[0], X.block_size()
-
-            def visit(i: Array, values: Any) -> Any:
-                start = jnp.minimum(i * size, n - size)
-                return jax.tree.map(
-                    lambda whole, part: lax.dynamic_update_slice_in_dim(whole, part, start, 0),
-                    values,
-                    function(*X._block(columns, start, size)),
-                )
-
-            row = self._of_one_row(function, columns)
-            blank = jax.tree.map(lambda like: jnp.zeros(n, like.dtype), row)
-            return lax.fori_loop(0, -(-n // size), visit, blank)
-
-        return self._on_each_device(on_device, columns)
+        return self._map_and_sum(lambda _, *block: (function(*block), None), columns)[0]
 
     def sum(self, term: Callable, *columns: Any) -> Any:
-        shapes = self._of_one_row(term, columns)
-        totals = self.fold(
-            lambda total, *block: jax.tree.map(jnp.add, total, term(*block)),
-            jax.tree.map(lambda like: jnp.zeros(like.shape, like.dtype), shapes),
-            *columns,
-        )
-        return jax.tree.map(lambda total: total.sum(0), totals)
+        def of_block(fresh: Array, block: Dense, *parts: Array) -> tuple[None, Any]:
+            return None, term(block, *(_only(fresh, part) for part in parts))
+
+        return self._map_and_sum(of_block, columns)[1]
+
+    def scores_and_back(self, a: Array, slopes: Callable, *columns: Array) -> tuple[Array, Array]:
+        def of_block(fresh: Array, block: Dense, *parts: Array) -> tuple[Array, Array]:
+            scores = block.scores(a)
+            return scores, block.combine(_only(fresh, slopes(scores, *parts)))
+
+        return self._map_and_sum(of_block, columns)
 
     def sweep(self, rule: Rule, Y: Samples, a: Array, order: Array | None) -> tuple[Array, Array]:
         def tuned(rule: Rule, Y: Samples, *rest: Any) -> tuple[Array, Array]:
@@ -160,16 +139,47 @@ class Blocks(Dense):
     def _on_each_device(self, function: Callable[["Blocks", Any], Any], columns: Any) -> Any:
         return function(self, columns)
 
-    def _block(self, columns: tuple[Array, ...], start: Any, size: int) -> tuple[Any, ...]:
-        X, *parts = (in_place.rows(values, start, size) for values in (self.X, *columns))
-        return Dense(X, self.dtype), *parts
+    def _loop(self, visit: Callable, initial: Callable, columns: tuple, rows: Any = None) -> Any:
+        """visit(value, first row, which rows are new, block, *parts), from initial(n)."""
 
-    def _of_one_row(self, function: Callable, columns: tuple[Array, ...]) -> Any:
-        """The shapes of what the function returns."""
-        block = Dense(jax.ShapeDtypeStruct((1, self.shape[1]), self.X.dtype), self.dtype)
-        return jax.eval_shape(
-            function, block, *(jax.ShapeDtypeStruct((1,), x.dtype) for x in columns)
-        )
+        def on_device(X: Blocks, columns: tuple[Array, ...]) -> Any:
+            n, size = X.shape[0], X.block_size(rows)
+
+            def of_block(i: Array, value: Any) -> Any:
+                start = jnp.minimum(i * size, n - size)  # the last block overlaps the one before
+                fresh = start + jnp.arange(size) >= i * size
+                block, *parts = (in_place.rows(x, start, size) for x in (X.X, *columns))
+                return visit(value, start, fresh, Dense(block, X.dtype), *parts)
+
+            value = lax.fori_loop(0, -(-n // size), of_block, initial(n))
+            return jax.tree.map(lambda leaf: leaf[None], value)
+
+        return self._on_each_device(on_device, columns)
+
+    def _map_and_sum(self, function: Callable, columns: tuple) -> tuple[Any, Any]:
+        """function(which rows are new, block, *parts) gives numbers for each row, and terms."""
+        like = jax.ShapeDtypeStruct
+        row = Dense(like((1, self.shape[1]), self.X.dtype), self.dtype)
+        parts = (like((1,), column.dtype) for column in columns)
+        each, terms = jax.eval_shape(function, like((1,), bool), row, *parts)
+
+        def blank(n: int) -> tuple[Any, Any]:
+            values = jax.tree.map(lambda x: jnp.zeros(n, x.dtype), each)
+            return values, jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), terms)
+
+        def visit(so_far: tuple[Any, Any], start: Array, *block: Any) -> tuple[Any, Any]:
+            def write(whole: Array, part: Array) -> Array:
+                return lax.dynamic_update_slice_in_dim(whole, part, start, 0)
+
+            each, terms = function(*block)
+            return jax.tree.map(write, so_far[0], each), jax.tree.map(jnp.add, so_far[1], terms)
+
+        values, totals = self._loop(visit, blank, columns)
+        return jax.tree.map(jnp.ravel, values), jax.tree.map(lambda x: x.sum(0), totals)
+
+
+def _only(keep: Array, values: Array) -> Array:
+    return jnp.where(keep, values, jnp.zeros_like(values))
 
 
 def _plain_sweep(rule: Rule, Y: Samples, *rest: Any) -> tuple[Array, Array]:

@@ -21,6 +21,8 @@ SMALL_WORK = 2**24  # below this many operations the accurate route costs nothin
 MAX_SIDE = 10_000  # the factor is square, with the smaller of n and d as its side
 FEW_DOUBTFUL, MANY_DOUBTFUL = 8, 48
 DOUBTFUL_PIVOT = 0.05
+RESIDUAL_ROWS = 240
+ONE_THREAD_ENTRIES = 8192  # past this OpenBLAS splits each step of a QR, and stalls on busy cores
 MAX_SIZE_RATIO = 2**10  # of a dependent column to the columns that it depends on
 
 
@@ -124,11 +126,13 @@ def _residuals(A: Centred, N: Array) -> tuple[Array, Array]:
 
     def update(totals: tuple[Array, Array], rows: Array) -> tuple[Array, Array]:
         E = dot(rows, N)
-        return _absorb(totals[0], E), totals[1] + dot(E.T, rows)
+        R = functools.reduce(_absorb, jnp.array_split(E, pieces), totals[0])
+        return R, totals[1] + dot(E.T, rows)
 
     k = N.shape[1]
+    pieces = -(-RESIDUAL_ROWS // (ONE_THREAD_ENTRIES // k - k))
     zeros = jnp.zeros((k, k), N.dtype), jnp.zeros_like(N.T)
-    triangles, overlaps = A.fold(update, zeros, rows=256)
+    triangles, overlaps = A.fold(update, zeros, rows=RESIDUAL_ROWS)
     left, overlap = triangles.reshape(-1, k), overlaps.sum(axis=0).T
     if A.ridge_root is None:
         return left, overlap

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import DTypeLike
 
-from reflin._core.design import Rule, Samples
+from reflin._core.design import Design, Rule, Samples
 from reflin._core.numerics import dot, per_class
 from reflin._designs import pixel_kernels
 from reflin._designs.blocks import SCATTER_ROWS, Blocks
@@ -79,6 +79,12 @@ class ManyPixels(Pixels):
 
     def weighted_sum(self, c: Array) -> Array:
         return pixel_kernels.weighted_sum(self.X, c)
+
+    def scores_and_back(self, a: Array, slopes: Any, *columns: Array) -> tuple[Array, Array]:
+        return Design.scores_and_back(self, a, slopes, *columns)
+
+    def scores_and_sizes(self, a: Array) -> tuple[Array, Array]:
+        return self.scores(a), self.scores(jnp.abs(a))
 
     def centred_scores(self, A: Centred, w: Array) -> Array:
         return self.times(w) - dot(A.means.origins + A.means.offsets, w)[A.groups]

@@ -35,8 +35,8 @@ class BatchPerceptron(PerceptronFamily):
 
     def _pass(self, a: Vector, Y: Samples, state: State, prepared: None) -> Pass:
         rate = decayed(self.rate, state.steps) if self.decay else self.rate
-        Ya = rounding.margins(Y, a)
-        a = a - rate * Y.gradient(criteria._perceptron_terms, Ya)
+        Ya, gradient = rounding.gradient(Y, criteria._perceptron_terms, a)
+        a = a - rate * gradient
 
         mistakes = Y.present & (Ya <= 0)
         overflowed = ~Y.all(jnp.isfinite(Ya))

@@ -1,6 +1,5 @@
 """Minimum squared error, by descent."""
 
-import functools
 from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
@@ -58,10 +57,10 @@ class LeastSquaresDescent(SquaredErrorFamily):
         return state._replace(_carried=Descent(rate, small, jnp.full_like(rate, jnp.inf)))
 
     def _step(self, state: State, Y: Samples, squares: Array) -> State:
-        last, b, Ya = state._carried, self._b(Y), Y.margins(state.a)
+        last, b = state._carried, self._b(Y)
         rate = decayed(last.rate, state.steps) if self.decay else last.rate
-        terms = functools.partial(criteria._squared_error_terms, b=b)
-        J, gradient = Y.total(terms(Ya)), Y.gradient(terms, Ya)
+        Ya, gradient = Y.gradient(criteria._squared_error_terms, state.a, b)
+        J = Y.total(criteria._squared_error_terms(Ya, b))
 
         converged = jnp.all(jnp.abs(gradient) / 2 <= last.small)
         # A stable rate lowers J_s at every step. A decaying one may yet become stable.
