@@ -94,12 +94,36 @@ def _over_batch(_size: int, _batched: Any, conditions: Array) -> tuple[Array, bo
     return _anywhere_in_batch(conditions.any(axis=0)), False
 
 
+@jax.custom_batching.custom_vmap
+def _true_for_each(_arrays: list[Array]) -> Array:
+    return jnp.bool_(True)
+
+
+@_true_for_each.def_vmap
+def _over_each(size: int, _batched: Any, arrays: list[Array]) -> tuple[Array, bool]:
+    return jnp.full(size, _true_for_each(arrays)), True
+
+
+def _evenly_batched(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Under `vmap` JAX needs a function and its derivative to batch the same results: so, all."""
+
+    def call(*arguments: Any) -> Any:
+        results = function(*arguments)
+        traced = [x for x in jax.tree.leaves(arguments) if isinstance(x, jax.core.Tracer)]
+        if not traced:
+            return results
+        each = _true_for_each(lax.stop_gradient(traced))
+        return jax.tree.map(lambda x: jnp.where(each, x, x), results)
+
+    return call
+
+
 def differentiated_as(plain: Callable[..., Any], tuned: Callable[..., Any]) -> Callable[..., Any]:
     """`tuned`, with the derivatives of `plain`, which computes the same thing.
 
     Reverse mode cannot pass through `while_loop`, so each loop that ends early has a `scan` twin.
     """
-    function = jax.custom_jvp(tuned)
+    plain, function = _evenly_batched(plain), jax.custom_jvp(_evenly_batched(tuned))
 
     @functools.partial(function.defjvp, symbolic_zeros=True)
     def jvp(primals: Any, tangents: Any) -> Any:

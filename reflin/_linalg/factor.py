@@ -74,11 +74,12 @@ class Factor(NamedTuple):
         return z.at[self.basis].add(-dot(self.B, z))
 
     def loss(self, w: Array, size: Array) -> Array:
-        """The error of w = S⁺v over ε, if v/lengths is known to ε·size.
+        """About the error of w = S⁺v over ε, if v/lengths is a sum of this size.
 
         Dependent columns under a small ridge have small weights, and errors that are not small.
         """
         largest = jnp.abs(w * jnp.broadcast_to(self.lengths, w.shape)).max()
+        size *= jnp.sqrt(self.units.tolerance / epsilon(w))  # long sums round more
         return lax.stop_gradient(jnp.where(largest > 0, self.condition**2 * size / largest, 0))
 
     def for_many_solves(self) -> "Factor":

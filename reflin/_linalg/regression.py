@@ -58,11 +58,12 @@ class Regression(NamedTuple):
     def solve(self, A: Rows, level: Array, deviations: Array) -> tuple[Array, Array, Array | None]:
         """`Design.nearest`, for targets given as their mean and their deviations from it."""
         w = self._slopes(A, deviations)
-        scores, loss = A.scores(w), None
+        a, scores, loss = self._with_bias(w, level), A.scores(w), None
         if self.ridge is not None:
             misfit = root(dot(A.weight, (deviations - scores) ** 2) / A.weight.sum())
-            loss = self.factor.loss(w, misfit * root(A.weight.max()))
-        return self._with_bias(w, level), scores + level, loss
+            unrefined = root(dot(A.weight, A.scores(a[:-1] - w) ** 2))  # the intercept's share
+            loss = self.factor.loss(a[:-1], misfit * root(A.weight.max()) + unrefined)
+        return a, scores + level, loss
 
     def _slopes(self, A: Rows, deviations: Array) -> Array:
         ridge = 0 if self.ridge is None else self.ridge
