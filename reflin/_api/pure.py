@@ -109,7 +109,7 @@ def step(
         start = start._replace(_carried=state._carried, _origin=state._origin)
 
     def afresh() -> State:
-        return _init(method, Y, start)
+        return _init(method, Y, start, all_classes=method._joint)  # a batch may lack some
 
     state = one_run(state)
     changed = _differs(method, Y, state._prepared.fingerprint)
@@ -151,10 +151,10 @@ def _solve(
     return _each_task(run, method, Y, state)
 
 
-@compiled
+@functools.partial(compiled, static_argnames="all_classes")
 @on_any_mesh
-def _init(method: Method, Y: Samples, state: State) -> State:
-    method, Y, valid = _checked(method, Y)
+def _init(method: Method, Y: Samples, state: State, all_classes: bool = True) -> State:
+    method, Y, valid = _checked(method, Y, all_classes)
     prepared = method._prepare(Y)
     state = _each_task(lambda Y, state: _begin(method, Y, prepared, state, valid), method, Y, state)
     return state._replace(_prepared=Prepared(prepared, fingerprint(method, Y)))
@@ -190,7 +190,7 @@ def _begin(method: Method, Y: Samples, prepared: Any, state: State, valid: Array
     return state._replace(status=first_of((~valid, Status.INVALID_INPUT)))
 
 
-def _checked(method: Method, Y: Samples) -> tuple[Method, Samples, Array]:
+def _checked(method: Method, Y: Samples, all_classes: bool = True) -> tuple[Method, Samples, Array]:
     """With whatever the absent rows held wiped out; and whether the rest is valid."""
     if Y.weight is None:
         Y = Y.replace(weight=jnp.ones_like(Y.t))
@@ -207,7 +207,7 @@ def _checked(method: Method, Y: Samples) -> tuple[Method, Samples, Array]:
         weight=Y.weight,
         finite=Y.X.map(lambda block: jnp.isfinite(block.X).all(axis=1)) if floats else None,
         labelled=in_range if Y.classes else jnp.abs(Y.t) == 1,
-        class_weights=Y.class_weights,
+        class_weights=Y.class_weights if all_classes else Y.weight.sum(),
     )
     return method, Y, hold(table)
 

@@ -19,7 +19,7 @@ from reflin._core.method import Method
 from reflin._core.state import State, Status
 from reflin._designs.compile import compiled
 
-FIRST_CALL_ENTRIES = 2**24
+FIRST_CALL_ENTRIES = 2**22
 SECONDS_PER_CALL = 0.25
 TRACED_STEPS_PER_CALL = 32
 MAX_THREADS = 4  # each may hold a Gram matrix

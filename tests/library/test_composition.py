@@ -52,6 +52,19 @@ def test_the_gradient_of_a_batch_matches_finite_differences(method, classes):
     assert np.vdot(gradient, DIRECTION) == pytest.approx(expected, rel=1e-6)
 
 
+@pytest.mark.slow
+def test_steps_under_grad_and_vmap_have_the_gradient_of_solve():
+    method, y = reflin.LeastSquaresDescent(), np.arange(9) % 3
+
+    def stepped(X):
+        state = reflin.init(method, X, y, classes=3)
+        return jnp.sin(reflin.step(method, reflin.step(method, state, X, y), X, y).a).sum()
+
+    expected = slope(lambda Xs: sum(float(loss_of(method, 3)(X)) for X in Xs))
+    gradient = compiled(jax.grad(summed(stepped)))(XS)
+    assert np.vdot(gradient, DIRECTION) == pytest.approx(expected, rel=1e-6)
+
+
 ORDERS = {
     "vmap(grad)": lambda f: jax.vmap(jax.grad(f)),
     "grad(vmap(vmap))": lambda f: lambda Xs: jax.grad(summed(summed(f)))(Xs[None])[0],

@@ -53,15 +53,16 @@ def test_step_follows_other_options_weights_and_sizes_even_after_the_end(transfo
     assert_close(weighted, twin_of(method, X, t, sample_weight=kept))
 
 
-def test_a_perceptron_may_scan_over_batches():
-    method, order = reflin.Perceptron(keep="average"), [0, 4, 1, 5, 2, 6, 3, 7]
-    batches = X[order].reshape(2, 4, 2), t[order].reshape(2, 4)
+@pytest.mark.parametrize("size", [1, 4])
+def test_a_perceptron_may_scan_over_batches_even_of_one_class(size):
+    method = reflin.Perceptron(keep="average")
+    batches = X.reshape(-1, size, 2), t.reshape(-1, size)
     state, _ = jax.lax.scan(
         lambda state, batch: (reflin.step(method, state, *batch), None),
         reflin.init(method, X, t),
         batches,
     )
-    assert_close(state, twin_of(method, X[order], t[order], max_steps=1))
+    assert_close(state, twin_of(method, X, t, max_steps=1))
 
 
 @pytest.mark.parametrize(("first", "then"), [("ovo", "ovr"), ("ovr", "ovo")])
