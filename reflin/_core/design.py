@@ -91,7 +91,10 @@ class Design:
         raise NotImplementedError
 
     def dual(self, gram: Any) -> Any:
-        """The design whose vectors hold a coefficient for each row."""
+        """The design whose vectors hold a coefficient for each row.
+
+        It also has expand(a, unit, coefficients), which writes `a` so, and primal(expansion).
+        """
         raise NotImplementedError
 
     # For the direct methods.

@@ -1,6 +1,7 @@
 """The rules run unchanged on a design whose vectors are not (w, w0), as a prover's are not."""
 
 import dataclasses
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +11,7 @@ import pytest
 import reflin
 from reflin._core import driver
 from reflin._core.design import Design, Samples
+from reflin._core.scatter import Means
 from reflin._core.state import State
 from support import SEPARABLE_T, SEPARABLE_X, ending, twin_of, vector
 
@@ -43,6 +45,18 @@ class Formal(Design):
     def squares(self):
         return jnp.diag(self.G)
 
+    def gram(self):
+        return None
+
+    def dual(self, gram):
+        return self
+
+    def expand(self, a, unit, coefficients):
+        return a
+
+    def primal(self, expansion):
+        return expansion
+
     def inverse(self, Y, ridge, reused=False):
         return Exact(jnp.linalg.pinv(self.G, rtol=1e-10))
 
@@ -65,6 +79,7 @@ class Exact:
         reflin.Perceptron(rate=0.5, margin=1, keep="average"),
         reflin.Perceptron(decay=True, order="restart", keep="best"),
         reflin.BatchPerceptron(),
+        reflin.DualPerceptron(),
         reflin.VariableStepPerceptron(rate=1.5),
         reflin.LeastSquares(targets="balanced"),
         reflin.LeastSquaresDescent(),
@@ -83,3 +98,18 @@ def test_a_rule_needs_only_inner_products(method):
     twin = twin_of(method, SEPARABLE_X, SEPARABLE_T, **run)
     assert ending(state) == ending(twin)
     np.testing.assert_allclose(state.a @ A, vector(twin), rtol=1e-10)
+
+
+def test_fisher_needs_only_the_means_and_a_solver():
+    method = reflin.Fisher(threshold="bayes", priors=(0.2, 0.8), pseudo_inverse=True)
+    groups = [SEPARABLE_X[sign == SEPARABLE_T] for sign in (-1, 1)]
+    inverse = np.linalg.inv(sum(3 * np.cov(x.T) for x in groups))
+    with jax.enable_x64(True):
+        means = Means(jnp.full(2, 4.0), jnp.array([x.mean(0) for x in groups]), jnp.zeros((2, 2)))
+        S_w = SimpleNamespace(
+            means=means, means_are_equal=False, split=lambda M: (M @ inverse, None)
+        )
+        state = method._cast(float)._step(State(None, 0, 0, 0), Samples(None, None, None), S_w)
+    np.testing.assert_allclose(
+        state.a, vector(twin_of(method, SEPARABLE_X, SEPARABLE_T)), rtol=1e-12
+    )
