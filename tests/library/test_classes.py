@@ -47,9 +47,14 @@ def test_k_classes_a_step_at_a_time_and_continued(method):
         state = reflin.init(method, X, y, classes=3)
         return jax.lax.fori_loop(0, STEPS, lambda _, state: reflin.step(method, state, X, y), state)
 
+    np.testing.assert_allclose(stepped(X).a, exact, rtol=1e-11, atol=1e-13)
     first = reflin.solve(method, X, y, classes=3, max_steps=1)
-    for state in (stepped(X), reflin.solve(method, X, y, classes=3, max_steps=2, start=first)):
-        np.testing.assert_allclose(state.a, exact, rtol=1e-11, atol=1e-13)
+    second = reflin.solve(method, X, y, classes=3, max_steps=2, start=first)
+    # A run that had ended takes one more step, as it does in `fit`.
+    longer = np.where((first.status == Status.MAX_STEPS)[:, None], second.a, first.a)
+    np.testing.assert_allclose(longer, exact, rtol=1e-11, atol=1e-13)
+    model = reflin.fit(method, X, y, max_steps=2, start=reflin.fit(method, X, y, max_steps=1))
+    np.testing.assert_allclose(second.weights, model.weights, rtol=1e-11, atol=1e-13)
 
 
 @pytest.mark.parametrize("method", [reflin.Perceptron(keep="average"), reflin.Fisher()], ids=repr)
