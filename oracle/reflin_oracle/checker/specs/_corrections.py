@@ -46,7 +46,7 @@ class Corrections(Version):
         if case.role == "inseparable":
             return
         if answer.a is not None:
-            if not self.traits.may_not_move(case):
+            if not self.traits.may_not_move(case, answer.a):
                 yield from self.judge_weights(case, answer, answer.a)
             yield from self._judge_trace(case, answer)
             if self.precision.separates(case, answer.a):
@@ -255,10 +255,6 @@ class FixedStep(Corrections):
         """Any one correction settles these rows. A tie rule may leave one class out of a batch."""
         if (start := self.traits.start(case)) is None or (self.batch and self.traits.spread):
             return
-        if self.traits.is_unit and any(
-            self.precision.same(a, x) for x in self.traits.stills(len(a) - 1)
-        ):
-            return  # its start, rescaled
         added = a - start
         if np.abs(added[:-1]).max() > 10 * self.traits.noise + 1e-3:
             scores = case.Y[:, :-1] @ start[:-1]

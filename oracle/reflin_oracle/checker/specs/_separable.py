@@ -60,7 +60,8 @@ def _enlarged(probes: dict[str, Case]) -> Iterator[Case]:
             yield fresh(f"long-{name}", role, X, t)
         rows = np.arange(257) * len(t) // 257
         turned = on_grid(X @ Draw(33).orthonormal(X.shape[1], 33), 2**12 / scale)
-        yield fresh(f"{'long-' * (scale > 1)}{name}", role, turned[rows], t[rows])
+        for kept in (slice(None), rows):
+            yield fresh(f"{'long-' * (scale > 1)}{name}", role, turned[kept], t[kept])
 
 
 def _padded_counter(counter: Case) -> Case:

@@ -127,7 +127,7 @@ class Traits:
             moved = [float(v.max()) for v in idle if v.max() < 0.01]
             self.spread = 5 * max(moved, default=1e-3)
             self.bias_spread = 50 * self.spread  # where corrections cancel, it is magnified
-            self.pairs = [(c, a) for c, a in self.pairs if not self.may_not_move(c)]
+            self.pairs = [(c, a) for c, a in self.pairs if not self.may_not_move(c, a)]
             return
         stills = self.stills(self._widest) if self._widest and not self.scaled else []
         if stills and (self._reflects or abs(stills[1][0]) > MOVED):
@@ -143,10 +143,12 @@ class Traits:
         if sizes and (self.spread or not self._bias_starts_at_zero()):
             self.bias_spread = max(self.spread, 4 * max(sizes))
 
-    def may_not_move(self, case: Case) -> bool:
+    def may_not_move(self, case: Case, a: np.ndarray) -> bool:
         """Whether the answer may be a rescaled start, which cannot be told from a correction."""
-        easy = case.role in ("probe", "opposed", "counter") or case.id.startswith("still")
-        return self.is_unit and bool(self.unused.any()) and (easy or case.id.startswith("long"))
+        if not self.is_unit or not self.unused.any():
+            return self.is_unit and any(self.precision.same(a, x) for x in self.stills(len(a) - 1))
+        easy = case.role in ("probe", "opposed", "counter") or case.id.startswith(("still", "long"))
+        return easy or (case.role == "blocks" and len(a) < 9)
 
     def _adds_samples_to_zero(self) -> bool:
         """With no still input to show it, a start shows as what the long samples leave over."""

@@ -1,0 +1,158 @@
+"""Checks on what callers pass, with messages that name the cause."""
+
+import numbers
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from reflin._core.conditions import conditions, of_options, require
+from reflin._core.method import Method
+
+MAX_CLASSES = 1000
+
+
+def check_method(method: Any) -> None:
+    if not isinstance(method, Method):
+        raise ValueError(f"method must be an instance such as reflin.Perceptron(), not {method!r}")
+
+
+def check_options(method: Method) -> None:
+    require(of_options(method))
+
+
+def check_max_steps(max_steps: Any) -> None:
+    if not isinstance(max_steps, numbers.Integral) or max_steps < 1:
+        raise ValueError(
+            f"max_steps must be a whole number, at least 1 and static under jit, not {max_steps!r}"
+        )
+
+
+def check_shapes(X: Any, **columns: Any) -> None:
+    if X.ndim != 2 or 0 in X.shape:
+        raise ValueError(
+            f"X must have a row for each sample and a column for each feature, not shape {X.shape}"
+        )
+    if X.dtype.kind == "c":
+        raise ValueError("X must be real, not complex")
+    for name, values in columns.items():
+        if values.shape != X.shape[:1]:
+            raise ValueError(f"X has {len(X)} rows, but {name} has shape {values.shape}")
+
+
+def as_matrix(X: Any) -> np.ndarray:
+    """X as numbers. A type that JAX can hold is kept, so that pixels stay one byte each."""
+    if hasattr(X, "toarray"):
+        raise ValueError("X is sparse; pass X.toarray()")
+    if np.ma.is_masked(X):
+        raise ValueError("X has masked entries")
+    try:
+        X = np.asarray(X)
+        if X.dtype.kind not in "biufc" or X.dtype.itemsize > 8 or not X.dtype.isnative:
+            X = X if X.dtype.kind == "c" else X.astype(np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"X must be a rectangle of numbers: {error}") from None
+    check_shapes(X)
+    return X
+
+
+def check_finite(X: np.ndarray, weight: np.ndarray | None = None) -> None:
+    def first_bad(row: int) -> str:
+        column = np.argmin(np.isfinite(X[row]))
+        what = "a NaN" if np.isnan(X[row, column]) else "an infinite value"
+        return f"{what} at row {row}, column {column}"
+
+    with np.errstate(all="ignore"):
+        suspect = X.dtype.kind == "f" and not np.isfinite(X.sum())  # needs no memory
+    if suspect:
+        require(conditions(weight=weight, finite=np.isfinite(X).all(axis=1)), first_bad)
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    """A DataFrame's column names, if they are all text."""
+    names = tuple(getattr(X, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def as_labels(labels: Any, X: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    labels = np.asarray(labels)
+    labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
+    check_shapes(X, labels=labels)
+    require(conditions(weight=weight, labelled=_are_given(labels)))
+    return labels
+
+
+def _are_given(labels: np.ndarray) -> np.ndarray:
+    if labels.dtype.kind != "O":
+        return labels == labels
+    return np.array([not (x is None or str(x) == "<NA>" or x != x) for x in labels.tolist()])
+
+
+def as_weights(sample_weight: Any, X: np.ndarray, method: Method) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(len(X))
+    weight = np.asarray(sample_weight, np.float64)
+    check_shapes(X, sample_weight=weight)
+    require(conditions(method, weight=weight))
+    return weight
+
+
+def is_mask(weight: np.ndarray) -> bool:
+    return bool(np.all((weight == 0) | (weight == 1)))
+
+
+def fitted_to(method: Method, weight: Any, classes: int) -> Any:
+    """The numeric method, its options checked against the data and harmless on absent rows."""
+
+    def of_rows(name: str, values: Any) -> Any:
+        if values.shape != weight.shape:
+            raise ValueError(f"X has {len(weight)} rows, but {name} has shape {values.shape}")
+        return (jnp if isinstance(weight, jax.Array) else np).where(weight > 0, values, 1)
+
+    for name in method._per_class:
+        if vars(method)[name] is not None and vars(method)[name].shape != (classes,):
+            raise ValueError(f"{name} needs one number for each of the {classes} classes")
+    return method._changed(method._per_row, of_rows)
+
+
+def classes_of(labels: np.ndarray, weight: np.ndarray, positive: Any) -> tuple[Any, np.ndarray]:
+    """The classes of the rows that are present, in the model's order, and each row's place."""
+    counted = weight > 0
+    classes, places = distinct(labels[counted])
+    if len(classes) < 2:  # perhaps the weights are the cause
+        counted = _are_given(labels)
+        classes, places = distinct(labels[counted])
+        weights = np.bincount(places, weight[counted], len(classes))
+        require(conditions(class_weights=weights), lambda k: repr(classes.tolist()[k]))
+    order, codes = class_order(classes, positive), np.zeros(len(labels), int)
+    codes[counted] = order[places]
+    return classes[order], codes
+
+
+def distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The classes in sorted order, and each row's place among them."""
+    try:
+        classes, codes = np.unique(labels, return_inverse=True)
+    except TypeError:
+        raise ValueError("the labels mix types that cannot be sorted") from None
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"there are {len(classes):,} different labels and the limit is {MAX_CLASSES:,} "
+            "classes; are they measurements rather than classes?"
+        )
+    return classes, codes
+
+
+def class_order(classes: np.ndarray, positive: Any) -> np.ndarray:
+    """The order of the sorted classes in the model: for two, (negative, positive)."""
+    labels = classes.tolist()
+    if len(labels) < 2:
+        raise ValueError(f"only one class present: {labels[0]!r}" if labels else "no class present")
+    if positive is None:
+        return np.arange(len(labels))
+    if len(labels) > 2:
+        raise ValueError(f"positive names one of two classes, but there are {len(labels)}")
+    if positive not in labels:
+        raise ValueError(f"the positive class {positive!r} is not among the labels {labels}")
+    return np.array([1, 0] if positive == labels[0] else [0, 1])

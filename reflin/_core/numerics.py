@@ -1,0 +1,142 @@
+"""Small floating-point and differentiation tools that every layer uses."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.custom_derivatives import SymbolicZero
+from jax.typing import ArrayLike, DTypeLike
+
+
+def dot(A: Array, B: Array) -> Array:
+    """Every product goes through here: GPUs and TPUs round float32 products unless told not to."""
+    return jnp.matmul(A, B, precision="highest")
+
+
+def working_dtype(dtype: DTypeLike) -> np.dtype:
+    """The float type in which to compute on data of this type."""
+    if not jnp.issubdtype(dtype, jnp.floating):
+        return jnp.result_type(float)
+    return jax.dtypes.canonicalize_dtype(np.float64 if np.dtype(dtype).itemsize > 4 else np.float32)
+
+
+def as_floats(*values: ArrayLike) -> list[Array]:
+    """The values in one float type: the widest among them, since integer products wrap."""
+    arrays = [jnp.asarray(value) for value in values]
+    floats = [x.dtype for x in arrays if jnp.issubdtype(x.dtype, jnp.floating) and not x.weak_type]
+    dtype = working_dtype(max(floats, key=lambda dtype: dtype.itemsize, default=int))
+    return [x.astype(dtype) for x in arrays]
+
+
+def as_array(value: Any, dtype: DTypeLike | None = None) -> Any:
+    """An array that `jit` accepts, made without compiling anything if the value is not JAX's."""
+    from_jax = any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(value))
+    return (jnp if from_jax else np).asarray(value, dtype)
+
+
+def as_features(X: Any) -> Any:
+    """X as an array. Outside 64-bit mode JAX would wrap wide integers, so those become floats."""
+    X = as_array(X)
+    narrowed = jax.dtypes.canonicalize_dtype(X.dtype) != X.dtype
+    return X.astype(working_dtype(X.dtype)) if narrowed and X.dtype.kind in "iu" else X
+
+
+def epsilon(like: Array) -> float:
+    return float(jnp.finfo(like.dtype).eps)
+
+
+def power_of_two_above(x: Array) -> Array:
+    """A scale that divides without rounding; 1 where x is 0."""
+    info = jnp.finfo(x.dtype)
+    nearest = lax.reduce_precision(lax.stop_gradient(x), info.nexp, mantissa_bits=0)
+    return jnp.where(x > 0, jnp.minimum(2 * nearest, 2.0 ** (info.maxexp - 2)), 1)
+
+
+def generic_vector(like: Array) -> Array:
+    """A fixed vector with no pattern that data would share."""
+    return jnp.asarray(np.cos(np.arange(len(like)) ** 2.0) + 1.5, like.dtype)
+
+
+def root(x: Array) -> Array:
+    """√x, with a finite derivative at 0."""
+    return jnp.where(x > 0, jnp.sqrt(jnp.where(x > 0, x, 1)), 0)
+
+
+def per_class(function: Callable[[Array], Any], classes: int) -> Any:
+    """function(k) for each class. Many go in turn, so that no n × K array is made."""
+    labels = jnp.arange(classes)
+    return jax.vmap(function)(labels) if classes <= 16 else lax.map(function, labels)
+
+
+def only_if(condition: Array, compute: Callable[[], Any], otherwise: Any) -> Any:
+    """compute() if the condition holds. Use this in place of `lax.cond`.
+
+    Under `vmap` a `cond` runs both branches always, and its derivative cannot be transposed.
+    """
+
+    def select() -> Any:
+        return jax.tree.map(functools.partial(jnp.where, condition), compute(), otherwise)
+
+    return lax.cond(_anywhere_in_batch(condition), select, lambda: otherwise)
+
+
+@jax.custom_batching.custom_vmap
+def _anywhere_in_batch(condition: Array) -> Array:
+    return condition
+
+
+@_anywhere_in_batch.def_vmap
+def _over_batch(_size: int, _batched: Any, conditions: Array) -> tuple[Array, bool]:
+    return _anywhere_in_batch(conditions.any(axis=0)), False
+
+
+@jax.custom_batching.custom_vmap
+def _true_for_each(_arrays: list[Array]) -> Array:
+    return jnp.bool_(True)
+
+
+@_true_for_each.def_vmap
+def _over_each(size: int, _batched: Any, arrays: list[Array]) -> tuple[Array, bool]:
+    return jnp.full(size, _true_for_each(arrays)), True
+
+
+def _evenly_batched(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Under `vmap` JAX needs a function and its derivative to batch the same results: so, all."""
+
+    def call(*arguments: Any) -> Any:
+        results = function(*arguments)
+        traced = [x for x in jax.tree.leaves(arguments) if isinstance(x, jax.core.Tracer)]
+        if not traced:
+            return results
+        each = _true_for_each(lax.stop_gradient(traced))
+        return jax.tree.map(lambda x: jnp.where(each, x, x), results)
+
+    return call
+
+
+def differentiated_as(plain: Callable[..., Any], tuned: Callable[..., Any]) -> Callable[..., Any]:
+    """`tuned`, with the derivatives of `plain`, which computes the same thing.
+
+    Reverse mode cannot pass through `while_loop`, so each loop that ends early has a `scan` twin.
+    """
+    plain, function = _evenly_batched(plain), jax.custom_jvp(_evenly_batched(tuned))
+
+    @functools.partial(function.defjvp, symbolic_zeros=True)
+    def jvp(primals: Any, tangents: Any) -> Any:
+        values, structure = jax.tree.flatten(primals)
+        moving = {
+            i: tangent
+            for i, tangent in enumerate(jax.tree.leaves(tangents))
+            if not isinstance(tangent, SymbolicZero)
+        }
+
+        def of_moving(moved: dict[int, Array]) -> Any:
+            return plain(*jax.tree.unflatten(structure, (dict(enumerate(values)) | moved).values()))
+
+        return jax.jvp(of_moving, ({i: values[i] for i in moving},), (moving,))
+
+    return function
