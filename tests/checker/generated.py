@@ -160,11 +160,11 @@ CONVENTIONS = {
 
 
 @cache
-def valid():
+def valid(seed=""):
     """By name: the method and the function."""
     found = {}
     for name in METHODS:
-        draw, hows = random.Random(name), {}
+        draw, hows = random.Random(name + seed), {}
         options = CONVENTIONS[name] | {"output": ["float64", "float64", "float32", "printed"]}
         options["output"] += ["unit"] * (CONVENTIONS[name] is FIXED_STEP or name == "fisher")
         while len(hows) < VALID_EACH:
@@ -248,11 +248,11 @@ def _from_size(original, mutant, axis, size):
 
 
 @cache
-def mutants():
+def mutants(seed=""):
     """By name: the method and the function. Each mutation comes plain, sized and random."""
     found = {}
     for name in METHODS:
-        draw, original = random.Random(name), getattr(plain, name)
+        draw, original = random.Random(name + seed), getattr(plain, name)
         usual = How(cap=100, factor=0.5) if name == "ho_kashyap" else How()
         right, mutations = configured(original, usual), list(_mutations(name))
         draw.shuffle(mutations)

@@ -113,10 +113,10 @@ def digest(lines):
 
 # The first is of what release 1.0 exported. Users hold answers to both sets of inputs.
 DIGESTS = {
-    "perceptron": ("6ab3ec3acde3", "34c68255815f"),
-    "batch-perceptron": ("8a613e1a9346", "6d493d6b81f4"),
-    "variable-step-perceptron": ("5eedaf9aca70", "152dd0392c5e"),
-    "dual-perceptron": ("02a27e3b14d7", "43aaceadee0a"),
+    "perceptron": ("6ab3ec3acde3", "e389273417c2"),
+    "batch-perceptron": ("8a613e1a9346", "6714539de194"),
+    "variable-step-perceptron": ("5eedaf9aca70", "71b18280c1e6"),
+    "dual-perceptron": ("02a27e3b14d7", "d06d62537d5f"),
     "least-squares": ("63361752cdd8", "df54b7b99bd4"),
     "least-squares-descent": ("eb6830d4626f", "1538d86a6bb2"),
     "ho-kashyap": ("bf725e9e9311", "c74460ee5f2e"),

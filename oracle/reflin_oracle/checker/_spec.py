@@ -113,6 +113,7 @@ class Spec:
     is_easy: Callable[[Case], bool] = lambda case: True
     leeway: float = 1e-3  # how far its scores may lie from those, as a share of the largest
     needs_ones: bool = False  # a version with no bias can be checked only with a column of ones
+    has_counts: bool = False  # a version may return a count for each sample in place of weights
     identify_classes: Callable[[Evidence], Version] | None = None  # else one against the rest
     twin_of_classes: Callable[[Case], Sequence[Any]] | None = None
 

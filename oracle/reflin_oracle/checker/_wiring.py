@@ -114,7 +114,7 @@ def _alternatives(session: Session, judged: Judgement) -> Iterator[Wiring]:
     yield swapped
     if any(map(THRESHOLD.search, target.returned)) or target.estimator:
         yield replace(wiring, bias="threshold")
-    if judged.spec.method == "dual-perceptron" and not wiring.classes:
+    if judged.spec.has_counts and not wiring.classes:
         yield replace(wiring, returns="counts")
     if not target.live:
         return

@@ -96,12 +96,9 @@ def bound_to(version: Version, changes: dict[str, Change], batch: bool) -> dict[
         return np.vstack(found)
 
     def cut_short(case: Case) -> np.ndarray:
-        start = [] if (known := traits.start(case)) is None else known
+        start: Any = [] if (known := traits.start(case)) is None else known
         rules = (replace(base, bias_step=step) for base in bases for step in (1.0, 0.0))
         return np.vstack([rule.path(case, start, PASSES).a[1:] for rule in dict.fromkeys(rules)])
 
-    return {
-        "": cut_short,
-        **OTHER_METHODS,
-        **{name: partial(ends, change) for name, change in changes.items()},
-    }
+    wrong = {name: partial(ends, change) for name, change in changes.items()}
+    return {**OTHER_METHODS, **wrong, "": cut_short}

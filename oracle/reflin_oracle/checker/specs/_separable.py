@@ -51,7 +51,7 @@ def _enlarged(probes: dict[str, Case]) -> Iterator[Case]:
     """What a probe shows on two features it shows among many, and with its rows repeated."""
     for name, role, scale in (
         ("close", "slow", 1),
-        ("off-centre", "plain", 1),
+        ("off-centre-reversed", "plain", 1),
         ("row-0", "plain", LARGE),
         ("row-2-flipped", "plain", LARGE),
     ):

@@ -169,5 +169,5 @@ def spec(method: str, twin: Callable[..., Any], mutants: dict[str, Any], **chang
 SPECS = [
     spec("perceptron", textbook.perceptron, MUTANTS),
     spec("batch-perceptron", textbook.batch_perceptron, MUTANTS),
-    spec("dual-perceptron", textbook.perceptron, MUTANTS | DUAL_MUTANTS),
+    spec("dual-perceptron", textbook.perceptron, MUTANTS | DUAL_MUTANTS, has_counts=True),
 ]
