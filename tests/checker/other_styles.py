@@ -245,6 +245,30 @@ def scan(p, q):
     return cuts[np.argmax([(p > cut).sum() + (q <= cut).sum() for cut in cuts])]
 
 
+def random_bias(X, t):
+    theta = np.append(RANDOM.random(), np.zeros(X.shape[1]))
+    for y in np.tile(front(X) * t[:, None], (50, 1)):
+        theta += 0.1 * (theta @ y <= 0) * y
+    return back(theta)
+
+
+def unguarded_scaling(X, t):
+    w, b = delta_rule(0.01, 40, lambda: RANDOM.gauss(0, 0.01))((X - X.mean(0)) / X.std(0), t)
+    return w / X.std(0), b - w / X.std(0) @ X.mean(0)
+
+
+def line_search(X, t):
+    A, theta = front(X), np.zeros(X.shape[1] + 1)
+    for _ in range(50):
+        if (g := A.T @ (A @ theta - t)) @ g > 1e-12:
+            theta -= g @ g / np.sum((A @ g) ** 2) * g
+    return back(theta)
+
+
+def ridge_by_the_trace(S, gap, X):
+    return np.linalg.solve(S + 1e-3 * np.trace(S) * np.eye(len(S)), gap)
+
+
 def separated(margins):
     return (margins > 0).all()
 
@@ -254,6 +278,10 @@ def uniform(n):
 
 
 VALID = {
+    "random bias": (P, random_bias),
+    "standardised, from a random start": (P, unguarded_scaling),
+    "line search": (G, line_search),
+    "ridge by the trace": (F, lda(ridge_by_the_trace)),
     "delta rule": (P, delta_rule()),
     "delta rule, uniform start": (P, delta_rule(init=RANDOM.random)),
     "delta rule, shuffled": (P, delta_rule(0.01, 60, lambda: RANDOM.uniform(-1, 1), True)),

@@ -9,6 +9,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Lda
 from sklearn.linear_model import Perceptron, RidgeClassifier
 from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from checker.collection import TEXTBOOK, VALID, WRONG
 from checker.implementations import ones_added, scatter
@@ -139,6 +140,10 @@ ESTIMATORS = {
     "Ledoit-Wolf": (Lda(solver="lsqr", shrinkage="auto"), "fisher", True),
     "ridge": (RidgeClassifier(), "least-squares", True),
     "iterative ridge": (RidgeClassifier(solver="lsqr", tol=1e-8), "least-squares", True),
+    "priors": (Lda(priors=[0.3, 0.7]), "fisher", True),
+    "conjugate gradients": (RidgeClassifier(solver="sparse_cg"), "least-squares", True),
+    "balanced": (RidgeClassifier(class_weight="balanced"), "least-squares", True),
+    "scaled": (make_pipeline(StandardScaler(), RidgeClassifier(0.01)), "least-squares", True),
     "pipeline": (make_pipeline(Lda()), "fisher", True),
     "perceptron": (Perceptron(tol=None, max_iter=100), "perceptron", True),
     "centroids": (NearestCentroid(), "fisher", False),
@@ -146,8 +151,11 @@ ESTIMATORS = {
 }
 
 
-@pytest.mark.parametrize("classes", [None, 3])
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize(
+    ("name", "classes"),
+    [(name, None) for name in ESTIMATORS]
+    + [(name, 3) for name in ESTIMATORS if name not in ("priors", "balanced")],
+)
 def test_scikit_learn(name, classes):
     estimator, method, valid = ESTIMATORS[name]
     report = check(estimator, method, classes=classes)

@@ -191,8 +191,8 @@ class FixedStep(Corrections):
         pocket = (self.traits.total("counter-2") or 0) < 4.5
         if not self.steady or self.batch or pocket or not self.traits.bias_step:
             return None
-        step = self.traits.steps[-1]
-        pairs = [(c, a) for c, a in self.traits.pairs if len(c.t) == 2 and not self.traits.noise]
+        step, known = self.traits.steps[-1], not (self.traits.noise or self.traits.bias_spread)
+        pairs = [(c, a) for c, a in self.traits.pairs if len(c.t) == 2 and known]
         factor = self.traits.bias_step
         cap, unfinished = float(LEAST_PASSES), {}
         for case, a in pairs if not isinstance(factor, str) else ():

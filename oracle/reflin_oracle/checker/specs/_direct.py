@@ -11,6 +11,7 @@ from .._precision import Precision
 from .._spec import Version
 from ._exactly import moments, rounded, solve, weighed
 
+SINGLE = 1e-7  # float32's precision
 USELESS = 0.2  # an answer that may be this far off tells nothing
 
 
@@ -87,15 +88,16 @@ class Formula(Version):
     @cached_property
     def epsilon(self) -> float:
         """The error that it shows for each unit of the condition number, on the easy inputs."""
-        easy = [(c, a) for c, a in self.evidence.weights("plain", fresh=False)]
-        errors = ((self.error(c, a), condition(c)) for c, a in easy)
+        errors = ((self.error(c, a), condition(c)) for c, a in self.evidence.weights("plain"))
         found = (max(error - printed, 0) / kappa for (error, printed), kappa in errors)
-        return float(np.clip(max(found, default=0), 1e-16, 1e-7))
+        return float(np.clip(max(found, default=0), 1e-16, 10 * SINGLE))
 
     def allowance(self, case: Case) -> float:
         # An iterative solver is exact on a few features, and stops at a tolerance on more.
-        base = 2e-4 if case.X.shape[1] <= 3 or self.epsilon > 1e-12 else 1e-3
-        return base + (30 * self.epsilon * condition(case) if case.role != "plain" else 0)
+        base = 2e-4 if case.X.shape[1] <= 3 else 1e-3
+        if case.role == "plain":
+            return base
+        return base + (30 * self.epsilon if case.fresh else SINGLE) * condition(case)
 
     def is_near(self, case: Case, a: np.ndarray) -> bool | None:
         error, printed = self.error(case, a)

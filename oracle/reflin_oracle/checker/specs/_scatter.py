@@ -47,7 +47,7 @@ class Scatter(NamedTuple):
         # Each class may be shrunk by its own share, towards its own diagonal.
         own = np.array([np.diag(np.diag(S_k)) - S_k for S_k in found.S])
         own *= POOLS[self.pool](found.n)[:, None, None]
-        parts = np.array([np.eye(found.d), np.diag(np.diag(S)), *own])
+        parts = np.array([np.eye(found.d) * np.trace(S) / found.d, np.diag(np.diag(S)), *own])
         amounts = _least_nonnegative(parts @ w, found.delta, S @ w, S)
         return np.tensordot(amounts, parts, 1)
 

@@ -156,6 +156,10 @@ class Threshold(Version):
         off_centre = [line for line in lines if abs(line.cut) > line.slack]
         if all(line.log_odds for line in off_centre):
             return self._describe_prior_term(off_centre)
+        odds = [x.cut / x.scatter_unit * (x.n.sum() - 1) for x in lines if len(x.t) >= 12]
+        if np.ptp(odds) < 0.25 * np.abs(odds).max() < 1:
+            self.bayes = True
+            return "Bayes, with fixed priors"
         gains = [line.errors(0) - line.errors(line.cut, line.slack) for line in lines]
         if all(line.errors(line.cut, line.slack) <= line.fewest_errors for line in lines):
             self.searches = True
@@ -163,10 +167,6 @@ class Threshold(Version):
         if min(gains) >= 0 and any(line.errors(line.cut) < line.errors(0) for line in lines):
             self.searches = True
             return "found by a search for few training errors"
-        odds = [x.cut / x.scatter_unit * (x.n.sum() - 1) for x in lines if len(x.t) >= 12]
-        if np.ptp(odds) < 0.25 * np.abs(odds).max() < 1:
-            self.bayes = True
-            return "Bayes, with fixed priors"
         return "fits no known rule, but moves with the data"
 
     def _describe_prior_term(self, lines: list[Line]) -> str:

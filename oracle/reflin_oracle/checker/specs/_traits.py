@@ -45,6 +45,7 @@ class Counts(NamedTuple):
     c: np.ndarray
     slack: np.ndarray
     spanned: bool
+    leftover: float  # the most by which a weight lies outside their span
     bias: float  # how far it moved
 
 
@@ -132,6 +133,9 @@ class Traits:
         stills = self.stills(self._widest) if self._widest and not self.scaled else []
         if stills and (self._reflects or abs(stills[1][0]) > MOVED):
             seen += [abs(a[0]) for a in stills if 1e-4 < abs(a[0]) < MOVED]
+        if self.scaled and not seen:  # it cannot scale a constant column, where a start would show
+            found = (self.counts(c, a) for c, a in self.pairs if c.role == "blocks")
+            seen = [k.leftover for k in found if k and not k.spanned]
         self.spread = (2 if len(seen) > 30 else 5) * float(max(seen, default=0))
         if not stills and not self._adds_samples_to_zero():
             self.spread = max(self.spread, 1.0)
@@ -191,7 +195,9 @@ class Traits:
         c, slack = moved[:width] @ inverse, error @ np.abs(inverse)
         leftover = np.abs(moved[:width] - c @ rows[:, :width])
         spanned = (leftover <= error + slack @ np.abs(rows[:, :width])).all()
-        return Counts(rows, copies, c, slack, bool(spanned), float(moved[-1]))
+        return Counts(
+            rows, copies, c, slack, bool(spanned), float(leftover.max()), float(moved[-1])
+        )
 
     @cached_property
     def counted(self) -> list[tuple[Case, Counts]]:

@@ -172,7 +172,9 @@ class Descent(Version):
     def _may_be_left(self, case: Case, value: float) -> float:
         """Each part shrinks geometrically, at a speed in proportion to its eigenvalue."""
         powers = [min((_speeds(case, value) / speed).min(), 1) * 0.75 for speed, _ in self._gauges]
-        return max(min(q, 0.9) ** p for (_, q), p in zip(self._gauges, powers, strict=True))
+        return max(
+            np.clip(q, 1e-4, 0.9) ** p for (_, q), p in zip(self._gauges, powers, strict=True)
+        )
 
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
         if (a := answer.a) is None or case.id.startswith(("steep", "unused")):
@@ -202,6 +204,8 @@ class Descent(Version):
         noise = near * size + 8 * self.jitter * noisy * size + printing(self.precision, G, a)
         values, vectors = self._spectrum(case)
         groups = np.cumsum(np.diff(values, prepend=0) > 0.01 * values + 1e-6 * values[-1])
+        # A line search, or momentum, keeps the quick parts astir until the slowest has settled.
+        astir = self._may_be_left(case, values[groups > 0].min()) * size / 4
         for group in set(groups) - {0}:
             value, axes = values[groups == group].mean(), vectors[:, groups == group]
             got, wanted = (np.sqrt(value) * v @ axes for v in (a, right))
@@ -211,7 +215,9 @@ class Descent(Version):
             aside = got - (got @ wanted) / (wanted @ wanted or 1) * wanted
             off = np.linalg.norm(got - wanted)
             strays = np.linalg.norm(aside) > wanders + left * size * bool(self.scatter)
-            if strays or off > wanders + left * (size if self.scatter else np.linalg.norm(wanted)):
+            if strays or off > wanders + astir + left * (
+                size if self.scatter else np.linalg.norm(wanted)
+            ):
                 return False
         return True
 

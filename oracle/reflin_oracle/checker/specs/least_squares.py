@@ -30,6 +30,10 @@ class Problem(NamedTuple):
     bias: bool = True
     penalised: str = PENALISED[0]
 
+    def counts(self, case: Case) -> np.ndarray:
+        """How many times a row of each class counts."""
+        return len(case.t) / moments(case).n / 2 if self.targets == WEIGHED else np.ones(2)
+
     def penalty(self, case: Case) -> np.ndarray:
         sizes = case.X.var(axis=0) if "standard" in self.penalised else np.ones(case.X.shape[1])
         return np.append(sizes, self.penalised == PENALISED[0])
@@ -39,7 +43,7 @@ class Problem(NamedTuple):
 def solved(case: Case, problem: Problem, ridge: float = 0.0) -> np.ndarray:
     found = moments(case)
     inverse_shares = found.n.sum() / found.n
-    counts = inverse_shares / 2 if problem.targets == WEIGHED else np.ones(2)
+    counts = problem.counts(case)
     targets = {BALANCED: inverse_shares * [-1, 1], ZERO_ONE: [0, 1]}.get(problem.targets, [-1, 1])
     G, right = weighed(found.grams, counts), weighed(found.sums, counts * targets)
     if ridge:
@@ -52,7 +56,7 @@ def solved(case: Case, problem: Problem, ridge: float = 0.0) -> np.ndarray:
 
 def shown_ridge(case: Case, a: np.ndarray, problem: Problem) -> float:
     """The normal equations leave a residual of ridge·a, from which the ridge is read."""
-    G = normal_matrix(case)
+    G = rounded(weighed(moments(case).grams, problem.counts(case)))
     width = len(a) - (not problem.bias)
     pull = (problem.penalty(case) * a)[:width]
     move = np.linalg.lstsq(G[:width, :width], pull)[0]
@@ -116,7 +120,7 @@ def formulas(evidence: Evidence) -> Iterator[Minimum]:
         if problem.targets != ZERO_ONE and 10 * evidence.precision.absolute + 1e-8 < factor < 1e8:
             for scale in (factor, "divided by n", "scaled to unit length", "of unit length in all"):
                 yield Minimum(evidence, problem, scale)
-    problems = [Problem(t, bias, penalised) for t, penalised in product(TARGETS[:3], PENALISED)]
+    problems = [Problem(t, bias, penalised) for t, penalised in product(TARGETS, PENALISED)]
     for problem, per_sample in product(problems, (False, True)):
         ridges = [shown_ridge(c, a, problem) / len(c.t) ** per_sample for c, a in pairs]
         for ridge in dict.fromkeys(float(f"{np.median(ridges or 0):.{k}g}") for k in (1, 2, 6)):
@@ -204,10 +208,10 @@ SPEC = Spec(
     hard=[f"mse_{k}" for k in (*KINDS, "scaled_duplicate_column", "near_collinear", "tiny_2m80")],
     hints=("least_?sq", "mse", "lstsq", "pinv", "regress", "normal_?eq", "(^|_)o?ls"),
     usual_answers={
-        f"targets {targets}{f', ridge {ridge:g}' * bool(ridge)}": partial(
+        f"targets {targets}{f', ridge {ridge:g} on {penalised}' * bool(ridge)}": partial(
             solved, problem=Problem(targets, True, penalised), ridge=ridge
         )
-        for penalised, ridge in [(PENALISED[1], r) for r in (0.0, 0.01, 0.1, 1.0)]
+        for penalised, ridge in product(PENALISED[1:], (0.0, 0.01, 0.1, 1.0))
         for targets in (USUAL, BALANCED)
     },
 )
