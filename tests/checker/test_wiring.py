@@ -109,8 +109,9 @@ def test_the_default_scikit_learn_perceptron_stops_early(seed):
     assert report.bugs[0].name == "stops before it separates"
 
 
-def test_nearest_mean_is_not_fisher():
-    assert "nearest-mean" in check(NearestCentroid(), "fisher").bugs[0].name
+@pytest.mark.parametrize("method", METHODS)
+def test_nearest_mean_is_none_of_the_methods(method):
+    assert "nearest-mean" in check(NearestCentroid(), method).bugs[0].name
 
 
 def test_a_bug_shows_its_input_both_answers_and_a_snippet(capsys):

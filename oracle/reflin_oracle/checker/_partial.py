@@ -8,7 +8,9 @@ import numpy as np
 from ._answers import Answer
 from ._case import Case, augmented
 from ._evidence import Evidence
+from ._precision import Precision
 from ._spec import Outcome, Spec, Version, holds
+from .specs._direct import OTHER_METHODS
 
 UNFIT = "Its predictions do not fit easily separable data."
 
@@ -51,27 +53,30 @@ class Agreeing(Version):
         # A version that is near the usual one on the probes may be less near on the others.
         if case.role in ("plain", "apart") and not (case.fresh and self.spec.leeway > 0.01):
             leeway = max(self.spec.leeway, 0.1 * case.fresh)
-            agrees = self.agrees(case, answer, self.formula(case), leeway)
+            fits = agrees(self.precision, case, answer, self.formula(case), leeway)
             problem = "Its answer is not this method's, under any usual convention."
-            yield holds(self.spec.checks[0], agrees, problem)
+            yield holds(self.spec.checks[0], fits, problem)
 
-    def agrees(self, case: Case, answer: Answer, right: np.ndarray, leeway: float) -> bool:
-        """With no bias in `right`, any threshold will do."""
-        d = case.X.shape[1]
-        if answer.a is not None:
-            loose = replace(self.precision, relative=max(self.precision.relative, leeway / 2))
-            return bool(loose.along(answer.a[:-1], right[:d]))
-        scores = augmented(case.points)[:, : len(right)] @ right
-        near, labels = (
-            leeway * np.abs(scores - scores.mean() * (len(right) == d)).max(),
-            answer.predictions,
-        )
-        assert labels is not None
-        return (
-            bool((labels * scores >= -near).all())
-            if len(right) > d
-            else is_ordered_by(scores, labels, near)
-        )
+
+def agrees(
+    precision: Precision, case: Case, answer: Answer, right: np.ndarray, leeway: float
+) -> bool:
+    """With no bias in `right`, any threshold will do."""
+    d = case.X.shape[1]
+    if answer.a is not None:
+        loose = replace(precision, relative=max(precision.relative, leeway / 2))
+        return bool(loose.along(answer.a[:-1], right[:d]))
+    scores = augmented(case.points)[:, : len(right)] @ right
+    near, labels = (
+        leeway * np.abs(scores - scores.mean() * (len(right) == d)).max(),
+        answer.predictions,
+    )
+    assert labels is not None
+    return (
+        bool((labels * scores >= -near).all())
+        if len(right) > d
+        else is_ordered_by(scores, labels, near)
+    )
 
 
 class Predicting(Version):
@@ -101,6 +106,26 @@ def _wins(scores: np.ndarray, labels: np.ndarray, slack: float | np.ndarray) -> 
     return bool((scores[np.arange(len(labels)), labels.astype(int)] >= scores.max(1) - slack).all())
 
 
+def _another_method(version: Version, spec: Spec) -> list[tuple[Case, Outcome]]:
+    """Predictions that are all another method's, with an input on which that is wrong."""
+    answers = version.evidence.answers
+    cases = [c for c in version.evidence.having("plain", "quick") if not (c.fresh or c.classes)]
+    labels = {c: found for c in cases if (found := answers[c].predictions) is not None}
+    if spec.usual_answers:
+        wrong = [c for c in labels if any(o.problem for o in version.outcomes(c, answers[c]))]
+    else:
+        wrong = [c for c, found in labels.items() if (found[: len(c.t)] != c.t).any()]
+    for name, method in OTHER_METHODS.items() if wrong else ():
+        if all(
+            agrees(version.precision, c, Answer(predictions=p), method(c), 1e-3)
+            for c, p in labels.items()
+        ):
+            return [
+                (wrong[0], Outcome(spec.checks[0], "These are another method's predictions.", name))
+            ]
+    return []
+
+
 def identify_partial(spec: Spec, evidence: Evidence, words: str) -> Version:
     def misses(version: Version) -> int:
         usable = ((c, answer) for c, answer in evidence.answers.items() if not answer.fault)
@@ -114,6 +139,7 @@ def identify_partial(spec: Spec, evidence: Evidence, words: str) -> Version:
         version = min((Agreeing(evidence, spec, name) for name in spec.usual_answers), key=misses)
     else:
         version = Separating(evidence, spec)
+    version.flaws += _another_method(version, spec)
     version.note("returns", words)
     version.unchecked.append(f"It gives {words}. With its weights and bias, far more is checked.")
     return version
@@ -134,12 +160,12 @@ def judge_predictions(
         scores = augmented(case.points) @ a.T
         slack = version.precision.score_slack(np.abs(np.atleast_2d(a)).max(axis=0), case.points)
         if case.classes:
-            agrees = _wins(scores, labels, 2 * slack)
+            same = _wins(scores, labels, 2 * slack)
         elif answer.has_bias:
-            agrees = (labels * (scores - version.cut) >= -slack).all()
+            same = (labels * (scores - version.cut) >= -slack).all()
         else:
-            agrees = any(is_ordered_by(s * scores, labels, 2 * slack.max()) for s in (1, -1))
-        yield holds("predictions", agrees, "Its predictions disagree with its own weights.")
+            same = any(is_ordered_by(s * scores, labels, 2 * slack.max()) for s in (1, -1))
+        yield holds("predictions", same, "Its predictions disagree with its own weights.")
     if case.role == "apart" and cuts and (a is None or not answer.has_bias):
         at_zero = a is not None and any((s * labels * scores >= -slack).all() for s in (1, -1))
         name = "there is no threshold" if at_zero else None

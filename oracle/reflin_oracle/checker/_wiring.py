@@ -29,7 +29,7 @@ def wired(
     if "dimension" in free and (width := _only_width(first)):
         first = session.judge(replace(first.wiring, dimension=width))
     best, hopeless = first, bool(unusable(session, first))
-    if not (first.wrong or hopeless or first.overran()):
+    if not (first.wrong or hopeless or any(not case.fresh for case in first.overran())):
         return first, ""
     for other in _rewirings(session, first):
         changed = {k: v for k, v in vars(other).items() if v != getattr(first.wiring, k)}
@@ -43,7 +43,7 @@ def wired(
             trial = session.judge(other)
             if is_free:
                 return trial, ""
-            if hopeless or not trial.failures:
+            if hopeless or not (trial.failures or trial.overran()):
                 return first, ", ".join(f"{name}={value!r}" for name, value in changed.items())
         # A guess is no ground for a bug, unless most answers bear it out.
         elif (

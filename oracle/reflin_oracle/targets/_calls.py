@@ -133,7 +133,8 @@ def without_counts(values: Sequence[Any], names: Sequence[str]) -> tuple[Any, ..
     first = next((k for k, (_, name) in enumerate(pairs) if name.lower() in ("w", "weights")), 0)
     # Only a bias can stand before the weights.
     kept = [value for k, (value, _) in enumerate(pairs) if k >= first or np.isscalar(value)]
-    return tuple(kept or values)
+    has_weights = not all(map(np.isscalar, kept)) or all(map(np.isscalar, values))
+    return tuple(kept if kept and has_weights else values)
 
 
 def bind(
