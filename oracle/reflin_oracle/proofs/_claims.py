@@ -1,6 +1,6 @@
 """What the theorems ask of an implementation, and what they report."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple, Protocol
 
@@ -10,32 +10,55 @@ TOLERANCE = Fraction(1, 10**10)  # float64 on small, well-conditioned data is fa
 
 
 class Outcome(NamedTuple):
-    a: Vector  # bias last
+    a: Vector  # bias last; with more than two classes, one after the other
     status: str
     updates: int
     path: tuple[Vector, ...]  # a after each step of an iterative method
     counts: tuple[int, ...] | None
+    steps: int
+    rank: int | None
+    criteria: tuple[float, ...]  # after each step of the path
+    warned: bool  # of lost digits
+    projected: Any  # Fisher's projection of the samples
+    posterior: Any  # of each sample and class, under the bayes threshold
 
 
 class Fit(Protocol):
-    """The implementation on trial. Methods and options bear the command line's names."""
+    """The implementation on trial. Methods and options bear the command line's names.
+
+    It raises ValueError to refuse. With `pause`, it stops after so many steps and is continued.
+    With `stream`, it gets the rows in batches.
+    """
 
     def __call__(self, method: str, X: Any, t: Any, **options: Any) -> Outcome: ...
 
 
+class Criterion(Protocol):
+    """Its criteria, by their names: the value, and the gradient of its sum in the first array."""
+
+    def __call__(self, name: str, *arrays: Any) -> tuple[Vector, Vector]: ...
+
+
 class Claim(NamedTuple):
-    """`basis` is "exact" (on one data set), "rounded" (the same, to TOLERANCE), "sampled", or
-    "counterexample": a premise is broken, and the claim holds if the same check then fails."""
+    """`basis` is "general" (for all data), "exact" (on one data set), "rounded" (the same, to
+    TOLERANCE), "sampled", or "counterexample": a premise is broken, and the claim holds if the
+    same check then fails."""
 
     basis: str
     text: str
     holds: bool
+    premises: tuple[str, ...] = ()
+    conclusions: tuple[str, ...] = ()
+    objection: str | None = None  # why it does not hold, where more is known
 
 
-class Theorem(NamedTuple):
-    name: str
-    statement: str
-    claims: Callable[[Fit], Iterator[Claim]]
+def refuses(words: str, function: Callable[..., object], *arguments: Any, **options: Any) -> bool:
+    """Whether the call raises a ValueError with these words."""
+    try:
+        function(*arguments, **options)
+    except ValueError as error:
+        return words in str(error)
+    return False
 
 
 def close(found: Sequence[Fraction], exact: Sequence[Fraction]) -> bool:

@@ -1,0 +1,231 @@
+"""Novikoff's argument for each perceptron, the dual form, and the easy half of Gordan's theorem.
+
+With P the sum of the step sizes, v·a grows like P and |a|² no faster, so P has a ceiling.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import z3
+
+from .lemma import Lemma
+from .rules import Rules, Step, arbitrary_sample, ends, if_present, one_if
+from .symbols import Symbols, Term, Vector
+
+
+class _Run:
+    """A shipped rule at an arbitrary point of an arbitrary run, with the premises on offer."""
+
+    def __init__(self, rules: Rules, method: str, *options: str) -> None:
+        self.s = s = Symbols()
+        self.a, self.p, self.v, self.start = s.vectors("a p v start")
+        self.rate, self.margin, self.R2 = s.numbers("rate margin R2")
+        self.k = s.count("k")
+        self.sample, self.y = arbitrary_sample(s)
+        self.present = s.flag("present_i")
+        self.options = {name: s.number(name) for name in options}
+        self.step = rules.step(s, method, self.sample, **self.options)
+        self.rho = self.rho_of(self.step)
+        self.positive_rate = {"rate > 0": self.rate > 0}
+        self.separator = {"v.y >= 1": if_present(s, self.v @ self.y >= 1)}
+        self.radius = {"|y|^2 <= R^2": if_present(s, self.y.square <= self.R2)}
+
+    def rho_of(self, step: Step) -> Term:
+        return z3.simplify(step.scale * step.handed * self.sample.t)
+
+    def invariants(self, a: Vector, P: Term, B: Term, *words: str) -> dict[str, Term]:
+        """`words` are how a, P and B are written."""
+        a_, P_, B_ = words
+        return {
+            f"v.{a_} >= v.start + {P_}": self.v @ a >= self.v @ self.start + P,
+            f"|{a_}|^2 <= |start|^2 + {B_} {P_}": a.square <= self.start.square + B * P,
+        }
+
+    def base(self, title: str, B: Term) -> Lemma:
+        first = self.invariants(self.start * self.step.first, 0, B, "a", "0", "B")
+        both = {"v.a >= v.start and |a|^2 <= |start|^2": z3.And(*first.values())}
+        return Lemma(self.s, f"{title}, base: the first weights are the start", {}, both)
+
+    def adds_corrections(self, *, in_turn: bool) -> dict[str, Term]:
+        step = self.step
+        adds = z3.And(step.kept == 1, step.resumes, step.scale == 1 if in_turn else True)
+        return {"the next step begins at a + sum of rho y": adds}
+
+    def counts(self) -> dict[str, Term]:
+        count = self.s.sum(one_if(self.rho != 0))
+        return {"updates grows by the number of samples with rho != 0": self.step.updates == count}
+
+    def lemma(self, *parts: Any) -> Lemma:
+        return Lemma(self.s, *parts)
+
+
+def convergence(rules: Rules) -> Iterator[Lemma]:
+    yield from _single_sample(_Run(rules, "perceptron", "rate", "margin"))
+    yield from _batch(_Run(rules, "batch-perceptron", "rate"))
+    yield from _variable_step(_Run(rules, "variable-step-perceptron", "rate", "margin"))
+
+
+def _single_sample(r: _Run) -> Iterator[Lemma]:
+    p, y, rate, k, rho = r.p, r.y, r.rate, r.k, r.rho
+    B, mistake = rate * r.R2 + 2 * r.margin, z3.And(r.present, p @ y <= r.margin)
+    yield r.lemma(
+        "single sample, rule: a pass corrects each mistake, and stops when there is none",
+        r.positive_rate,
+        {"rho is the rate if p.y <= margin, and otherwise 0": rho == z3.If(mistake, rate, 0)}
+        | r.adds_corrections(in_turn=True)
+        | r.counts()
+        | {"converged just when no sample is a mistake": ends(r.step, converged=~r.s.any(mistake))},
+    )
+    yield r.base("single sample", B)
+    now = r.invariants(p, k * rate, B, "p", "k rate", "B")
+    later = r.invariants(p + y * rho, (k + one_if(rho != 0)) * rate, B, "p'", "k' rate", "B")
+    yield r.lemma(
+        "single sample, step: a visit takes p and k to p' and k', with B = rate R^2 + 2 margin",
+        r.positive_rate | r.separator | r.radius | now,
+        later,
+    )
+    bound = (r.start - r.v * B).square / (rate * B)
+    yield r.lemma(
+        "single sample, bound",
+        r.positive_rate | {"B > 0": B > 0} | now,
+        {"k <= |start - B v|^2 / (rate B)": k <= bound},
+    )
+    plain = {"start = 0": r.start.square == 0, "margin = 0": r.margin == 0, "R > 0": r.R2 > 0}
+    yield r.lemma(
+        "single sample, Novikoff's bound, where the data's margin is gamma = 1/|v|",
+        r.positive_rate | plain | now,
+        {"k <= (R/gamma)^2": k <= r.R2 * r.v.square},
+    )
+
+
+def _batch(r: _Run) -> Iterator[Lemma]:
+    s, a, y, rate, k, rho = r.s, r.a, r.y, r.rate, r.k, r.rho
+    mistake = z3.And(r.present, a @ y <= 0)
+    yield r.lemma(
+        "batch, rule: a step corrects all the mistakes at once, and stops when there is none",
+        r.positive_rate,
+        {"rho is the rate if a.y <= 0, and otherwise 0": rho == z3.If(mistake, rate, 0)}
+        | r.adds_corrections(in_turn=False)
+        | r.counts()
+        | {"converged just when no sample is a mistake": ends(r.step, converged=~s.any(mistake))},
+    )
+
+    def aims(g: Vector, j: Term) -> dict[str, Term]:
+        return {"v.g >= j rate": r.v @ g >= j * rate, "a.g <= 0": a @ g <= 0}
+
+    def is_short(g: Vector, j: Term, T: Term) -> dict[str, Term]:
+        return {"|g|^2 <= j T rate^2": g.square <= j * T * rate * rate}
+
+    terms = y * rho, one_if(mistake), r.sample.weight * y.square
+    (g,), j, T = s.vectors("g"), s.count("j"), s.positive("T")
+    aimed = s.of_sums(lambda g, j: z3.And(*aims(g, j).values()), *terms[:2])
+    yield r.lemma(
+        "batch, direction of g = sum of rho y over the j mistakes",
+        r.positive_rate | r.separator,
+        {" and ".join(aims(g, j)): aimed},
+    )
+    short = s.of_sums(lambda g, j, T: z3.And(j >= 0, T >= 0, *is_short(g, j, T).values()), *terms)
+    yield r.lemma(
+        "batch, length of g, with T = sum of |y|^2", {}, dict.fromkeys(is_short(g, j, T), short)
+    )
+    yield r.base("batch", rate * T)
+    now = r.invariants(a, k * rate, rate * T, "a", "k rate", "B")
+    yield r.lemma(
+        "batch, step: a' = a + g and k' = k + j, with B = rate T",
+        aims(g, j) | is_short(g, j, T) | now,
+        r.invariants(a * r.step.kept + g, (k + j) * rate, rate * T, "a'", "k' rate", "B"),
+    )
+    bound = (r.start - r.v * (rate * T)).square / (rate * rate * T)
+    yield r.lemma(
+        "batch, bound",
+        r.positive_rate | now,
+        {"k <= |start - B v|^2 / (rate B)": k <= bound},
+    )
+
+
+def _variable_step(r: _Run) -> Iterator[Lemma]:
+    s, a, p, y, rate, margin, rho, R2 = r.s, r.a, r.p, r.y, r.rate, r.margin, r.rho, r.R2
+    separated = s.all(if_present(s, a @ y > 0))
+    falls_short = z3.And(r.present, ~separated, p @ y < margin)
+    yield r.lemma(
+        "variable step, rule: a pass moves each score towards the margin, until Ya > 0",
+        {},
+        {
+            "unless Ya > 0, rho is rate (margin - p.y) / |y|^2 where p.y < margin": rho
+            == z3.If(falls_short, rate * (margin - p @ y) / y.square, 0)
+        }
+        | r.adds_corrections(in_turn=True)
+        | r.counts()
+        | {
+            "converged just when Ya > 0, and otherwise stalled if every rho is 0": ends(
+                r.step, converged=separated, stalled=~s.any(rho != 0)
+            )
+        },
+    )
+    (z,), (P, Q, passes) = s.vectors("z"), s.numbers("P Q passes")
+    yield r.base("variable step", 2 * margin)
+    now = r.invariants(p, P, 2 * margin, "p", "P", "2 margin")
+    yield r.lemma(
+        "variable step, step: a visit takes p to p', and P, the sum of the rho, to P'",
+        r.positive_rate | {"rate <= 2": rate <= 2} | r.separator | now,
+        r.invariants(p + y * rho, P + rho, 2 * margin, "p'", "P'", "2 margin"),
+    )
+    yield r.lemma(
+        "variable step, drift of a sample z with a.z <= 0, where Q sums this pass's rho so far",
+        r.positive_rate
+        | r.radius
+        | {"|z|^2 <= R^2": z.square <= R2, "p.z <= R^2 Q": p @ z <= R2 * Q},
+        {"rho >= 0": rho >= 0, "p'.z <= R^2 (Q + rho)": (p + y * rho) @ z <= R2 * (Q + rho)},
+    )
+    least = z3.If(rate < 1, rate, 1) * margin / R2
+    wrong = {"a.y <= 0": z3.And(r.present, a @ y <= 0), "p.y <= R^2 Q": p @ y <= R2 * Q}
+    yield r.lemma(
+        "variable step, progress by the time that the pass has visited such a sample",
+        r.positive_rate | r.radius | wrong | {"Q >= 0": Q >= 0},
+        {"Q + rho >= min(rate, 1) margin / R^2": Q + rho >= least},
+    )
+    L = s.number("L")
+    bound = (r.start - r.v * (2 * margin)).square / (2 * margin * L)
+    yield r.lemma(
+        "variable step, bound on the passes, when each adds L = min(rate, 1) margin / R^2 to P",
+        {"margin > 0": margin > 0, "L > 0": L > 0, "P >= passes L": passes * L <= P} | now,
+        {"passes <= |start - 2 margin v|^2 / (2 margin L)": passes <= bound},
+    )
+
+
+def primal_equals_dual(rules: Rules) -> Iterator[Lemma]:
+    r = _Run(rules, "perceptron", "rate")
+    primal, dual = r.step, rules.step(r.s, "dual-perceptron", r.sample, **r.options)
+    yield r.lemma(
+        "base: both begin at the start",
+        r.positive_rate,
+        {"a is the same": dual.first == primal.first},
+    )
+    added = r.rate * (dual.carried - r.sample.carried)
+    same = [dual.status[name] == primal.status[name] for name in primal.status]
+    yield r.lemma(
+        "step: from the same weights, both make the same visit",
+        r.positive_rate,
+        {
+            "they add the same rho y": z3.And(
+                r.rho_of(dual) == r.rho, dual.kept == primal.kept, dual.scale == primal.scale
+            ),
+            "the sample's count grows by rho / rate": added == r.rho,
+            "status and updates are the same": z3.And(*same, dual.updates == primal.updates),
+        },
+    )
+
+
+def alternative(rules: Rules) -> Iterator[Lemma]:
+    s = Symbols()
+    (v, y), weight = s.vectors("v y_i"), s.number("lambda_i")
+    yield Lemma(
+        s,
+        "never both: with a separator v, weights lambda that are not all 0 cannot cancel",
+        {"v.y >= 1": v @ y >= 1, "lambda >= 0": weight >= 0},
+        {
+            "v.(sum of lambda y) >= sum of lambda": s.of_sums(
+                lambda g, total: v @ g >= total, y * weight, weight
+            )
+        },
+    )

@@ -1,0 +1,205 @@
+"""The library's own rules on formal vectors: two more designs, whose data are Z3's symbols."""
+
+import dataclasses
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import z3
+
+from reflin import criteria
+from reflin._cli._interpreter import Array, evaluate
+from reflin._core.design import Design, Rule, Samples
+from reflin._core.numerics import dot
+from reflin._core.scatter import Means
+from reflin._core.state import State, Status
+from reflin._methods import METHODS
+from reflin._methods.descent import Descent
+from reflin._methods.ho_kashyap import Targets
+from reflin._methods.path import Path
+from reflin_oracle.proofs._general.rules import Discriminant, Sample, Step
+from reflin_oracle.proofs._general.symbols import Symbols, Term
+
+A, G = np.eye(2)
+
+
+@dataclasses.dataclass
+class Rows(Design):
+    """Any number of rows. A vector holds the coefficients of two symbols: a, the weights before
+    the step, and g, the one new vector that the step asks of the design."""
+
+    rows: Sample
+    unknown: dict[str, Any]
+    handed: Any = None
+    unit: Any = None
+    rank = condition = None
+
+    def _new(self, handed: Any) -> Any:
+        if self.handed is not None:
+            raise NotImplementedError("the proofs allow a step only one new vector")
+        self.handed = handed
+        return jnp.asarray(G)
+
+    def zeros(self) -> Any:
+        return jnp.zeros(2)
+
+    def scores(self, a: Any) -> Any:
+        return a[0] * self.rows.score + a[1] * self.unknown["score_of_g"]
+
+    def squares(self) -> Any:
+        return self.rows.square
+
+    def combine(self, c: Any) -> Any:
+        return self._new(c)
+
+    def combined_sizes(self, c: Any) -> Any:
+        return self.unknown["sizes"]
+
+    def sweep(self, rule: Rule, Y: Samples, a: Any, order: Any) -> tuple[Any, Any]:
+        """Every visit at once, each with whatever weights the pass has reached by then."""
+        margins = Y.t * a[0] * self.rows.score_at_visit
+        rho = rule.amount(margins, Y.weight, self.unknown["made"], rule.columns)
+        return a + a[0] * self._new(rho * Y.t / a[0]), rho
+
+    def dual(self, gram: None) -> Self:
+        return self
+
+    def expand(self, a: Any, unit: Any, coefficients: Any) -> Any:
+        self.unit = unit
+        return a / unit
+
+    def primal(self, a: Any) -> Any:
+        return self.unit * a
+
+    def inverse(self, Y: Samples, ridge: Any, reused: bool = False) -> Any:
+        if ridge is not None:
+            raise NotImplementedError("the proofs know of no ridge")
+        return self
+
+    def noise(self, a: Any, b: Any) -> int:
+        return 0
+
+    def nearest(self, Y: Samples, inverse: Any, targets: Any) -> tuple[Any, Any, None]:
+        return self._new(targets), self.rows.score_of_fit, None
+
+
+@dataclasses.dataclass
+class Moments(Design):
+    """Two classes with an invertible S_w. A mean holds its coefficients on some named vectors,
+    and weights hold their products with those, so that `dot` pairs the two as it should."""
+
+    means: Means
+    products: Any  # uᵀS_w⁻¹v
+    rank = condition = 1.0
+
+    def scatter(self, Y: Samples) -> Any:
+        return self
+
+    def factorised(self) -> Self:
+        return self
+
+    @property
+    def means_are_equal(self) -> Any:
+        delta = self.means.from_first[1]
+        return dot(delta, dot(self.products, delta)) == 0
+
+    def split(self, M: Any) -> tuple[Any, Any]:
+        return dot(M, self.products), jnp.zeros_like(M)
+
+    def null_space_first(self, a: Any, M: Any, N: Any, rows: Any) -> tuple[Any, ...]:
+        return a, jnp.bool_(False), 0.0
+
+
+def step(symbols: Symbols, method: str, sample: Sample, **options: Any) -> Step:
+    def run(rule: Any, rows: Sample, unknown: dict[str, Any]) -> Step:
+        Y = Samples(Rows(rows, unknown), rows.t, rows.weight)
+        dual = (
+            method == "dual-perceptron"
+        )  # it prepares only the Gram matrix, which is the design's
+        prepared = None if dual else rule._prepare(Y)
+        counts = rows.carried if dual else None
+        first = rule._init(_state(jnp.asarray(A), unknown)._replace(counts=counts), Y, prepared)
+        later = first._replace(_carried=_later(first._carried, rows, unknown))
+        last = rule._step(later, Y, prepared)
+        a, own = rule._answer(last, Y, prepared), last._carried
+        found = Step(
+            kept=a[0],
+            scale=a[1],
+            handed=Y.X.handed,
+            status={status.name.lower(): last.status == status for status in Status},
+            updates=last.updates - first.updates,
+            first=rule._answer(first, Y, prepared)[0],
+            carried=last.counts,
+            resumes=None,
+            criterion=None,
+        )
+        if isinstance(own, Path):
+            begun = first._carried.unit * first._carried.position[0]
+            return found._replace(first=begun, resumes=jnp.all(own.unit * own.position == a))
+        if isinstance(own, Targets):
+            J = rule._criterion(last, Y)
+            return found._replace(first=first._carried.b, carried=own.b, criterion=J)
+        return found
+
+    unknown = _counters(symbols) | {
+        "unit": symbols.positive("unit"),
+        "J": symbols.number("J"),
+        "sizes": Array(symbols.numbers("size0 size1")),
+        "made": Array(symbols.count("made_i"), "n"),
+        "score_of_g": Array(symbols.number("gx_i"), "n"),
+    }
+    symbols.in_examples["unit"] = unknown["unit"] == 1
+    rows = Sample(*(Array(term, "n") for term in sample))
+    if z3.is_expr(options.get("targets")):
+        options["targets"] = Array(options["targets"], "n")
+    found = evaluate(symbols, run, METHODS[method](**options), rows, unknown)
+    return jax.tree.map(_entry, found)
+
+
+def fisher(
+    symbols: Symbols, products: list[list[Term]], counts: list[Term], **options: Any
+) -> Discriminant:
+    def run(rule: Any, products: Any, counts: Any, unknown: dict[str, Any]) -> Discriminant:
+        # Each mean is an origin plus an offset, split in any way.
+        low, delta, _, *arbitrary = np.eye(len(products))
+        offsets = np.array(arbitrary)
+        means = Means(counts, jnp.asarray([low, low + delta] - offsets), jnp.asarray(offsets))
+        Y = Samples(Moments(means, products), None, None)  # type: ignore[arg-type]
+        S_w = rule._prepare(Y)
+        last = rule._step(_state(jnp.zeros(len(products) + 1), unknown), Y, S_w)
+        converged = last.status == Status.CONVERGED
+        return Discriminant(last.weights, last.bias, last._carried.odds_scale, converged)
+
+    leaves = {name: Array(x) if isinstance(x, list) else x for name, x in options.items()}
+    rule = METHODS["fisher"](**leaves)
+    return evaluate(symbols, run, rule, Array(products), Array(counts), _counters(symbols))
+
+
+def criterion(symbols: Symbols, name: str, *entries: Term) -> tuple[Term, list[Term]]:
+    arrays = list(map(Array, entries, ("d", "nd", "n")))
+    both = jax.value_and_grad(lambda arrays: getattr(criteria, name)(*arrays))
+    return jax.tree.map(_entry, evaluate(symbols, both, arrays))
+
+
+def _counters(symbols: Symbols) -> dict[str, Any]:
+    return {name: symbols.count(name) for name in ("steps", "updates")}
+
+
+def _state(a: Any, unknown: dict[str, Any]) -> State:
+    return State(a, jnp.int32(Status.RUNNING), unknown["steps"], unknown["updates"])
+
+
+def _later(carried: Any, rows: Sample, unknown: dict[str, Any]) -> Any:
+    """What a method carries at any point of a run, given what it carries at the first."""
+    if isinstance(carried, Path):
+        return carried._replace(position=A / unknown["unit"], unit=unknown["unit"])
+    if isinstance(carried, Targets):
+        return Targets(rows.carried, unknown["J"])
+    if isinstance(carried, Descent):
+        return carried._replace(J=unknown["J"])
+    return carried
+
+
+def _entry(terms: Any) -> Term:
+    return terms if z3.is_expr(terms) else terms.item()
