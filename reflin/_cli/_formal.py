@@ -127,7 +127,7 @@ def step(symbols: Symbols, method: str, sample: Sample, **options: Any) -> Step:
             kept=a[0],
             scale=a[1],
             handed=Y.X.handed,
-            status={status.name.lower(): last.status == status for status in Status},
+            status=_status(last),
             updates=last.updates - first.updates,
             first=rule._answer(first, Y, prepared)[0],
             carried=last.counts,
@@ -168,8 +168,7 @@ def fisher(
         Y = Samples(Moments(means, products), None, None)  # type: ignore[arg-type]
         S_w = rule._prepare(Y)
         last = rule._step(_state(jnp.zeros(len(products) + 1), unknown), Y, S_w)
-        converged = last.status == Status.CONVERGED
-        return Discriminant(last.weights, last.bias, last._carried.odds_scale, converged)
+        return Discriminant(last.weights, last.bias, last._carried.odds_scale, _status(last))
 
     leaves = {name: Array(x) if isinstance(x, list) else x for name, x in options.items()}
     rule = METHODS["fisher"](**leaves)
@@ -188,6 +187,10 @@ def _counters(symbols: Symbols) -> dict[str, Any]:
 
 def _state(a: Any, unknown: dict[str, Any]) -> State:
     return State(a, jnp.int32(Status.RUNNING), unknown["steps"], unknown["updates"])
+
+
+def _status(state: State) -> dict[str, Any]:
+    return {status.name.lower(): state.status == status for status in Status}
 
 
 def _later(carried: Any, rows: Sample, unknown: dict[str, Any]) -> Any:

@@ -1,11 +1,9 @@
 """The implementation beside its twins, on data: each default, option, threshold and status.
 
-This covers what the general proofs take on trust or leave out. All the data has two features, and
-nearly all eight rows, so that few programs are compiled.
+This covers what the general proofs take on trust or leave out.
 """
 
 import itertools
-import math
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
@@ -18,128 +16,19 @@ from ..textbook import Run
 from ..textbook._fisher import class_moments, within_scatter
 from ._claims import Claim, Criterion, Fit, Outcome, close, refuses
 from ._perceptron_theorems import SEPARABLE, XOR, T
-
-UNEVEN = [1, 1, 1, -1, -1, -1, -1, -1]
-MIXED = [1, -1, -1, 1, -1, 1, -1, -1]
-THREE = [0, 0, 1, 1, 1, 2, 2, 2]
-NARROW = [[41, 3], [83, 22], [11, 19], [2, -3], [-1, 43], [13, 9], [9, 53], [17, 23]]
-OVERLAP = [[7, 2], [1, 5], [-3, 1], [2, 3], [4, -1], [9, 7], [11, 4], [-2, -5]]
-FLAT = [[1, 0], [1, 2], [1, 5], [0, 1], [0, 2], [0, 4], [0, 0], [0, 1]]  # S_w is singular
-LINE = [[x, 2 * x] for x in (3, 0, 4, 1, 7, 9, 2, -5)]
-COLUMN = [[x, 0] for x in (2, 6, 7, 0, 1, 2, 3, 4)]
-
-# Few of their scores come near a tie by chance, so a rate may be rounded.
-IRREGULAR = [(NARROW, UNEVEN), (OVERLAP, MIXED)]
-WITH_TIES = [(SEPARABLE, T), (XOR, T), *IRREGULAR]
-SINGULAR = [*IRREGULAR, (FLAT, UNEVEN), (LINE, MIXED)]
-# The best cut lies among tied projections, on a sample, or beyond one end or the other.
-CUTS = [
-    *SINGULAR,
-    (COLUMN, UNEVEN),
-    (COLUMN, T),
-    *(([[x, 0] for x in range(8)], [sign * (i == 3 or -1) for i in range(8)]) for sign in (1, -1)),
-    ([[x, 0] for x in (1, 9, 20, -9, -1, 0, 0, 10)], UNEVEN),
-]
-WEIGHTS = [0.5, 2, 1, 0, 3, 1.25, 1, 2]
-TARGETS = [1, 2, 0.5, 3, 1, 4, 2, 0.25]
-START = [-6, 9, 0.5]
-
-Case = tuple[list, dict[str, Any]]
-CASES: dict[str, list[Case]] = {
-    "perceptron": [
-        (WITH_TIES, {}),
-        (WITH_TIES, {"rate": 0.25, "margin": 3, "pause": 1}),
-        (WITH_TIES, {"rate": 0.5, "start": [0, 1, 0]}),
-        (WITH_TIES, {"strict": True, "keep": "best"}),
-        (WITH_TIES, {"strict": True, "keep": "best", "rate": 0.5, "margin": 1}),
-        (WITH_TIES, {"strict": True, "keep": "best", "start": [1, -1, 0.5]}),
-        (IRREGULAR, {"decay": True, "keep": "average", "rate": 0.5, "pause": 2}),
-        (WITH_TIES, {"order": "restart", "keep": "average", "start": START}),
-    ],
-    "batch-perceptron": [
-        (WITH_TIES, {}),
-        (WITH_TIES, {"rate": 0.5, "start": START}),
-        (IRREGULAR, {"decay": True, "keep": "average", "rate": 0.5}),
-    ],
-    "variable-step-perceptron": [
-        (IRREGULAR, {}),
-        (IRREGULAR, {"margin": 0}),
-        ([(SEPARABLE, T), *IRREGULAR], {"rate": 2, "margin": 3}),
-        (IRREGULAR, {"rate": 0.5, "start": START}),
-    ],
-    "dual-perceptron": [(WITH_TIES, {}), (WITH_TIES, {"rate": 0.5, "start": START, "pause": 1})],
-    "least-squares": [
-        (SINGULAR, {"trace": True}),
-        (SINGULAR, {"targets": "balanced"}),
-        (SINGULAR, {"targets": "balanced", "stream": True}),
-        (SINGULAR, {"targets": TARGETS, "ridge": 0.5, "sample_weight": WEIGHTS}),
-    ],
-    "least-squares-descent": [
-        (WITH_TIES, {}),
-        (
-            [([[1, 0], [0, 1], [2, 1], [-1, 1], [0, -1], [-1, -1], [1, -2], [-2, 1]], T)],
-            {"max_steps": 200},
-        ),
-        (IRREGULAR, {"rate": 0.125}),
-        (IRREGULAR, {"rate": 2**-13, "start": START, "pause": 1}),
-        (
-            WITH_TIES,
-            {"rate": 2**-5, "decay": True, "tolerance": 0.125, "targets": "balanced"}
-            | {"sample_weight": WEIGHTS},
-        ),
-    ],
-    "ho-kashyap": [
-        ([(SEPARABLE, T), (XOR, T), (NARROW, UNEVEN)], {}),
-        ([(NARROW, UNEVEN)], {"rate": 2**-6, "max_steps": 120, "pause": 2}),
-        ([(NARROW, UNEVEN)], {"rate": 1, "start": [0.125, 0, 0]}),
-        ([(SEPARABLE, T)], {"tolerance": 0.25, "max_steps": 60}),
-    ],
-    "fisher": [
-        (SINGULAR, {"trace": True}),
-        (SINGULAR, {"threshold": "bayes"}),
-        (SINGULAR, {"threshold": "bayes", "stream": True}),
-        (CUTS, {"threshold": "grid"}),
-        (CUTS, {"threshold": "best"}),
-        (SINGULAR, {"threshold": "bayes", "priors": [3, 1], "ddof": -1, "pseudo_inverse": True}),
-        (
-            [*SINGULAR, (OVERLAP, [-1] * 7 + [1]), (OVERLAP, [-1] * 6 + [1] * 2)],
-            {"threshold": "bayes", "pool": "covariance", "shrinkage": 0.25},
-        ),
-    ],
-}
-
-# The method, the words of its refusal, and the options that it must refuse.
-BAD_OPTIONS: list[tuple[str, str, dict[str, Any]]] = [
-    *(
-        (method, "rate", {"rate": 0})
-        for method in CASES
-        if method not in ("least-squares", "fisher")
-    ),
-    *(
-        (method, "margin", {"margin": -0.5})
-        for method in ("perceptron", "variable-step-perceptron")
-    ),
-    *(
-        (method, "tolerance", {"tolerance": -0.5})
-        for method in ("ho-kashyap", "least-squares-descent")
-    ),
-    ("variable-step-perceptron", "rate", {"rate": 2.125}),
-    ("ho-kashyap", "rate", {"rate": 1.125}),
-    ("perceptron", "seed", {"order": "shuffle"}),
-    ("perceptron", "seed", {"order": "shuffle", "seed": 0.5}),
-    ("least-squares", "ridge", {"ridge": -0.5}),
-    ("least-squares", "balanced", {"targets": "even"}),
-    ("least-squares", "targets", {"targets": [0, *TARGETS[1:]]}),
-    ("least-squares-descent", "targets", {"targets": [0, *TARGETS[1:]]}),
-    ("least-squares", "stream", {"targets": TARGETS, "stream": True}),
-    ("fisher", "priors", {"priors": [0, 1]}),
-    ("fisher", "ddof", {"ddof": math.inf}),
-    ("fisher", "ddof", {"threshold": "bayes", "priors": [3, 1], "ddof": 8, "pseudo_inverse": True}),
-    *(("fisher", "grid", {"grid": k}) for k in (0, 10**6 + 1)),
-    *(("fisher", "shrinkage", {"shrinkage": gamma}) for gamma in (-0.5, 1.5)),
-    ("fisher", "stream", {"threshold": "best", "stream": True}),
-    ("fisher", "stream", {"pool": "covariance", "stream": True}),
-]
+from ._twin_cases import (
+    BAD_OPTIONS,
+    CASES,
+    DIRECT,
+    FLAT,
+    LINE,
+    MIXED,
+    NARROW,
+    OVERLAP,
+    TARGETS,
+    THREE,
+    UNEVEN,
+)
 
 
 def agreement(fit: Fit) -> Iterator[Claim]:
@@ -149,14 +38,33 @@ def agreement(fit: Fit) -> Iterator[Claim]:
     yield _shuffles(fit)
     yield from _three_classes(fit)
 
-    huge = [[1e200 * x for x in row] for row in SEPARABLE]
+    yield from _failures(fit)
+
+    other = textbook.fisher(NARROW, UNEVEN, threshold="bayes")
+    holds = not close(fit("fisher", NARROW, UNEVEN).a, other.a)
+    yield Claim("counterexample", "the twin with another threshold gives another answer", holds)
+
+
+def _failures(fit: Fit) -> Iterator[Claim]:
+    huge = [[3e200, 1e200], *SEPARABLE[1:]]
     iterative = [method for method in CASES if "perceptron" in method or "descent" in method]
     holds = all(fit(method, huge, T).status == "diverged" for method in iterative)
-    yield Claim("exact", "a run whose numbers overflow has diverged", holds)
-    holds = textbook.fisher(XOR, T).status == "no_direction" and refuses(
-        "equal", fit, "fisher", XOR, T
+    yield Claim("exact", "a run in which one sample's numbers overflow has diverged", holds)
+
+    plain = {"threshold": "bayes", "priors": [3, 1], "ddof": 0, "pseudo_inverse": True}
+    level = [[x, y] for (x, _), y in zip(FLAT, [0, 1, 2, 1, 1, 1, 0, 2], strict=True)]
+    holds = refuses("equal", fit, "fisher", XOR, T) and refuses(
+        "equal", fit, "fisher", level, UNEVEN, **plain
     )
-    yield Claim("exact", "with equal means Fisher has no direction, and says so", holds)
+    yield Claim("exact", "Fisher has no direction if the means are equal where it may look", holds)
+
+    slight = {"threshold": "bayes", "pool": "covariance", "shrinkage": 1e-15}
+    holds = fit("fisher", LINE, MIXED, **slight).warned
+    yield Claim("exact", "a shrinkage too small for dependent features gives a warning", holds)
+
+    many = np.arange(2.0**14 + 1)
+    holds = refuses("limit", fit, "dual-perceptron", many[:, None], many % 2)
+    yield Claim("exact", "the dual refuses more than 16,384 samples", holds)
     accepted = [
         f"{method} {options}"
         for method, words, options in BAD_OPTIONS
@@ -165,24 +73,24 @@ def agreement(fit: Fit) -> Iterator[Claim]:
     text = f"{len(BAD_OPTIONS)} options that are out of range are refused"
     yield Claim("exact", text, not accepted, objection="; ".join(accepted) or None)
 
-    other = textbook.fisher(NARROW, UNEVEN, threshold="bayes")
-    holds = not close(fit("fisher", NARROW, UNEVEN).a, other.a)
-    yield Claim("counterexample", "the twin with another threshold gives another answer", holds)
-
 
 def _follows_twin(fit: Fit, method: str, data_sets: list, options: dict[str, Any]) -> Claim:
-    twin_of, statuses, faults = getattr(textbook, method.replace("-", "_")), set(), []
+    statuses, faults = set(), []
     shown = [k if isinstance(x, list) else f"{k}={x}" for k, x in options.items() if k != "trace"]
-    if method not in ("fisher", "least-squares"):
+    if method not in DIRECT:
         options = {"max_steps": 25} | options
     plain = {name: x for name, x in options.items() if name not in ("trace", "pause", "stream")}
     for X, t in data_sets:
-        run, twin = fit(method, X, t, **options), twin_of(X, t, **plain)
+        run, twin = fit(method, X, t, **options), _twin(method, X, t, plain)
         statuses.add(twin.status)
         agrees = _comparison(method, X, t, plain, run, twin)
         faults += [f"{name} differs on {X}" for name, same in agrees.items() if not same]
     text = f"{method}, {', '.join(shown) or 'defaults'}: {', '.join(sorted(statuses))}"
     return Claim("rounded", text, not faults, objection=faults[0] if faults else None)
+
+
+def _twin(method: str, X: Any, t: Any, options: dict[str, Any]) -> Run:
+    return getattr(textbook, method.replace("-", "_"))(X, t, **options)
 
 
 def _comparison(
@@ -195,8 +103,13 @@ def _comparison(
     agrees |= {"a": close(run.a, twin.a), "the warning": not run.warned}
     if "ridge" not in options:  # the twin's rank counts the ridge in
         agrees["rank"] = run.rank == twin.rank
-    if "keep" not in options:  # the twin's history is of the last weights
+    if "keep" in options:  # the twin's history is of the last weights, so cut it short instead
+        early = (_twin(method, X, t, options | {"max_steps": k}).a for k in range(1, 9))
+        agrees["the path"] = all(map(close, run.path, early))
+    else:
         steps = list(zip(run.path, run.criteria, twin.history, strict=False))
+        untraced = method in DIRECT and not run.path
+        agrees["the length of the path"] = untraced or len(run.path) == twin.steps
         agrees["the path"] = all(close(a, step.a) for a, _, step in steps)
         agrees["the criterion"] = all(
             _is_criterion(J, method, X, t, options, vector(a), step.e) for a, J, step in steps
@@ -204,6 +117,11 @@ def _comparison(
     if method == "fisher":
         scores = np.c_[X, np.ones(len(X))] @ np.array(twin.a, dtype=float)
         agrees["the projection"] = _near(run.projected, scores[:, None] - float(twin.bias))
+    if options.get("threshold") == "bayes" and options.get("pool") is None:
+        # Along a direction with no scatter there is no doubt.
+        certain = X is FLAT and "pseudo_inverse" not in options
+        odds = (1e300 if certain else len(X) - options.get("ddof", 2)) * scores
+        agrees["the posterior"] = _near(run.posterior[:, 1], (1 + np.tanh(odds / 2)) / 2)
     return agrees
 
 
@@ -226,8 +144,7 @@ def _near(found: Any, expected: Any) -> bool:
 
 
 def _shuffles(fit: Fit) -> Claim:
-    X, t = OVERLAP[:4], [1, -1, 1, 1]
-    X, t = [*X[:3], X[0]], [*t[:3], -1]  # one point in both classes, so the run never ends
+    X, t = [*OVERLAP[:3], OVERLAP[0]], [1, -1, 1, -1]  # a point in both classes: it never ends
 
     def orders(seed: int) -> list[set[tuple[int, ...]]]:
         """For each pass, the orders in which the twin would have made it."""
@@ -248,8 +165,9 @@ def _shuffles(fit: Fit) -> Claim:
 
 
 def _three_classes(fit: Fit) -> Iterator[Claim]:
-    run = fit("fisher", OVERLAP, THREE, threshold="bayes")
-    rows = [twin.a for twin in textbook.fisher_multiclass(OVERLAP, THREE, threshold="bayes")]
+    options: dict[str, Any] = {"threshold": "bayes", "priors": [1, 5, 2]}
+    run = fit("fisher", OVERLAP, THREE, **options)
+    rows = [twin.a for twin in textbook.fisher_multiclass(OVERLAP, THREE, **options)]
     divisor = len(THREE) - 3
     odds = np.exp(divisor * np.c_[OVERLAP, np.ones(len(THREE))] @ np.array(rows, dtype=float).T)
     holds = close(run.a, sum(rows, ())) and _near(run.posterior, odds / odds.sum(1, keepdims=True))
@@ -262,7 +180,7 @@ def _three_classes(fit: Fit) -> Iterator[Claim]:
     holds = holds and _near(between[0, 1], 0) and between[0, 0] > between[1, 1]
     text = "and their projection is centred, with unit variance in the classes, the best axis first"
     yield Claim("rounded", text, bool(holds))
-    holds = refuses("two classes", fit, "fisher", OVERLAP, THREE, threshold="best")
+    holds = refuses("two classes", fit, "fisher", OVERLAP, THREE, threshold="grid", grid=10**6)
     yield Claim("exact", "and a fitted threshold, which cuts two classes, is refused", holds)
 
 

@@ -30,7 +30,17 @@ def optimality(rules: Rules) -> Iterator[Lemma]:
         s,
         "rule: the weights are S_w^-1 D, with D the difference of the means",
         fit.distinct,
-        {"w.x = D' S_w^-1 x for every x": fit.w_x == delta @ x, "converged": fit.answer.converged},
+        {
+            "w.x = D' S_w^-1 x for every x": fit.w_x == delta @ x,
+            "converged": fit.answer.status["converged"],
+        },
+    )
+    zero = z3.And([x == 0 for x in (*fit.answer.products, fit.answer.bias)])
+    yield Lemma(
+        s,
+        "no direction",
+        {"the means are equal": delta.square == 0},
+        {"it says so, and a = 0": z3.And(fit.answer.status["no_direction"], zero)},
     )
     # Any direction u is S_w⁻¹x for some x. And wᵀS_w w is wᵀΔ, since S_w w = Δ.
     J_u, J_w = (delta @ x) * (delta @ x) / x.square, fit.w_delta * fit.w_delta / fit.w_delta
@@ -50,6 +60,12 @@ def equals_bayes(rules: Rules) -> Iterator[Lemma]:
     yield _is_log_odds(s, title, fit, fit.counts, 2, {})
     fit = _Fit(s, rules, threshold="bayes", priors=given, ddof=ddof)
     yield _is_log_odds(s, "the bayes threshold with any priors and ddof", fit, given, ddof, {})
+    yield Lemma(
+        s,
+        "no covariance",
+        fit.distinct | {"n <= ddof": z3.Sum(fit.counts) <= ddof},
+        {"the input is called invalid": fit.answer.status["invalid_input"]},
+    )
     equal = {"the priors are equal": given[0] == given[1]}
     yield _is_log_odds(s, "the midpoint, which is the default", _Fit(s, rules), given, 2, equal)
 
@@ -76,7 +92,9 @@ def _is_log_odds(
         fit.distinct | freedom | pooled | premises,
         {
             "(n - ddof) g(x) = ln P(+|x) - ln P(-|x) for every x": z3.And(
-                divisor * fit.score == odds, fit.answer.odds_scale == divisor, fit.answer.converged
+                divisor * fit.score == odds,
+                fit.answer.odds_scale == divisor,
+                fit.answer.status["converged"],
             )
         },
     )

@@ -40,7 +40,7 @@ class Discriminant(NamedTuple):
     products: list[Term]  # of w with each named vector
     bias: Term
     odds_scale: Term
-    converged: Term
+    status: dict[str, Term]
 
 
 class Rules(Protocol):
