@@ -103,12 +103,13 @@ class Bench:
     """A copy of the package in which to plant mutants."""
 
     def __init__(self, folder):
-        self.folder, self.outcomes = Path(folder), {}
+        self.folder, self.outcomes, self.recording = Path(folder), {}, False
         shutil.copytree(PACKAGE, self.folder / "reflin")
 
     def first_failure(self, mutant):
         """The basis of the first claim of `reflin prove` that fails, "crash", or None."""
         file = self.folder / mutant.file.relative_to(PACKAGE.parent)
+        original = file.read_text("utf-8")
         self._write(file, mutant.source)
         ours = [name for name in sys.modules if name.split(".")[0] == "reflin"]
         kept = {name: sys.modules.pop(name) for name in ours}
@@ -119,7 +120,7 @@ class Bench:
             for name in [name for name in sys.modules if name.split(".")[0] == "reflin"]:
                 del sys.modules[name]
             sys.modules.update(kept)
-            self._write(file, mutant.file.read_text("utf-8"))
+            self._write(file, original)
 
     def survives_unchanged(self):
         """The control. It also records the fits that a mutant of another method leaves alone."""

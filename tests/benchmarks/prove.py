@@ -1,0 +1,34 @@
+"""Time the general proofs and the whole of `reflin prove`, each from the start of a new process."""
+
+import argparse
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import time
+
+GENERAL = """
+from reflin._cli import _formal
+from reflin_oracle.proofs._theorems import THEOREMS
+assert all(claim.holds for theorem in THEOREMS for claim in theorem.in_general(_formal))
+"""
+JOBS = {"general proofs": (["-c", GENERAL], 10), "reflin prove": (["-m", "reflin", "prove"], 60)}
+
+
+def seconds(arguments):
+    """On the wall, and of CPU."""
+    cpu, began = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
+    subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - began, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=3)
+    repeats = parser.parse_args().repeats
+    print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, median of {repeats}")
+    for name, (arguments, target) in JOBS.items():
+        runs = [seconds(arguments) for _ in range(repeats)]
+        wall, cpu = map(statistics.median, zip(*runs, strict=True))
+        print(f"{name}: {wall:.1f} s, {cpu:.1f} s of CPU (target: under {target} s)")
