@@ -52,11 +52,11 @@ def evaluate(symbols: Symbols, function: Callable[..., Any], *arguments: Any) ->
     arrays = [leaf if isinstance(leaf, Array) else Array(leaf) for leaf in leaves]
     shapes = [tuple(SIZES[axis] for axis in x.axes) or np.shape(x.terms) for x in arrays]
     with jax.enable_x64(True):
-        blanks = structure.unflatten(jax.ShapeDtypeStruct(shape, float) for shape in shapes)
+        blanks = jax.tree.unflatten(structure, [jax.ShapeDtypeStruct(x, float) for x in shapes])
         traced, result = jax.make_jaxpr(function, return_shape=True)(*blanks)
     values = [_terms(x.terms).reshape(_held(s)) for x, s in zip(arrays, shapes, strict=True)]
     outputs = _run(symbols, traced, values)
-    return jax.tree.structure(result).unflatten(_each(z3.simplify, x) for x in outputs)
+    return jax.tree.unflatten(jax.tree.structure(result), [_each(z3.simplify, x) for x in outputs])
 
 
 def _run(symbols: Symbols, closed: Any, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -72,8 +72,10 @@ def _run(symbols: Symbols, closed: Any, arguments: Sequence[np.ndarray]) -> list
         if equation.primitive.name == "jit":
             outputs = _run(symbols, equation.params["jaxpr"], inputs)
         else:
-            output = np.asarray(_primitive(symbols, equation, inputs), object)
-            outputs = [np.broadcast_to(output, _held(equation.outvars[0].aval.shape))]
+            found = _primitive(symbols, equation, inputs)
+            parts = found if equation.primitive.multiple_results else [found]
+            shape = _held(equation.outvars[0].aval.shape)
+            outputs = [np.broadcast_to(np.asarray(x, object), shape) for x in parts]
         known.update(zip(equation.outvars, outputs, strict=True))
     return list(map(read, jaxpr.outvars))
 
@@ -122,13 +124,19 @@ def _primitive(symbols: Symbols, equation: Any, inputs: list[np.ndarray]) -> Any
         case "dynamic_slice", [x, *starts] if fixed:
             windows = zip(map(_whole, starts), params["slice_sizes"], strict=True)
             return x[np.ix_(*(range(start, start + size) for start, size in windows))]
+        case "reshape", [x] if fixed and params["dimensions"] is None:
+            return x.reshape(result.shape)
+        case "stack", _ if fixed:
+            return np.stack(inputs, params["axis"])
+        case "unstack", [x] if fixed:
+            return list(np.moveaxis(x, params["axis"], 0))
         case "concatenate", _ if fixed:
             return np.concatenate(inputs, params["dimension"])
         case "scatter-add", [x, index, update] if fixed and x.ndim == 1 and update.ndim == 0:
             x = x.copy()
             x[_whole(index)] += update.item()
             return x
-    raise NotImplementedError(f"JAX's {name} on shapes {shapes} has no meaning for all data")
+    raise NotImplementedError(f"JAX's {name} on shapes {shapes} cannot be run on symbols")
 
 
 def _reduce(symbols: Symbols, name: str, x: np.ndarray, shape: Any, axes: Any) -> np.ndarray:

@@ -107,7 +107,7 @@ def fit(
     from reflin_oracle._exact import vector
     from reflin_oracle.proofs._claims import Outcome
 
-    run = {
+    run: Any = {
         key: options.pop(key) for key in options.keys() & {"max_steps", "start", "sample_weight"}
     }
     run["trace"] = method not in DIRECT_METHODS if trace is None else trace

@@ -81,6 +81,7 @@ def test_what_is_known_of_one_sample_is_not_known_of_all():
         lambda x, A: jnp.column_stack([A, x])[1].at[-1].add(jnp.sum(A > 0) + jnp.arange(3)[2]),
         lambda x, A: ((x > A).any(axis=0) & ~(A != 0).all(axis=1) | (x == 2)) * (x + 3),
         lambda x, A: jax.grad(lambda x: jnp.sum((A @ x - 1) ** 3))(x) + A.T @ A[:, :1],
+        lambda x, A: jnp.stack([*A.reshape(1, 9)[0]][::3] + list(x)) - jnp.stack([*A], 1)[0, 2],
         lambda x, A: jax.grad(lambda A: x @ A @ (x + 1))(A),
     ],
 )
@@ -174,7 +175,7 @@ def test_only_prove_loads_z3():
 
 def second_opinion(cvc5, script):
     solver = cvc5.Solver(cvc5.TermManager())
-    solver.setOption("rlimit-per", "20000")
+    solver.setOption("rlimit-per", "200000")
     solver.setOption("tlimit-per", "5000")  # to give up is allowed, so the clock cannot fail this
     parser, answer = cvc5.InputParser(solver), ""
     parser.setStringInput(cvc5.InputLanguage.SMT_LIB_2_6, script, "obligation")

@@ -30,6 +30,8 @@ CUTS = [
     *(([[x, 0] for x in range(8)], [sign * (i == 3 or -1) for i in range(8)]) for sign in (1, -1)),
     ([[x, 0] for x in (1, 9, 20, -9, -1, 0, 0, 10)], UNEVEN),
 ]
+# Two cuts tie if the second and third samples weigh as much as the next two, however sums round.
+TWO_BEST = [([[x, 0] for x in range(8)], [-1, 1, 1, -1, -1, 1, 1, 1])]
 WEIGHTS = [0.5, 2, 1, 3, 1.25, 0, 1, 2]
 TARGETS = [1, 2, 0.5, 3, 1, 4, 2, 0.25]
 START = [-6, 9, 0.5]
@@ -100,7 +102,11 @@ CASES: dict[str, list[Case]] = {
         (SINGULAR, {"threshold": "bayes", "stream": True}),
         (CUTS, {"threshold": "grid"}),
         (IRREGULAR, {"threshold": "grid", "grid": 1}),
-        *((CUTS, {"threshold": "best", "sample_weight": s}) for s in ([2] * 8, WEIGHTS, [0.1] * 8)),
+        *((CUTS, {"threshold": "best", "sample_weight": s}) for s in ([2] * 8, WEIGHTS)),
+        *(
+            (TWO_BEST, {"threshold": "best", "sample_weight": [1.1, p, q, p, q, 1, 1, 1]})
+            for p, q in [(0.2, 0.1), (0.1, 0.3)]
+        ),
         *(
             (SINGULAR, {"threshold": "bayes", "priors": [3, 1], "ddof": k, "pseudo_inverse": True})
             for k in (-1, 7.5)

@@ -35,6 +35,9 @@ def agreement(fit: Fit) -> Iterator[Claim]:
     for method, cases in CASES.items():
         for data_sets, options in cases:
             yield _follows_twin(fit, method, data_sets, options)
+    starts = [3, 0, -7], [7.1, -0.3, -17.3]
+    holds = all(fit("perceptron", SEPARABLE, T, rate=0.1, start=a).a == vector(a) for a in starts)
+    yield Claim("exact", "perceptron, rate=0.1: a start that separates is not even rounded", holds)
     yield _shuffles(fit)
     yield from _three_classes(fit)
 
@@ -118,8 +121,7 @@ def _comparison(
         scores = np.c_[X, np.ones(len(X))] @ np.array(twin.a, dtype=float)
         agrees["the projection"] = _near(run.projected, scores[:, None] - float(twin.bias))
     if options.get("threshold") == "bayes" and options.get("pool") is None:
-        # Along a direction with no scatter there is no doubt.
-        certain = X is FLAT and "pseudo_inverse" not in options
+        certain = _fishers_ratio(X, t, twin.weights)[1] == 0  # no scatter, so no doubt
         odds = (1e300 if certain else len(X) - options.get("ddof", 2)) * scores
         agrees["the posterior"] = _near(run.posterior[:, 1], (1 + np.tanh(odds / 2)) / 2)
     return agrees
@@ -129,14 +131,18 @@ def _is_criterion(
     J: float, method: str, X: Any, t: Any, options: dict[str, Any], a: Vector, e: Vector | None
 ) -> bool:
     if method == "fisher":
-        classes = class_moments(matrix(X), t, (ONE,) * len(t))
-        w, delta = a[:-1], subtract(classes[1].mean, classes[0].mean)
-        within = dot(w, apply(within_scatter(classes), w))
-        return _near(1 / J, float(within / dot(w, delta) ** 2))  # J_F may be infinite
+        between, within = _fishers_ratio(X, t, a[:-1])
+        return _near(1 / J, float(within / between))  # J_F may be infinite
     if e is None:
-        return _near(J, float(sum(max(-m, 0) for m in apply(normalised_samples(X, t), a))))
+        return _near(J, -float(sum(m for m in apply(normalised_samples(X, t), a) if m < 0)))
     weights = vector(options.get("sample_weight", [1] * len(t)))
     return _near(J, float(dot(weights, [x * x for x in e])))
+
+
+def _fishers_ratio(X: Any, t: Any, w: Vector) -> tuple[Fraction, Fraction]:
+    classes = class_moments(matrix(X), t, (ONE,) * len(t))
+    delta = subtract(classes[1].mean, classes[0].mean)
+    return dot(w, delta) ** 2, dot(w, apply(within_scatter(classes), w))
 
 
 def _near(found: Any, expected: Any) -> bool:
@@ -187,11 +193,11 @@ def _three_classes(fit: Fit) -> Iterator[Claim]:
 def criteria(criterion: Criterion) -> Iterator[Claim]:
     Y, a, w = normalised_samples(SEPARABLE, T), vector([1, -2, -1]), vector([3, -1])
     margins = apply(Y, a)
-    found, _ = criterion("normalised_samples", SEPARABLE, T)
-    yield Claim("exact", "8 points: the rows of Y", found == sum(Y, ()))
+    rows, _ = criterion("normalised_samples", SEPARABLE, T)
+    yield Claim("exact", "8 points: the rows of Y", rows == sum(Y, ()))
 
     found = criterion("perceptron", a, Y)
-    holds = found == ((sum(max(-m, 0) for m in margins),), gradients.perceptron(a, Y))
+    holds = found == ((-sum(m for m in margins if m < 0),), gradients.perceptron(a, Y))
     yield Claim("exact", "J_p and its gradient, with two of them on the boundary", holds)
     e = subtract(margins, vector(TARGETS))
     holds = criterion("squared_error", a, Y, TARGETS) == (

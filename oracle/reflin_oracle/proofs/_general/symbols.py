@@ -50,7 +50,7 @@ class _Unknown(NamedTuple):
 
     symbol: Term
     kind: str
-    index: str
+    over: str  # SAMPLE or COORDINATE
     term: Term
 
 
@@ -138,17 +138,17 @@ class Symbols:
     def _meanings(self, unknowns: list[_Unknown]) -> Iterator[Term]:
         """An `any` is true just when it has a witness; sums or logarithms of equals are equal."""
         for f, g in itertools.product(unknowns, repeat=2):
-            if (f.kind, f.index) != (g.kind, g.index):
+            if (f.kind, f.over) != (g.kind, g.over):
                 continue
             if f.kind == "any":
-                witness = self._elsewhere(g.term, g.index, str(f.symbol))
+                witness = self._elsewhere(g.term, g.over, str(f.symbol))
                 yield z3.Implies(witness, g.symbol)
                 if f is g:
                     yield z3.And(z3.Implies(f.term, f.symbol), z3.Implies(f.symbol, witness))
             elif str(f.symbol) < str(g.symbol):
                 equal = f.term == g.term
                 if f.kind == "sum":
-                    equal = self._elsewhere(equal, f.index, f"{f.symbol}{g.symbol}")
+                    equal = self._elsewhere(equal, f.over, f"{f.symbol}{g.symbol}")
                 yield z3.Implies(equal, f.symbol == g.symbol)
 
     def _elsewhere(self, term: Term, index: str, place: str) -> Term:
