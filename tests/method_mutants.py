@@ -47,6 +47,19 @@ USERS = {
     "variable_step.py": ["variable-step-perceptron"],
 }
 
+# Mutants that change no result, each with the reason. Model-labelled. Any other survivor is a miss.
+EQUIVALENT = {
+    "(jnp.ones_like)(self.rate))": "Ho-Kashyap's first ‖e‖² is replaced before it is read",
+    "from_first[(2)]": "JAX clamps the index to the last row",
+    "((amounts != 0) / 1)": "× 1 and / 1 are the same",
+    "Path((state.a * unit), unit": "the unit is 1 unless a is 0",
+    "(Y.X.epsilon > 0), self.rate, (2))": "to count in units of 2 is exact",
+}
+
+
+def is_equivalent(name):
+    return any(words in name for words in EQUIVALENT)
+
 
 class Mutant(NamedTuple):
     name: str  # the file, and the line as changed
@@ -176,6 +189,7 @@ if __name__ == "__main__":
     first, last = [*map(int, sys.argv[1:]), None, None][:2]
     tally = Counter()
     for name, failure in trial(all_mutants()[first:last]):
-        tally[failure or "survived"] += 1
-        print(f"{failure or 'survived':14} {name}", flush=True)
+        verdict = failure or ("equivalent" if is_equivalent(name) else "missed")
+        tally[verdict] += 1
+        print(f"{verdict:14} {name}", flush=True)
     print(dict(tally))

@@ -1,5 +1,6 @@
 """`reflin prove`: run the oracle's theorems against reflin's JAX code."""
 
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,8 +64,8 @@ def command(names: tuple[str, ...], smt: Path | None, as_json: bool) -> None:
         )
         if not as_json:
             _output.say(f"{theorem.name}: {theorem.statement}")
-            if theorem.notation:
-                _output.say(f"  {theorem.notation}")
+            for line in textwrap.wrap(theorem.notation, 94):
+                _output.say(f"  {line}")
             for claim in claims:
                 _show(claim)
             _output.say()

@@ -110,7 +110,7 @@ THEOREMS = (
         "Ho-Kashyap's error is orthogonal to Y's columns and never grows, and b never falls.",
         least_squares.ho_kashyap,
         general_least_squares.ho_kashyap,
-        "b' and e' belong to the next step.",
+        "a', b' and e' belong to the next step.",
     ),
     Theorem(
         "descent",

@@ -51,8 +51,9 @@ def agreement(fit: Fit) -> Iterator[Claim]:
 def _failures(fit: Fit) -> Iterator[Claim]:
     huge = [[3e200, 1e200], *SEPARABLE[1:]]
     iterative = [method for method in CASES if "perceptron" in method or "descent" in method]
-    holds = all(fit(method, huge, T).status == "diverged" for method in iterative)
-    yield Claim("exact", "a run in which one sample's numbers overflow has diverged", holds)
+    runs = [fit(method, huge, T) for method in iterative]
+    holds = all(run.status == "diverged" and run.steps <= 2 for run in runs)
+    yield Claim("exact", "a run has diverged as soon as one sample's score overflows", holds)
 
     plain = {"threshold": "bayes", "priors": [3, 1], "ddof": 0, "pseudo_inverse": True}
     level = [[x, y] for (x, _), y in zip(FLAT, [0, 1, 2, 1, 1, 1, 0, 2], strict=True)]
@@ -198,7 +199,7 @@ def criteria(criterion: Criterion) -> Iterator[Claim]:
 
     found = criterion("perceptron", a, Y)
     holds = found == ((-sum(m for m in margins if m < 0),), gradients.perceptron(a, Y))
-    yield Claim("exact", "J_p and its gradient, with two of them on the boundary", holds)
+    yield Claim("exact", f"J_p and its gradient, with {margins.count(0)} on the boundary", holds)
     e = subtract(margins, vector(TARGETS))
     holds = criterion("squared_error", a, Y, TARGETS) == (
         (dot(e, e),),

@@ -109,9 +109,20 @@ def ho_kashyap(rules: Rules) -> Iterator[Lemma]:
     falls = s.of_sums(lambda before, after, cross: after + 2 * cross <= before, *terms)
     yield Lemma(
         s,
-        "|e| never rises: the normal equations of the next fit a' make e'.Y(a - a') = 0",
+        "the next error, for any a'",
         {"rate > 0": c > 0, "rate <= 1": c <= 1},
         {"|e'|^2 + 2 e'.Y(a - a') <= |e|^2": falls},
+    )
+
+    before, after, cross = s.count("before"), s.count("after"), s.number("cross")
+    yield Lemma(
+        s,
+        "|e| never rises",
+        {
+            "|e'|^2 + 2 e'.Y(a - a') <= |e|^2": after + 2 * cross <= before,
+            "a' obeys the normal equations, so e'.Y(a - a') = 0": cross == 0,
+        },
+        {"|e'| <= |e|": after <= before},
     )
 
     nowhere_above, somewhere_below = s.all(if_present(s, e <= 0)), s.any(z3.And(present, e < 0))
