@@ -67,7 +67,7 @@ def _failures(fit: Fit) -> Iterator[Claim]:
     yield Claim("exact", "a shrinkage too small for dependent features gives a warning", holds)
 
     many = np.arange(2.0**14 + 1)
-    holds = refuses("limit", fit, "dual-perceptron", many[:, None], many % 2)
+    holds = refuses("limit", fit, "dual-perceptron", many[:, None], many > 0, max_steps=1)
     yield Claim("exact", "the dual refuses more than 16,384 samples", holds)
     accepted = [
         f"{method} {options}"

@@ -49,11 +49,21 @@ class _Run:
     def adds_corrections(self, *, in_turn: bool) -> dict[str, Term]:
         step = self.step
         adds = z3.And(step.kept == 1, step.resumes, step.scale == 1 if in_turn else True)
-        return {"the next step begins at a + sum of rho y": adds}
-
-    def counts(self) -> dict[str, Term]:
         count = self.s.sum(one_if(self.rho != 0))
-        return {"updates grows by the number of samples with rho != 0": self.step.updates == count}
+        return {
+            "the next step begins at a + sum of rho y": adds,
+            "updates grows by the number of samples with rho != 0": step.updates == count,
+        }
+
+    def corrects(self, title: str, words: str, mistake: Term, *, in_turn: bool) -> Lemma:
+        rho, clean = z3.If(mistake, self.rate, 0), ~self.s.any(mistake)
+        return self.lemma(
+            title,
+            self.positive_rate,
+            {f"rho is the rate if {words}, and otherwise 0": self.rho == rho}
+            | self.adds_corrections(in_turn=in_turn)
+            | {"converged just when no sample is a mistake": ends(self.step, converged=clean)},
+        )
 
     def lemma(self, *parts: Any) -> Lemma:
         return Lemma(self.s, *parts)
@@ -68,13 +78,11 @@ def convergence(rules: Rules) -> Iterator[Lemma]:
 def _single_sample(r: _Run) -> Iterator[Lemma]:
     p, y, rate, k, rho = r.p, r.y, r.rate, r.k, r.rho
     B, mistake = rate * r.R2 + 2 * r.margin, z3.And(r.present, p @ y <= r.margin)
-    yield r.lemma(
-        "single sample, rule: a pass corrects each mistake, and stops when there is none",
-        r.positive_rate,
-        {"rho is the rate if p.y <= margin, and otherwise 0": rho == z3.If(mistake, rate, 0)}
-        | r.adds_corrections(in_turn=True)
-        | r.counts()
-        | {"converged just when no sample is a mistake": ends(r.step, converged=~r.s.any(mistake))},
+    yield r.corrects(
+        "single sample, rule: a pass corrects each mistake in turn",
+        "p.y <= margin",
+        mistake,
+        in_turn=True,
     )
     yield r.base("single sample", B)
     now = r.invariants(p, k * rate, B, "p", "k rate", "B")
@@ -101,13 +109,8 @@ def _single_sample(r: _Run) -> Iterator[Lemma]:
 def _batch(r: _Run) -> Iterator[Lemma]:
     s, a, y, rate, k, rho = r.s, r.a, r.y, r.rate, r.k, r.rho
     mistake = z3.And(r.present, a @ y <= 0)
-    yield r.lemma(
-        "batch, rule: a step corrects all the mistakes at once, and stops when there is none",
-        r.positive_rate,
-        {"rho is the rate if a.y <= 0, and otherwise 0": rho == z3.If(mistake, rate, 0)}
-        | r.adds_corrections(in_turn=False)
-        | r.counts()
-        | {"converged just when no sample is a mistake": ends(r.step, converged=~s.any(mistake))},
+    yield r.corrects(
+        "batch, rule: a step corrects all the mistakes at once", "a.y <= 0", mistake, in_turn=False
     )
 
     def aims(g: Vector, j: Term) -> dict[str, Term]:
@@ -155,7 +158,6 @@ def _variable_step(r: _Run) -> Iterator[Lemma]:
             == z3.If(falls_short, rate * (margin - p @ y) / y.square, 0)
         }
         | r.adds_corrections(in_turn=True)
-        | r.counts()
         | {
             "converged just when Ya > 0, and otherwise stalled if every rho is 0": ends(
                 r.step, converged=separated, stalled=~s.any(rho != 0)
