@@ -21,6 +21,7 @@ COLUMN = [[x, 0] for x in (2, 6, 7, 0, 1, 2, 3, 4)]
 IRREGULAR = [(NARROW, UNEVEN), (OVERLAP, MIXED)]
 WITH_TIES = [(SEPARABLE, T), (XOR, T), *IRREGULAR]
 SINGULAR = [*IRREGULAR, (FLAT, UNEVEN), (LINE, MIXED)]
+ROUND = [([[1, 0], [0, 1], [2, 1], [-1, 1], [0, -1], [-1, -1], [1, -2], [-2, 1]], T)]
 FEW = [*IRREGULAR, (OVERLAP, [-1] * 7 + [1]), (OVERLAP, [-1] * 6 + [1] * 2)]
 # The best cut lies among tied projections, on a sample, or beyond one end or the other.
 CUTS = [
@@ -33,6 +34,7 @@ CUTS = [
 # Two cuts tie if the second and third samples weigh as much as the next two, however sums round.
 TWO_BEST = [([[x, 0] for x in range(8)], [-1, 1, 1, -1, -1, 1, 1, 1])]
 WEIGHTS = [0.5, 2, 1, 3, 1.25, 0, 1, 2]
+LIGHT = {"sample_weight": [0.25] * 3 + [1] * 5}  # a class may weigh less than one sample
 TARGETS = [1, 2, 0.5, 3, 1, 4, 2, 0.25]
 START = [-6, 9, 0.5]
 
@@ -73,10 +75,9 @@ CASES: dict[str, list[Case]] = {
     ],
     "least-squares-descent": [
         (WITH_TIES, {}),
-        (
-            [([[1, 0], [0, 1], [2, 1], [-1, 1], [0, -1], [-1, -1], [1, -2], [-2, 1]], T)],
-            {"max_steps": 200},
-        ),
+        (ROUND, {"max_steps": 200}),
+        # A rise in J_s is judged against its own size, however large.
+        ([*ROUND, *IRREGULAR], {"rate": 2**-5, "targets": [2.0**40] * 8, "max_steps": 200}),
         (IRREGULAR, {"rate": 0.125}),
         (IRREGULAR, {"rate": 2**-13, "start": START, "pause": 1}),
         (
@@ -112,7 +113,7 @@ CASES: dict[str, list[Case]] = {
             for k in (-1, 7.5)
         ),
         *(
-            (FEW, {"threshold": "bayes", "pool": "covariance", "shrinkage": gamma})
+            (FEW, {"threshold": "bayes", "pool": "covariance", "shrinkage": gamma} | LIGHT)
             for gamma in (0, 0.25, 1)
         ),
     ],

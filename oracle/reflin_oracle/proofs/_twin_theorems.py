@@ -49,7 +49,7 @@ def agreement(fit: Fit) -> Iterator[Claim]:
 
 
 def _failures(fit: Fit) -> Iterator[Claim]:
-    huge = [[3e200, 1e200], *SEPARABLE[1:]]
+    huge = [*SEPARABLE[:4], [3e200, 1e200], *SEPARABLE[5:]]
     iterative = [method for method in CASES if "perceptron" in method or "descent" in method]
     runs = [fit(method, huge, T) for method in iterative]
     holds = all(run.status == "diverged" and run.steps <= 2 for run in runs)
@@ -63,7 +63,7 @@ def _failures(fit: Fit) -> Iterator[Claim]:
     yield Claim("exact", "Fisher has no direction if the means are equal where it may look", holds)
 
     slight = {"threshold": "bayes", "pool": "covariance", "shrinkage": 1e-15}
-    holds = fit("fisher", LINE, MIXED, **slight).warned
+    holds = fit("fisher", LINE, MIXED, **slight, sample_weight=[2] * 8).warned
     yield Claim("exact", "a shrinkage too small for dependent features gives a warning", holds)
 
     many = np.arange(2.0**14 + 1)
