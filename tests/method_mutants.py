@@ -52,6 +52,8 @@ EQUIVALENT = {
     "(jnp.ones_like)(self.rate))": "Ho-Kashyap's first ‖e‖² is replaced before it is read",
     "from_first[(2)]": "JAX clamps the index to the last row",
     "jnp.where((divisor >= 0), divisor": "with a divisor of 0 the quotient is not used",
+    "(counts / Y.t)": "t is ±1",
+    "self.grid, Y, W[(2)]": "JAX clamps the index to the last row",
     "((amounts != 0) / 1)": "× 1 and / 1 are the same",
     "Path((state.a * unit), unit": "the unit is 1 unless a is 0",
     "(Y.X.epsilon > 0), self.rate, (2))": "to count in units of 2 is exact",

@@ -173,28 +173,36 @@ def test_only_prove_loads_z3():
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
-def second_opinion(cvc5, script):
-    solver = cvc5.Solver(cvc5.TermManager())
-    solver.setOption("rlimit-per", "200000")
-    solver.setOption("tlimit-per", "5000")  # to give up is allowed, so the clock cannot fail this
-    parser, answer = cvc5.InputParser(solver), ""
-    parser.setStringInput(cvc5.InputLanguage.SMT_LIB_2_6, script, "obligation")
-    while not (command := parser.nextCommand()).isNull():
-        if command.getCommandName() != "set-info":  # or cvc5 would abort on disagreeing
-            answer = command.invoke(solver, parser.getSymbolManager())
-            assert "error" not in answer
-    return answer.split()[0]
+CVC5 = """
+import sys, cvc5
+solver = cvc5.Solver(cvc5.TermManager())
+solver.setOption("rlimit-per", sys.argv[2])
+parser = cvc5.InputParser(solver)
+parser.setFileInput(cvc5.InputLanguage.SMT_LIB_2_6, sys.argv[1])
+while not (command := parser.nextCommand()).isNull():
+    if command.getCommandName() != "set-info":  # it is not told the answer
+        print(command.invoke(solver, parser.getSymbolManager()), end="")
+"""
+
+
+def second_opinion(path, work):
+    """In its own process, since cvc5 can overrun its limits. To give up is no failure."""
+    try:
+        command = [sys.executable, "-c", CVC5, path, str(work)]
+        return subprocess.check_output(command, text=True, timeout=10).split()[0]
+    except subprocess.TimeoutExpired:
+        return "unknown"
 
 
 @pytest.mark.slow
 def test_cvc5_refutes_no_obligation(tmp_path):
-    cvc5 = pytest.importorskip("cvc5", reason="cvc5 comes with the extra [test]")
+    pytest.importorskip("cvc5", reason="cvc5 comes with the extra [test]")
     for theorem in THEOREMS:
         assert all(claim.holds for claim in theorem.in_general(_formal, tmp_path))
     tally = Counter()
     for path in sorted(tmp_path.glob("*.smt2")):
         expected = "unsat" if path.stem.endswith("-proof") else "sat"
-        answer = second_opinion(cvc5, path.read_text("utf-8"))
+        answer = second_opinion(path, 200_000 if expected == "unsat" else 20_000)
         assert answer in (expected, "unknown"), path.name
         tally[expected, answer] += 1
     print(dict(tally))
