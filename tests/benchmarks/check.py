@@ -1,4 +1,4 @@
-"""How long `reflin check` takes, as a new process: python tests/benchmarks/checker.py"""
+"""How long `reflin check` takes, as a new process: python tests/benchmarks/check.py"""
 
 import json
 import subprocess
