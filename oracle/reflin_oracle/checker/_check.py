@@ -10,7 +10,7 @@ from . import _strict
 from ._answers import Wiring, whole_number
 from ._case import OPTIONAL
 from ._explain import bugs
-from ._judge import Judgement
+from ._judge import JOINT, Judgement
 from ._report import CHECKS, Check, Report
 from ._robustness import hard_inputs, robustness
 from ._session import Progress, Session
@@ -132,10 +132,12 @@ def _no_verdict(session: Session, judged: Judgement) -> str:
         required = [case for case in required if not case.fresh]
     if missing := [case.id for case in required if answers[case].fault == "missing"]:
         return f"The file lacks {len(missing)} answers, the first being {missing[0]!r}."
-    if reason := unusable(session, judged) or judged.version.doubt:
+    if reason := unusable(session, judged):
         return reason
-    if judged.failures:
+    if judged.failures and judged.version.doubt != JOINT:
         return ""
+    if judged.version.doubt:
+        return judged.version.doubt
     for case in judged.overran():
         size, answer = " × ".join(map(str, case.X.shape)), answers[case]
         where = f"On {case.id!r} ({size}), where the run should end"

@@ -36,7 +36,7 @@ def wired(
         reshaped = {other.layout, first.wiring.layout} & set(SHAPES) and "layout" not in declared
         is_free = reshaped or changed.keys() <= free
         trial = session.judge(other, probes_only=True)
-        if unusable(session, trial) or trial.overran():
+        if unusable(session, trial) or trial.overran() or trial.version.doubt:
             continue
         loose = trial.version.confirmed != "replay" and _is_mostly_right(first)
         if not trial.wrong and not (loose and "dimension" not in changed):
@@ -70,6 +70,10 @@ def unusable(session: Session, judged: Judgement) -> str:
     answered += faults["refused"] * judged.spec.needs_ones
     # Code that was not written for us may answer a few inputs by an accident of their shape.
     enough = answered > len(required) / 3 if target.adapts else answered + faults["nan"]
+    # A fixed rate that suits the usual probes is too large for those that many features need.
+    iterates = judged.spec.usual_answers and "stop" in judged.spec.topics
+    if iterates and (judged.wiring.dimension or 0) > 8 and faults["nan"] > len(required) / 2:
+        return "It diverges, as a fixed rate may on this many features. Try a smaller rate."
     if enough or judged.overran() or faults["missing"]:
         return ""
     if names := target.unfilled:
@@ -122,9 +126,8 @@ def _alternatives(session: Session, judged: Judgement) -> Iterator[Wiring]:
     yield from (replace(w, labels=name) for w in (wiring, swapped) for name in codings)
     layouts = ["columns", "rows"]
     if target.called and not wiring.classes:
-        layouts.append("classes")
-    if target.called and not judged.informative:  # it may take one array
-        layouts += ["labelled", *["normalised"] * (not wiring.classes)]
+        layouts += ["classes", "normalised"]
+    layouts += ["labelled"] * target.called
     for shaped in (replace(w, layout=name) for name in layouts for w in (wiring, swapped)):
         yield shaped
         if shaped.layout in ("labelled", "columns") and target.called and not wiring.classes:

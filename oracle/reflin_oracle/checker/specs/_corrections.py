@@ -240,8 +240,13 @@ class FixedStep(Corrections):
             yield from self._judge_long(case, a, k)
 
     def _judge_long(self, case: Case, a: np.ndarray, k: Counts) -> Iterator[Outcome]:
+        each = k.c / k.copies
+        if not self.batch and case.role == "blocks" and (many := each[k.copies > 4]).size > 1:
+            alike = many.min() > 0 and np.isclose(each, many[0], 1e-3, 0).sum() > len(each) / 2
+            problem = "One correction settles all the copies of a row, but it adds every copy."
+            yield holds("rule", not alike or k.copies.min() > 1, problem, BATCH_AS_SINGLE)
         if self.batch and case.role == "blocks":
-            levels = np.sort(k.c / k.copies)
+            levels = np.sort(each)
             gaps = np.diff(levels) > 2 * k.slack.max() + 1e-3 * levels[-1]
             yield holds("rule", gaps.sum() <= 3, "A step does not add every mistake alike.")
         elif self.steady and not self.batch:

@@ -117,6 +117,13 @@ def inputs_of_classes(dimension: int | None, classes: int) -> Iterator[Case]:
         n, d = 3 * classes + 2, dimension or (2, classes + 2)[seed % 2]
         X, t = corners(Draw(seed), n, d, classes, 3 + seed % 3)
         yield Case(f"corners-{seed}", "plain", X, t, classes=classes)
+    for k in range(0 if dimension else classes):
+        # The first and the last row lie among another class, but for a feature of their own.
+        X, t = corners(Draw(k), 3 * classes + 2, classes, classes, 4)
+        among = np.append(X[t != k][0], [0, 0])
+        X = np.vstack([among, np.pad(X, [(0, 0), (0, 2)]), among])
+        X[0, -2] = X[-1, -1] = 8
+        yield Case(f"ends-{k}", "plain", X, np.array([k, *t, k]), classes=classes)
     for n, d, draw in shapes(dimension, ((65, 9), (129, 17), (257, 33))):
         yield fresh("corners", "plain", *corners(draw, n, d, classes, 2 + np.sqrt(d)), classes)
     for n, d, draw in shapes(dimension, ((classes + 1, classes + 4), (65, 17), (257, 33))):

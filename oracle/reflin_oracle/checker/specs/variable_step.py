@@ -23,6 +23,10 @@ USUAL = Rule(margin=1.0, step="relax", until="separated")
 FACTORS = (1, 1.5, 2, 0.5, *(k / 10 for k in range(1, 20) if k % 5), 1.25, 1.75, 0.25, 0.75)
 MARGINS = (1, 0, 0.5, 0.1, 2, 0.01)
 ONLY_REACHES = "with no margin and a factor of at most 1, a correction only reaches the boundary"
+NEAR_ITS_START = (
+    "It leaves many easy inputs unseparated, and that cannot be told from a slow run from its "
+    "start. Give it more steps, or give `start` in each reply."
+)
 FIXED_AS_VARIABLE = "a fixed increment under the variable step's name"
 
 
@@ -79,6 +83,10 @@ class Relaxation(Corrections):
         if len(touching) > len(plain) / 3:
             problem = "A sample is left on the boundary."
             self.flaws.append((touching[0], Outcome("rule", problem, ONLY_REACHES)))
+        easy = [c for c in self.evidence.having("plain") if not c.fresh]
+        done = [c for c, a in plain if not c.fresh and self.precision.separates(c, a)]
+        if len(done) < 0.6 * len(easy):
+            self.doubt = NEAR_ITS_START
         # Each correction of y raises its own margin by c·‖y‖², which should be its shortfall.
         small = [
             (c, k) for c, k in traits.counted if len(c.t) < 4 and c.role in ("plain", "opposed")
