@@ -46,6 +46,8 @@ def _mutant_like(judged: Judgement) -> str | None:
     pairs = judged.raw.weights("plain", "quick", fresh=False)
     pairs = [(case, a) for case, a in pairs if len(case.t) <= 12][:28]
     precision = judged.raw.precision
+    # Answers on the right path show an early stop, unless a mutant ends at just those places.
+    on_path = judged.version.confirmed == "replay" and judged.failures.keys() == {"separates"}
 
     def gives(vectors: Any, a: np.ndarray) -> bool:
         rights = np.atleast_2d(vectors)
@@ -64,6 +66,8 @@ def _mutant_like(judged: Judgement) -> str | None:
         for case, a in pairs:
             if (vectors := mutant(case)) is None:
                 continue
+            if on_path and np.isnan(vectors).any() and len(case.t) == 2:
+                return 0
             if gives(vectors, sign * a):
                 whole = gives(np.nan_to_num(vectors), sign * a)
                 right = judged.spec.expected(case)[: np.shape(vectors)[-1] - (not whole)]
