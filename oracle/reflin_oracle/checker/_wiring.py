@@ -31,6 +31,7 @@ def wired(
     best, hopeless = first, bool(unusable(session, first))
     if not (first.wrong or hopeless or any(not case.fresh for case in first.overran())):
         return first, ""
+    valid = None
     for other in _rewirings(session, first):
         changed = {k: v for k, v in vars(other).items() if v != getattr(first.wiring, k)}
         reshaped = {other.layout, first.wiring.layout} & set(SHAPES) and "layout" not in declared
@@ -41,9 +42,11 @@ def wired(
         loose = trial.version.confirmed != "replay" and _is_mostly_right(first)
         if not trial.wrong and not (loose and "dimension" not in changed):
             trial = session.judge(other)
-            if is_free:
+            if is_free and trial.version.confirmed == "replay":
                 return trial, ""
-            if hopeless or not (trial.failures or trial.overran()):
+            if is_free:  # a later wiring may explain it exactly
+                valid = valid or trial
+            elif hopeless or not (trial.failures or trial.overran()):
                 return first, ", ".join(f"{name}={value!r}" for name, value in changed.items())
         # A guess is no ground for a bug, unless most answers bear it out.
         elif (
@@ -52,7 +55,7 @@ def wired(
             better = trial.wrong < best.wrong / 2 and not _is_mostly_right(first)
             if (hopeless and best is first) or (better and other.layout == best.wiring.layout):
                 best = trial
-    return first if best is first else session.judge(best.wiring), ""
+    return valid or (first if best is first else session.judge(best.wiring)), ""
 
 
 def _is_mostly_right(judged: Judgement) -> bool:
