@@ -12,6 +12,7 @@ from reflin._api.model import Model, model_of
 from reflin._api.run import Runner
 from reflin._core.conditions import conditions, require
 from reflin._core.method import Method
+from reflin._core.numerics import x64
 from reflin._core.state import State, Status
 from reflin._designs.choice import in_quickest_type
 from reflin._designs.compile import device_of
@@ -68,7 +69,7 @@ def fit(
     X = in_quickest_type(X)
     inputs.check_finite(X)
 
-    with jax.enable_x64(True), jax.default_device(devices[0]):
+    with x64(), jax.default_device(devices[0]):
         numeric = inputs.fitted_to(method._cast(np.float64), weight, len(classes))
         inputs.check_options(numeric)
         starts = _starts(start, classes, multiclass, names, X.shape[1])

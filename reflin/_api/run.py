@@ -16,6 +16,7 @@ from reflin._api.states import starting_state
 from reflin._core import driver
 from reflin._core.design import Samples
 from reflin._core.method import Method
+from reflin._core.numerics import x64
 from reflin._core.state import State, Status
 from reflin._designs.compile import compiled
 
@@ -62,7 +63,7 @@ class Runner:
                     self.progress(float(shares.mean()))
 
             # Each thread has its own settings.
-            with jax.enable_x64(True), jax.default_device(groups[k % len(groups)][0]):
+            with x64(), jax.default_device(groups[k % len(groups)][0]):
                 state = self._run(*task(k), report)
             rows = state._origin[1]
             by_row = any(np.shape(leaf) == (rows,) for leaf in jax.tree.leaves(state._carried))

@@ -14,6 +14,7 @@ from reflin._api.model import Model, model_of
 from reflin._api.run import Runner
 from reflin._core.design import Samples
 from reflin._core.method import Method
+from reflin._core.numerics import x64
 from reflin._core.scatter import Means
 from reflin._designs.choice import design, tuning_for
 from reflin._designs.compile import compiled, device_of
@@ -37,7 +38,7 @@ def fit_stream(method: Method, chunks: Iterable[tuple], *, positive: Any = None)
     inputs.check_method(method)
     if method._needs_rows:
         raise ValueError(method._needs_rows)
-    with jax.enable_x64(True):
+    with x64():
         numeric = method._cast(np.float64)
         inputs.check_options(numeric)
         labels, summary = _summarise(_blocks(_checked(chunks, method)))

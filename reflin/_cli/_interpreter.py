@@ -17,6 +17,7 @@ import numpy as np
 import z3
 from jax.extend.core import Literal
 
+from reflin._core.numerics import x64
 from reflin_oracle.proofs._general.symbols import COORDINATE, SAMPLE, Symbols, Term
 
 INDICES = {"n": SAMPLE, "d": COORDINATE}
@@ -51,7 +52,7 @@ def evaluate(symbols: Symbols, function: Callable[..., Any], *arguments: Any) ->
     leaves, structure = jax.tree.flatten(arguments)
     arrays = [leaf if isinstance(leaf, Array) else Array(leaf) for leaf in leaves]
     shapes = [tuple(SIZES[axis] for axis in x.axes) or np.shape(x.terms) for x in arrays]
-    with jax.enable_x64(True):
+    with x64():
         blanks = jax.tree.unflatten(structure, [jax.ShapeDtypeStruct(x, float) for x in shapes])
         traced, result = jax.make_jaxpr(function, return_shape=True)(*blanks)
     values = [_terms(x.terms).reshape(_held(s)) for x, s in zip(arrays, shapes, strict=True)]

@@ -36,16 +36,15 @@ device_option = click.option(
 
 def build_methods(names: Sequence[str], settings: Settings) -> list[Any]:
     """The methods with their options, which are checked now and not midway through the work."""
-    import jax
-
     from reflin._api.inputs import check_options
+    from reflin._core.numerics import x64
     from reflin._methods import METHODS
 
     if settings.has_start and set(names) <= set(DIRECT_METHODS):
         raise ValueError(f"{' and '.join(names)} cannot take a start: there is no iteration")
     options = settings.options_for({name: METHODS[name] for name in names})
     methods = [METHODS[name](**chosen) for name, chosen in options.items()]
-    with jax.enable_x64(True):
+    with x64():
         for method in methods:
             check_options(method._cast(float))
     return methods

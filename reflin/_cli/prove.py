@@ -141,6 +141,7 @@ def criterion(name: str, *arrays: Any) -> tuple["Vector", "Vector"]:
     import jax
     import numpy as np
 
+    from reflin._core.numerics import x64
     from reflin_oracle._exact import vector
 
     @jax.jit
@@ -148,6 +149,6 @@ def criterion(name: str, *arrays: Any) -> tuple["Vector", "Vector"]:
         value, back = jax.vjp(lambda x: getattr(reflin.criteria, name)(x, *rest), first)
         return value, *back(jax.numpy.ones_like(value))
 
-    with jax.enable_x64(True):
+    with x64():
         value, gradient = both(*(np.array(x, dtype=float) for x in arrays))
     return vector(np.ravel(value)), vector(np.ravel(gradient))

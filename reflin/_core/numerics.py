@@ -2,14 +2,50 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
 
 import jax
+import jax.experimental
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 from jax.custom_derivatives import SymbolicZero
 from jax.typing import ArrayLike, DTypeLike
+
+
+class Precision(NamedTuple):
+    """What a device really keeps of a float type."""
+
+    bits: int  # after the leading one
+    range: np.finfo  # of the IEEE type that has the same exponents
+
+    @property
+    def epsilon(self) -> float:
+        return 2.0**-self.bits
+
+
+# A TPU's float64 is a pair of float32. That holds 48 bits, and arithmetic may lose a few.
+PAIR_OF_FLOAT32 = Precision(44, np.finfo(np.float32))
+
+
+def x64() -> AbstractContextManager:
+    """64-bit mode, for one thread and one `with`. JAX 0.7 has it under another name."""
+    home: Any = jax if hasattr(jax, "enable_x64") else jax.experimental
+    return home.enable_x64(True)
+
+
+def platform() -> str:
+    """Of the default device: "cpu", "gpu" or "tpu". JAX traces anew for each."""
+    default = jax.default_device.value or jax.default_backend()
+    return getattr(default, "platform", default)
+
+
+def precision(dtype: DTypeLike) -> Precision:
+    """Use this in place of `finfo`, which knows nothing of devices."""
+    info = np.finfo(np.dtype(dtype))
+    paired = info.bits == 64 and platform() == "tpu"
+    return PAIR_OF_FLOAT32 if paired else Precision(info.nmant, info)
 
 
 def dot(A: Array, B: Array) -> Array:
@@ -46,13 +82,14 @@ def as_features(X: Any) -> Any:
 
 
 def epsilon(like: Array) -> float:
-    return float(jnp.finfo(like.dtype).eps)
+    return precision(like.dtype).epsilon
 
 
 def power_of_two_above(x: Array) -> Array:
     """A scale that divides without rounding; 1 where x is 0."""
-    info = jnp.finfo(x.dtype)
-    nearest = lax.reduce_precision(lax.stop_gradient(x), info.nexp, mantissa_bits=0)
+    info = precision(x.dtype).range
+    plain = lax.stop_gradient(x).astype(info.dtype)  # a pair of floats has no bits to mask
+    nearest = lax.reduce_precision(plain, info.nexp, mantissa_bits=0).astype(x.dtype)
     return jnp.where(x > 0, jnp.minimum(2 * nearest, 2.0 ** (info.maxexp - 2)), 1)
 
 

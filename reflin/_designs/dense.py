@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array
 
 from reflin._core.design import Design, Samples, static
-from reflin._core.numerics import dot, root
+from reflin._core.numerics import dot, precision, root
 from reflin._core.scatter import Means
 from reflin._designs import factorise, witness
 from reflin._designs.centred import Centred, centre, of_each_row
@@ -43,7 +43,7 @@ class Dense(Design):
 
     @property
     def epsilon(self) -> float:  # type: ignore[override]
-        return float(jnp.finfo(self.dtype).eps)
+        return precision(self.dtype).epsilon
 
     @property
     def is_small(self) -> bool:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from reflin._core.design import Samples
-from reflin._core.numerics import dot, epsilon, power_of_two_above
+from reflin._core.numerics import dot, epsilon, power_of_two_above, precision
 from reflin._linalg.factor import Factor
 
 MAX_DENOMINATOR = 4096
@@ -43,7 +43,7 @@ def _cancels_exactly(Y: Samples, amounts: Array) -> tuple[Array, Array]:
 
     Each entry is cut into limbs so short that their sums round nothing.
     """
-    bits = jnp.finfo(amounts.dtype).nmant
+    bits = precision(amounts.dtype).bits
     base = 2.0 ** (bits // 3)
 
     def raised(top: Array, block: Any, present: Array) -> Array:

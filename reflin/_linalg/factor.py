@@ -9,7 +9,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from reflin._core.numerics import dot, epsilon, generic_vector, root
+from reflin._core.numerics import dot, epsilon, generic_vector, precision, root
 from reflin._linalg.lapack import cholesky, solve_factored, solve_triangular
 
 
@@ -147,7 +147,7 @@ def factor_of(
     lengths = jnp.where(alive, norms[basis], 1)
     C = solve_triangular(R, rest)
     # A duplicate's coefficient should be exactly 1, or an offset of 1e8 magnifies the difference.
-    grid = 2.0 ** (jnp.finfo(C.dtype).nmant // 3)
+    grid = 2.0 ** (precision(C.dtype).bits // 3)
     rounding = lax.stop_gradient(jnp.round(C * grid) / grid - C)
     slack = units.tolerance * norms[columns][None] / lengths[:, None]
     C += jnp.where(jnp.abs(rounding) <= slack, rounding, 0)

@@ -45,7 +45,8 @@ def _jax(fn: Callable[..., Any]) -> PullBack:
     def pull_back(
         arguments: list[np.ndarray], places: list[int], cotangent: float, dtype: str
     ) -> list[Any]:
-        with jax.enable_x64(dtype == "float64"):
+        home: Any = jax if hasattr(jax, "enable_x64") else jax.experimental  # for JAX 0.7
+        with home.enable_x64(dtype == "float64"):
             arrays = [jnp.asarray(x.astype(dtype) if x.dtype == float else x) for x in arguments]
 
             def of_chosen(*chosen: Any) -> Any:
