@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any, Self
 
 import jax
+import jax.export
 import jax.numpy as jnp
 import numpy as np
 import z3
