@@ -4,7 +4,6 @@ import dataclasses
 from typing import Any, Self
 
 import jax
-import jax.export
 import jax.numpy as jnp
 import numpy as np
 import z3

@@ -13,6 +13,7 @@ from fractions import Fraction
 from typing import Any
 
 import jax
+import jax.export
 import numpy as np
 import z3
 from jax.extend.core import Literal
