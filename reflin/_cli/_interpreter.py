@@ -92,6 +92,8 @@ def _primitive(symbols: Symbols, equation: Any, inputs: list[np.ndarray]) -> Any
     match name, inputs:
         case "div", _ if real:
             return _each(operator.truediv, *inputs)
+        case "device_put", _:
+            return inputs
         case "log", _:
             return _each(symbols.ln, *inputs)
         case "integer_pow", _ if params["y"] > 0:
