@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,8 @@ from hypothesis import HealthCheck, settings
 from reflin._io import cache
 
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"  # simulated, for the tests of sharding
+# For the tests' own `jit`s, on tiny data. The library's programs name their own level.
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
 
 settings.register_profile(
     "seeded",
@@ -24,6 +27,14 @@ def private_cache_and_no_downloads(monkeypatch, tmp_path):
     monkeypatch.setattr(cache, "MIRRORS", ())
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("REFLIN_CACHE_DIR", str(tmp_path / "cache"))
+
+
+@pytest.fixture(autouse=True, scope="module")
+def room_for_compiled_code():
+    """JAX keeps the tests' own programs, and XLA aborts when Linux's 65,530 maps run out."""
+    maps = Path("/proc/self/maps")
+    if "jax" in sys.modules and maps.exists() and maps.read_bytes().count(b"\n") > 25_000:
+        sys.modules["jax"].clear_caches()
 
 
 @pytest.fixture(scope="session")

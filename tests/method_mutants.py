@@ -16,6 +16,8 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
+import jax
+
 import reflin
 from reflin._cli._runtime import compile_cache
 from reflin_oracle.proofs._theorems import THEOREMS
@@ -137,6 +139,7 @@ class Bench:
                 del sys.modules[name]
             sys.modules.update(kept)
             self._write(file, original)
+            jax.clear_caches()  # or the copies' compiled code would use up the memory maps
 
     def survives_unchanged(self):
         """The control. It also records the fits that a mutant of another method leaves alone."""

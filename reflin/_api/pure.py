@@ -136,7 +136,7 @@ def shard(
     return spread(X, t, weight, devices or jax.devices())
 
 
-@functools.partial(compiled, static_argnames=("length", "trace"))
+@functools.partial(compiled, repeats=driver.repeats, static_argnames=("length", "trace"))
 @on_any_mesh
 def _solve(
     method: Method, Y: Samples, state: State, steps: Any, length: Any = None, trace: bool = False
@@ -166,7 +166,7 @@ def _differs(method: Method, Y: Samples, earlier: Array) -> Array:
     return fingerprint(*_checked(method, Y)[:2]) != earlier
 
 
-@compiled
+@functools.partial(compiled, repeats=driver.repeats)
 @on_any_mesh
 def _step(method: Method, Y: Samples, state: State) -> State:
     (method, Y, _), prepared = _checked(method, Y), state._prepared

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from reflin._api.states import starting_state
+from reflin._api.states import starting_state, with_padding, without_padding
 from reflin._core import driver
 from reflin._core.design import Samples
 from reflin._core.method import Method
@@ -27,9 +27,9 @@ MAX_THREADS = 4  # each may hold a Gram matrix
 MAX_CARRIED_ENTRIES = 2**24  # that a model keeps for its rows, over all its discriminants
 
 _init = compiled(lambda method, *arguments: method._init(*arguments))
-_advance = compiled(driver.advance)
+_advance = compiled(driver.advance, driver.repeats)
 _advance_with_trace = compiled(
-    functools.partial(driver.advance, length=TRACED_STEPS_PER_CALL, trace=True)
+    functools.partial(driver.advance, length=TRACED_STEPS_PER_CALL, trace=True), driver.repeats
 )
 
 
@@ -87,7 +87,11 @@ class Runner:
         advance, most = (
             (_advance_with_trace, TRACED_STEPS_PER_CALL) if self.trace else (_advance, 2**30)
         )
-        state = _init(method, starting_state(method, Y, start), Y, prepared)
+        state = starting_state(method, Y, start)
+        if state._carried is not None:
+            fresh = _init(method, state._replace(_carried=None), Y, prepared)
+            state = state._replace(_carried=with_padding(state._carried, fresh._carried, Y))
+        state = _init(method, state, Y, prepared)
         first, taken, pieces = int(state.steps), 0, []
         while taken < self.max_steps:
             steps, began = min(stride, most, self.max_steps - taken), time.perf_counter()
@@ -104,4 +108,4 @@ class Runner:
             )
         report(1)
         trace = jax.tree.map(lambda *parts: np.concatenate(parts), *pieces)
-        return driver.end(jax.device_get(state))._replace(trace=trace)
+        return without_padding(driver.end(jax.device_get(state))._replace(trace=trace), Y)

@@ -10,7 +10,7 @@ import numpy as np
 from reflin._core.design import Samples
 from reflin._core.method import Method
 from reflin._core.numerics import as_array
-from reflin._core.state import State, Status
+from reflin._core.state import Projection, State, Status
 from reflin._methods import METHODS
 
 REPORTS = ("status", "steps", "updates", "counts", "rank", "condition", "trace", "_loss")
@@ -22,7 +22,7 @@ def origin(method: Method, Y: Samples) -> tuple:
 
 def starting_state(method: Method, Y: Samples, start: Any, classes: int | None = None) -> State:
     """Zero, a given (w, w0), or an earlier state with whatever of it still applies."""
-    d, earlier = Y.X.shape[1], start if isinstance(start, State) else None
+    d, earlier = int(Y.X.features), start if isinstance(start, State) else None
     a = as_array(np.zeros(d + 1) if start is None else earlier.a if earlier else start, Y.t.dtype)
     if a.shape not in ((d + 1,), (classes or Y.classes, d + 1)):
         raise ValueError(f"start needs {d} weights and then the bias, but has shape {a.shape}")
@@ -30,6 +30,7 @@ def starting_state(method: Method, Y: Samples, start: Any, classes: int | None =
         a = a.reshape(-1, d + 1) + np.zeros((Y.classes, d + 1), a.dtype)
     elif a.ndim == 2:
         a = a[1]
+    a = _resized(a, d, Y.X.shape[1] + 1)
     zero: Any = np.zeros(() if method._joint else a.shape[:-1], jnp.result_type(int))
     status = np.full(zero.shape, Status.RUNNING, np.int32)
     state = State(a, status, zero, zero, _origin=origin(method, Y), _classes=classes)  # type: ignore[arg-type]
@@ -42,6 +43,36 @@ def starting_state(method: Method, Y: Samples, start: Any, classes: int | None =
     if earlier._origin != state._origin:
         return state
     return state._replace(counts=earlier.counts, _carried=earlier._carried)
+
+
+def with_padding(carried: Any, like: Any, Y: Samples) -> Any:
+    """What an earlier run carried, perhaps on another back end, with vectors as long as ours."""
+    if isinstance(like, Projection) or jax.tree.structure(carried) != jax.tree.structure(like):
+        return carried  # the method makes these anew
+    d = int(Y.X.features)
+    return jax.tree.map(lambda x, y: _resized(x, d, y.shape[-1]) if y.ndim else x, carried, like)
+
+
+def _resized(a: Any, d: int, length: int) -> Any:
+    """The d weights, zeros, and the bias."""
+    if a.shape[-1] == length:
+        return a
+    zeros = np.zeros((*a.shape[:-1], length - 1 - d), a.dtype)
+    return np.concatenate([a[..., :d], zeros, a[..., -1:]], axis=-1)
+
+
+def without_padding(state: State, Y: Samples) -> State:
+    """A result in NumPy, less the weights of the columns that only filled X up."""
+    d, trace, carried = int(Y.X.features), state.trace, state._carried
+    if d == Y.X.shape[1]:
+        return state
+    if isinstance(carried, Projection):
+        carried = carried._replace(centre=carried.centre[:d], directions=carried.directions[:d, :d])
+    return state._replace(
+        a=_resized(state.a, d, d + 1),
+        trace=trace and trace._replace(weights=trace.weights[..., :d]),
+        _carried=carried,
+    )
 
 
 def by_class(state: State) -> State:

@@ -14,7 +14,7 @@ from reflin._core.design import Samples
 from reflin._core.method import Method
 from reflin._core.state import State
 from reflin._designs import in_place
-from reflin._designs.choice import design, padded_rows
+from reflin._designs.choice import SMALL_ENTRIES, design, padded_columns, padded_rows
 from reflin._designs.compile import compiled
 from reflin._designs.sharded import spread
 
@@ -50,12 +50,17 @@ class Rows:
             filled = np.resize(rows, size)
             X, t = X[filled], t[filled]
             weight = np.where(np.arange(size) < len(rows), weight[filled], 0)
+        d, small = X.shape[1], isinstance(X, np.ndarray) and self.X.size <= SMALL_ENTRIES
+        filled_up = small and self.backend == "tuned" and len(devices) == 1
+        if filled_up:
+            X = np.pad(X, ((0, 0), (0, padded_columns(d) - d)))
         if len(devices) > 1:
             arrays = spread(X, t, weight, devices)
         else:
             put = jax.device_put if self.backend == "dense" else in_place.put
             arrays = put(X), *jax.device_put((t, weight))
         X = design(arrays[0], np.dtype(np.float64), self.backend)
+        X = dataclasses.replace(X, width=np.int64(d)) if filled_up else X
         return Samples(X, *arrays[1:], unweighted=is_mask(self.weight))
 
 

@@ -1,15 +1,20 @@
 """What surrounds a fit on the command line: the device, the compile cache, a clock and a bar."""
 
+import glob
+import re
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from reflin._cli._output import console
 
 BAR_DELAY_SECONDS = 0.5
+MAX_CACHE_BYTES = 2**27
 
 
 def find_devices(name: str | None) -> list[Any] | None:
@@ -59,6 +64,7 @@ def compile_cache() -> Iterator[None]:
     before = {name: getattr(jax.config, name) for name in wanted}
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _keep_newest(folder)
     except OSError:
         wanted = before  # a read-only home costs time, not the result
     if before["jax_compilation_cache_dir"]:
@@ -69,11 +75,32 @@ def compile_cache() -> Iterator[None]:
             jax.config.update(name, value)
         compilation_cache.reset_cache()
 
+    def show(message: Warning | str, *details: Any, **named: Any) -> None:
+        # JAX warns of a damaged entry before it compiles, and then writes one only if none is left.
+        damaged = re.match(
+            r"Error reading persistent compilation cache entry for '(.+?)'", str(message)
+        )
+        if wanted is before or not damaged:
+            return shown(message, *details, **named)
+        for entry in folder.glob(f"{glob.escape(damaged[1])}-*"):
+            entry.unlink(missing_ok=True)
+
     apply(wanted)
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.filterwarnings("always", "Error reading persistent compilation cache")
+            shown, warnings.showwarning = warnings.showwarning, show
+            yield
     finally:
         apply(before)
+
+
+def _keep_newest(folder: Path) -> None:
+    total = 0
+    for entry in sorted(folder.iterdir(), key=lambda entry: -entry.stat().st_mtime):
+        total += entry.stat().st_size
+        if total > MAX_CACHE_BYTES:
+            entry.unlink()
 
 
 @dataclass

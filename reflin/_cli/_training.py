@@ -10,7 +10,7 @@ import click
 import reflin
 from reflin._cli._options import DIRECT_METHODS, Settings
 from reflin._cli._output import note, print_table, say
-from reflin._cli._runtime import clock, progress_bar
+from reflin._cli._runtime import clock, compile_cache, progress_bar
 
 multiclass_option = click.option(
     "--multiclass",
@@ -59,6 +59,7 @@ def timed_fit(
     with (
         warnings.catch_warnings(record=True) as caught,
         progress_bar(method.name) as progress,
+        compile_cache(),
         clock() as times,
     ):
         warnings.simplefilter("always", reflin.ConditioningWarning)

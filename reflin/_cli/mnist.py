@@ -65,23 +65,22 @@ def command(
         raise ValueError("; ".join(f"{name}: {reason}" for name, reason in left_out.items()))
 
     models, results = [], []
-    with _runtime.compile_cache():
-        for method in methods:
-            if method.name in left_out:
-                continue
-            model, result = _training.timed_fit(
-                method,
-                *train,
-                max_steps=steps,
-                positive=dataset.positive,
-                start=settings.start(train[0].shape[1]),
-                multiclass=multiclass,
-                trace=trace or plot_file is not None,
-                devices=devices,
-                backend=backend,
-            )
-            models.append(model)
-            results.append(result | {"test_errors": _training.count_errors(model, *test)})
+    for method in methods:
+        if method.name in left_out:
+            continue
+        model, result = _training.timed_fit(
+            method,
+            *train,
+            max_steps=steps,
+            positive=dataset.positive,
+            start=settings.start(train[0].shape[1]),
+            multiclass=multiclass,
+            trace=trace or plot_file is not None,
+            devices=devices,
+            backend=backend,
+        )
+        models.append(model)
+        results.append(result | {"test_errors": _training.count_errors(model, *test)})
 
     report = {
         "task": task,

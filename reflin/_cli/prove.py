@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import reflin
-from reflin._cli import EXIT_WRONG, _options, _output
+from reflin._cli import EXIT_WRONG, _options, _output, _runtime
 
 if TYPE_CHECKING:
     from reflin_oracle._exact import Vector
@@ -52,7 +52,8 @@ def command(names: tuple[str, ...], smt: Path | None, as_json: bool) -> None:
     for theorem in THEOREMS:
         if names and theorem.name not in names:
             continue
-        claims = [*theorem.in_general(_formal, smt), *theorem.on_data(fit, criterion)]
+        with _runtime.compile_cache():
+            claims = [*theorem.in_general(_formal, smt), *theorem.on_data(fit, criterion)]
         results.append(
             {
                 "name": theorem.name,

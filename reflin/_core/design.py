@@ -130,6 +130,11 @@ class Design:
         """(n, d)."""
         raise NotImplementedError
 
+    @property
+    def features(self) -> Any:
+        """d, less any columns of zeros that only fill X up to a size that is compiled already."""
+        return self.shape[1]
+
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)

@@ -56,6 +56,10 @@ def advance(
     return answered(state)._replace(trace=rows)
 
 
+def repeats(method: Method, *_: Any) -> bool:
+    return not method._direct
+
+
 def end(state: State) -> State:
     """A run that is still going has met its cap. In NumPy or in JAX."""
     capped = state.status + (state.status == Status.RUNNING) * int(Status.MAX_STEPS)

@@ -45,6 +45,11 @@ class Blocks(Dense):
 
     tuning: Tuning = static(CPU)
     scatters: tuple[Array, ...] | None = None  # of each class, if other tasks share them
+    width: Any = dataclasses.field(default=None, kw_only=True)  # if the later columns are padding
+
+    @property
+    def features(self) -> Any:
+        return self.shape[1] if self.width is None else self.width
 
     @property
     def x(self) -> Array:
@@ -151,7 +156,11 @@ class Blocks(Dense):
                 block, *parts = (in_place.rows(x, start, size) for x in (X.X, *columns))
                 return visit(value, start, fresh, Dense(block, X.dtype), *parts)
 
-            value = lax.fori_loop(0, -(-n // size), of_block, initial(n))
+            if size == n:  # far less to compile
+                whole = Dense(in_place.rows(X.X, 0, n), X.dtype)
+                value = visit(initial(n), 0, jnp.ones(n, bool), whole, *columns)
+            else:
+                value = lax.fori_loop(0, -(-n // size), of_block, initial(n))
             return jax.tree.map(lambda leaf: leaf[None], value)
 
         return self._on_each_device(on_device, columns)

@@ -37,7 +37,8 @@ class Centred:
 
     @property
     def ridge_diagonal(self) -> Array:
-        return (0 if self.ridge_root is None else self.ridge_root) / self.units.scale
+        size = (0 if self.ridge_root is None else self.ridge_root) / self.units.scale
+        return jnp.where(jnp.arange(len(size)) < self.X.features, size, 0)
 
     def deviations(self, block: Any, groups: Array) -> Array:
         if self.centres is None:
@@ -139,4 +140,4 @@ def _typical_norm(A: Centred) -> Array:
     squares = A.fold(lambda total, rows: total + jnp.sum(rows**2, axis=0), jnp.zeros_like(scale))
     squares = squares.sum(axis=0)
     unit = jnp.where(squares.any(), jnp.where(squares > 0, scale, 0).max(), 1)
-    return unit * root(jnp.mean(squares * jnp.minimum(scale / unit, 1) ** 2))
+    return unit * root(jnp.sum(squares * jnp.minimum(scale / unit, 1) ** 2) / A.X.features)

@@ -39,6 +39,11 @@ def padded_rows(n: int, d: int) -> int:
     return max(32, 2 ** (n - 1).bit_length()) if n * d <= SMALL_ENTRIES else n
 
 
+def padded_columns(d: int) -> int:
+    """Likewise with columns of zeros."""
+    return max(16, 2 ** (d - 1).bit_length())
+
+
 def in_quickest_type(X: np.ndarray) -> np.ndarray:
     """The same numbers: as float64 if few, so that one program serves; as uint8 if pixels."""
     if X.size <= SMALL_ENTRIES:

@@ -7,7 +7,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from jax.experimental.xla_metadata import set_xla_metadata
 
 from reflin._core.numerics import only_if
@@ -15,7 +15,10 @@ from reflin._core.numerics import only_if
 # Beyond this XLA splits an operation over threads or hands it to a library, and then it cannot be
 # part of one kernel. Rows so long hide the cost of dispatch anyway.
 MAX_KERNEL_COLUMNS = 2048
-FIRST_UNTRIED_JAX = (0, 13)
+BRIEF_ENTRIES = 2**15  # one pass over so few takes less time than optimising it would
+MAX_PROGRAMS = 96  # each holds a few megabytes, and up to some hundred of Linux's 65,530 maps
+
+Options = tuple[tuple[str, Any], ...]
 
 
 def device_of(*arrays: Any) -> Any:
@@ -31,41 +34,64 @@ def device_of(*arrays: Any) -> Any:
     return jax.local_devices(backend=default)[0] if isinstance(default, str | None) else default
 
 
-def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    """`jax.jit`, with the CPU compiler tuned when the call is not inside another transformation."""
+def compiled(
+    function: Callable[..., Any], repeats: Callable[..., bool] = lambda *_: False, **options: Any
+) -> Callable[..., Any]:
+    """`jax.jit`, with the CPU compiler tuned when the call is not inside another transformation.
 
-    @functools.cache
-    def jitted(tuned: bool, pixels: bool) -> Callable[..., Any]:
-        return jax.jit(
-            function, **options, compiler_options=_cpu_options(pixels) if tuned else None
-        )
+    repeats(*arguments) says whether the function may go over its data many times.
+    """
 
     @functools.wraps(function)
     def call(*arguments: Any, **static: Any) -> Any:
-        leaves = jax.tree.leaves((arguments, static))
+        leaves, structure = jax.tree.flatten((arguments, static))
         # Only an outermost `jit` may have options. Inside one, even a new array is traced.
-        traced = any(isinstance(leaf, jax.core.Tracer) for leaf in [*leaves, lax.iota("int32", 1)])
-        if traced or device_of(*leaves).platform != "cpu" or _is_untried():
-            return jitted(False, False)(*arguments, **static)
-        pixels = any(getattr(leaf, "dtype", None) is np.dtype("uint8") for leaf in leaves)
-        return jitted(True, pixels)(*arguments, **static)
+        traced = any(isinstance(leaf, jax.core.Tracer) for leaf in [*leaves, jax.device_put(0)])
+        tuning: Options = ()
+        if not traced and device_of(*leaves).platform == "cpu":
+            tuning = _cpu_options(leaves, repeats(*arguments))
+        kinds = tuple((np.shape(leaf), getattr(leaf, "dtype", None)) for leaf in leaves)
+        fixed = tuple(static[name] for name in static if name in options.get("static_argnames", ()))
+        program = _program(function, tuple(options.items()), tuning, (structure, kinds, fixed))
+        return program(*arguments, **static)
 
     return call
 
 
-def _is_untried() -> bool:
-    return jax.__version_info__ >= FIRST_UNTRIED_JAX
+@functools.lru_cache(MAX_PROGRAMS)
+def _program(function: Callable, options: Options, tuning: Options, _kinds: Any) -> Callable:
+    """JAX keeps compiled code as long as its function lives, so each program has its own."""
+
+    @functools.wraps(function)
+    def own(*arguments: Any, **static: Any) -> Any:
+        return function(*arguments, **static)
+
+    return jax.jit(own, **dict(options), compiler_options=dict(tuning) or None)
 
 
-def _cpu_options(pixels: bool) -> dict[str, Any]:
-    # Loops over pixels wait for arithmetic, not memory, so they gain from the widest vectors.
-    options: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512 if pixels else 256}
-    if jax.__version_info__ < (0, 11):  # compiles in half the time, and runs as fast
-        options |= {
-            "xla_cpu_use_fusion_emitters": False,
-            "xla_backend_optimization_level": 1,
-            "xla_llvm_disable_expensive_passes": True,
-        }
+def _cpu_options(leaves: list[Any], repeats: bool) -> Options:
+    brief = not repeats and max(map(np.size, leaves), default=0) <= BRIEF_ENTRIES
+    pixels = any(getattr(leaf, "dtype", None) is np.dtype("uint8") for leaf in leaves)
+    wanted = {
+        # Higher levels take twice as long to compile, and run no faster.
+        "xla_backend_optimization_level": 0 if brief else 1,
+        "xla_llvm_disable_expensive_passes": True,
+        "xla_cpu_use_fusion_emitters": False,
+        "xla_cpu_parallel_codegen_split_count": 1 if brief else 2,
+        # Loops over pixels wait for arithmetic, not memory, so they gain from the widest vectors.
+        "xla_cpu_prefer_vector_width": 512 if pixels else 256,
+    }
+    return _known(tuple(wanted.items()))
+
+
+@functools.cache
+def _known(options: Options) -> Options:
+    """Those that this XLA has."""
+    try:
+        with jax.default_device("cpu"):
+            jax.jit(lambda x: x).lower(0).compile(dict(options))
+    except jax.errors.JaxRuntimeError:
+        return sum((_known((option,)) for option in options), ()) if len(options) > 1 else ()
     return options
 
 
@@ -77,7 +103,7 @@ def cpu_multiplies_bfloat16() -> bool:
 
 def one_kernel(loop: Callable[..., Any], columns: int) -> Callable[..., Any]:
     """A loop over rows as one native function: XLA's CPU runtime would dispatch it op by op."""
-    if columns > MAX_KERNEL_COLUMNS or _is_untried():
+    if columns > MAX_KERNEL_COLUMNS:
         return loop
 
     @jax.jit
