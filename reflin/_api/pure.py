@@ -180,8 +180,10 @@ def _step(method: Method, Y: Samples, state: State) -> State:
 def _each_task(run: Callable[..., State], method: Method, Y: Samples, state: State) -> State:
     if not Y.classes or method._joint:
         return run(Y, state)
-    # In turn, so that no class waits for the slowest and nothing is n × K.
-    return lax.map(lambda x: run(Y.against_rest(x[0]), x[1]), (jnp.arange(Y.classes), state))
+    # In turn, so that nothing is n × K; but a single-sample rule cannot fill an accelerator.
+    size = Y.X.runs_at_once if method._sequential and Y.X.runs_at_once > 1 else None
+    tasks = jnp.arange(Y.classes), state
+    return lax.map(lambda x: run(Y.against_rest(x[0]), x[1]), tasks, batch_size=size)
 
 
 def _begin(method: Method, Y: Samples, prepared: Any, state: State, valid: Array) -> State:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import operator
 import os
 import threading
 import time
@@ -10,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from reflin._api.states import starting_state, with_padding, without_padding
@@ -50,56 +52,66 @@ class Runner:
     trace: bool = False
     progress: Callable[[float], object] = lambda _: None
 
-    def run_all(self, task: Callable[[int], Task], count: int, groups: list[list]) -> list[State]:
-        """Run task(0) to task(count − 1), which take the groups of devices in turn."""
+    def run_all(
+        self, task: Callable[[int], Task], count: int, groups: list[list], at_once: int = 1
+    ) -> list[State]:
+        """Run task(0) to task(count − 1), which take the groups of devices in turn.
+
+        Tasks that differ only in `t` and in their start may go `at_once` in one program.
+        """
+        size = 1 if self.trace else at_once
+        batches = [range(count)[first : first + size] for first in range(0, count, size)]
         shares, lock, abandoned = np.zeros(count), threading.Lock(), threading.Event()
 
-        def run_one(k: int) -> State:
+        def run_batch(batch: range) -> list[State]:
             def report(share: float) -> None:
                 if abandoned.is_set():
                     raise _Abandoned
                 with lock:
-                    shares[k] = share
+                    shares[batch] = share
                     self.progress(float(shares.mean()))
 
             # Each thread has its own settings.
-            with x64(), jax.default_device(groups[k % len(groups)][0]):
-                state = self._run(*task(k), report)
-            rows = state._origin[1]
-            by_row = any(np.shape(leaf) == (rows,) for leaf in jax.tree.leaves(state._carried))
-            too_many = by_row and count > 1 and rows * count > MAX_CARRIED_ENTRIES
-            return state._replace(_carried=None) if too_many else state
+            with x64(), jax.default_device(groups[batch[0] % len(groups)][0]):
+                return [_lightened(x, count) for x in self._run(list(map(task, batch)), report)]
 
-        if count == 1 or len(groups[0]) > 1:
-            return [run_one(k) for k in range(count)]
+        if len(batches) == 1 or len(groups[0]) > 1:
+            return [state for batch in batches for state in run_batch(batch)]
         # Each of these runs would leave cores idle: it is sequential, or has many small parts.
         pool = ThreadPoolExecutor(max(len(groups), min(MAX_THREADS, os.cpu_count() or 1)))
         try:
-            return list(pool.map(run_one, range(count)))
+            return [state for states in pool.map(run_batch, batches) for state in states]
         finally:
             abandoned.set()
             pool.shutdown(cancel_futures=True)
 
-    def _run(self, method: Method, Y: Samples, prepared: Any, start: Any, report: Any) -> State:
-        """The last state, in NumPy arrays, with a trace of the steps that were taken."""
+    def _run(self, tasks: list[Task], report: Any) -> list[State]:
+        """The last states, in NumPy arrays, with a trace of the steps that were taken."""
+        (method, Y, prepared, _), states = tasks[0], [_started(*task) for task in tasks]
+        if len(tasks) == 1:
+            advance = _advance_with_trace if self.trace else _advance
+            states = [self._finish(advance, method, Y, prepared, states[0], report)]
+        else:
+            signs, state = _stacked([task.Y.t for task in tasks]), _stacked(states)
+            state = self._finish(_advance_each, method, Y.replace(t=signs), prepared, state, report)
+            states = [jax.tree.map(operator.itemgetter(k), state) for k in range(len(tasks))]
+        return [without_padding(state, Y) for state in states]
+
+    def _finish(
+        self, advance: Callable, method: Method, Y: Samples, prepared: Any, state: Any, report: Any
+    ) -> State:
         n, d = Y.X.shape
         stride = least = max(1, FIRST_CALL_ENTRIES // (n * max(d, 256)))
-        advance, most = (
-            (_advance_with_trace, TRACED_STEPS_PER_CALL) if self.trace else (_advance, 2**30)
-        )
-        state = starting_state(method, Y, start)
-        if state._carried is not None:
-            fresh = _init(method, state._replace(_carried=None), Y, prepared)
-            state = state._replace(_carried=with_padding(state._carried, fresh._carried, Y))
-        state = _init(method, state, Y, prepared)
-        first, taken, pieces = int(state.steps), 0, []
+        most = TRACED_STEPS_PER_CALL if self.trace else 2**30
+        taken, pieces = 0, []
         while taken < self.max_steps:
             steps, began = min(stride, most, self.max_steps - taken), time.perf_counter()
-            state = advance(method, Y, prepared, state, np.int64(steps))
-            rows = int(state.steps) - first - taken
-            pieces.append(jax.tree.map(lambda x, rows=rows: np.asarray(x)[:rows], state.trace))
+            earlier, state = state.steps, advance(method, Y, prepared, state, np.int64(steps))
+            if self.trace:
+                rows = slice(int(state.steps) - int(earlier))
+                pieces.append(jax.tree.map(operator.itemgetter(rows), jax.device_get(state.trace)))
             state, taken = state._replace(trace=None), taken + steps
-            if int(state.status) != Status.RUNNING:
+            if np.all(np.asarray(state.status) != Status.RUNNING):
                 break
             report(taken / self.max_steps)
             # A step's cost depends on its mistakes, so only the clock can size the next call.
@@ -107,5 +119,33 @@ class Runner:
                 least, int(steps * min(16, SECONDS_PER_CALL / (time.perf_counter() - began)))
             )
         report(1)
-        trace = jax.tree.map(lambda *parts: np.concatenate(parts), *pieces)
-        return without_padding(driver.end(jax.device_get(state))._replace(trace=trace), Y)
+        trace = jax.tree.map(lambda *parts: np.concatenate(parts), *pieces) if pieces else None
+        return driver.end(jax.device_get(state))._replace(trace=trace)
+
+
+def _started(method: Method, Y: Samples, prepared: Any, start: Any) -> State:
+    state = starting_state(method, Y, start)
+    if state._carried is not None:
+        fresh = _init(method, state._replace(_carried=None), Y, prepared)
+        state = state._replace(_carried=with_padding(state._carried, fresh._carried, Y))
+    return _init(method, state, Y, prepared)
+
+
+def _lightened(state: State, count: int) -> State:
+    rows = state._origin[1]
+    by_row = any(np.shape(leaf) == (rows,) for leaf in jax.tree.leaves(state._carried))
+    too_many = by_row and count > 1 and rows * count > MAX_CARRIED_ENTRIES
+    return state._replace(_carried=None) if too_many else state
+
+
+@compiled
+def _stacked(trees: list[Any]) -> Any:
+    return jax.tree.map(lambda *leaves: jnp.stack(leaves), *trees)
+
+
+@functools.partial(compiled, repeats=driver.repeats)
+def _advance_each(method: Method, Y: Samples, prepared: Any, states: State, steps: Any) -> State:
+    def advance(t: Any, state: State) -> State:
+        return driver.advance(method, Y.replace(t=t), prepared, state, steps)
+
+    return jax.vmap(advance)(Y.t, states)

@@ -91,7 +91,8 @@ def one_against_rest(method: Method, data: Rows, starts: Sequence, runner: Runne
         return Task(own, Y.replace(t=t), prepared, starts[k])
 
     if len(starts) > 1 and not joint:
-        return runner.run_all(task, len(starts), groups)
+        at_once = Y.X.runs_at_once if method._sequential and len(groups) == 1 else 1
+        return runner.run_all(task, len(starts), groups, at_once)
     if joint and starts[0] is not None:
         shared[0] = shared[0]._replace(start=np.stack([getattr(x, "a", x) for x in starts]))
     (state,) = runner.run_all(shared.__getitem__, 1, groups)

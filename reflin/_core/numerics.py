@@ -29,16 +29,18 @@ class Precision(NamedTuple):
 PAIR_OF_FLOAT32 = Precision(44, np.finfo(np.float32))
 
 
-def x64() -> AbstractContextManager:
+def x64(enabled: bool = True) -> AbstractContextManager:
     """64-bit mode, for one thread and one `with`. JAX 0.7 has it under another name."""
     home: Any = jax if hasattr(jax, "enable_x64") else jax.experimental
-    return home.enable_x64(True)
+    return home.enable_x64(enabled)
 
 
-def platform() -> str:
-    """Of the default device: "cpu", "gpu" or "tpu". JAX traces anew for each."""
+def platform(X: Any = None) -> str:
+    """Such as "gpu": where X is committed, or else the default, on which `jit` keys."""
+    committed = isinstance(X, Array) and not isinstance(X, jax.core.Tracer) and X.committed
     default = jax.default_device.value or jax.default_backend()
-    return getattr(default, "platform", default)
+    where = next(iter(X.devices())) if committed else default
+    return getattr(where, "platform", where)
 
 
 def precision(dtype: DTypeLike) -> Precision:

@@ -11,8 +11,8 @@ from jax import Array, lax
 from jax.typing import DTypeLike
 
 from reflin._core.design import Design, Rule, Samples, static
-from reflin._core.numerics import differentiated_as
-from reflin._designs import factorise, in_place, sweeps
+from reflin._core.numerics import differentiated_as, dot
+from reflin._designs import factorise, gpu, in_place, sweeps
 from reflin._designs.centred import Centred
 from reflin._designs.compile import one_kernel
 from reflin._designs.dense import Dense
@@ -32,10 +32,11 @@ class Tuning(NamedTuple):
     small_work: int = factorise.SMALL_WORK
     kernel_rows: int = 1000  # pixels get their own kernels above this many rows and entries
     kernel_entries: int = 2**21
+    gpu: bool = False
 
 
 CPU = Tuning(cpu=True, block_entries=2**16)  # stays in cache
-ACCELERATOR = Tuning(cpu=False, block_entries=2**24)  # keeps a GPU busy
+ACCELERATOR = Tuning(cpu=False, block_entries=2**24)  # keeps it busy
 
 
 @jax.tree_util.register_dataclass
@@ -58,6 +59,10 @@ class Blocks(Dense):
     @property
     def is_small(self) -> bool:
         return self.shape[0] * self.shape[1] ** 2 <= self.tuning.small_work
+
+    @property
+    def runs_at_once(self) -> int:
+        return 1 if self.tuning.cpu else 16
 
     def rows_at(self, places: Array) -> Dense:
         return Dense(in_place.rows_at(self.X, places), self.dtype)
@@ -98,6 +103,14 @@ class Blocks(Dense):
             )
 
         return differentiated_as(_plain_sweep, tuned)(rule, Y, a, order)
+
+    def among(self, block: Dense) -> Array:
+        """(x_i, 1)ᵀ(x_j, 1) for the rows of a block."""
+        return dot(block.x, block.x.T) + 1
+
+    def settle(self, rule: Rule, *block: Array) -> Array:
+        """The ρ of each row of a block, given the fields of a `gpu.Block`."""
+        return sweeps.settle(rule, gpu.Block(*block), self.tuning.gpu)
 
     def dual(self, gram: Products) -> JumpingGram:
         return JumpingGram(self, gram)

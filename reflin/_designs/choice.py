@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from reflin._core.numerics import platform
 from reflin._designs.blocks import ACCELERATOR, CPU, Blocks, Tuning
-from reflin._designs.compile import device_of
 from reflin._designs.dense import Dense
 from reflin._designs.pixels import ManyPixels, Pixels
 from reflin._designs.sharded import Sharded, ShardedPixels, row_sharding
@@ -31,7 +31,8 @@ def design(X: Any, dtype: Any, backend: str = "tuned") -> Dense:
 
 
 def tuning_for(X: Any) -> Tuning:
-    return CPU if device_of(X).platform == "cpu" else ACCELERATOR
+    where = platform(X)
+    return CPU if where == "cpu" else ACCELERATOR._replace(gpu=where == "gpu")
 
 
 def padded_rows(n: int, d: int) -> int:

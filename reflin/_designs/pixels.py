@@ -42,13 +42,26 @@ class Pixels(Blocks):
         scatter = about_nearest - dot(rest.T, rest / jnp.maximum(counts, 1))
         return scatter / jnp.outer(A.units.scale, A.units.scale)
 
+    def among(self, block: Any) -> Array:
+        """In bytes, which an accelerator's matrix units multiply exactly."""
+        d, shifted = self.shape[1], (block.X ^ SHIFT).view(jnp.int8)
+        if d * SHIFT**2 >= 2**31:
+            return super().among(block)
+        products = jnp.matmul(
+            shifted, shifted.T, precision="highest", preferred_element_type="int32"
+        )
+        shifts = SHIFT * (block.x.sum(axis=1) - d * SHIFT / 2)
+        return products.astype(self.dtype) + shifts[:, None] + shifts[None] + 1
+
     def gram(self) -> Products:
         return _gram(self) if self.shape[1] <= SCATTER_ROWS else super().gram()
 
     @property
     def _narrow(self) -> DTypeLike:
-        """Both hold a shifted pixel exactly. bfloat16 is quicker only where it is not emulated."""
-        return jnp.bfloat16 if self.tuning.cpu and cpu_multiplies_bfloat16() else jnp.float32
+        """Each holds a shifted pixel. Matrix units take int8; some CPUs multiply bfloat16."""
+        if not self.tuning.cpu:
+            return jnp.int8
+        return jnp.bfloat16 if cpu_multiplies_bfloat16() else jnp.float32
 
     def _sweep_on_cpu(self, rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Array]:
         """Whole numbers multiply and add faster as integers, with the same bits while they fit."""

@@ -7,6 +7,7 @@ from jax import Array, lax
 
 from reflin._core.design import Rule, Samples
 from reflin._core.numerics import dot
+from reflin._designs import gpu
 from reflin._designs.in_place import rows
 
 BLOCK_ROWS = 512
@@ -47,14 +48,21 @@ def block_by_block(rule: Rule, Y: Samples, a: Array, order: Array | None) -> tup
         a, made = carry
         weight = Y.weight.at[places].get(mode="fill", fill_value=0)
         own = rule._replace(columns=tuple(column[places] for column in rule.columns))
-        signs = jnp.where(weight > 0, Y.t[places], 0)[:, None]
-        block = signs * jnp.pad(Y.X.rows_at(places).x, ((0, 0), (0, 1)), constant_values=1)
-        products = dot(block, block.T)
-        rho, _ = jump(own, dot(block, a), weight, made, lambda i: products[i])
-        return (a + dot(rho, block), made + jnp.sum(rho != 0)), rho
+        t, block = Y.t[places], Y.X.rows_at(places)
+        rho = Y.X.settle(own, block.scores(a), t, weight, made, Y.X.among(block))
+        return (a + block.combine(rho * t), made + jnp.sum(rho != 0)), rho
 
     (a, _), amounts = lax.scan(visit, (a, jnp.zeros((), int)), blocks)
     return a, amounts.ravel()[:n]
+
+
+def settle(rule: Rule, block: gpu.Block, on_gpu: bool) -> Array:
+    """The ρ of each row of a block, from the rows' products with each other. No derivative."""
+    rule, block = lax.stop_gradient((rule, block))
+    if on_gpu:
+        return gpu.settle(rule, block)
+    scores, t, weight, made, products = block
+    return jump(rule, t * scores, weight, made, lambda i: t[i] * t * products[i])[0]
 
 
 def jump(

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import reflin
 from reflin._api import pure
 from reflin._core.design import Design, Samples
-from reflin._designs import choice, factorise
+from reflin._designs import blocks, choice, factorise
 from reflin._designs.blocks import Tuning
 from reflin._designs.dense import Dense
 from support import ALL_METHODS, column_error, ending, name_of, twin_of, vector
@@ -17,14 +17,14 @@ from support import ALL_METHODS, column_error, ending, name_of, twin_of, vector
 # With these sizes 44 rows make several blocks of every kind, the last of them cut short.
 SMALL = {"block_entries": 1, "max_rows": 8, "panel_columns": 8, "small_work": 0, "kernel_rows": 0}
 N, D = 44, 33
-BACK_ENDS = {  # the type of X, whether on a CPU, the entries that pixel kernels need, sharded
-    "Blocks": (float, True, 0, False),
-    "Blocks-accelerator": (float, False, 0, False),
-    "Pixels": (np.uint8, True, 2**30, False),
-    "Pixels-accelerator": (np.uint8, False, 0, False),
-    "ManyPixels": (np.uint8, True, 0, False),
-    "Sharded": (float, True, 0, True),
-    "ShardedPixels": (np.uint8, True, 0, True),
+BACK_ENDS = {  # the type of X, the platform, the entries that pixel kernels need, sharded
+    "Blocks": (float, "cpu", 0, False),
+    "Blocks-tpu": (float, "tpu", 0, False),
+    "Pixels": (np.uint8, "cpu", 2**30, False),
+    "Pixels-gpu": (np.uint8, "gpu", 0, False),  # its kernel is interpreted
+    "ManyPixels": (np.uint8, "cpu", 0, False),
+    "Sharded": (float, "cpu", 0, True),
+    "ShardedPixels": (np.uint8, "cpu", 0, True),
 }
 seeds = st.integers(0, 10**6)
 
@@ -32,7 +32,8 @@ seeds = st.integers(0, 10**6)
 @pytest.fixture(scope="module", params=BACK_ENDS)
 def place(request):
     """A function that puts X, t and weights where this back end will be chosen for them."""
-    dtype, cpu, entries, sharded = BACK_ENDS[request.param]
+    dtype, where, entries, sharded = BACK_ENDS[request.param]
+    tuning = Tuning(cpu=where == "cpu", gpu=where == "gpu", kernel_entries=entries, **SMALL)
 
     def put(X, t, weight):
         X, t = X.astype(dtype), t.astype(float)
@@ -41,7 +42,7 @@ def place(request):
         return arrays
 
     with pytest.MonkeyPatch.context() as patch, jax.enable_x64(True):
-        patch.setattr(choice, "CPU", Tuning(cpu=cpu, kernel_entries=entries, **SMALL))
+        patch.setattr(choice, "CPU", tuning)
         yield put
 
 
@@ -149,12 +150,11 @@ def test_fit_can_choose_the_dense_back_end(method, monkeypatch):
 def test_the_back_end_follows_the_data_and_not_the_default_platform(monkeypatch):
     device = jax.devices("cpu")[2]
     X = jax.device_put(np.zeros((8, 2), np.float32), device)
-    monkeypatch.setattr(
-        jax, "local_devices", lambda backend: [type("GPU", (), {"platform": "gpu"})]
-    )
+    monkeypatch.setattr(choice, "CPU", blocks.CPU)  # `place` may still be in force
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     signs = np.ones(8)
     assert pure._as_samples(reflin.Fisher(), X, signs, None)[1].X.tuning.cpu
-    assert not pure._as_samples(reflin.Fisher(), np.asarray(X), signs, None)[1].X.tuning.cpu
+    assert pure._as_samples(reflin.Fisher(), np.asarray(X), signs, None)[1].X.tuning.gpu
 
 
 @pytest.mark.parametrize("multiclass", ["ovr", "ovo"])
