@@ -42,6 +42,11 @@ class Design:
 
     epsilon: float = 0  # the relative rounding. With 0, the rounding policy does nothing
 
+    @property
+    def runs_at_once(self) -> int:
+        """How many runs of a single-sample rule should share each pass, under `vmap`."""
+        return 1
+
     def zeros(self) -> Vector:
         raise NotImplementedError
 

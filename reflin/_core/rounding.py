@@ -78,4 +78,4 @@ def _is_sure(Y: Samples, a: Vector) -> Array:
 
 def _bound(Y: Samples, sizes: Array) -> Array:
     """Two sums of d + 1 terms, here and in `predict`, and between them a product by the rate."""
-    return (Y.X.shape[1] + 2) * Y.X.epsilon * sizes
+    return (Y.X.features + 2) * Y.X.epsilon * sizes

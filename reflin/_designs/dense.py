@@ -49,11 +49,6 @@ class Dense(Design):
     def is_small(self) -> bool:
         return self.shape[0] * self.shape[1] ** 2 <= factorise.SMALL_WORK
 
-    @property
-    def runs_at_once(self) -> int:
-        """How many runs of a single-sample rule should share each pass, under `vmap`."""
-        return 1
-
     def rows_at(self, places: Array) -> "Dense":
         return Dense(jnp.asarray(self.X)[places], self.dtype)
 
