@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from reflin._api import inputs, tasks
+from reflin._api import frames, inputs, tasks
 from reflin._api.model import Model, model_of
 from reflin._api.run import Runner
 from reflin._core.conditions import conditions, require
@@ -56,7 +56,8 @@ def fit(
     inputs.check_max_steps(max_steps)
     if multiclass not in ("ovr", "ovo"):
         raise ValueError(f'multiclass must be "ovr" or "ovo", not {multiclass!r}')
-    names = inputs.column_names(X) if feature_names is None else tuple(map(str, feature_names))
+    names = frames.column_names(X) if feature_names is None else tuple(map(str, feature_names))
+    reading = frames.reading_of(X, names)
     devices, X = list(devices or [device_of(X)]), inputs.as_matrix(X)
     if backend == "dense" and len(devices) > 1:
         raise ValueError('backend="dense" takes one device')
@@ -78,7 +79,7 @@ def fit(
         in_pairs = len(classes) > 2 and multiclass == "ovo"
         fit_each = tasks.one_against_one if in_pairs else tasks.one_against_rest
         states = fit_each(numeric, rows, starts, runner)
-    return model_of(method, classes, multiclass, states, names)
+    return model_of(method, classes, multiclass, states, names, reading)
 
 
 def _starts(

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from reflin._api.frames import as_array
 from reflin._core.conditions import conditions, of_options, require
 from reflin._core.method import Method
 
@@ -45,10 +46,13 @@ def as_matrix(X: Any) -> np.ndarray:
     """X as numbers. A type that JAX can hold is kept, so that pixels stay one byte each."""
     if hasattr(X, "toarray"):
         raise ValueError("X is sparse; pass X.toarray()")
+    X = as_array(X)
     if np.ma.is_masked(X):
         raise ValueError("X has masked entries")
     try:
         X = np.asarray(X)
+        if X.dtype == object and {np.datetime64, np.timedelta64} & set(map(type, X.flat)):
+            raise TypeError("dates need a column of their own in a DataFrame")
         if X.dtype.kind not in "biufc" or X.dtype.itemsize > 8 or not X.dtype.isnative:
             X = X if X.dtype.kind == "c" else X.astype(np.float64)
     except (TypeError, ValueError, OverflowError) as error:
@@ -69,29 +73,33 @@ def check_finite(X: np.ndarray, weight: np.ndarray | None = None) -> None:
         require(conditions(weight=weight, finite=np.isfinite(X).all(axis=1)), first_bad)
 
 
-def column_names(X: Any) -> tuple[str, ...] | None:
-    """A DataFrame's column names, if they are all text."""
-    names = tuple(getattr(X, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None
-
-
 def as_labels(labels: Any, X: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    labels = np.asarray(labels)
+    given, labels = labels, np.asarray(labels)
     labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
     check_shapes(X, labels=labels)
-    require(conditions(weight=weight, labelled=_are_given(labels)))
+    # In a list of text, NumPy would spell a NaN as a word.
+    cells = np.array(given, object).ravel() if isinstance(given, list | tuple) else labels
+    labelled = _are_given(cells if labels.dtype.kind in "SU" else labels)
+    if np.ma.is_masked(given):
+        labelled &= ~np.ma.getmaskarray(given).ravel()
+    require(conditions(weight=weight, labelled=labelled))
     return labels
 
 
 def _are_given(labels: np.ndarray) -> np.ndarray:
     if labels.dtype.kind != "O":
         return labels == labels
-    return np.array([not (x is None or str(x) == "<NA>" or x != x) for x in labels.tolist()])
+    cells = labels.tolist()
+    return np.array(
+        [not (x is None or x is np.ma.masked or str(x) == "<NA>" or x != x) for x in cells]
+    )
 
 
 def as_weights(sample_weight: Any, X: np.ndarray, method: Method) -> np.ndarray:
     if sample_weight is None:
         return np.ones(len(X))
+    if np.ma.is_masked(sample_weight):
+        raise ValueError("sample_weight has masked entries")
     weight = np.asarray(sample_weight, np.float64)
     check_shapes(X, sample_weight=weight)
     require(conditions(method, weight=weight))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from reflin._api.frames import Reading
 from reflin._core.method import Method
 from reflin._core.state import Projection, State, Status, Trace
 
@@ -39,6 +40,7 @@ class Model:
     feature_names: tuple[str, ...] | None = None
     trace: Any = None
     _projection: Projection | None = None
+    _reading: Reading | None = None
     _states: tuple[State, ...] | None = None  # to continue exactly where the run stopped
 
     def __repr__(self) -> str:
@@ -70,6 +72,7 @@ def model_of(
     multiclass: str,
     states: Sequence[State],
     feature_names: tuple[str, ...] | None,
+    reading: Reading | None = None,
 ) -> Model:
     """Gather the finished runs, which hold NumPy arrays. A run with no answer raises."""
     two = len(classes) == 2
@@ -102,6 +105,7 @@ def model_of(
         feature_names=feature_names,
         trace=traces[0] if two or traces[0] is None else traces,
         _projection=projection,
+        _reading=reading,
         _states=tuple(state._replace(trace=None) for state in states),
         **{
             name: gathered(name)

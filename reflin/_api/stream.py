@@ -3,13 +3,14 @@
 Each block's `Summary` is merged into those before, and the method then fits the summary.
 """
 
+import dataclasses
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import jax
 import numpy as np
 
-from reflin._api import inputs, tasks
+from reflin._api import frames, inputs, tasks
 from reflin._api.model import Model, model_of
 from reflin._api.run import Runner
 from reflin._core.design import Samples
@@ -38,10 +39,11 @@ def fit_stream(method: Method, chunks: Iterable[tuple], *, positive: Any = None)
     inputs.check_method(method)
     if method._needs_rows:
         raise ValueError(method._needs_rows)
+    columns = _Columns()
     with x64():
         numeric = method._cast(np.float64)
         inputs.check_options(numeric)
-        labels, summary = _summarise(_blocks(_checked(chunks, method)))
+        labels, summary = _summarise(_blocks(_checked(chunks, method, columns)))
         classes, codes = inputs.classes_of(labels, summary.means.counts, positive)
         means = Means(*(values[np.argsort(codes)] for values in summary.means))
         X, spare = summarised(summary._replace(means=means), tuning_for(None)), len(summary.root)
@@ -55,7 +57,27 @@ def fit_stream(method: Method, chunks: Iterable[tuple], *, positive: Any = None)
             [None] * tasks.discriminants(len(classes), "ovr"),
             Runner(),
         )
-    return model_of(method, classes, "ovr", states, None)
+    names = columns.feature_names
+    names = names if names and len(set(names)) == len(names) else None
+    return model_of(method, classes, "ovr", states, names, columns.reading)
+
+
+@dataclasses.dataclass
+class _Columns:
+    """Those of the first chunk, which the others must have too."""
+
+    count: int = 0
+    feature_names: tuple[str, ...] | None = None
+    reading: frames.Reading | None = None
+
+    def read(self, chunk: Any) -> np.ndarray:
+        names, X = frames.column_names(chunk), inputs.as_matrix(chunk)
+        if not self.count:
+            self.count, self.feature_names = X.shape[1], names
+            self.reading = frames.reading_of(chunk, names)
+        if (self.count, self.feature_names) != (X.shape[1], names):
+            raise ValueError("its columns are not those of the first chunk")
+        return X
 
 
 class _Summarised(tasks.Rows):
@@ -92,16 +114,13 @@ _summary = compiled(lambda Y: Y.X.scatter(Y).summary())
 _merge = compiled(Summary.merge)
 
 
-def _checked(chunks: Iterable[tuple], method: Method) -> Iterator[Rows]:
-    layout = textual = None
+def _checked(chunks: Iterable[tuple], method: Method, columns: _Columns) -> Iterator[Rows]:
+    textual = None
     for number, (X, labels, *weight) in enumerate(chunks):
         if len(X) == len(labels) == 0:
             continue
         try:
-            names, X = inputs.column_names(X), inputs.as_matrix(X)
-            layout = layout or (X.shape[1], names)
-            if layout != (X.shape[1], names):
-                raise ValueError("its columns are not those of the first chunk")
+            X = columns.read(X)
             if X.shape[1] > MAX_SIDE:
                 raise ValueError(
                     f"a stream holds a d×d matrix, so its limit is {MAX_SIDE:,} features, and "

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from reflin._api.inputs import as_matrix, check_finite, column_names
+from reflin._api.frames import as_in_training
+from reflin._api.inputs import as_matrix, check_finite
 from reflin._api.model import Model
 from reflin._core.state import Projection, State, Status
 from reflin._methods import Fisher
@@ -106,11 +107,7 @@ def _scores(model: Model | State, X: Any) -> Iterator[np.ndarray]:
 
 def _products(model: Any, X: Any, matrix: np.ndarray, centre: Any = None) -> Iterator[np.ndarray]:
     """(X − centre) @ matrix, in blocks that stay small however many classes there are."""
-    names, X = column_names(X), as_matrix(X)
-    if names and isinstance(model, Model) and model.feature_names and names != model.feature_names:
-        if missing := [name for name in model.feature_names if name not in names]:
-            raise ValueError(f"X lacks the model's features {missing}")
-        X = X[:, [names.index(name) for name in model.feature_names]]
+    X = as_matrix(as_in_training(X, model, len(matrix)))
     if X.shape[1] != len(matrix):
         raise ValueError(f"the model has {len(matrix)} features, but X has {X.shape[1]}")
     check_finite(X)

@@ -9,7 +9,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from reflin._api.inputs import check_options
+from reflin._api.frames import Reading
+from reflin._api.inputs import MAX_CLASSES, check_options
 from reflin._api.model import Model
 from reflin._api.tasks import discriminants
 from reflin._core.method import Method
@@ -17,8 +18,9 @@ from reflin._core.state import Projection, Status, Trace
 from reflin._io.atomic import write_text
 from reflin._methods import METHODS
 
-FORMAT, VERSION = "reflin-model", 1
+FORMAT, VERSION = "reflin-model", 2
 MAX_BYTES = 2**30
+MAX_SPARE_CONTAINERS = 2**20  # lists and objects, beyond one for each number
 LABEL_TYPES = {"str": np.dtype(str), "object": np.dtype(object)} | {
     np.dtype(code).name: np.dtype(code) for code in "?bBhHiIqQefd"
 }
@@ -34,13 +36,15 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     options = {f.name: getattr(model.method, f.name) for f in dataclasses.fields(model.method)}
     document = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": _version(model),
         "method": model.method.name,
         "options": options,
         "classes": labels,
         "label_type": label_type,
         "projection": model._projection,
     }
+    if model._reading:
+        document["reading"] = dataclasses.asdict(model._reading)
     for field in dataclasses.fields(model):
         if field.name not in document and not field.name.startswith("_"):
             document[field.name] = getattr(model, field.name)
@@ -54,12 +58,25 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     write_text(Path(path), text)
 
 
+def _version(model: Model) -> int:
+    """The first version whose readers, which skip the keys they do not know, use it rightly."""
+    reading = model._reading or Reading()
+    is_label_last = reading.label in (None, (reading.width or 0) - 1)
+    is_placed = not model.feature_names and (reading.dropped or not is_label_last)
+    needs_2 = [is_placed, reading.levels, reading.seconds, reading.first_index is not None]
+    return 2 if any(needs_2) else 1
+
+
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a model that `save` wrote, in this version of reflin or an earlier one."""
     if os.path.getsize(path) > MAX_BYTES:
         raise ValueError(f"{path} is past the limit of 1 GiB for a model")
+    content = Path(path).read_bytes()
+    # An empty list takes twenty times its text in memory. Every float has a point or an exponent.
+    if sum(map(content.count, b"[{")) - sum(map(content.count, b".e")) > MAX_SPARE_CONTAINERS:
+        raise ValueError(f"{path} is not a reflin model: it holds far more lists than numbers")
     try:
-        document = json.loads(Path(path).read_bytes())
+        document = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is damaged or not a model: it is not JSON ({error})") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
@@ -68,7 +85,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     if isinstance(version, int) and version > VERSION:
         raise ValueError(f"{path} has the newer model format {version}; upgrade reflin to open it")
     try:
-        _require(version == VERSION, "version")
+        _require(version in (1, VERSION), "version")
         return _model(document)
     except KeyError as error:
         raise ValueError(f"{path} is a damaged model: {error} is missing or unknown") from None
@@ -94,6 +111,11 @@ def _plain(value: Any) -> Any:
 
 
 def _model(document: dict[str, Any]) -> Model:
+    labels = document["classes"]
+    _require(len(labels) <= MAX_CLASSES and not any(isinstance(x, list) for x in labels), "classes")
+    _require(
+        len(labels) * max(len(str(x)) for x in labels) < 2**26, "classes"
+    )  # padded in an array
     classes = np.array(document["classes"], LABEL_TYPES[document["label_type"]])
     _require(_plain(classes) == document["classes"], "classes")
     _require(classes.ndim == 1 and 2 <= len(classes) == len(set(classes.tolist())), "classes")
@@ -137,6 +159,7 @@ def _model(document: dict[str, Any]) -> Model:
         _projection=None
         if document["projection"] is None
         else _projection(document["projection"], d),
+        _reading=_reading(document["reading"], d) if "reading" in document else None,
     )
 
 
@@ -161,6 +184,30 @@ def _projection(parts: dict[str, Any], d: int) -> Projection:
     odds_scale = _array(parts, "odds_scale", ())
     _require(not np.isnan(odds_scale), "odds_scale")
     return Projection(centre, directions, odds_scale)
+
+
+def _reading(parts: dict[str, Any], d: int) -> Reading:
+    def texts(values: Any) -> tuple[str, ...]:
+        _require(isinstance(values, list) and all(isinstance(x, str) for x in values), "reading")
+        _require(0 < len(values) == len(set(values)), "reading")
+        return tuple(values)
+
+    def places(values: Any, count: int) -> bool:
+        return all(type(x) is int and 0 <= x < count for x in values)
+
+    reading = Reading(
+        names=None if parts["names"] is None else texts(parts["names"]),
+        levels={int(place): texts(levels) for place, levels in parts["levels"].items()},
+        dropped=tuple(parts["dropped"]),
+        **{name: parts[name] for name in ("seconds", "width", "label", "first_index")},
+    )
+    count = reading.column_count(d)
+    aside = [*reading.dropped, *([] if reading.label is None else [reading.label])]
+    _require(places(reading.levels, count) and places(aside, reading.width or 0), "reading")
+    _require(reading.width in (None, count + len(set(aside))), "reading")
+    _require(reading.names is None or len(reading.names) == count, "reading")
+    _require(type(reading.seconds) is bool and reading.first_index in (None, 0, 1), "reading")
+    return reading
 
 
 def _array(document: dict[str, Any], name: str, shape: tuple, dtype: type = float) -> Any:

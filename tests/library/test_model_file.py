@@ -66,7 +66,7 @@ def test_the_stored_sample_of_version_1_opens_whole():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 2}, "newer model format 2"),
+        ({"version": 3}, "newer model format 3"),
         ({"version": "1"}, "version"),
         ({"format": "other"}, "not a reflin model"),
         ({"weights": [1.0]}, "damaged"),

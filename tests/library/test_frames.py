@@ -1,0 +1,117 @@
+"""Named columns, dates and missing values, as pandas, Arrow and NumPy hand them over."""
+
+import dataclasses
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import reflin
+
+F = reflin.Fisher()
+y = np.arange(20) % 2
+X = np.column_stack([y * 8 + np.arange(20) % 3, 100 * (np.arange(20) % 5)]).astype(float)
+FRAME = pd.DataFrame(X, columns=["a", "b"])
+DAYS = np.datetime64("2024-01-01") + X[:, 0].astype("m8[D]")
+
+
+def dated(unit, days=DAYS):
+    return FRAME.assign(a=days.astype(f"M8[{unit}]"))
+
+
+def reopened(model, folder):
+    reflin.save(model, folder / "model.json")
+    version = json.loads((folder / "model.json").read_bytes())["version"]
+    return reflin.load(folder / "model.json"), version
+
+
+@pytest.mark.parametrize("names", [["a", "b"], [2020, "b"], [2019, 2020], [0, 1]])
+@pytest.mark.parametrize("streamed", [False, True])
+def test_columns_are_matched_by_names_of_any_type(names, streamed, tmp_path):
+    frame = FRAME.set_axis(names, axis=1)
+    chunks = [(frame[:9], y[:9]), (frame[9:], y[9:])]
+    model = reflin.fit_stream(F, chunks) if streamed else reflin.fit(F, frame, y)
+    model, version = reopened(model, tmp_path)
+    assert version == 1
+    for data in (frame[names[::-1]], frame.assign(note="text")[["note", *names]], X):
+        assert reflin.predict(model, data).tolist() == y.tolist()
+
+
+def test_an_arrow_table_keeps_its_names():
+    model = reflin.fit(F, pa.table(FRAME), pa.array(y))
+    assert model.feature_names == ("a", "b")
+    table = pa.table({"note": ["text"] * 20, "b": X[:, 1], "a": X[:, 0].astype(int)})
+    assert reflin.predict(model, table).tolist() == y.tolist()
+
+
+def test_default_names_go_by_order_and_wrong_names_are_refused():
+    named, plain = reflin.fit(F, FRAME, y), reflin.fit(F, pd.DataFrame(X), y)
+    assert plain.feature_names is None
+    assert reflin.predict(named, pd.DataFrame(X)).tolist() == y.tolist()
+    assert reflin.predict(plain, FRAME).tolist() == y.tolist()
+    with pytest.warns(UserWarning, match="taken in order"):
+        reflin.predict(named, FRAME.set_axis([1, 2], axis=1))
+    with pytest.raises(ValueError, match="lacks the model's features"):
+        reflin.predict(named, FRAME.rename(columns={"a": "c"}))
+    with pytest.raises(ValueError, match="two columns named 'a'"):
+        reflin.predict(named, FRAME[["a", "b", "a"]])
+
+
+def test_dates_count_in_seconds_whatever_their_unit(tmp_path):
+    model, version = reopened(reflin.fit(F, dated("ns"), y), tmp_path)
+    assert version == 2
+    seconds = FRAME.assign(a=1704067200 + 86400 * X[:, 0])
+    assert model.weights.tolist() == reflin.fit(F, seconds, y).weights.tolist()
+    for data in (dated("s"), dated("us"), pa.table(dated("ms"))):
+        assert reflin.predict(model, data).tolist() == y.tolist()
+
+
+def test_a_model_with_no_unit_of_time_keeps_its_answers_and_warns():
+    counts = FRAME.assign(a=DAYS.astype("M8[ms]").astype(np.int64))
+    with pytest.warns(UserWarning, match="unit of time"):
+        assert reflin.predict(reflin.fit(F, counts, y), dated("ms")).tolist() == y.tolist()
+
+
+GAP = np.arange(20) == 3
+NAT = np.where(GAP, np.datetime64("NaT", "D"), DAYS)
+
+
+@pytest.mark.parametrize(
+    ("data", "labels", "message"),
+    [
+        (dated("s", NAT), y, "NaN at row 3"),
+        (NAT[:, None], y, "NaN at row 3"),
+        ([[0.5, day] for day in NAT], y, "dates need a column"),
+        (pa.table({"a": pa.array(y, mask=GAP)}), y, "NaN at row 3"),
+        (list(np.ma.masked_equal(X, 0)), y, "masked"),
+        (FRAME.assign(b="text"), y, "column 'b'"),
+        (X, ["no", "yes", "no", np.nan] * 5, "row 3"),
+        (X, ["no", "yes", "no", np.ma.masked] * 5, "row 3"),
+        (X, np.ma.array(y, mask=GAP), "row 3"),
+        (X, NAT, "row 3"),
+    ],
+)
+def test_a_missing_value_is_refused(data, labels, message):
+    with pytest.raises(ValueError, match=message):
+        reflin.fit(F, data, labels)
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pa.table])
+def test_numbered_categories_are_pointed_out(convert):
+    with pytest.warns(UserWarning, match=r"\['b'\].*get_dummies"):
+        reflin.fit(F, convert(FRAME.assign(b=pd.Categorical(X[:, 1].astype(int)))), y)
+
+
+def test_a_saved_model_encodes_text_columns():
+    model = reflin.load(Path(__file__).parents[1] / "formats/model-2-reading.json")
+    frame = pd.DataFrame({"balance": [6, 6], "student": ["No", "Yes"]})
+    encoded = [[1, 0, 6], [0, 1, 6]]
+    plain = dataclasses.replace(model, _reading=None)
+    scores = reflin.decision_function(plain, encoded).tolist()
+    for data in (frame, encoded, pd.DataFrame(encoded, columns=model.feature_names)):
+        assert reflin.decision_function(model, data).tolist() == scores
+    with pytest.raises(ValueError, match="'student': the level 'Maybe' was not in"):
+        reflin.predict(model, frame.assign(student="Maybe"))
