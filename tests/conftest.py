@@ -1,5 +1,4 @@
 import os
-import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +9,11 @@ from reflin._io import cache
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"  # simulated, for the tests of sharding
 # For the tests' own `jit`s, on tiny data. The library's programs name their own level.
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+
+import jax.experimental
+
+if not hasattr(jax, "enable_x64"):  # JAX 0.7
+    jax.enable_x64 = jax.experimental.enable_x64
 
 settings.register_profile(
     "seeded",
@@ -33,8 +37,8 @@ def private_cache_and_no_downloads(monkeypatch, tmp_path):
 def room_for_compiled_code():
     """JAX keeps the tests' own programs, and XLA aborts when Linux's 65,530 maps run out."""
     maps = Path("/proc/self/maps")
-    if "jax" in sys.modules and maps.exists() and maps.read_bytes().count(b"\n") > 25_000:
-        sys.modules["jax"].clear_caches()
+    if maps.exists() and maps.read_bytes().count(b"\n") > 25_000:
+        jax.clear_caches()
 
 
 @pytest.fixture(scope="session")

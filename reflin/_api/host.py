@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import jax
@@ -14,8 +15,9 @@ from reflin._core.conditions import conditions, require
 from reflin._core.method import Method
 from reflin._core.numerics import x64
 from reflin._core.state import State, Status
-from reflin._designs.choice import in_quickest_type
+from reflin._designs.choice import has_exact_scatter, in_quickest_type
 from reflin._designs.compile import device_of
+from reflin._designs.threads import one_blas_thread
 
 
 def fit(
@@ -70,11 +72,13 @@ def fit(
     X = in_quickest_type(X)
     inputs.check_finite(X)
 
-    with x64(), jax.default_device(devices[0]):
+    threads = nullcontext() if method._sequential else one_blas_thread(min(X.shape))
+    with x64(), jax.default_device(devices[0]), threads:
         numeric = inputs.fitted_to(method._cast(np.float64), weight, len(classes))
         inputs.check_options(numeric)
         starts = _starts(start, classes, multiclass, names, X.shape[1])
-        rows = tasks.Rows(X, codes, weight, devices, backend)
+        fractions = method._direct and backend == "tuned" and has_exact_scatter(X)
+        rows = tasks.Rows(X, codes, weight, devices, backend, fractions=fractions)
         runner = Runner(max_steps, trace, progress or (lambda _: None))
         in_pairs = len(classes) > 2 and multiclass == "ovo"
         fit_each = tasks.one_against_one if in_pairs else tasks.one_against_rest

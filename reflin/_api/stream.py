@@ -21,6 +21,7 @@ from reflin._designs.choice import design, tuning_for
 from reflin._designs.compile import compiled, device_of
 from reflin._designs.factorise import MAX_SIDE
 from reflin._designs.summarised import summarised
+from reflin._designs.threads import one_blas_thread
 from reflin._linalg.summary import Summary
 
 BLOCK_BYTES = 2**25
@@ -40,7 +41,7 @@ def fit_stream(method: Method, chunks: Iterable[tuple], *, positive: Any = None)
     if method._needs_rows:
         raise ValueError(method._needs_rows)
     columns = _Columns()
-    with x64():
+    with x64(), one_blas_thread():
         numeric = method._cast(np.float64)
         inputs.check_options(numeric)
         labels, summary = _summarise(_blocks(_checked(chunks, method, columns)))

@@ -29,6 +29,7 @@ class Rows:
     weight: np.ndarray
     devices: list[Any]
     backend: str = "tuned"
+    fractions: bool = dataclasses.field(default=False, kw_only=True)  # X is pixels over 255
 
     @property
     def classes(self) -> int:
@@ -59,7 +60,7 @@ class Rows:
         else:
             put = jax.device_put if self.backend == "dense" else in_place.put
             arrays = put(X), *jax.device_put((t, weight))
-        X = design(arrays[0], np.dtype(np.float64), self.backend)
+        X = design(arrays[0], np.dtype(np.float64), self.backend, self.fractions)
         X = dataclasses.replace(X, width=np.int64(d)) if filled_up else X
         return Samples(X, *arrays[1:], unweighted=is_mask(self.weight))
 
@@ -145,7 +146,7 @@ def _for_rows(method: Method, rows: np.ndarray, Y: Samples) -> Method:
     return method._changed(method._per_row, lambda _, values: values[np.resize(rows, len(Y.t))])
 
 
-def _class_scatters(data: Rows, members: list[np.ndarray]) -> list[jax.Array]:
+def _class_scatters(data: Rows, members: list[np.ndarray]) -> list[Any]:
     """Each class's share of S_w, which is the same in every pair that it joins."""
     if data.backend == "dense" or len(members) * data.X.shape[1] ** 2 > MAX_SHARED_SCATTER_ENTRIES:
         return []
@@ -158,6 +159,7 @@ def _class_scatters(data: Rows, members: list[np.ndarray]) -> list[jax.Array]:
 
 
 @compiled
-def _scatter(Y: Samples) -> tuple[jax.Array, jax.Array]:
+def _scatter(Y: Samples) -> tuple[Any, jax.Array]:
     A = Y.X.total_scatter(Y)
-    return Y.X.products(A) * A.units.scale[None] * A.units.scale[:, None], A.units.scale
+    S, scale = Y.X.products(A), A.units.scale
+    return S * scale[None] * scale[:, None] if isinstance(S, jax.Array) else S, scale

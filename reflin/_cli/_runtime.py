@@ -1,5 +1,6 @@
 """What surrounds a fit on the command line: the device, the compile cache, a clock and a bar."""
 
+import functools
 import glob
 import re
 import sys
@@ -109,24 +110,31 @@ class Times:
     run_seconds: float = 0.0
 
 
-@contextmanager
-def clock() -> Iterator[Times]:
-    """Split the wall time inside into JAX's tracing and compiling, and the rest."""
+@functools.cache
+def _open_clocks() -> list[list[tuple[float, float]]]:
+    """Each is told when JAX compiled. One listener serves all, since JAX 0.7 can remove none."""
     from jax import monitoring
 
-    spans: list[tuple[float, float]] = []
+    clocks: list[list[tuple[float, float]]] = []
 
     def listen(event: str, duration_secs: float, **kwargs: Any) -> None:
-        if event.startswith("/jax/core/compile/"):
+        for spans in clocks if event.startswith("/jax/core/compile/") else ():
             now = time.perf_counter()
             spans.append((now - duration_secs, now))
 
-    times, began = Times(), time.perf_counter()
     monitoring.register_event_duration_secs_listener(listen)
+    return clocks
+
+
+@contextmanager
+def clock() -> Iterator[Times]:
+    """Split the wall time inside into JAX's tracing and compiling, and the rest."""
+    _open_clocks().append([])
+    times, began = Times(), time.perf_counter()
     try:
         yield times
     finally:
-        monitoring.unregister_event_duration_listener(listen)
+        spans = _open_clocks().pop()
     covered = began
     for start, end in sorted(spans):  # a trace inside another must not count twice
         times.compile_seconds += max(0.0, end - max(start, covered))

@@ -12,9 +12,8 @@ from jax.typing import DTypeLike
 
 from reflin._core.design import Design, Rule, Samples, static
 from reflin._core.numerics import differentiated_as, dot
-from reflin._designs import factorise, gpu, in_place, sweeps
+from reflin._designs import cpu_sweep, factorise, gpu, in_place, sweeps
 from reflin._designs.centred import Centred
-from reflin._designs.compile import one_kernel
 from reflin._designs.dense import Dense
 from reflin._designs.gram import JumpingGram, Products, row_products
 from reflin._linalg.factor import Factor
@@ -45,7 +44,7 @@ class Blocks(Dense):
     """X is an array, or one shared in place."""
 
     tuning: Tuning = static(CPU)
-    scatters: tuple[Array, ...] | None = None  # of each class, if other tasks share them
+    scatters: tuple[Any, ...] | None = None  # of each class, if other tasks share them
     width: Any = dataclasses.field(default=None, kw_only=True)  # if the later columns are padding
 
     @property
@@ -121,8 +120,8 @@ class Blocks(Dense):
     def factor(self, A: Centred) -> Factor:
         return factorise.quickly(A, self.tuning.small_work)
 
-    def products(self, A: Centred) -> Array:
-        """AᵀA, without the ridge's rows."""
+    def products(self, A: Centred) -> Any:
+        """AᵀA, without the ridge's rows; or S_w as a `WholeScatter`."""
         return self._symmetric_product(A, A.rows, self.dtype)
 
     @property
@@ -152,7 +151,7 @@ class Blocks(Dense):
         return jnp.triu(upper) + jnp.triu(upper, 1).T
 
     def _sweep_on_cpu(self, rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Array]:
-        return one_kernel(sweeps.row_by_row, self.shape[1])(rule, Y, a, order)
+        return cpu_sweep.sweep(rule, Y, a, order)
 
     def _on_each_device(self, function: Callable[["Blocks", Any], Any], columns: Any) -> Any:
         return function(self, columns)

@@ -32,7 +32,7 @@ class Centred:
     centres: Means | None  # the means, unless the rows are centred already
     units: Units
     ridge_root: Array | None = None
-    known: tuple[Array, ...] | None = None  # each class's scatter, if that was worked out before
+    known: tuple[Any, ...] | None = None  # each class's scatter, if that was worked out before
     unweighted: bool = static(False)
 
     @property
@@ -72,7 +72,9 @@ class Centred:
         return dataclasses.replace(self, units=units, ridge_root=ridge_root)
 
     def reweighted(self, factors: Array) -> Self:
-        known = self.known and tuple(S * factors[k] for k, S in enumerate(self.known))
+        known = self.known and tuple(
+            getattr(S, "matrix", S) * factors[k] for k, S in enumerate(self.known)
+        )
         weight = self.weight * factors[self.groups]
         return dataclasses.replace(self, weight=weight, known=known, unweighted=False)
 
@@ -101,7 +103,7 @@ class Centred:
 
 
 def centre(X: Any, weight: Array, groups: Any, classes: int, unweighted: bool) -> Centred:
-    """Centre each row on the mean of its group."""
+    """Centre each row on the mean of its group. Group −1 is group 0."""
     groups, means, units = _moments(X, weight, groups, classes=classes, unweighted=unweighted)
     return Centred(X, weight, groups, means, means, units, unweighted=unweighted)
 
@@ -116,7 +118,7 @@ def of_each_row(values: Array, groups: Array) -> Array:
 def _moments(
     X: Any, weight: Array, groups: Array, classes: int, unweighted: bool
 ) -> tuple[Array, Means, Units]:
-    groups = jnp.where(weight > 0, groups, 0).astype(jnp.int32)
+    groups = jnp.where((weight > 0) & (groups > 0), groups, 0).astype(jnp.int32)
 
     def count_and_heaviest(k: Array) -> tuple[Array, Array]:
         members = jnp.where(groups == k, weight, 0)

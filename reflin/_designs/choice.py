@@ -7,7 +7,7 @@ import numpy as np
 from reflin._core.numerics import platform
 from reflin._designs.blocks import ACCELERATOR, CPU, Blocks, Tuning
 from reflin._designs.dense import Dense
-from reflin._designs.pixels import ManyPixels, Pixels
+from reflin._designs.pixels import Fractions, ManyPixels, Pixels, are_fractions
 from reflin._designs.sharded import Sharded, ShardedPixels, row_sharding
 
 BACKENDS = ("tuned", "dense")
@@ -15,7 +15,7 @@ SMALL_ENTRIES = 2**15  # data so small takes far longer to compile for than to f
 MAX_KERNEL_PIXELS = 1024  # in a row
 
 
-def design(X: Any, dtype: Any, backend: str = "tuned") -> Dense:
+def design(X: Any, dtype: Any, backend: str = "tuned", fractions: bool = False) -> Dense:
     if backend not in BACKENDS:
         raise ValueError(f"backend must be one of {BACKENDS}, not {backend!r}")
     if backend == "dense":
@@ -27,7 +27,14 @@ def design(X: Any, dtype: Any, backend: str = "tuned") -> Dense:
     many = n > tuning.kernel_rows and n * d >= tuning.kernel_entries
     if pixels and many and tuning.cpu and d <= MAX_KERNEL_PIXELS:
         return ManyPixels(X, dtype, tuning)
-    return (Pixels if pixels else Blocks)(X, dtype, tuning)
+    return (Pixels if pixels else Fractions if fractions else Blocks)(X, dtype, tuning)
+
+
+def has_exact_scatter(X: Any) -> bool:
+    """Whether the host's X is pixels over 255, and large enough on a CPU for that to count."""
+    n, d = X.shape
+    large = n > d and n * d > SMALL_ENTRIES and n * d * d > CPU.small_work
+    return large and platform() == "cpu" and are_fractions(X)
 
 
 def tuning_for(X: Any) -> Tuning:

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 from jax.experimental.xla_metadata import set_xla_metadata
 
-from reflin._core.numerics import only_if
+from reflin._core.numerics import only_if, platform
 
 # Beyond this XLA splits an operation over threads or hands it to a library, and then it cannot be
 # part of one kernel. Rows so long hide the cost of dispatch anyway.
@@ -47,13 +47,16 @@ def compiled(
         leaves, structure = jax.tree.flatten((arguments, static))
         # Only an outermost `jit` may have options. Inside one, even a new array is traced.
         traced = any(isinstance(leaf, jax.core.Tracer) for leaf in [*leaves, jax.device_put(0)])
-        tuning: Options = ()
-        if not traced and device_of(*leaves).platform == "cpu":
-            tuning = _cpu_options(leaves, repeats(*arguments))
+        device = device_of(*leaves)
+        on_cpu = not traced and device.platform == "cpu"
+        tuning = _cpu_options(leaves, repeats(*arguments)) if on_cpu else ()
         kinds = tuple((np.shape(leaf), getattr(leaf, "dtype", None)) for leaf in leaves)
         fixed = tuple(static[name] for name in static if name in options.get("static_argnames", ()))
         program = _program(function, tuple(options.items()), tuning, (structure, kinds, fixed))
-        return program(*arguments, **static)
+        if traced or device.platform == platform():
+            return program(*arguments, **static)
+        with jax.default_device(device):  # ε and the choice of kernel follow it
+            return program(*arguments, **static)
 
     return call
 

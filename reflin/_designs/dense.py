@@ -106,11 +106,11 @@ class Dense(Design):
         return Gram(self, gram)
 
     def scatter(self, Y: Samples) -> Centred:
-        return centre(self, Y.weight, Y.labels, Y.classes or 2, Y.unweighted)
+        return centre(self, Y.weight, Y.t, Y.classes or 2, Y.unweighted)
 
     def total_scatter(self, Y: Samples) -> Centred:
         """About the overall mean: all in the first of two groups, to share Fisher's programs."""
-        return centre(self, Y.weight, np.zeros(len(Y.t), bool), 2, Y.unweighted)
+        return centre(self, Y.weight, np.zeros(len(Y.t), Y.t.dtype), 2, Y.unweighted)
 
     def sums_about(
         self, origins: Array, groups: Array, weight: Array, unweighted: bool

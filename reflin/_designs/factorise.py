@@ -12,9 +12,11 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from reflin._core.numerics import dot, epsilon, root
+from reflin._designs import whole
 from reflin._designs.centred import Centred
 from reflin._designs.compile import branch, compiled
-from reflin._linalg.factor import Factor, condition_of, factor_of, from_rows, gram_schmidt
+from reflin._designs.whole import WholeScatter
+from reflin._linalg.factor import Factor, Units, condition_of, factor_of, from_rows, gram_schmidt
 from reflin._linalg.lapack import cholesky, solve_triangular, triangle
 
 SMALL_WORK = 2**24  # below this many operations the accurate route costs nothing
@@ -39,10 +41,15 @@ def quickly(A: Centred, small_work: int) -> Factor:
     rows, d = _check_size(A)
     if rows <= d or rows * d * d <= small_work or d <= FEW_DOUBTFUL:
         return accurately(A)
-    S, pivots, doubtful = _scatter_and_pivots(A)
-    few = not isinstance(doubtful, jax.core.Tracer) and int(doubtful) <= FEW_DOUBTFUL
-    k = FEW_DOUBTFUL if few else min(MANY_DOUBTFUL, d - 1)
-    factor, trusted = _from_scatter(A, S, pivots, k)
+    S, exact, pivots, doubtful = _scatter_and_pivots(A)
+    known = not isinstance(doubtful, jax.core.Tracer)
+    k = min(MANY_DOUBTFUL, d - 1)
+    if known and exact is not None:
+        factor, trusted = _from_scatter(A.units, S, pivots, exact, k=k)
+        if trusted:
+            return factor
+    few = known and int(doubtful) <= FEW_DOUBTFUL
+    factor, trusted = _from_scatter(A.units, S, pivots, A, k=FEW_DOUBTFUL if few else k)
     return branch(trusted, lambda: factor, lambda: accurately(A))
 
 
@@ -71,10 +78,20 @@ def _compressed(A: Centred) -> Array:
 
 
 @compiled
-def _scatter_and_pivots(A: Centred) -> tuple[Array, Array, Array]:
-    """AᵀA; the share of each column that no larger ones explain; and how many shares are small."""
-    scale = A.units.scale
-    S = A.X.products(A) if A.known is None else sum(A.known) / scale[None] / scale[:, None]
+def _scatter_and_pivots(A: Centred) -> tuple[Array, WholeScatter | None, Array, Array]:
+    """AᵀA, and its exact form if that can serve for the rows.
+
+    Also the share of each column that no larger ones explain, and how many shares are small.
+    """
+    scale, exact = A.units.scale, None
+    parts = A.known or (A.X.products(A),)
+    if isinstance(parts[0], WholeScatter):
+        exact = functools.reduce(WholeScatter.joined, parts)
+        S = exact.matrix / scale[None] / scale[:, None]
+        fits = A.X.shape[0] <= whole.MAX_ROWS and sum(exact.sums.shape) <= whole.MAX_SIDE
+        exact = exact if fits and A.X.tuning.cpu and A.ridge_root is None else None
+    else:
+        S = sum(parts) / scale[None] / scale[:, None] if A.known else parts[0]
     S = S if A.ridge_root is None else S + jnp.diag(A.ridge_diagonal**2)
     norms = root(jnp.diag(S))
     order, sizes = jnp.argsort(-norms * scale), jnp.where(norms > 0, norms, 1)
@@ -82,30 +99,39 @@ def _scatter_and_pivots(A: Centred) -> tuple[Array, Array, Array]:
     shifted = S / jnp.outer(sizes, sizes) + epsilon(S) ** 0.75 * jnp.eye(len(S), dtype=S.dtype)
     pivots = jnp.diag(cholesky(lax.stop_gradient(shifted)[order][:, order]))[jnp.argsort(order)]
     pivots = jnp.where(norms > 0, pivots, 2)
-    return S, pivots, jnp.sum(pivots < DOUBTFUL_PIVOT)
+    return S, exact, pivots, jnp.sum(pivots < DOUBTFUL_PIVOT)
 
 
-@functools.partial(compiled, static_argnums=3)
-def _from_scatter(A: Centred, S: Array, pivots: Array, k: int) -> tuple[Factor, Array]:
+@functools.partial(compiled, static_argnames="k")
+def _from_scatter(
+    units: Units, S: Array, pivots: Array, source: Centred | WholeScatter, k: int
+) -> tuple[Factor, Array]:
     """The quick route, with k doubtful columns; and whether it may be trusted."""
-    norms, (scale, tolerance, _) = root(jnp.diag(S)), A.units
+    norms, (scale, tolerance, _) = root(jnp.diag(S)), units
     doubtful, sure = jnp.split(jnp.argsort(pivots).astype(jnp.int32), [k])
     varies = norms[sure] > 0
     R = cholesky(S[sure][:, sure] + jnp.diag((~varies).astype(S.dtype)))
     P = solve_triangular(R, S[sure][:, doubtful], transposed=True)
 
-    # What is left of the doubtful columns comes from the rows, and so does a correction to P.
+    # What is left of the doubtful columns comes from the source, and so does a correction to P.
     N = jnp.concatenate([jnp.eye(k, dtype=S.dtype), -solve_triangular(R, P)])
     N = N[jnp.argsort(jnp.concatenate([doubtful, sure]))]
-    left, overlap = _residuals(A, N)
-    correction = solve_triangular(R, overlap[sure], transposed=True)
-    P += correction
-    noise = tolerance * _lengths(N * norms[:, None]) + 2 * _lengths(correction)
+    noise = tolerance * _lengths(N * norms[:, None])
+
+    def in_sure(overlap: Array) -> Array:
+        return solve_triangular(R, overlap[sure], transposed=True)
+
+    if isinstance(source, WholeScatter):
+        left, correction, sound = source.residuals(N, scale, noise, in_sure)
+    else:
+        left, overlap = _residuals(source, N)
+        correction, sound = in_sure(overlap), jnp.bool_(True)
+    P, noise = P + correction, noise + 2 * _lengths(correction)
     taken, alive, R_left, rest = gram_schmidt(left, noise, scale[doubtful])
 
     is_taken = jnp.any(alive[:, None] & (taken[:, None] == jnp.arange(k)[None]), axis=0)
     factor = factor_of(
-        A.units,
+        units,
         norms,
         basis=jnp.concatenate([sure, doubtful[taken]]),
         alive=jnp.concatenate([varies, alive]),
@@ -118,7 +144,7 @@ def _from_scatter(A: Centred, S: Array, pivots: Array, k: int) -> tuple[Factor, 
     trusted = (condition_of(R, jnp.where(varies, norms[sure], 1)) <= limit) & ~jnp.any(
         too_small & (factor.B[:, doubtful] != 0)
     )
-    return factor._replace(needs_refining=factor.condition > limit), trusted
+    return factor._replace(needs_refining=factor.condition > limit), trusted & sound
 
 
 def _residuals(A: Centred, N: Array) -> tuple[Array, Array]:

@@ -1,20 +1,22 @@
 """uint8 rows in float64: their sums are exact in narrower, quicker types."""
 
 import dataclasses
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+import numpy as np
+from jax import Array
 from jax.typing import DTypeLike
 
-from reflin._core.design import Design, Rule, Samples
+from reflin._core.design import Design
 from reflin._core.numerics import dot, per_class
-from reflin._designs import pixel_kernels
+from reflin._designs import in_place, pixel_kernels
 from reflin._designs.blocks import SCATTER_ROWS, Blocks
 from reflin._designs.centred import Centred
 from reflin._designs.compile import compiled, cpu_multiplies_bfloat16
 from reflin._designs.gram import Products, row_products
+from reflin._designs.whole import WholeScatter
 
 # Pixels less 128 have products up to 2¹⁴, so 2¹⁰ of them add up exactly in float32.
 SHIFT = 128
@@ -23,24 +25,25 @@ SHIFT = 128
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Pixels(Blocks):
-    def products(self, A: Centred) -> Array:
+    levels: ClassVar[int] = 1  # X times this is the pixels
+
+    def products(self, A: Centred) -> Array | WholeScatter:
         """The scatter from exact integer sums, at the speed of float32."""
         if not A.unweighted:
             return super().products(A)
 
         def shifted(block: Any, _: Array, weight: Array) -> Array:
-            pixels = jnp.where(weight[:, None] > 0, block.X, SHIFT)
+            pixels = block.X if self.levels == 1 else jnp.round(block.X * self.levels)
+            pixels = jnp.where(weight[:, None] > 0, pixels.astype(jnp.uint8), SHIFT)
             return (pixels ^ SHIFT).view(jnp.int8)  # less 128, in one byte
 
         products = self._symmetric_product(A, shifted, self._narrow)
         counts = A.means.counts[:, None]
-        means = A.means.origins - SHIFT + A.means.offsets
-        # Moving to the integer nearest each mean is exact, and leaves nothing large to cancel.
+        means = A.means.origins * self.levels - SHIFT + A.means.offsets * self.levels
         sums, nearest = jnp.round(counts * means), jnp.round(means)
         rest = sums - counts * nearest
         about_nearest = products - dot(sums.T, nearest) - dot(nearest.T, rest)
-        scatter = about_nearest - dot(rest.T, rest / jnp.maximum(counts, 1))
-        return scatter / jnp.outer(A.units.scale, A.units.scale)
+        return WholeScatter(about_nearest, rest, A.means.counts, jnp.asarray(1 / self.levels))
 
     def among(self, block: Any) -> Array:
         """In bytes, which an accelerator's matrix units multiply exactly."""
@@ -63,20 +66,31 @@ class Pixels(Blocks):
             return jnp.int8
         return jnp.bfloat16 if cpu_multiplies_bfloat16() else jnp.float32
 
-    def _sweep_on_cpu(self, rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Array]:
-        """Whole numbers multiply and add faster as integers, with the same bits while they fit."""
-        (n, d), kernel = self.shape, super()._sweep_on_cpu
-        if rule.increment is None:
-            return kernel(rule, Y, a, order)
 
-        def in_integers() -> tuple[Array, Array]:
-            end, amounts = kernel(rule, Y, a.astype(jnp.int64), order)
-            return end.astype(a.dtype), amounts
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Fractions(Pixels):
+    """Pixels over 255 in float64, as most people hold images. Only the scatter reads them so."""
 
-        numbers = jnp.append(a, rule.increment)
-        largest = jnp.abs(a).max() + 255 * n * rule.increment
-        whole = jnp.all(numbers == jnp.round(numbers)) & (largest * 255 * (d + 1) < 2.0**53)
-        return lax.cond(whole, in_integers, lambda: kernel(rule, Y, a, order))
+    levels: ClassVar[int] = 255
+    among, gram = Blocks.among, Blocks.gram
+
+
+def are_fractions(X: Any) -> bool:
+    """Whether X is pixels over 255, to one rounding. A glance spares most data the reading."""
+    if not isinstance(X, np.ndarray) or X.dtype != np.float64 or _misses(X[:: len(X) // 8 + 1]):
+        return False
+    return not _all_misses(Blocks(in_place.put(X), X.dtype))
+
+
+def _misses(x: Any) -> Any:
+    pixels = (x.clip(0, 1) * 255).round()
+    return (abs(x - pixels / 255) > pixels * (2.0**-52 / 255)).sum()
+
+
+@compiled
+def _all_misses(X: Blocks) -> Array:
+    return X.sum(lambda block: _misses(block.x))
 
 
 @jax.tree_util.register_dataclass
