@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from reflin._api import frames, inputs, tasks
+from reflin._api import frames, inputs, narrowing, tasks
 from reflin._api.model import Model, model_of
 from reflin._api.run import Runner
 from reflin._core.conditions import conditions, require
@@ -35,6 +35,7 @@ def fit(
     devices: Sequence[Any] | None = None,
     progress: Callable[[float], object] | None = None,
     backend: str = "tuned",
+    dtype: Any = "float64",
 ) -> Model:
     """Fit a method to labelled samples. Look at the model's `status` to see how the run ended.
 
@@ -52,12 +53,14 @@ def fit(
         feature_names: by default a DataFrame's columns.
         devices: JAX devices. They share the rows, or the classes of a single-sample method.
         progress: called with the share of the work that is done.
-        backend: "dense" is the plain reference, which holds X whole in float64 on one device.
+        backend: "dense" is the plain reference, which holds X whole in floats on one device.
+        dtype: of the computation. "float32" is for devices on which float64 is slow.
     """
     inputs.check_method(method)
     inputs.check_max_steps(max_steps)
     if multiclass not in ("ovr", "ovo"):
         raise ValueError(f'multiclass must be "ovr" or "ovo", not {multiclass!r}')
+    dtype = narrowing.as_dtype(dtype)
     names = frames.column_names(X) if feature_names is None else tuple(map(str, feature_names))
     reading = frames.reading_of(X, names)
     devices, X = list(devices or [device_of(X)]), inputs.as_matrix(X)
@@ -74,16 +77,18 @@ def fit(
 
     threads = nullcontext() if method._sequential else one_blas_thread(min(X.shape))
     with x64(), jax.default_device(devices[0]), threads:
-        numeric = inputs.fitted_to(method._cast(np.float64), weight, len(classes))
+        narrowing.check_range(X, weight, dtype)
+        numeric = inputs.fitted_to(method._cast(dtype), weight, len(classes))
         inputs.check_options(numeric)
         starts = _starts(start, classes, multiclass, names, X.shape[1])
-        fractions = method._direct and backend == "tuned" and has_exact_scatter(X)
-        rows = tasks.Rows(X, codes, weight, devices, backend, fractions=fractions)
+        held = narrowing.narrowed(X, dtype)
+        fractions = method._direct and backend == "tuned" and has_exact_scatter(held)
+        rows = tasks.Rows(held, codes, weight, devices, backend, fractions=fractions, dtype=dtype)
         runner = Runner(max_steps, trace, progress or (lambda _: None))
         in_pairs = len(classes) > 2 and multiclass == "ovo"
         fit_each = tasks.one_against_one if in_pairs else tasks.one_against_rest
-        states = fit_each(numeric, rows, starts, runner)
-    return model_of(method, classes, multiclass, states, names, reading)
+        states = narrowing.of_the_given_data(fit_each(numeric, rows, starts, runner), X, dtype)
+        return model_of(method, classes, multiclass, states, names, reading)
 
 
 def _starts(

@@ -5,17 +5,19 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import numpy as np
 
 from reflin._api.frames import Reading
 from reflin._core.method import Method
+from reflin._core.numerics import precision
 from reflin._core.state import Projection, State, Status, Trace
 
-WARNING_CONDITION = 1e6
+WARNING_SHARE = 6 / 16  # of the digits
 
 
 class ConditioningWarning(UserWarning):
-    """The features are so nearly dependent that the weights have lost six digits or more."""
+    """The features are so nearly dependent that the weights have lost 6 of 16 digits, or more."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -87,14 +89,14 @@ def model_of(
         values = [getattr(state, name) for state in states]
         if values[0] is None:
             return None
-        stacked = np.stack(values)
+        stacked = _widened(np.stack(values))
         return stacked if not two else stacked[0] if stacked.ndim > 1 else stacked[0].item()
 
     condition = gathered("condition")
-    _warn_of_lost_digits(condition, gathered("_loss"))
+    _warn_of_lost_digits(condition, gathered("_loss"), states[0].a.dtype)
     projection = None
     if isinstance(view := states[0]._carried, Projection) and (two or multiclass == "ovr"):
-        projection = view._replace(odds_scale=float(view.odds_scale))
+        projection = jax.tree.map(_widened, view)._replace(odds_scale=float(view.odds_scale))
     traces: tuple[Trace | None, ...] = tuple(state.trace for state in states)
     return Model(
         method=method,
@@ -114,17 +116,24 @@ def model_of(
     )
 
 
-def _warn_of_lost_digits(condition: Any, loss: Any) -> None:
-    if condition is not None and np.max(condition) > WARNING_CONDITION:
+def _widened(values: Any) -> Any:
+    return values.astype(float) if values.dtype == np.float32 else values
+
+
+def _warn_of_lost_digits(condition: Any, loss: Any, dtype: Any) -> None:
+    digits = round(-np.log10(precision(dtype).epsilon))
+    limit = 10 ** (WARNING_SHARE * digits)
+    if condition is not None and np.max(condition) > limit:
         message = (
             f"the features are nearly dependent (condition number {np.max(condition):.0e}), which "
-            f"has cost the weights at least {np.log10(np.max(condition)):.0f} of their 16 digits"
+            f"has cost the weights at least {np.log10(np.max(condition)):.0f} of their "
+            f"{digits} digits"
         )
-    elif loss is not None and np.max(loss) > WARNING_CONDITION:
+    elif loss is not None and np.max(loss) > limit:
         message = (
-            f"the fit may have lost {min(16, np.log10(np.max(loss))):.0f} of its 16 digits: a "
-            "ridge or shrinkage is too small for dependent features, or a feature that is constant "
-            "within classes has values far larger than its smallest step"
+            f"the fit may have lost {min(digits, np.log10(np.max(loss))):.0f} of its {digits} "
+            "digits: a ridge or shrinkage is too small for dependent features, or a feature that "
+            "is constant within classes has values far larger than its smallest step"
         )
     else:
         return

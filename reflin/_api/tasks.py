@@ -12,6 +12,7 @@ from reflin._api.inputs import is_mask
 from reflin._api.run import Runner, Task
 from reflin._core.design import Samples
 from reflin._core.method import Method
+from reflin._core.numerics import precision
 from reflin._core.state import State
 from reflin._designs import in_place
 from reflin._designs.choice import SMALL_ENTRIES, design, padded_columns, padded_rows
@@ -30,6 +31,7 @@ class Rows:
     devices: list[Any]
     backend: str = "tuned"
     fractions: bool = dataclasses.field(default=False, kw_only=True)  # X is pixels over 255
+    dtype: Any = dataclasses.field(default=np.dtype(np.float64), kw_only=True)
 
     @property
     def classes(self) -> int:
@@ -46,7 +48,7 @@ class Rows:
 
     def placed(self, t: np.ndarray, rows: np.ndarray, size: int, devices: list[Any]) -> Samples:
         """These rows, filled up to this size with absent ones. The default device is the first."""
-        X, weight = self.X, self.weight
+        X, t, weight = self.X, t.astype(self.dtype), self.weight.astype(self.dtype)
         if not size == len(rows) == len(X):
             filled = np.resize(rows, size)
             X, t = X[filled], t[filled]
@@ -60,7 +62,7 @@ class Rows:
         else:
             put = jax.device_put if self.backend == "dense" else in_place.put
             arrays = put(X), *jax.device_put((t, weight))
-        X = design(arrays[0], np.dtype(np.float64), self.backend, self.fractions)
+        X = design(arrays[0], self.dtype, self.backend, self.fractions)
         X = dataclasses.replace(X, width=np.int64(d)) if filled_up else X
         return Samples(X, *arrays[1:], unweighted=is_mask(self.weight))
 
@@ -87,7 +89,7 @@ def one_against_rest(method: Method, data: Rows, starts: Sequence, runner: Runne
 
     def task(k: int) -> Task:
         own, Y, prepared, _ = shared[k % len(shared)]
-        t = _signs(np.resize(data.codes, len(Y.t)), k)
+        t = _signs(np.resize(data.codes, len(Y.t)), k).astype(Y.t.dtype)
         t = jax.device_put(t, Y.t.sharding if len(groups[0]) > 1 else None)
         return Task(own, Y.replace(t=t), prepared, starts[k])
 
@@ -155,7 +157,8 @@ def _class_scatters(data: Rows, members: list[np.ndarray]) -> list[Any]:
         *(_scatter(data.placed(t, rows, size, data.devices)) for rows in members), strict=True
     )
     # In the data's own units squares may overflow or vanish, and then each pair must go alone.
-    return list(scatters) if np.min(scales) > 1e-100 and np.max(scales) < 1e100 else []
+    limit = precision(data.dtype).range.max ** (1 / 3)
+    return list(scatters) if np.min(scales) > 1 / limit and np.max(scales) < limit else []
 
 
 @compiled

@@ -29,6 +29,13 @@ backend_option = click.option(
     show_default=True,
     help="dense is the plain, slower reference.",
 )
+dtype_option = click.option(
+    "--dtype",
+    type=click.Choice(["float64", "float32"]),
+    default="float64",
+    show_default=True,
+    help="float32 is less accurate, and is for devices on which float64 is slow.",
+)
 device_option = click.option(
     "--device", help="cpu, gpu or tpu; gpu:1 is the second GPU, and gpu:all every one."
 )

@@ -30,6 +30,7 @@ from reflin._cli import _figures, _options, _output, _runtime, _training
 @_training.multiclass_option
 @_training.device_option
 @_training.backend_option
+@_training.dtype_option
 @_training.trace_option
 @_figures.plot_option
 @_options.json_option
@@ -42,6 +43,7 @@ def command(
     multiclass: str,
     device: str | None,
     backend: str,
+    dtype: str,
     trace: bool,
     plot_file: Path | None,
     as_json: bool,
@@ -78,6 +80,7 @@ def command(
             trace=trace or plot_file is not None,
             devices=devices,
             backend=backend,
+            dtype=dtype,
         )
         models.append(model)
         results.append(result | {"test_errors": _training.count_errors(model, *test)})

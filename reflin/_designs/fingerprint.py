@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array, lax
 
 from reflin._core.design import Samples
+from reflin._core.numerics import precision
 
 
 def fingerprint(method: Any, Y: Samples) -> Array:
@@ -24,6 +25,9 @@ def _digest(values: Array) -> Array:
     """Of the bits along the last axis, and of their order."""
     if values.dtype.itemsize < 4:
         values = values.astype(jnp.float32)
+    elif values.dtype == np.float64 and precision(values.dtype).range.bits == 32:
+        high = values.astype(jnp.float32)  # a TPU's pair of floats has no bits as a whole
+        values = jnp.concatenate([high, (values - high).astype(jnp.float32)], axis=-1)
     words = lax.bitcast_convert_type(values, jnp.uint32).reshape(*values.shape[:-1], -1)
     places = lax.broadcasted_iota(jnp.uint32, words.shape, words.ndim - 1)
     return _mix(words ^ _mix(places + 1)).sum(axis=-1, dtype=jnp.uint32)
