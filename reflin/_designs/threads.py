@@ -3,27 +3,22 @@
 import functools
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 MAX_COLUMNS = 2048  # wider factorisations are long enough to gain from threads
 
-_lock = threading.Lock()
-_limits: list[Any] = []  # one for each fit under way; the first knows the caller's setting
+# The setting is the process's, so of several fits at once only one changes it and puts it back.
+_changed = threading.Lock()
 
 
 @contextmanager
 def one_blas_thread(columns: int = 0) -> Iterator[None]:
-    if columns > MAX_COLUMNS:
+    with ExitStack() as stack:
+        if columns <= MAX_COLUMNS and _changed.acquire(blocking=False):
+            stack.callback(_changed.release)
+            stack.enter_context(_libraries().limit(limits=1))
         yield
-        return
-    with _lock:
-        _limits.append(_libraries().limit(limits=1))
-    try:
-        yield
-    finally:
-        with _lock:
-            _limits.pop().restore_original_limits()
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """Time reflin and its peers in turn, and check that they agree. Each job has its own process."""
 
 import argparse
+import importlib
 import json
 import os
 import platform
@@ -40,7 +41,7 @@ def measure(job, repeats):
         f"{seconds:.3f}",
         f"{peer_seconds:.3f}",
         f"{peer_seconds / seconds:.1f}×",
-        f"{first - seconds:.1f}",
+        f"{first:.1f}",
         f"{memory:.0f}",
         "yes" if agree else "NO",
     ]
@@ -64,9 +65,12 @@ def hardware():
     )
 
 
-def main():
-    from jobs import jobs
+def jobs(data):
+    modules = map(importlib.import_module, ("jobs", "first_answer"))
+    return {name: job for module in modules for name, job in module.jobs(data).items()}
 
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="JOB", help=f"of: {', '.join(jobs(None))}")
     parser.add_argument("--data", help="a folder of MNIST files; by default they are downloaded")
@@ -84,7 +88,7 @@ def main():
     }
     command = [sys.executable, __file__, "--here", f"--repeats={options.repeats}"]
     command += [f"--data={options.data}"] if options.data else []
-    print("| Job | Against | reflin, s | Peer, s | Ratio | Compile, s | Extra memory, MB | Agree |")
+    print("| Job | Against | reflin, s | Peer, s | Ratio | First, s | Extra memory, MB | Agree |")
     print("|---|---|--:|--:|--:|--:|--:|---|")
     agreed = True
     for name in options.names or known:
