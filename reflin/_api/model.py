@@ -8,9 +8,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from reflin._api.frames import Reading
 from reflin._core.method import Method
 from reflin._core.numerics import precision
+from reflin._core.reading import Reading
 from reflin._core.state import Projection, State, Status, Trace
 
 WARNING_SHARE = 6 / 16  # of the digits

@@ -1,9 +1,12 @@
 """The `reflin` command. Each subcommand is the `command` of the module that bears its name."""
 
 import importlib
+import re
 from typing import Any
 
 import click
+
+from reflin._cli._output import printable
 
 COMMANDS = (
     "mnist",
@@ -44,7 +47,12 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly when the reader of a pipe has left
         except (ValueError, OSError, ImportError) as error:
-            raise BadInput(str(error)) from error
+            raise BadInput("\n".join(map(printable, str(error).split("\n")))) from error
+        except (MemoryError, RuntimeError) as error:
+            is_xlas = re.search("(?i)out of memory|RESOURCE_EXHAUSTED|start new thread", str(error))
+            if not (isinstance(error, MemoryError) or is_xlas):
+                raise
+        raise BadInput("there is not enough memory for this data")  # outside, once it is freed
 
 
 @click.group(cls=Commands)

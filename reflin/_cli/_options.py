@@ -150,7 +150,10 @@ file_options = _bundle(
             multiple=True,
             callback=_line_ranges,
         ),
-        "--label-file": _option("The labels that go with IDX images.", type=INPUT_FILE),
+        "--label-file": _option("The labels, if they have a file of their own.", type=INPUT_FILE),
+        "--drop-missing": _switch("Leave out the rows that lack a value or a label."),
+        "--one-hot": _switch("Encode each column of text as a feature for each level."),
+        "--sheet": _option("The sheet of a workbook.  [default: the first]", metavar="NAME"),
     },
 )
 

@@ -2,8 +2,8 @@
 
 import json
 import math
+import re
 import sys
-import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,22 +12,30 @@ if TYPE_CHECKING:
 
     from reflin._io.layout import Table
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
+# Controls, line breaks, and the marks that turn the rest of a line round.
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 LISTED_COLUMNS = 12
 UNLIMITED_WIDTH = 10**6  # a table may wrap in a narrow terminal, but never loses a digit
 
 
 def printable(text: object) -> str:
     """Text with escapes for control characters and for what the output's encoding lacks."""
-    escaped = "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in str(text))
+    escaped = UNPRINTABLE.sub(lambda match: repr(match[0])[1:-1], str(text))
     encoding = sys.stdout.encoding or "utf-8"
     return escaped.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def inert(label: object) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    is_risky = isinstance(label, str) and label.startswith(FORMULA_STARTS)
+    is_risky = isinstance(label, str) and FORMULA.match(label)
     return f"'{label}" if is_risky else str(label)
+
+
+def csv_cell(label: object) -> str:
+    """Quoted if any program might split it. The csv module lets a carriage return through."""
+    text = inert(label)
+    return '"' + text.replace('"', '""') + '"' if re.search('[",;\t\r\n]|^$', text) else text
 
 
 def console(*, stderr: bool = False, width: int | None = None) -> "Console":
@@ -73,7 +81,7 @@ def _plain(value: Any) -> Any:
         value = value.tolist()
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
@@ -85,7 +93,7 @@ def counted(count: int, noun: str) -> str:
 def reading_json(table: "Table") -> dict[str, Any]:
     """What was read from a file and what was not, for --json."""
     return {
-        "rows": len(table.X),
+        "rows": len(table.rows),
         "header": table.has_header,
         "features": table.columns,
         "label": table.label_column,
@@ -93,6 +101,8 @@ def reading_json(table: "Table") -> dict[str, Any]:
         "blank_rows": table.blank_rows,
         "ignored_lines": table.ignored_lines,
         "other_class_rows": table.other_class_rows,
+        "incomplete_rows": table.incomplete_rows,
+        "warnings": table.warnings,
     }
 
 
@@ -104,12 +114,13 @@ def reading_lines(table: "Table") -> list[str]:
             (table.blank_rows, "blank row", ""),
             (table.ignored_lines, "ignored line", ""),
             (table.other_class_rows, "row", " of other classes"),
+            (table.incomplete_rows, "row", " with missing values"),
         )
         if count
     ]
     header = " under a header" if table.has_header else ""
     lines = [
-        f"Read {counted(len(table.X), 'row')}{header}; skipped {', '.join(skipped) or 'none'}.",
+        f"Read {counted(len(table.rows), 'row')}{header}; skipped {', '.join(skipped) or 'none'}.",
         f"Features ({len(table.columns):,}): {_columns(table.columns)}",
     ]
     if table.label_column is not None:
@@ -125,6 +136,8 @@ def _columns(columns: Sequence[Any]) -> str:
         if len(columns) > LISTED_COLUMNS:
             columns = [*columns[: LISTED_COLUMNS - 1], "...", columns[-1]]
         return ", ".join(columns)
+    if len(columns) > 1 and columns[-1] - columns[0] + 1 == len(columns):
+        return f"columns {columns[0]}-{columns[-1]}"
     present = set(columns)
     firsts = [column for column in columns if column - 1 not in present]
     lasts = [column for column in columns if column + 1 not in present]

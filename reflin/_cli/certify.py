@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from reflin._cli import EXIT_UNDECIDED, _figures, _options, _output
+from reflin._cli import EXIT_UNDECIDED, _figures, _files, _options, _output
 
 if TYPE_CHECKING:
     import numpy as np
@@ -28,13 +28,23 @@ class TwoClasses(NamedTuple):
     negative: str
     table: "Table | None"  # None for MNIST
 
+    def exact(self) -> Any:
+        """X for the oracle: a decimal in a file is that decimal, and not the float nearest it."""
+        from reflin._io.numbers import to_fraction
+        from reflin_oracle.proofs._samples import Fractions
+
+        if not (written := self.table and self.table.written):
+            return self.X
+        return Fractions([to_fraction(text) for text in written.texts], written.codes)
+
     def lines(self) -> list[str]:
         read = _output.reading_lines(self.table) if self.table else []
         return [*read, f"Classes: {self.negative} (negative), {self.positive} (positive)"]
 
     def json(self) -> dict[str, Any]:
         read = _output.reading_json(self.table) if self.table else None
-        return {"classes": [self.negative, self.positive], "data": read}
+        warnings = list(self.table.warnings) if self.table else []
+        return {"classes": [self.negative, self.positive], "data": read, "warnings": warnings}
 
 
 def read_two_classes(
@@ -50,13 +60,12 @@ def read_two_classes(
     from reflin import datasets
     from reflin._io.labels import positive_class
     from reflin._io.layout import Layout
-    from reflin._io.table import read_table
 
     table, chosen = None, None
     if file and not task:
         if data:
             raise ValueError("--data goes with --task, not with a file")
-        table = read_table(file, layout)
+        table = _files.read(file, layout, exact=True)
         X, labels = table.X, table.labels
     elif task and not file:
         if layout != Layout():
@@ -117,13 +126,14 @@ def command(
     if output and plot_file and output.resolve() == plot_file.resolve():
         raise ValueError("--output and --plot name the same file")
     problem = read_two_classes(file, layout, positive, task, data)
-    certificate = separability(problem.X, problem.t, time_limit=time_limit)
+    X = problem.exact()
+    certificate = separability(X, problem.t, time_limit=time_limit)
     text = None if certificate.separable is None else certificate.to_json()
     if output and text:
         write_text(output, text)
     limit = None
     if bound and certificate.separable:
-        limit = proofs.convergence_bound(certificate, problem.X, problem.t, time_limit=time_limit)
+        limit = proofs.convergence_bound(certificate, X, problem.t, time_limit=time_limit)
     if plot_file:
         _draw(plot_file, certificate, problem)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import reflin
-from reflin._cli import _figures, _options, _output, _runtime, _training
+from reflin._cli import _figures, _files, _options, _output, _runtime, _training
 
 if TYPE_CHECKING:
     from reflin._io.layout import Layout, Table
@@ -25,7 +25,7 @@ MAX_PRINTED_CLASSES = 12
 )
 @click.option("--output", type=_options.OUTPUT_FILE, help="Save the model here, as JSON.")
 @click.option("--test", "test_file", type=_options.INPUT_FILE, help="Held-out data to score.")
-@click.option("--test-label-file", type=_options.INPUT_FILE, help="The labels of IDX --test.")
+@click.option("--test-label-file", type=_options.INPUT_FILE, help="The labels of --test.")
 @_options.positive_option
 @_training.multiclass_option
 @_training.device_option
@@ -52,21 +52,21 @@ def command(
     layout: "Layout",
     settings: _options.Settings,
 ) -> None:
-    """Train one method on delimited text, .npz or IDX."""
+    """Train one method on a data file: text, ARFF, LIBSVM, .xlsx, Parquet, .mat, NumPy or IDX."""
     from reflin._io.labels import positive_class
-    from reflin._io.table import read_table
 
     for path in (output, plot_file):
         _options.check_not_an_input(path, file, test_file, layout.label_file, test_label_file)
-    train = read_table(file, layout)
+    train = _files.read(file, layout)
     if (train.labels == train.labels[0]).all():
         raise ValueError(
-            f"{file}: only one class, {train.labels[0].item()!r}, is in column "
-            f"{train.label_column}. If the labels are in another column, name it with --label"
+            f"{file}: only one class, {train.labels[:1].tolist()[0]!r}, is in column "
+            f"{_output.printable(train.label_column)}. If the labels are in another column, "
+            "name it with --label"
         )
     test = None
     if test_file:
-        test = _read_test(test_file, replace(layout, label_file=test_label_file), train)
+        test = _files.read_test(test_file, replace(layout, label_file=test_label_file), train)
     [method] = _training.build_methods([name], settings)
     devices = _runtime.find_devices(device)
     model, report = _training.timed_fit(
@@ -87,16 +87,17 @@ def command(
         "weights": model.weights,
         "device": _runtime.describe_devices(devices),
         "data": _output.reading_json(train),
+        "warnings": [*train.warnings, *(test.warnings if test else ()), *report["warnings"]],
     }
     if test:
         confusion = _confusion(model, test)
         report |= {
-            "test_errors": len(test.X) - int(confusion.trace()),
+            "test_errors": len(test.rows) - int(confusion.trace()),
             "confusion": confusion,
             "test_data": _output.reading_json(test),
         }
     if output:
-        reflin.save(model, output)
+        reflin.save(_files.fitted_on(model, train), output)
     if plot_file:
         held_out = (test.X, test.labels) if test else None
         panels = _figures.model_panels(model, (train.X, train.labels), held_out)
@@ -109,22 +110,6 @@ def command(
         _training.print_trace(model)
     if test:
         _print_test(model, report, test)
-
-
-def _read_test(path: Path, layout: "Layout", train: "Table") -> "Table":
-    import numpy as np
-
-    from reflin._io.layout import Expected
-    from reflin._io.table import read_table
-
-    expected = Expected(
-        feature_count=train.X.shape[1],
-        feature_names=train.feature_names,
-        classes=np.unique(train.labels),
-        needs_labels=True,
-        label_name=str(train.label_column) if train.has_header else None,
-    )
-    return read_table(path, layout, expected=expected)
 
 
 def _confusion(model: Any, test: "Table") -> Any:
@@ -167,7 +152,7 @@ def _print_fit(model: Any, report: dict[str, Any], train: "Table") -> None:
     _output.say(f"{report['method']}: {'; '.join(facts)}")
     if "max_steps" in report["status"]:
         _output.say("The run reached --steps. That does not show that the data is inseparable.")
-    _output.say(f"Training errors: {_errors_text(report['train_errors'], len(train.X))}")
+    _output.say(f"Training errors: {_errors_text(report['train_errors'], len(train.rows))}")
     _output.say()
     if len(train.columns) > MAX_PRINTED_FEATURES or len(titles) > MAX_PRINTED_CLASSES:
         _output.say("The weights are too many to print; --json and --output hold them.")
@@ -184,7 +169,7 @@ def _print_fit(model: Any, report: dict[str, Any], train: "Table") -> None:
 def _print_test(model: Any, report: dict[str, Any], test: "Table") -> None:
     _output.say()
     _output.say(f"Test file: {_output.reading_lines(test)[0]}")
-    _output.say(f"Test errors: {_errors_text(report['test_errors'], len(test.X))}")
+    _output.say(f"Test errors: {_errors_text(report['test_errors'], len(test.rows))}")
     _output.say()
     rows = [
         [label, *(f"{count:,}" for count in row)]

@@ -1,15 +1,14 @@
 """`reflin predict`: apply a saved model to a file."""
 
-import csv
-import io
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import reflin
-from reflin._cli import _options, _output
+from reflin._cli import _files, _options, _output
 
 if TYPE_CHECKING:
     from reflin._io.layout import Layout
@@ -27,25 +26,17 @@ def command(
 ) -> None:
     """Predict a class for each row of a file, as CSV.
 
-    Columns are matched by name when the model and the file both have names, or else by order.
+    Columns are matched by name when the model and the file both have names. Otherwise a file
+    as wide as the training file is read as that was.
     """
-    import numpy as np
-
     from reflin._io.atomic import write_text
-    from reflin._io.layout import Expected
-    from reflin._io.table import read_table
 
     _options.check_not_an_input(output, model_file, file, layout.label_file)
     model = reflin.load(model_file)
-    expected = Expected(
-        feature_count=model.weights.shape[-1],
-        feature_names=model.feature_names,
-        classes=np.asarray(model.classes),
-        needs_labels=False,
-    )
-    table = read_table(file, layout, expected=expected)
+    table = _files.read_for(model, file, layout)
     predicted = reflin.predict(model, table.X)
     report = {"predictions": predicted, "rows": table.rows, "data": _output.reading_json(table)}
+    report["warnings"] = table.warnings
     if scores:
         report["scores"] = reflin.decision_function(model, table.X)
     if table.label_column is not None:
@@ -56,8 +47,10 @@ def command(
     if as_json:
         _output.print_json(report)
         return
-    if not output:
+    if not output and sys.stdout.isatty():
         sys.stdout.write(_as_csv(report, escape=True))
+    elif not output:
+        click.echo(_as_csv(report, escape=False).encode(), nl=False)
     for line in _output.reading_lines(table):
         _output.note(line)
     if "errors" in report:
@@ -66,16 +59,14 @@ def command(
 
 def _as_csv(report: dict[str, Any], *, escape: bool) -> str:
     labels = report["predictions"].tolist()
-    cells = {label: _output.inert(label) for label in set(labels)}
-    if escape:
-        cells = {label: _output.printable(cell) for label, cell in cells.items()}
+    cells = {
+        x: _output.csv_cell(_output.printable(x) if escape and isinstance(x, str) else x)
+        for x in set(labels)
+    }
     columns = {"row": report["rows"].tolist(), "prediction": [cells[label] for label in labels]}
     if "scores" in report:
         scores = report["scores"].reshape(len(labels), -1).T.tolist()
         for index, column in enumerate(scores, start=1):
             columns["score" if len(scores) == 1 else f"score_{index}"] = column
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows(zip(*columns.values(), strict=True))
-    return text.getvalue()
+    rows = chain([columns], zip(*columns.values(), strict=True))
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)

@@ -1,5 +1,6 @@
 """`reflin verify`: check a saved certificate against data."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,11 @@ from reflin._cli.certify import read_two_classes, task_option
 
 if TYPE_CHECKING:
     from reflin._io.layout import Layout
+
+ROUNDED = (
+    "this proof holds for the file's numbers rounded to binary, but not for the decimals as "
+    "written. Run certify again to decide those"
+)
 
 
 @click.command("verify")
@@ -38,14 +44,23 @@ def command(
 
     certificate = Certificate.load(certificate_file)
     problem = read_two_classes(file, layout, positive, task, data)
-    reason = objection(certificate, Samples(problem.X, problem.t))
+    written, report = Samples(problem.exact(), problem.t), problem.json()
+    reason = objection(certificate, written)
+    if reason and certificate.data_sha256 != written.sha256:
+        # Version 1.0 certified the floats nearest the decimals, as a caller in Python may.
+        rounded = Samples(problem.X, problem.t)
+        if certificate.data_sha256 == rounded.sha256:
+            reason = objection(certificate, rounded)
+            if not reason and objection(replace(certificate, data_sha256=written.sha256), written):
+                report["warnings"].append(ROUNDED)
+                _output.note(f"Warning: {ROUNDED}")
     if as_json:
         separable = None if reason else certificate.separable
-        report = {"valid": reason is None, "separable": separable, "reason": reason}
-        _output.print_json(report | problem.json())
+        verdict = {"valid": reason is None, "separable": separable, "reason": reason}
+        _output.print_json(verdict | report)
     else:
-        verdict = f"Rejected: {reason}." if reason else f"Verified. {certificate}"
-        for line in (*problem.lines(), "", verdict):
+        result = f"Rejected: {reason}." if reason else f"Verified. {certificate}"
+        for line in (*problem.lines(), "", result):
             _output.say(line)
     if reason:
         raise click.exceptions.Exit(EXIT_WRONG)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple
 
 from reflin._io.layout import Expected, Layout
@@ -12,8 +12,9 @@ from reflin._io.layout import Expected, Layout
 class Roles(NamedTuple):
     """Positions from 0."""
 
-    features: list[int]
+    features: Sequence[int]
     label: int | None
+    is_guess: bool = False  # the label is only the last of one column more than a model takes
 
 
 def clean(text: str) -> str:
@@ -38,8 +39,10 @@ def is_position(reference: str) -> bool:
 
 
 class Columns:
-    def __init__(self, width: int, names: Sequence[str] | None = None) -> None:
-        self.width = width
+    def __init__(
+        self, width: int, names: Sequence[str] | None = None, row_names: Sequence[int] = ()
+    ) -> None:
+        self.width, self.row_names = width, row_names
         self.names = None if names is None else [clean(name) for name in names]
         self._by_name: defaultdict[str, list[int]] = defaultdict(list)
         for index, name in enumerate(self.names or ()):
@@ -49,7 +52,9 @@ class Columns:
         name = f" ({quote(self.names[index])})" if self.names and self.names[index] else ""
         return f"column {index + 1}{name}"
 
-    def known_as(self, indices: Iterable[int]) -> tuple[str, ...] | tuple[int, ...]:
+    def known_as(self, indices: Iterable[int]) -> Sequence[str] | Sequence[int]:
+        if self.names is None and isinstance(indices, range):  # perhaps millions
+            return range(indices.start + 1, indices.stop + 1)
         if self.names is None:
             return tuple(index + 1 for index in indices)
         return tuple(self.names[index] or str(index + 1) for index in indices)
@@ -80,38 +85,62 @@ class Columns:
             )
         return position - 1 if position > 0 else self.width + position
 
-    def kept(self, layout: Layout) -> list[int]:
+    def kept(self, layout: Layout) -> Sequence[int]:
         dropped = {self.find(reference, "--drop") for reference in layout.drop}
-        return [index for index in range(self.width) if index not in dropped]
+        return _without(range(self.width), dropped | set(self.row_names))
 
-    def roles(self, layout: Layout, expected: Expected | None) -> Roles:
+    def roles(self, layout: Layout, expected: Expected | None, labels_apart: bool = False) -> Roles:
         kept = self.kept(layout)
-        label = None if layout.label is None else self.find(layout.label, "--label")
-        if expected and expected.feature_names and self.names:
-            features = self._matching(expected.feature_names, kept, label)
-            spare = sorted(set(kept) - set(features))
-            if label is None and expected.needs_labels:
-                if not spare:
-                    raise ValueError("there is no column of labels")
-                same_name = self.named(expected.label_name) if expected.label_name else None
-                label = same_name if same_name in spare else spare[-1]
-            return Roles(features, label)
-        if label is None and kept and (not expected or len(kept) == expected.feature_count + 1):
-            label = kept[-1]
-        features = [index for index in kept if index != label]
-        if expected:
-            check_feature_count(len(features), expected)
-            if expected.needs_labels and label is None:
-                raise ValueError("there is no column of labels")
+        has_label = not (labels_apart or layout.label_file)
+        label = (
+            self.find(layout.label, "--label") if has_label and layout.label is not None else None
+        )
+        if not expected:
+            roles = Roles(kept, kept[-1] if has_label and label is None and kept else label)
+        elif expected.column_names and self.names:
+            roles = self._by_names(kept, label, expected)
+        else:
+            roles = self._by_places(kept, label, has_label, expected)
+        label = roles.label if has_label else None
+        features = _without(roles.features, {label})
+        if expected and len(features) != expected.column_count:
+            raise ValueError(
+                f"the model takes {expected.column_count} features, but the file has "
+                f"{len(features)} columns for them. Set other columns aside with --label and --drop"
+            )
+        if expected and expected.needs_labels and has_label and label is None:
+            raise ValueError("there is no column of labels")
         if not features:
             raise ValueError(
                 "a label and at least one other column are needed. "
                 "If the columns were not told apart, name their separator with --delimiter"
             )
         self._check_names(features)
+        return Roles(features, label, roles.is_guess)
+
+    def _by_names(self, kept: Sequence[int], label: int | None, expected: Expected) -> Roles:
+        features = self._matching(expected.column_names or (), kept, label)
+        spare = _without(kept, set(features))
+        if label is None and expected.needs_labels and spare:
+            same_name = self.named(expected.label_name) if expected.label_name else None
+            label = same_name if same_name in spare else spare[-1]
         return Roles(features, label)
 
-    def _matching(self, wanted: Sequence[str], kept: list[int], label: int | None) -> list[int]:
+    def _by_places(
+        self, kept: Sequence[int], label: int | None, has_label: bool, expected: Expected
+    ) -> Roles:
+        """A file as wide as the training file is read as that was, where flags leave a choice."""
+        trained, count = expected.reading, expected.column_count
+        if self.width == trained.width and set(self.row_names) <= set(trained.dropped):
+            if len(kept) - (label is not None) > count:
+                kept = _without(kept, set(trained.dropped))
+            if label is None and len(kept) > count and trained.label in kept:
+                return Roles(kept, trained.label)
+        if label is None and has_label and len(kept) == count + 1:
+            return Roles(kept, kept[-1], is_guess=True)
+        return Roles(kept, label)
+
+    def _matching(self, wanted: Sequence[str], kept: Sequence[int], label: int | None) -> list[int]:
         found = {name: self.named(name) for name in wanted}
         available = set(kept) - {label}
         if missing := [name for name, index in found.items() if index not in available]:
@@ -124,7 +153,7 @@ class Columns:
             raise ValueError(f"the model needs a column for each of {listing(wanted)}")
         return indices
 
-    def _check_names(self, features: list[int]) -> None:
+    def _check_names(self, features: Sequence[int]) -> None:
         if self.names is None:
             return
         for index in features:
@@ -136,9 +165,5 @@ class Columns:
             self.named(self.names[index])  # refuses a name that stands twice
 
 
-def check_feature_count(count: int, expected: Expected) -> None:
-    if count != expected.feature_count:
-        raise ValueError(
-            f"the model takes {expected.feature_count} features, but the file has {count} "
-            "columns for them. Set other columns aside with --label and --drop"
-        )
+def _without(indices: Sequence[int], unwanted: Set[int | None]) -> Sequence[int]:
+    return [index for index in indices if index not in unwanted] if unwanted - {None} else indices

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from reflin._io.source import Stream, check_size, format_of, open_data
+from reflin._io.limits import check_shape
+from reflin._io.source import Stream, format_of, open_data
 
 DTYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 MAX_DIMENSIONS = 8
@@ -21,7 +22,7 @@ def read_idx(path: Path) -> np.ndarray:
 def parse_idx(stream: Stream) -> np.ndarray:
     dtype, shape = _header(stream)
     size = math.prod(shape) * dtype.itemsize
-    check_size(size)
+    check_shape(shape, dtype.itemsize)
     # Memory grows with what the file holds, not with what its header claims.
     body = bytearray()
     while len(body) <= size and (chunk := stream.read(CHUNK_BYTES)):
@@ -33,7 +34,7 @@ def parse_idx(stream: Stream) -> np.ndarray:
 
 
 def _header(stream: Stream) -> tuple[np.dtype, tuple[int, ...]]:
-    is_idx = format_of(stream) == "idx"
+    is_idx = format_of(stream, "latin-1") == "idx"  # says more below than "a binary file"
     magic = stream.read(4)
     if not is_idx or len(magic) < 4 or magic[2] not in DTYPES:
         raise ValueError(f"not an IDX file: it starts with the bytes {magic.hex(' ')}")

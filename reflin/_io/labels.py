@@ -3,14 +3,15 @@
 import math
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
+from reflin._io.cells import Cells
 from reflin._io.columns import clean, listing, quote
-from reflin._io.layout import Expected, Layout, Table
-from reflin._io.numbers import MISSING, to_number
+from reflin._io.layout import Expected, Layout
+from reflin._io.numbers import MARKS, MISSING, is_missing, to_number
 
 MAX_CLASSES = 1000
 MAX_LABEL_CHARACTERS = 200
@@ -71,46 +72,61 @@ class Selection:
             )
 
 
-def typed_labels(table: Table, layout: Layout, expected: Expected | None, unit: str) -> np.ndarray:
-    """The table's text labels as classes: numbers if all are numbers, or else text."""
-    texts = table.labels.tolist()
-    counts = Counter(texts)
+def missing_labels(
+    texts: list[str], layout: Layout, expected: Expected | None
+) -> tuple[set[str], set[str]]:
+    """The texts that are no label, and those that may not be: NA is also North America."""
+    if expected:
+        classes = _matched(texts, layout, expected.classes.tolist())
+        return {text for text in texts if is_missing(text) and text not in classes}, set()
+    numbers = {_as_number(clean(text), layout.decimal_comma) for text in texts[:MAX_CLASSES]}
+    words = MISSING | {"inf", "-inf"} if len(numbers - {None}) > 1 else {"", "nan"}
+    certain = {text for text in texts if clean(text).casefold() in words}
+    return certain, {text for text in texts if clean(text) in MARKS - {*layout.classes}} - certain
+
+
+def typed_labels(cells: Cells, layout: Layout, expected: Expected | None) -> np.ndarray:
+    """The labels as classes: numbers if all are numbers, or else text."""
+    if not (labels := cells.labels):
+        return np.array([])
+    texts, column = labels.texts, cells.label_title
 
     def place(text: str) -> str:
-        return f"{unit} {table.rows[texts.index(text)]}"
+        return cells.place(labels.first(text))
+
+    def each(classes: Mapping[str, Any]) -> np.ndarray:
+        values = np.array([classes[text] for text in texts])
+        # An array of text gives every row the room of the longest label.
+        is_bulky = values.itemsize * len(labels.codes) > 2**28 and values.dtype.kind == "U"
+        return (values.astype(object) if is_bulky else values)[labels.codes]
 
     if expected:
-        classes = _matched(counts, layout, expected.classes.tolist())
-        if unknown := [text for text in counts if text not in classes]:
+        classes = _matched(texts, layout, expected.classes.tolist())
+        if unknown := [text for text in texts if text not in classes]:
             raise ValueError(
-                f"{place(unknown[0])}: {quote(unknown[0])} in column {table.label_column} is not "
-                f"one of the model's classes ({listing(expected.classes.tolist())}). "
-                "If the labels are in another column, name it with --label"
+                f"{place(unknown[0])}: {quote(unknown[0])} in column {column} is not "
+                f"one of the model's classes ({listing(expected.classes.tolist())}). If the "
+                "labels are in another column, name it with --label; to do without, --drop this one"
             )
-        return np.array([classes[text] for text in texts])
+        return each(classes)
 
-    numbers = {text: _as_number(clean(text), layout.decimal_comma) for text in counts}
-    values = {number for number in numbers.values() if number is not None}
-    if layout.label is None and unit == "line":
-        _check_default_column(values, len(counts), table)
-    if len(counts) > MAX_CLASSES:
+    numbers = {text: _as_number(clean(text), layout.decimal_comma) for text in texts[: 10**5]}
+    if layout.label is None and cells.roles.label is not None:
+        _check_default_column({x for x in numbers.values() if x is not None}, len(texts), cells)
+    if len(texts) > MAX_CLASSES:
         raise ValueError(
-            f"column {table.label_column} has {len(counts):,} different labels, and the limit is "
+            f"column {column} has {len(texts):,} different labels, and the limit is "
             f"{MAX_CLASSES:,} classes. Name the column of classes with --label"
         )
-    for text in counts:
-        word = clean(text).casefold()
-        is_gap = word in ("", "nan") or (len(values) > 1 and word in MISSING | {"inf", "-inf"})
-        if is_gap:
-            raise ValueError(f"{place(text)}, column {table.label_column}: the label is missing")
+    for text in texts:
         if len(text) > MAX_LABEL_CHARACTERS:
             raise ValueError(f"{place(text)}: the label is past {MAX_LABEL_CHARACTERS} characters")
     if None not in numbers.values():
-        return np.array([numbers[text] for text in texts])
+        return each(numbers)
 
     spellings: dict[Label, str] = {}  # the commonest spelling stands for its class
     names = {}
-    for text, _ in counts.most_common():
+    for text in (texts[code] for code in np.argsort(-np.bincount(labels.codes), kind="stable")):
         key = clean(text) if layout.merge_labels is False else _key(text, loose=True)
         names[text] = spellings.setdefault(key, clean(text))
         if names[text] != clean(text) and not layout.merge_labels:
@@ -118,7 +134,7 @@ def typed_labels(table: Table, layout: Layout, expected: Expected | None, unit: 
                 f"{place(text)}: the label {quote(clean(text))} is very like {quote(names[text])}. "
                 "Pass --merge-labels if they are one class, or --no-merge-labels if they are two"
             )
-    return np.array([names[text] for text in texts])
+    return each(names)
 
 
 def _matched(texts: Iterable[str], layout: Layout, classes: list[Label]) -> dict[str, Label]:
@@ -132,14 +148,15 @@ def _matched(texts: Iterable[str], layout: Layout, classes: list[Label]) -> dict
     return {text: label for text, label in found.items() if label is not None}
 
 
-def _check_default_column(values: set[int | float], distinct: int, table: Table) -> None:
+def _check_default_column(values: set[int | float], distinct: int, cells: Cells) -> None:
     """The last column is the label only by convention, so it has to look like one."""
     has_fractions = len(values) > 2 and any(isinstance(value, float) for value in values)
-    has_many_numbers = len(values) > max(10, math.sqrt(len(table.rows)))
-    if has_fractions or has_many_numbers or distinct > max(10, len(table.rows) / 2):
+    has_many_numbers = len(values) > max(10, math.sqrt(len(cells.rows)))
+    if has_fractions or has_many_numbers or distinct > max(10, len(cells.rows) / 2):
         raise ValueError(
-            f"the last column ({table.label_column}) has {distinct:,} different values, like a "
-            "measurement or an id. Name the column of classes with --label, even if it is this one"
+            f"the last column ({cells.label_title}) has {distinct:,} different values, like a "
+            "measurement or an id. Name the column of classes with --label, even if it is this "
+            "one, or their file with --label-file"
         )
 
 

@@ -1,9 +1,14 @@
 """What the user says about a data file, and the table that reading it gives."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+
+from reflin._core.reading import Reading
+from reflin._io.coded import Coded
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +25,9 @@ class Layout:
     encoding: str = "utf-8"
     ignore_lines: tuple[range, ...] = ()
     label_file: Path | None = None
+    drop_missing: bool = False
+    one_hot: bool = False
+    sheet: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +39,15 @@ class Expected:
     classes: np.ndarray
     needs_labels: bool
     label_name: str | None = None
+    reading: Reading = field(default_factory=Reading)
+
+    @property
+    def column_count(self) -> int:
+        return self.reading.column_count(self.feature_count)
+
+    @property
+    def column_names(self) -> tuple[str, ...] | None:
+        return self.reading.names if self.reading.levels else self.feature_names
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,16 +57,20 @@ class Table:
     A column is known by its name if the file has a header, or else by its position from 1.
     """
 
-    X: np.ndarray  # uint8 if every value is a whole number from 0 to 255
+    X: Any  # uint8 if every value is a whole number from 0 to 255; CSR if the file is sparse
     labels: np.ndarray  # empty if the file has none
     rows: np.ndarray  # of each sample: its line in a text file or its row in an array, from 1
-    columns: tuple[str, ...] | tuple[int, ...]
+    columns: Sequence[str] | Sequence[int]
     label_column: str | int | None
-    unused_columns: tuple[str, ...] | tuple[int, ...] = ()
-    has_header: bool = False
-    blank_rows: int = 0
-    ignored_lines: int = 0
-    other_class_rows: int = 0
+    unused_columns: Sequence[str] | Sequence[int]
+    has_header: bool
+    blank_rows: int
+    ignored_lines: int
+    other_class_rows: int
+    incomplete_rows: int
+    warnings: tuple[str, ...]
+    reading: Reading
+    written: Coded | None  # X as the file spells it, if that was asked for and is decimal
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:

@@ -9,11 +9,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from reflin._api.frames import Reading
 from reflin._api.inputs import MAX_CLASSES, check_options
 from reflin._api.model import Model
 from reflin._api.tasks import discriminants
 from reflin._core.method import Method
+from reflin._core.reading import Reading
 from reflin._core.state import Projection, Status, Trace
 from reflin._io.atomic import write_text
 from reflin._methods import METHODS

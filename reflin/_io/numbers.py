@@ -1,14 +1,19 @@
 """Cells of text as numbers."""
 
-import math
 import re
+from decimal import Decimal
+from fractions import Fraction
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
+MAX_DIGITS = 1100  # float64 needs 1,074 after the point
 BYTE_VALUES = {str(value): value for value in range(256)}
 WITH_COMMAS = re.compile(r"[-+]?[\d.]*(,\d[\d.]*)+([eE][-+]?\d+)?")
-MISSING = {"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
+MARKS = {"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "NULL", "null"}
+# Among words these others could be meant, as sodium or a minus sign. Among numbers they cannot.
+MISSING = {mark.casefold() for mark in MARKS} | {"-", ".", "none", "-nan"}
 POINT = str.maketrans(
     "−－＋．", "--+."
 )  # as typeset or typed in full width; float knows the digits
@@ -30,9 +35,16 @@ def looks_numeric(cell: str) -> bool:
     return to_number(cell) is not None or WITH_COMMAS.fullmatch(cell.strip()) is not None
 
 
-def is_finite_number(cell: str, decimal_comma: bool) -> bool:
-    value = to_number(cell, decimal_comma)
-    return value is not None and math.isfinite(value)
+def is_missing(cell: str) -> bool:
+    return cell.strip().casefold() in MISSING
+
+
+def to_fraction(cell: str) -> Fraction:
+    """A finite number, exactly as it is written."""
+    value = Decimal(cell.translate(POINT))
+    if value and (len(cell) > MAX_DIGITS or value.adjusted() < -MAX_DIGITS):
+        raise ValueError(f"the number {cell.strip()[:40]!r} has more than {MAX_DIGITS:,} digits")
+    return Fraction(value or 0)
 
 
 def to_array(cells: list[str], decimal_comma: bool) -> np.ndarray | None:
@@ -52,9 +64,9 @@ def to_array(cells: list[str], decimal_comma: bool) -> np.ndarray | None:
     return values if np.isfinite(values).all() and "_" not in text else None
 
 
-def narrowed(X: np.ndarray) -> np.ndarray:
+def narrowed(X: Any) -> Any:
     """uint8 where that loses nothing, so that the result does not depend on how 1 is spelled."""
-    if X.dtype != np.uint8 and X.min() >= 0 and X.max() <= 255:
+    if isinstance(X, np.ndarray) and X.dtype != np.uint8 and X.min() >= 0 and X.max() <= 255:
         as_bytes = X.astype(np.uint8)
         if np.array_equal(as_bytes, X):
             return as_bytes

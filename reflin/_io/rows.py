@@ -1,76 +1,56 @@
-"""Delimited text as numbered rows of cells, split by the standard csv module."""
+"""Text as numbered lines, and delimited text as rows of cells, split by the csv module."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
+from reflin._io import limits
 from reflin._io.layout import Layout
 from reflin._io.numbers import looks_numeric
-from reflin._io.source import Stream, check_size
+from reflin._io.source import Stream
 
 DELIMITERS = "\t;|, "  # a tie goes to the earlier: "1,5;a" is a decimal comma, not two columns
 MAX_LINE_CHARACTERS = 2**24
-SAMPLE_LINES = 50
+SAMPLE_LINES, SAMPLE_SIZE = 50, 2**20
+
+Item = TypeVar("Item")
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
+    starts_quoted: bool = False
 
 
-class Rows:
-    """Iterates once over the rows that hold something, and counts the others."""
+def sample(items: Iterator[Item], size: Callable[[Item], int]) -> list[Item]:
+    """The first few, and fewer if they are long."""
+    taken, total = [], 0
+    for item in items:
+        taken.append(item)
+        total += size(item)
+        if len(taken) == SAMPLE_LINES or (len(taken) > 2 and total > SAMPLE_SIZE):
+            break
+    return taken
+
+
+class Lines:
+    """Iterates once over the lines that hold something, and counts the others."""
 
     def __init__(self, stream: Stream, layout: Layout) -> None:
-        self.blank = 0
-        self.ignored = 0
-        self._layout = layout
-        self._line_numbers: list[int] = []  # of the row being split; a quoted cell can span lines
-        lines = self._numbered_lines(stream)
-        sample = list(islice(lines, SAMPLE_LINES))
-        declared = re.fullmatch(r"sep=(.)\s*", sample[0][1]) if sample else None  # as Excel writes
-        if declared:
-            del sample[0]
-            self.ignored += 1
-        self.delimiter = layout.delimiter or (
-            declared[1] if declared else _likeliest_delimiter([text for _, text in sample])
-        )
-        self._lines = chain(sample, lines)
+        self.blank = self.ignored = 0
+        self.count = _count_lines(stream) if stream.can_rewind else 0
+        self._stream, self._layout = stream, layout
 
-    def __iter__(self) -> Iterator[Row]:
-        try:
-            for cells in _split(self._texts(), self.delimiter):
-                row = Row(self._line_numbers[0], cells)
-                if len(self._line_numbers) > 1:
-                    self._check_quotes(row)
-                self._line_numbers.clear()
-                if any(map(str.strip, cells)):
-                    yield row
-                else:
-                    self.blank += 1
-        except csv.Error as error:
-            raise ValueError(
-                f"line {self._line_numbers[0]}: {error}; a quote may be left open"
-            ) from error
-
-    def _texts(self) -> Iterator[str]:
-        for number, text in self._lines:
-            self._line_numbers.append(number)
-            yield text
-
-    def _check_quotes(self, row: Row) -> None:
-        """A stray quote turns the rows after it into one cell, and they would be lost."""
-        for cell in row.cells:
-            if re.search("[\r\n]", cell) and cell.count(self.delimiter) >= len(row.cells) - 1:
-                raise ValueError(f"line {row.line} opens a quote that swallows the lines after it")
-
-    def _numbered_lines(self, stream: Stream) -> Iterator[tuple[int, str]]:
+    def __iter__(self) -> Iterator[tuple[int, str]]:
         ignored, size = self._layout.ignore_lines, 0
-        for number, text in enumerate(_decode(stream, self._layout.encoding), start=1):
-            check_size(size := size + len(text))
+        for number, text in enumerate(_decode(self._stream, self._layout.encoding), start=1):
+            size += len(text)
+            if size > limits.MAX_BYTES or number > limits.MAX_ROWS:
+                limits.check_size(size)
+                limits.check_count(number, limits.MAX_ROWS, "lines")
             if len(text) > MAX_LINE_CHARACTERS:
                 raise ValueError(f"line {number} is past {MAX_LINE_CHARACTERS:,} characters")
             if ignored and any(number in lines for lines in ignored):
@@ -86,6 +66,78 @@ class Rows:
                 yield number, text.removeprefix("\ufeff")
 
 
+class Rows(Iterable[Row]):
+    """Iterates once over the rows that hold something; `lines` counts the others."""
+
+    def __init__(self, stream: Stream, layout: Layout) -> None:
+        self.lines = Lines(stream, layout)
+        self._pending: list[tuple[int, str]] = []  # the row's lines; a quoted cell can span several
+        lines = iter(self.lines)
+        first = sample(lines, lambda line: len(line[1]))
+        declared = re.fullmatch(r"sep=(.)\s*", first[0][1]) if first else None  # as Excel writes
+        if declared:
+            del first[0]
+            self.lines.ignored += 1
+        self.delimiter = layout.delimiter or (
+            declared[1] if declared else _likeliest_delimiter([text[: 2**16] for _, text in first])
+        )
+        self._lines = chain(first, lines)
+
+    def __iter__(self) -> Iterator[Row]:
+        try:
+            for cells in _split(self._texts(), self.delimiter):
+                number, text = self._pending[0]
+                if len(self._pending) > 1 and self._swallows(cells):
+                    raise ValueError(
+                        f"line {number} opens a quote that swallows the lines after it"
+                    )
+                self._pending.clear()
+                if any(map(str.strip, cells)):
+                    yield Row(number, cells, text.startswith('"'))
+                else:
+                    self.lines.blank += 1
+        except csv.Error as error:
+            raise ValueError(
+                f"line {self._pending[0][0]}: {error}; a quote may be left open"
+            ) from error
+
+    def _texts(self) -> Iterator[str]:
+        for line in self._lines:
+            if len(line[1]) > limits.MAX_COLUMNS:
+                limits.check_count(line[1].count(self.delimiter), limits.MAX_COLUMNS, "columns")
+            self._pending.append(line)
+            yield line[1]
+
+    def _swallows(self, cells: list[str]) -> bool:
+        """A stray quote turns the rows after it into one cell, and they would be lost."""
+        if not any("\n" in x and x.count(self.delimiter) >= len(cells) - 1 for x in cells):
+            return False
+        texts = [text for _, text in self._pending]
+        try:
+            list(_split(texts, self.delimiter, strict=True))
+        except csv.Error:
+            return True
+        # Two stray quotes close each other, but each line between them is still a row.
+        first, *others = _split((text.replace('"', "") for text in texts), self.delimiter)
+        numbers = [index for index, cell in enumerate(first) if looks_numeric(cell)]
+        return any(
+            len(row) == len(first) and (not numbers or any(looks_numeric(row[i]) for i in numbers))
+            for row in others
+        )
+
+
+def _count_lines(stream: Stream) -> int:
+    """A quick look through the file, so that one past a limit is refused before it is parsed."""
+    size = feeds = returns = 0
+    while chunk := stream.read(2**20):
+        size += len(chunk)
+        feeds, returns = feeds + chunk.count(b"\n"), returns + chunk.count(b"\r")
+        limits.check_size(size)
+        limits.check_count(max(feeds, returns), limits.MAX_ROWS, "lines")
+    stream.seek(0)
+    return max(feeds, returns)
+
+
 def _decode(stream: Stream, encoding: str) -> Iterator[str]:
     try:
         with io.TextIOWrapper(stream, encoding=encoding) as text:
@@ -99,10 +151,10 @@ def _decode(stream: Stream, encoding: str) -> Iterator[str]:
         ) from error
 
 
-def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+def _split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
 def _likeliest_delimiter(lines: list[str]) -> str:

@@ -1,24 +1,54 @@
-"""Opening a data file, gzipped or not, and telling its format from its first bytes."""
+"""Opening a data file, packed or not, and telling its format from its first bytes."""
 
+import bz2
 import gzip
+import importlib
 import io
+import lzma
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal, cast
+from typing import Any
 
-MAX_BYTES = 2 * 2**30  # of one file, once unpacked
+from reflin._io.limits import check_size
 
-Stream = io.BufferedReader
+START_BYTES = 2**18
+PACKINGS: dict[bytes, Any] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,
+    rb"\xfd7zXZ\0": lzma.open,
+}
+_BOM = rb"(\xef\xbb\xbf)?"
+_PAIR = rb"[ \t]+(qid:\d+|\d+:[-+.\deE]+)"
+FORMATS = {
+    rb"\x93NUMPY": "npy",
+    rb"PK(\x03\x04|\x05\x06)": "zip",
+    rb"\0\0[\x08-\x0e]": "idx",  # UTF-32 text also starts with two zeros, but not so
+    rb"MATLAB 5\.0 MAT": "mat",
+    rb"PAR1[\x15\x19]": "parquet",
+    _BOM + rb"(\s|%[^\r\n]*+)*+(?i:@relation)\s": "arff",
+    # Rows of zeros are only a label.
+    _BOM
+    + rb"(\s|#[^\r\n]*+|[-+.\d]++(?=[ \t]*[\r\n]))*+[^\s;]++(%b)++[ \t]*([#\r\n]|\Z)" % _PAIR: (
+        "libsvm"
+    ),
+}
+REFUSED = {
+    rb"\s*(?i:<!doctype|<html|<\?xml)": "an HTML or XML page, not data; a download may have failed",
+    rb"MATLAB 7\.3": "a MATLAB file of version 7.3. Save it with -v7",
+    rb"# Created by Octave|Octave-1-": "Octave's own format. Save it with -v7",
+    rb"\xd0\xcf\x11\xe0": "a binary file of Excel 97, or has a password. Save it as .xlsx or CSV",
+    rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "a compressed binary file. Unpack it first",
+    rb"(?s:.{257})ustar[\0 ]": "a binary file, a tar archive. Unpack it first",
+    rb"%PDF-": "a binary file, a PDF, and not a table",
+}
 
 
-def check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise ValueError(
-            f"holds at least {size:,} bytes of data, and the limit is {MAX_BYTES / 2**30:g} GiB"
-        )
+class Stream(io.BufferedReader):
+    can_rewind = False  # an unpacker claims to, even on a pipe
 
 
 @contextmanager
@@ -27,26 +57,64 @@ def open_data(path: Path) -> Iterator[Stream]:
     with path.open("rb") as file:
         try:
             check_size(os.fstat(file.fileno()).st_size)
-            if file.peek(2).startswith(b"\x1f\x8b"):
-                with gzip.open(file) as unpacked:
-                    yield cast(Stream, unpacked)
-            else:
-                yield file
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            stream = packed = Stream(file, START_BYTES)
+            if unpack := _match(PACKINGS, packed.peek(START_BYTES)):
+                stream = Stream(unpack(packed), START_BYTES)
+            stream.can_rewind = file.seekable()
+            yield stream
+        except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
+            if getattr(error, "errno", None):  # from the system, not from an unpacker
+                raise
             raise ValueError(f"{path}: the compressed data is damaged or cut short") from error
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from error
 
 
-def format_of(stream: Stream) -> Literal["idx", "npz", "text"]:
-    start = stream.peek(64)[:64]
+def format_of(stream: Stream, encoding: str = "utf-8") -> str:
+    start = stream.peek(START_BYTES)
     if not start:
         raise ValueError("the file is empty")
-    if start.lstrip().lower().startswith((b"<!doctype", b"<html", b"<?xml")):
-        raise ValueError("this is an HTML or XML page, not data; a download may have failed")
-    if start.startswith(b"\x93NUMPY"):
-        raise ValueError("this is a single .npy array; save it with numpy.savez(file, X=X, y=y)")
-    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return "npz"
-    # UTF-32 text also starts with two zeros, but not with a third byte in this range.
-    return "idx" if start[:2] == b"\0\0" and b"\x08" <= start[2:3] <= b"\x0e" else "text"
+    if reason := _match(REFUSED, start):
+        raise ValueError(f"this is {reason}")
+    if kind := _match(FORMATS, start if len(start) < START_BYTES else start.rsplit(b" ", 1)[0]):
+        return kind
+    if encoding == "utf-8" and _is_binary(start[:4096]):
+        raise ValueError(
+            "this is a binary file in a format that reflin does not read. It reads delimited "
+            "text, ARFF, LIBSVM, .xlsx, Parquet, .mat (-v6 or -v7), .npy, .npz and IDX"
+        )
+    return "text"
+
+
+def library(module: str, extra: str) -> Any:
+    """The reader of a format that only some people need."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ValueError(
+            f"this format needs {module.split('.')[0]}; in a clone of reflin, run: "
+            f'pip install ".[{extra}]"'
+        ) from error
+
+
+@contextmanager
+def damage_reported(name: str) -> Iterator[None]:
+    """Around a library's reader, which may fail on a damaged file with any kind of error."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        reason = " ".join(str(error).split())[:200] or type(error).__name__
+        raise ValueError(f"the {name} is damaged or cut short ({reason})") from error
+
+
+def _match(patterns: dict[bytes, Any], start: bytes) -> Any:
+    return next((value for pattern, value in patterns.items() if re.match(pattern, start)), None)
+
+
+def _is_binary(start: bytes) -> bool:
+    if start.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")):  # UTF-16 or UTF-32
+        return False
+    controls = re.search(rb"[\x01-\x08\x0e-\x19\x1c-\x1f]|\0{4}", start)
+    return bool(controls) and (b"\0" in start or "\ufffd" in start.decode(errors="replace")[:-1])

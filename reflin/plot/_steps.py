@@ -35,7 +35,7 @@ def _by_step(model: Any, field: str, title: str, label: str | None, ax: Axes | N
             values,
             color=_style.colour(index),
             linestyle=_style.DASHES[index % len(_style.DASHES)],
-            marker=_style.MARKERS[index % len(_style.MARKERS)] if len(values) <= 30 else "",
+            marker=_style.marker(index) if len(values) <= 30 else "",
             markersize=4,
             label=": ".join(name),
         )

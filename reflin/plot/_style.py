@@ -3,11 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
+from colorsys import hsv_to_rgb
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
+from matplotlib.colors import to_hex
 from numpy.typing import ArrayLike
 
 # Okabe and Ito's palette for colour-blind readers, and two more. Shapes and dashes vary too.
@@ -32,7 +34,17 @@ def axes(ax: Axes | None) -> Axes:
 
 
 def colour(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
+    """Past the palette, hues a golden angle apart, so that none comes again."""
+    if index < len(COLOURS):
+        return COLOURS[index]
+    return to_hex(
+        hsv_to_rgb((0.75 + 0.381966 * (index - len(COLOURS))) % 1, 0.7, 0.8 - index % 3 / 10)
+    )
+
+
+def marker(index: int) -> str:
+    """Each time the shapes come round they move on by one, so the eleventh is not the first."""
+    return MARKERS[(index + index // len(MARKERS)) % len(MARKERS)]
 
 
 def literal(text: object) -> str:
@@ -72,7 +84,7 @@ def scatter_classes(ax: Axes, points: np.ndarray, labels: np.ndarray, classes: A
             alpha=0.5 if is_crowded else 0.9,
             linewidths=0,
             color=colour(index),
-            marker=MARKERS[index % len(MARKERS)],
+            marker=marker(index),
             label=literal(label),
             rasterized=is_crowded,
             zorder=3,

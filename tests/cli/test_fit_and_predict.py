@@ -107,10 +107,11 @@ def test_predict_counts_errors_when_the_file_has_the_labels(cli):
 def test_a_label_stays_text(cli, label, in_csv, on_screen):
     write("train.csv", TRAIN.replace("yes", label))
     assert cli.run(f"{FIT} --output model.json --test train.csv").stdout.count(on_screen) == 3
-    assert on_screen in cli.run("predict model.json train.csv").stdout
+    piped = cli.run("predict model.json train.csv").stdout_bytes
     assert cli.json("predict model.json train.csv --output out.csv")["predictions"][0] == label
     saved = csv.DictReader(io.StringIO(Path("out.csv").read_text(encoding="utf-8")))
     assert next(saved)["prediction"] == in_csv
+    assert piped == Path("out.csv").read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -116,16 +116,16 @@ def test_npz(path, arrays, label):
 
 BAD_NPZ = {
     "3 samples but 2 labels": archive(X=X, y=Y[:2]),
-    "row 2, column 2: nan": archive(X=np.where(X == 4, np.nan, X), y=Y),
+    "row 2, column 2: the value is missing": archive(X=np.where(X == 4, np.nan, X), y=Y),
     "Python objects": archive(X=X, y=Y.astype(object)),
     "real numbers": archive(X=X + 1j, y=Y),
     "one column": archive(X=X, y=X),
     "no array of labels": archive(X=X),
     "--label": archive(X=X, a=Y, b=Y),
     "damaged": archive(X=X, y=Y)[:-30],
-    "spreadsheet as CSV": zipped("xl/workbook.xml", b""),
+    "spreadsheet as CSV": zipped("content.xml", b""),
     "limit is 2 GiB": zipped("X.npy", npy_header((10**6, 10**6))),
-    "numpy.savez": npy_header((1,)),
+    "cut short": npy_header((1,)),
 }
 
 

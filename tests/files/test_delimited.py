@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reflin._io import rows, source
+from reflin._io import limits, rows
 from reflin._io.layout import Expected, Layout
 from reflin._io.table import read_table
 
@@ -113,13 +113,13 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(read, name):
         ("", "empty"),
         ("\n \n", "no rows"),
         (HEADER, "no samples"),
-        (CLEAN.replace("0.25", "NaN"), r"line 3, column 2 \('width'\): 'NaN' is not a finite"),
+        (CLEAN.replace("0.25", "NaN"), r"line 3, column 2 \('width'\): the value is missing"),
         (CLEAN.replace("0.25", "-inf"), "line 3, column 2.*finite"),
         (CLEAN.replace("0.25", "1e999"), "line 3, column 2.*finite"),
-        (CLEAN.replace("0.25", ""), "line 3, column 2.*empty"),
+        (CLEAN.replace("0.25", ""), "line 3, column 2.*missing"),
         (CLEAN.replace("0.25", "2024_01"), "line 3, column 2.*not a number"),
         (CLEAN.replace("0.25", '"1,234.5"'), "line 3, column 2.*thousands"),
-        (BODY.replace("1.5", "n/a"), "line 1.*column 1 has 'n/a'"),
+        (BODY.replace("1.5", "n/a"), "line 1, column 1: the value is missing"),
         ("?,?,b\n" + BODY, "line 1 is mostly gaps"),
         ("l.5,Z,b\n" + BODY, "line 1 has no numbers, but 'b' is a class"),
         (CLEAN.replace("7,b", "7,"), "line 5, column kind: the label is missing"),
@@ -231,7 +231,7 @@ def test_limits_hold_for_plain_and_unpacked_text(read, monkeypatch):
     monkeypatch.setattr(rows, "MAX_LINE_CHARACTERS", 100)
     with pytest.raises(ValueError, match="line 1 is past 100 characters"):
         read("1," * 100)
-    monkeypatch.setattr(source, "MAX_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 1000)
     for content in (BODY * 100, gzip.compress(BODY.encode() * 100, mtime=0)):
         with pytest.raises(ValueError, match="the limit is"):
             read(content)

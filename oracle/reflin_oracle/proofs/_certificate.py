@@ -112,7 +112,7 @@ def objection(certificate: Certificate, data: Samples) -> str | None:
             f"it is for {certificate.samples:,} samples with {certificate.features:,} features, "
             f"and this data has {data.n:,} with {data.d:,}"
         )
-    if certificate.data_sha256 != data.sha256:
+    if certificate.data_sha256 != data.sha256 and certificate.data_sha256 != data.decimal_sha256:
         return "it is for other data: the values, their order or the positive class differ"
     if certificate.separable is True:
         a = certificate.separator or ()

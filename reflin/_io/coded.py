@@ -1,0 +1,50 @@
+"""Many cells of text in little memory: each different text once, and a number for each cell."""
+
+from array import array
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Coded(NamedTuple):
+    texts: list[str]
+    codes: np.ndarray  # places in `texts`, or -1 for no text
+
+    @staticmethod
+    def of(values: np.ndarray) -> "Coded":
+        distinct, codes = np.unique(values, return_inverse=True)
+        texts = [x.decode() if isinstance(x, bytes) else str(x) for x in distinct.tolist()]
+        return Coded(texts, codes.reshape(values.shape))
+
+    def where(self, holds: Callable[[str], bool]) -> np.ndarray:
+        return np.array([*map(holds, self.texts), False], bool)[self.codes]
+
+    def take(self, rows: Any) -> "Coded":
+        """Some of the cells, and only the texts that they use."""
+        codes, used = self.codes[rows], np.zeros(len(self.texts) + 1, bool)
+        used[codes] = True
+        places = np.append(np.cumsum(used[:-1]) - 1, -1).astype(np.int32)
+        return Coded([self.texts[code] for code in np.flatnonzero(used[:-1])], places[codes])
+
+    def first(self, text: str) -> int:
+        return int(np.argmax(self.codes == self.texts.index(text)))
+
+
+class Coder:
+    """Builds a `Coded` as the cells arrive."""
+
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        self._places: dict[str | None, int] = {None: -1} | {x: i for i, x in enumerate(texts)}
+        self.codes = array("i")
+
+    def add(self, cells: Iterable[str | None]) -> None:
+        places = self._places
+        self.codes.extend([places.setdefault(cell, len(places) - 1) for cell in cells])
+
+    def skip_to(self, count: int) -> None:
+        self.codes.extend(array("i", [-1]) * (count - len(self.codes)))
+
+    def coded(self) -> Coded:
+        texts = [text for text in self._places if text is not None]
+        return Coded(texts, np.frombuffer(self.codes, np.intc))

@@ -1,0 +1,78 @@
+"""Apache Parquet, read by Arrow."""
+
+from typing import Any
+
+import numpy as np
+
+from reflin._io.cells import Cells, may_be_text, text_advice
+from reflin._io.coded import Coded
+from reflin._io.columns import Columns
+from reflin._io.layout import Expected, Layout
+from reflin._io.limits import check_shape, check_size
+from reflin._io.source import Stream, damage_reported, library
+
+
+def parse_parquet(stream: Stream, layout: Layout, expected: Expected | None) -> Cells:
+    arrow, parquet = library("pyarrow", "parquet"), library("pyarrow.parquet", "parquet")
+    with damage_reported("Parquet file"):
+        file = parquet.ParquetFile(stream)
+        schema, count = file.schema_arrow, file.metadata.num_rows
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        size = sum(group.total_byte_size for group in groups)
+        pandas = schema.pandas_metadata or {"index_columns": [], "columns": []}
+        index = [i for i, name in enumerate(schema.names) if name in pandas["index_columns"]]
+        categorical = {x["field_name"] for x in pandas["columns"] if "categ" in x["pandas_type"]}
+        # As dictionaries, a long text that many rows repeat is held once.
+        flat = [field.name for field in schema if not arrow.types.is_nested(field.type)]
+        file = parquet.ParquetFile(stream, read_dictionary=flat)
+    if not count:
+        raise ValueError("there are no samples")
+    check_size(size)
+    check_shape((count, len(schema)))
+    columns = Columns(len(schema), schema.names, index)
+    roles = columns.roles(layout, expected)
+
+    def read(column: int) -> Any:
+        field = schema.field(column)
+        if field.name not in flat:
+            raise ValueError(
+                f"{columns.title(column)} holds {field.type}; leave it out with --drop {column + 1}"
+            )
+        with damage_reported("Parquet file"):
+            return file.read([field.name], use_threads=False).unify_dictionaries().column(0)
+
+    def coded(values: Any) -> Coded:
+        with damage_reported("Parquet file"):
+            values = values.dictionary_encode().combine_chunks()
+            texts = [
+                x.decode() if isinstance(x, bytes) else str(x) for x in values.dictionary.tolist()
+            ]
+            codes = values.indices.cast("int32").fill_null(len(texts)).to_numpy()
+        return Coded([*texts, ""], codes).take(slice(None))
+
+    features, words = [], {}
+    for feature, column in enumerate(roles.features):
+        values, kinds = read(column), arrow.types
+        if kinds.is_integer(values.type) and not values.null_count:
+            features.append(values.to_numpy())
+        elif kinds.is_decimal(values.type):  # by way of text, which rounds correctly
+            features.append(values.cast("string").cast("float64").to_numpy())
+        elif str(values.type).startswith(
+            ("int", "uint", "bool", "null", "half", "float", "double")
+        ):
+            features.append(values.cast("float64", safe=False).to_numpy())
+        elif may_be_text(feature, layout, expected):
+            features.append(np.full(count, np.nan))
+            words[feature] = coded(values)
+        else:
+            advice = text_advice(column, expected)
+            raise ValueError(f"{columns.title(column)} does not hold numbers. {advice}")
+    return Cells(
+        columns=columns,
+        roles=roles,
+        X=np.column_stack(features),
+        rows=np.arange(1, count + 1),
+        labels=None if roles.label is None else coded(read(roles.label)),
+        words=words,
+        categorical={k for k, i in enumerate(roles.features) if schema.names[i] in categorical},
+    )
