@@ -1,4 +1,5 @@
 import io
+import os
 import sys
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 import reflin
 from files.builders import tiny_mnist, write_mnist
 from reflin._cli import _options, _runtime
+from reflin._io.cache import cache_folder
 
 FIGURES = ("train_errors", "test_errors", "updates", "bias")
 
@@ -84,6 +86,31 @@ def test_compiled_code_is_reused_and_jax_is_left_as_it_was():
 
     assert (hits(), hits()) == (0, 1)
     assert jax.config.jax_compilation_cache_dir is None
+
+
+@pytest.mark.parametrize("kept", [0, 100])
+def test_a_damaged_entry_of_the_cache_is_replaced_in_silence(kept, recwarn):
+    def triple():
+        with _runtime.compile_cache():
+            return jax.jit(lambda x: x * 3)(1.0)
+
+    triple()
+    (entry,) = (cache_folder() / "compiled").glob("*lambda*")
+    entry.write_bytes(entry.read_bytes()[:kept])
+    assert triple() == 3
+    assert entry.stat().st_size > kept
+    assert not recwarn.list
+
+
+def test_the_cache_drops_its_oldest_entries(monkeypatch):
+    monkeypatch.setattr(_runtime, "MAX_CACHE_BYTES", 25)
+    folder = cache_folder() / "compiled"
+    folder.mkdir(parents=True)
+    for age in range(4):
+        (folder / str(age)).write_bytes(bytes(10))
+        os.utime(folder / str(age), (1000 - age, 1000 - age))
+    with _runtime.compile_cache():
+        assert sorted(entry.name for entry in folder.iterdir()) == ["0", "1"]
 
 
 def test_nested_compile_events_count_once(monkeypatch):
