@@ -49,10 +49,10 @@ def signs(t: Any, size: int) -> tuple[int, ...]:
     return tuple(int(value) for value in values)
 
 
-def normalised_samples(X: Any, t: Any) -> Matrix:
-    """The rows y_i = t_i·(x_i, 1)."""
-    rows = matrix(X, "X")
-    return tuple(scale(s, (*x, ONE)) for x, s in zip(rows, signs(t, len(rows)), strict=True))
+def normalised_samples(X: Any, t: Any, bias: bool = True) -> Matrix:
+    """The rows y_i = t_i·(x_i, 1); with no bias, t_i·(x_i, 0)."""
+    rows, last = matrix(X, "X"), ONE if bias else ZERO
+    return tuple(scale(s, (*x, last)) for x, s in zip(rows, signs(t, len(rows)), strict=True))
 
 
 def zeros(size: int) -> Vector:

@@ -1,5 +1,6 @@
 """The host door: any labels, float64 whatever JAX's own setting, clear errors, and NumPy out."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -8,7 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from reflin._api import frames, inputs, narrowing, tasks
+from reflin._api import frames, inputs, kernels, narrowing, tasks
 from reflin._api.model import Model, model_of
 from reflin._api.run import Runner
 from reflin._core.conditions import conditions, require
@@ -28,6 +29,7 @@ def fit(
     max_steps: int = 1000,
     positive: Any = None,
     multiclass: str = "ovr",
+    bias: bool = True,
     sample_weight: Any = None,
     start: Any = None,
     trace: bool = False,
@@ -40,12 +42,14 @@ def fit(
     """Fit a method to labelled samples. Look at the model's `status` to see how the run ended.
 
     Args:
-        X: (n, d) samples.
+        X: (n, d) samples, dense or one of SciPy's sparse matrices.
         labels: (n,) classes, of any type that sorts.
         max_steps: the cap on passes over the data, in this call.
         positive: of two classes, the positive one. By default the later in sorted order.
         multiclass: for more than two classes, one against the rest ("ovr") or against one ("ovo").
-            Under "ovr" Fisher pools the scatter of all classes.
+            Under "ovr" Fisher pools the scatter of all classes. The perceptron also has the
+            "joint" rule, which corrects a sample's class and its best rival together.
+        bias: False holds w0 at 0, so that the boundary meets the origin.
         sample_weight: how many times each row counts. Least squares, its descent and Fisher take
             any weights; the other methods take 0 and 1. A row of weight 0 may hold anything.
         start: a vector (w, w0), a row of them for each discriminant, or a model to continue.
@@ -58,21 +62,22 @@ def fit(
     """
     inputs.check_method(method)
     inputs.check_max_steps(max_steps)
-    if multiclass not in ("ovr", "ovo"):
-        raise ValueError(f'multiclass must be "ovr" or "ovo", not {multiclass!r}')
+    _check_choices(method, multiclass, bias)
     dtype = narrowing.as_dtype(dtype)
     names = frames.column_names(X) if feature_names is None else tuple(map(str, feature_names))
-    reading = frames.reading_of(X, names)
-    devices, X = list(devices or [device_of(X)]), inputs.as_matrix(X)
+    reading, sparse = frames.reading_of(X, names), inputs.is_sparse(X)
+    devices = list(devices or [jax.local_devices(backend="cpu")[0] if sparse else device_of(X)])
+    X = inputs.as_matrix(X)
+    if sparse and (backend != "tuned" or dtype != np.float64 or len(devices) > 1):
+        raise ValueError("sparse data takes the default backend and dtype, and one device")
     if backend == "dense" and len(devices) > 1:
         raise ValueError('backend="dense" takes one device')
     if names is not None and not len(set(names)) == len(names) == X.shape[1]:
         raise ValueError(f"feature_names must be {X.shape[1]} different names, one for each column")
     weight = inputs.as_weights(sample_weight, X, method)
     classes, codes = inputs.classes_of(inputs.as_labels(labels, X, weight), weight, positive)
-    if X.dtype != np.uint8 and not weight.all():
-        X = np.where(weight[:, None] > 0, X, X.dtype.type(0))
-    X = in_quickest_type(X)
+    X = inputs.without_absent_rows(X, weight)
+    X = X if sparse else in_quickest_type(X)
     inputs.check_finite(X)
 
     threads = nullcontext() if method._sequential else one_blas_thread(min(X.shape))
@@ -80,15 +85,32 @@ def fit(
         narrowing.check_range(X, weight, dtype)
         numeric = inputs.fitted_to(method._cast(dtype), weight, len(classes))
         inputs.check_options(numeric)
-        starts = _starts(start, classes, multiclass, names, X.shape[1])
-        held = narrowing.narrowed(X, dtype)
+        held = X if sparse else narrowing.narrowed(X, dtype)
         fractions = method._direct and backend == "tuned" and has_exact_scatter(held)
-        rows = tasks.Rows(held, codes, weight, devices, backend, fractions=fractions, dtype=dtype)
+        rows = tasks.Rows(
+            held, codes, weight, devices, backend, bias, fractions=fractions, dtype=dtype
+        )
+        if method._kernel:
+            method = kernels.settled(method, rows)
+            rows = dataclasses.replace(rows, kernel=method._cast(dtype)._kernel)
+        kernels.check_start(method, start, X)
+        starts = _starts(start, classes, multiclass, names, X.shape[1])
+        if not bias and any(x is not None and getattr(x, "a", x)[-1] for x in starts):
+            raise ValueError("with bias=False, the start's bias must be 0")
         runner = Runner(max_steps, trace, progress or (lambda _: None))
-        in_pairs = len(classes) > 2 and multiclass == "ovo"
-        fit_each = tasks.one_against_one if in_pairs else tasks.one_against_rest
+        fit_each = tasks.STRATEGIES[multiclass if len(classes) > 2 else "ovr"]
         states = narrowing.of_the_given_data(fit_each(numeric, rows, starts, runner), X, dtype)
-        return model_of(method, classes, multiclass, states, names, reading)
+        model = model_of(method, classes, multiclass, states, names, reading)
+    return kernels.with_support(model, X) if method._kernel else model
+
+
+def _check_choices(method: Method, multiclass: Any, bias: Any) -> None:
+    if multiclass not in tuple(tasks.STRATEGIES):
+        raise ValueError(f'multiclass must be "ovr", "ovo" or "joint", not {multiclass!r}')
+    if multiclass == "joint" and method.name != "perceptron":
+        raise ValueError(f'multiclass="joint" is a rule of the perceptron, not of {method.name}')
+    if bias not in (True, False):
+        raise ValueError(f"bias must be True or False, not {bias!r}")
 
 
 def _starts(

@@ -39,13 +39,17 @@ def check_shapes(X: Any, **columns: Any) -> None:
         raise ValueError("X must be real, not complex")
     for name, values in columns.items():
         if values.shape != X.shape[:1]:
-            raise ValueError(f"X has {len(X)} rows, but {name} has shape {values.shape}")
+            raise ValueError(f"X has {X.shape[0]} rows, but {name} has shape {values.shape}")
 
 
-def as_matrix(X: Any) -> np.ndarray:
+def is_sparse(X: Any) -> bool:
+    return hasattr(X, "tocsr")
+
+
+def as_matrix(X: Any) -> Any:
     """X as numbers. A type that JAX can hold is kept, so that pixels stay one byte each."""
-    if hasattr(X, "toarray"):
-        raise ValueError("X is sparse; pass X.toarray()")
+    if is_sparse(X):
+        return _as_csr(X)
     X = as_array(X)
     if np.ma.is_masked(X):
         raise ValueError("X has masked entries")
@@ -61,16 +65,42 @@ def as_matrix(X: Any) -> np.ndarray:
     return X
 
 
-def check_finite(X: np.ndarray, weight: np.ndarray | None = None) -> None:
+def _as_csr(X: Any) -> Any:
+    """With each row's columns in order, and each once. The caller's matrix is left as it is."""
+    from scipy.sparse import csr_array
+
+    check_shapes(X)
+    rows = csr_array(X)
+    if not (X.format == "csr" and X.has_canonical_format) and not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows
+
+
+def without_absent_rows(X: Any, weight: np.ndarray) -> Any:
+    """With zeros in place of whatever they held, unless that is pixels."""
+    if X.dtype == np.uint8 or weight.all():
+        return X
+    if not is_sparse(X):
+        return np.where(weight[:, None] > 0, X, X.dtype.type(0))
+    X = X.copy()
+    X.data[np.repeat(weight == 0, np.diff(X.indptr))] = 0
+    return X
+
+
+def check_finite(X: Any, weight: np.ndarray | None = None) -> None:
     def first_bad(row: int) -> str:
-        column = np.argmin(np.isfinite(X[row]))
-        what = "a NaN" if np.isnan(X[row, column]) else "an infinite value"
+        values = X[[row]].toarray()[0] if is_sparse(X) else X[row]
+        column = np.argmin(np.isfinite(values))
+        what = "a NaN" if np.isnan(values[column]) else "an infinite value"
         return f"{what} at row {row}, column {column}"
 
+    entries = X.data if is_sparse(X) else X
     with np.errstate(all="ignore"):
-        suspect = X.dtype.kind == "f" and not np.isfinite(X.sum())  # needs no memory
-    if suspect:
-        require(conditions(weight=weight, finite=np.isfinite(X).all(axis=1)), first_bad)
+        suspect = X.dtype.kind == "f" and not np.isfinite(entries.sum())  # needs no memory
+        if suspect:
+            finite = np.isfinite((X * 0).sum(axis=1)) if is_sparse(X) else np.isfinite(X).all(1)
+            require(conditions(weight=weight, finite=finite), first_bad)
 
 
 def as_labels(labels: Any, X: np.ndarray, weight: np.ndarray) -> np.ndarray:
@@ -97,7 +127,7 @@ def _are_given(labels: np.ndarray) -> np.ndarray:
 
 def as_weights(sample_weight: Any, X: np.ndarray, method: Method) -> np.ndarray:
     if sample_weight is None:
-        return np.ones(len(X))
+        return np.ones(X.shape[0])
     if np.ma.is_masked(sample_weight):
         raise ValueError("sample_weight has masked entries")
     weight = np.asarray(sample_weight, np.float64)

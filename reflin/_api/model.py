@@ -30,8 +30,8 @@ class Model:
 
     method: Method
     classes: np.ndarray  # for two, (negative, positive)
-    multiclass: str | None  # "ovr", "ovo", or None for two classes
-    weights: np.ndarray
+    multiclass: str | None  # "ovr", "ovo", "joint", or None for two classes
+    weights: Any  # None with a kernel
     bias: Any
     status: Any
     steps: Any
@@ -39,11 +39,18 @@ class Model:
     rank: Any = None
     condition: Any = None
     counts: np.ndarray | None = None
+    support_vectors: Any = None  # with a kernel, g(x) = Σ coefficients_j·k(support_vectors_j, x)
+    coefficients: Any = None
     feature_names: tuple[str, ...] | None = None
     trace: Any = None
     _projection: Projection | None = None
     _reading: Reading | None = None
     _states: tuple[State, ...] | None = None  # to continue exactly where the run stopped
+
+    @property
+    def _width(self) -> int:
+        """The number of features."""
+        return (self.support_vectors if self.weights is None else self.weights).shape[-1]
 
     def __repr__(self) -> str:
         statuses = [self.status] if self.multiclass is None else list(self.status)
@@ -58,7 +65,8 @@ class Model:
                 "updates": self.updates if np.any(self.updates) else None,
                 "rank": self.rank,
                 "weights": self.weights,
-                "bias": self.bias,
+                "bias": None if self.weights is None else self.bias,
+                "support": None if self.coefficients is None else len(self.support_vectors),
             }
             lines = [
                 f"{name:9}{value}".replace("\n", "\n" + " " * 11)

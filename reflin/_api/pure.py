@@ -20,12 +20,14 @@ from reflin._api.states import by_class, one_run, origin, starting_state
 from reflin._core import driver
 from reflin._core.conditions import conditions, hold, of_options
 from reflin._core.design import Samples
+from reflin._core.kernel import Support
 from reflin._core.method import Method
 from reflin._core.numerics import as_array, as_features, differentiated_as, only_if, working_dtype
 from reflin._core.state import State, Status, first_of
 from reflin._designs.choice import design
 from reflin._designs.compile import compiled
 from reflin._designs.fingerprint import fingerprint
+from reflin._designs.kernel import kernelised
 from reflin._designs.sharded import on_any_mesh, spread
 
 
@@ -65,7 +67,7 @@ def solve(
     steps = min(max_steps, np.iinfo(state.steps.dtype).max // 2)
     by_scan = functools.partial(_solve, steps=steps, length=max_steps, trace=trace)
     run = by_scan if trace else differentiated_as(by_scan, functools.partial(_solve, steps=steps))
-    return by_class(run(method, Y, state))
+    return _result(run(method, Y, state), method, Y)
 
 
 def init(
@@ -80,7 +82,7 @@ def init(
 ) -> State:
     """The state before the first `step`. It holds the work that is done once, such as a factor."""
     method, Y = _as_samples(method, X, t, sample_weight, classes, backend)
-    return by_class(_init(method, Y, starting_state(method, Y, start, classes)))
+    return _result(_init(method, Y, starting_state(method, Y, start, classes)), method, Y)
 
 
 def step(
@@ -109,9 +111,12 @@ def step(
         start = start._replace(_carried=state._carried, _origin=state._origin)
 
     def afresh() -> State:
-        return _init(method, Y, start, all_classes=method._joint)  # a batch may lack some
+        fresh = _init(method, Y, start, all_classes=method._joint)  # a batch may lack some
+        if method._kernel:  # its coefficients mean nothing with other rows or another kernel
+            return fresh._replace(status=jnp.full_like(fresh.status, Status.INVALID_INPUT))
+        return fresh
 
-    state = one_run(state)
+    state = one_run(state)._replace(_support=None)
     changed = _differs(method, Y, state._prepared.fingerprint)
     if not isinstance(changed, jax.core.Tracer):
         state = afresh() if changed else state
@@ -119,7 +124,7 @@ def step(
         state = only_if(changed, afresh, state)
     else:
         state = afresh()
-    return by_class(_step(method, Y, state))
+    return _result(_step(method, Y, state), method, Y)
 
 
 def shard(
@@ -177,6 +182,17 @@ def _step(method: Method, Y: Samples, state: State) -> State:
     return _each_task(run, method, Y, state._replace(_prepared=None))._replace(_prepared=prepared)
 
 
+def _result(state: State, method: Method, Y: Samples) -> State:
+    return by_class(state)._replace(_support=_support(method, Y) if method._kernel else None)
+
+
+@compiled
+@on_any_mesh
+def _support(method: Method, Y: Samples) -> Support:
+    X = _checked(method, Y)[1].X
+    return Support(X.kernel, X.X.X)
+
+
 def _each_task(run: Callable[..., State], method: Method, Y: Samples, state: State) -> State:
     if not Y.classes or method._joint:
         return run(Y, state)
@@ -211,6 +227,8 @@ def _checked(method: Method, Y: Samples, all_classes: bool = True) -> tuple[Meth
         labelled=in_range if Y.classes else jnp.abs(Y.t) == 1,
         class_weights=Y.class_weights if all_classes else Y.weight.sum(),
     )
+    if method._kernel:
+        Y = Y.replace(X=kernelised(Y.X, method._kernel, Y.weight))
     return method, Y, hold(table)
 
 
@@ -225,6 +243,8 @@ def _as_samples(
             f"classes must be a whole number from 2 to {inputs.MAX_CLASSES:,}, static under jit, "
             f"not {classes!r}"
         )
+    if inputs.is_sparse(X):
+        raise ValueError("X is sparse, which JAX cannot trace; use fit")
     X = as_features(X)
     dtype = working_dtype(X.dtype)
     unweighted = weight is None or not method._takes_weights or as_array(weight).dtype == bool

@@ -23,6 +23,9 @@ def origin(method: Method, Y: Samples) -> tuple:
 def starting_state(method: Method, Y: Samples, start: Any, classes: int | None = None) -> State:
     """Zero, a given (w, w0), or an earlier state with whatever of it still applies."""
     d, earlier = int(Y.X.features), start if isinstance(start, State) else None
+    length = Y.X.shape[1] + 1
+    if method._kernel:  # its weights are the rows' coefficients
+        d, length = len(Y.t), len(Y.t) + 1
     a = as_array(np.zeros(d + 1) if start is None else earlier.a if earlier else start, Y.t.dtype)
     if a.shape not in ((d + 1,), (classes or Y.classes, d + 1)):
         raise ValueError(f"start needs {d} weights and then the bias, but has shape {a.shape}")
@@ -30,7 +33,7 @@ def starting_state(method: Method, Y: Samples, start: Any, classes: int | None =
         a = a.reshape(-1, d + 1) + np.zeros((Y.classes, d + 1), a.dtype)
     elif a.ndim == 2:
         a = a[1]
-    a = _resized(a, d, Y.X.shape[1] + 1)
+    a = _resized(a, d, length)
     zero: Any = np.zeros(() if method._joint else a.shape[:-1], jnp.result_type(int))
     status = np.full(zero.shape, Status.RUNNING, np.int32)
     state = State(a, status, zero, zero, _origin=origin(method, Y), _classes=classes)  # type: ignore[arg-type]

@@ -118,6 +118,8 @@ _merge = compiled(Summary.merge)
 def _checked(chunks: Iterable[tuple], method: Method, columns: _Columns) -> Iterator[Rows]:
     textual = None
     for number, (X, labels, *weight) in enumerate(chunks):
+        if inputs.is_sparse(X):
+            raise ValueError(f"chunk {number} is sparse, and a stream holds a dense d×d matrix")
         if len(X) == len(labels) == 0:
             continue
         try:

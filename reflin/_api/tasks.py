@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from reflin._api.inputs import is_mask
+from reflin._api.inputs import is_mask, is_sparse
 from reflin._api.run import Runner, Task
 from reflin._core.design import Samples
 from reflin._core.method import Method
@@ -17,7 +17,11 @@ from reflin._core.state import State
 from reflin._designs import in_place
 from reflin._designs.choice import SMALL_ENTRIES, design, padded_columns, padded_rows
 from reflin._designs.compile import compiled
+from reflin._designs.kernel import kernelised
+from reflin._designs.kesler import Kesler
+from reflin._designs.origin import ThroughOrigin
 from reflin._designs.sharded import spread
+from reflin._designs.sparse import compressed
 
 MAX_PAIRS = 5000
 MAX_SHARED_SCATTER_ENTRIES = 2**26
@@ -32,6 +36,9 @@ class Rows:
     backend: str = "tuned"
     fractions: bool = dataclasses.field(default=False, kw_only=True)  # X is pixels over 255
     dtype: Any = dataclasses.field(default=np.dtype(np.float64), kw_only=True)
+    bias: bool = True
+    kernel: Any = None
+    joint: bool = False
 
     @property
     def classes(self) -> int:
@@ -49,26 +56,37 @@ class Rows:
     def placed(self, t: np.ndarray, rows: np.ndarray, size: int, devices: list[Any]) -> Samples:
         """These rows, filled up to this size with absent ones. The default device is the first."""
         X, t, weight = self.X, t.astype(self.dtype), self.weight.astype(self.dtype)
-        if not size == len(rows) == len(X):
+        if gathered := not size == len(rows) == X.shape[0]:
             filled = np.resize(rows, size)
             X, t = X[filled], t[filled]
             weight = np.where(np.arange(size) < len(rows), weight[filled], 0)
         d, small = X.shape[1], isinstance(X, np.ndarray) and self.X.size <= SMALL_ENTRIES
-        filled_up = small and self.backend == "tuned" and len(devices) == 1
+        filled_up = small and self.backend == "tuned" and len(devices) == 1 and not self.joint
         if filled_up:
             X = np.pad(X, ((0, 0), (0, padded_columns(d) - d)))
         if len(devices) > 1:
-            arrays = spread(X, t, weight, devices)
+            arrays: Any = spread(X, t, weight, devices)
+        elif is_sparse(X):
+            arrays = compressed(X, self.dtype, gathered), *jax.device_put((t, weight))
         else:
             put = jax.device_put if self.backend == "dense" else in_place.put
             arrays = put(X), *jax.device_put((t, weight))
-        X = design(arrays[0], self.dtype, self.backend, self.fractions)
+        X = (
+            arrays[0]
+            if is_sparse(X)
+            else design(arrays[0], self.dtype, self.backend, self.fractions)
+        )
         X = dataclasses.replace(X, width=np.int64(d)) if filled_up else X
-        return Samples(X, *arrays[1:], unweighted=is_mask(self.weight))
+        if self.joint:
+            X = Kesler(X, jax.device_put(t.astype(np.int32)), self.classes, self.bias)
+            return Samples(X, jax.device_put(np.ones_like(t, X.X.dtype)), arrays[2])
+        X = X if self.bias else ThroughOrigin(X)
+        X = kernelised(X, self.kernel, arrays[2]) if self.kernel else X
+        return Samples(X, arrays[1], arrays[2], unweighted=is_mask(self.weight))
 
 
 def discriminants(n_classes: int, multiclass: str) -> int:
-    if n_classes > 2 and multiclass == "ovr":
+    if n_classes > 2 and multiclass != "ovo":
         return n_classes
     pairs = n_classes * (n_classes - 1) // 2
     if pairs > MAX_PAIRS:
@@ -124,20 +142,52 @@ def one_against_one(method: Method, data: Rows, starts: Sequence, runner: Runner
             else Y.X
         )
         if getattr(start, "counts", None) is not None:
-            same_rows = len(start.counts) == len(data.X)
+            same_rows = len(start.counts) == len(data.codes)
             counts = np.pad(start.counts[rows], (0, size - len(rows))) if same_rows else None
-            start = start._replace(counts=counts)
+            a = np.pad(start.a[rows], (0, size + 1 - len(rows))) if data.kernel else start.a
+            start = start._replace(counts=counts, a=a)
         return Task(own, Y, own._prepare(Y.replace(X=known)), start)
 
     def with_counts_by_row(k: int, state: State) -> State:
         if state.counts is None:
             return state
-        counts, rows = np.zeros(len(data.X), int), rows_of(k)
-        counts[rows] = state.counts[: len(rows)]
-        return state._replace(counts=counts)
+        rows = rows_of(k)
+
+        def by_row(values: Any) -> Any:
+            whole = np.zeros((*values.shape[:-1], len(data.codes)), values.dtype)
+            whole[..., rows] = values[..., : len(rows)]
+            return whole
+
+        if data.kernel:
+            trace = state.trace and state.trace._replace(weights=by_row(state.trace.weights))
+            state = state._replace(a=np.append(by_row(state.a), 0), trace=trace)
+        return state._replace(counts=by_row(state.counts))
 
     states = runner.run_all(task, len(pairs), groups)
     return list(itertools.starmap(with_counts_by_row, enumerate(states)))
+
+
+def jointly(method: Method, data: Rows, starts: Sequence, runner: Runner) -> list[State]:
+    """One run, whose vector holds all the discriminants."""
+    rows, devices, K = np.arange(len(data.codes)), data.devices[:1], len(starts)
+    data = dataclasses.replace(data, joint=True)
+    Y = data.placed(data.codes.astype(float), rows, data.size(method, len(rows)), devices)
+    start = starts[0]
+    if start is not None:
+        a = np.concatenate([getattr(x, "a", x) for x in starts])
+        start = start._replace(a=a) if isinstance(start, State) else a
+    (state,) = runner.run_all(lambda _: Task(method, Y, None, start), 1, [devices])
+
+    def of_class(k: int) -> State:
+        if trace := state.trace:
+            path = np.column_stack(trace[:2]).reshape(len(trace.bias), K, -1)[:, k]
+            trace = trace._replace(weights=path[:, :-1], bias=path[:, -1])
+        return state._replace(a=state.a.reshape(K, -1)[k], trace=trace)
+
+    return [of_class(k) for k in range(K)]
+
+
+STRATEGIES = {"ovr": one_against_rest, "ovo": one_against_one, "joint": jointly}
 
 
 def _signs(codes: np.ndarray, positive: int) -> np.ndarray:
@@ -150,6 +200,8 @@ def _for_rows(method: Method, rows: np.ndarray, Y: Samples) -> Method:
 
 def _class_scatters(data: Rows, members: list[np.ndarray]) -> list[Any]:
     """Each class's share of S_w, which is the same in every pair that it joins."""
+    if is_sparse(data.X) or not data.bias:
+        return []
     if data.backend == "dense" or len(members) * data.X.shape[1] ** 2 > MAX_SHARED_SCATTER_ENTRIES:
         return []
     size, t = max(map(len, members)), np.ones(len(data.X))

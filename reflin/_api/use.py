@@ -1,15 +1,18 @@
 """Using a fitted model, in NumPy's float64."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from reflin._api.frames import as_in_training
-from reflin._api.inputs import as_matrix, check_finite
+from reflin._api.inputs import as_matrix, check_finite, is_sparse
+from reflin._api.kernels import SUPPORT_ROWS, expansion
 from reflin._api.model import Model
+from reflin._core.kernel import Support
 from reflin._core.state import Projection, State, Status
+from reflin._designs.choice import in_quickest_type
 from reflin._methods import Fisher
 
 BLOCK_ENTRIES = 2**18
@@ -34,6 +37,8 @@ def predict(model: Model | State, X: Any) -> np.ndarray:
 
 def signed_distance(model: Model, X: Any) -> np.ndarray:
     """g(x)/‖w‖: the distance to the boundary, positive on the positive side."""
+    if _support(model)[0]:
+        raise ValueError("a kernel's boundary is curved, so its scores are not distances")
     scores = decision_function(model, X)
     lengths = np.hypot.reduce(model.weights, axis=-1, initial=0)
     if not np.all(lengths):
@@ -101,21 +106,53 @@ def _check_status(model: Model | State) -> None:
         raise ValueError(f"there is no answer to score with: the run ended as {failed[0]}")
 
 
+def _support(model: Model | State) -> tuple[Support | None, np.ndarray]:
+    """A kernel's vectors and their coefficients; or None and the weights."""
+    if isinstance(model, State):
+        return model._support, np.asarray(model.weights)
+    if kernel := model.method._kernel:
+        return Support(kernel, model.support_vectors), model.coefficients
+    return None, model.weights
+
+
 def _scores(model: Model | State, X: Any) -> Iterator[np.ndarray]:
-    return (x + np.asarray(model.bias) for x in _products(model, X, np.asarray(model.weights).T))
+    support, weights = _support(model)
+    if support is None:
+        return (x + np.asarray(model.bias) for x in _products(model, X, weights.T))
+    X = _matched(model, X, support.vectors.shape[1])
+    X = X if is_sparse(X) else in_quickest_type(X)
+    entries = max(SUPPORT_ROWS, X.shape[1])
+    return _in_blocks(model, X, expansion(support, weights, X), entries)
 
 
 def _products(model: Any, X: Any, matrix: np.ndarray, centre: Any = None) -> Iterator[np.ndarray]:
-    """(X − centre) @ matrix, in blocks that stay small however many classes there are."""
-    X = as_matrix(as_in_training(X, model, len(matrix)))
-    if X.shape[1] != len(matrix):
-        raise ValueError(f"the model has {len(matrix)} features, but X has {X.shape[1]}")
+    """(X − centre) @ matrix."""
+    X = _matched(model, X, len(matrix))
+
+    def product(x: Any) -> np.ndarray:
+        if centre is None:
+            return x @ matrix
+        return x @ matrix - centre @ matrix if is_sparse(x) else (x - centre) @ matrix
+
+    return _in_blocks(model, X, product, matrix[0].size if is_sparse(X) else max(matrix.shape))
+
+
+def _matched(model: Any, X: Any, d: int) -> Any:
+    """X with the model's features, in its order."""
+    X = as_matrix(as_in_training(X, model, d))
+    if X.shape[1] != d:
+        raise ValueError(f"the model has {d} features, but X has {X.shape[1]}")
     check_finite(X)
-    entries = len(X) * max(matrix.shape)
-    for x in np.array_split(X, min(len(X), -(-entries // BLOCK_ENTRIES))):
+    return X
+
+
+def _in_blocks(model: Any, X: Any, function: Callable, entries: int) -> Iterator[np.ndarray]:
+    """function(rows), in blocks that stay small though each row needs this many entries."""
+    n, size = X.shape[0], max(1, BLOCK_ENTRIES // entries)
+    for first in range(0, n, size):
         with np.errstate(over="ignore", invalid="ignore"):
-            product = (x if centre is None else x - centre) @ matrix
-        if not np.isfinite(product).all():
+            scores = function(X[first : first + size] if size < n else X)
+        if not np.isfinite(scores).all():
             _check_status(model)
             raise ValueError("the scores overflow float64")
-        yield product
+        yield scores

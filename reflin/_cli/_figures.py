@@ -66,11 +66,11 @@ def model_panels(model: Any, train: tuple[Any, Any], test: tuple[Any, Any] | Non
     if model.method.name not in DIRECT_METHODS:
         panels.append(("Criterion", partial(plot.criterion, model)))
         panels.append(("Errors", partial(plot.errors, model)))
-    if not np.isfinite(model.weights).all():
+    if model.weights is not None and not np.isfinite(model.weights).all():
         return panels
     if train[0].shape[1] == 2:
         panels.append(("Boundary", partial(plot.boundary, model, *train)))
-    else:
+    elif model.weights is not None:
         panels.append(("Weights", partial(plot.weights, model)))
     if len(model.classes) == 2 or (model.method.name == "fisher" and model.multiclass != "ovo"):
         panels.append(("Training samples, projected", partial(plot.projection, model, *train)))
@@ -92,5 +92,6 @@ def comparison_panels(models: Sequence[Any]) -> list[Panel]:
         ax.legend(fontsize="x-small")  # inside, or its width would squeeze the whole column
         return ax
 
-    panels: list[Panel] = [(model.method.name, partial(plot.weights, model)) for model in models]
+    linear = [model for model in models if model.weights is not None]
+    panels: list[Panel] = [(model.method.name, partial(plot.weights, model)) for model in linear]
     return [*panels, ("Errors", draw_errors)] if traced else panels

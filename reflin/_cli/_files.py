@@ -42,7 +42,7 @@ def read_for(model: Any, path: Path, layout: "Layout") -> "Table":
     from reflin._io.layout import Expected
 
     expected = Expected(
-        feature_count=model.weights.shape[-1],
+        feature_count=model._width,
         feature_names=model.feature_names,
         classes=np.asarray(model.classes),
         needs_labels=False,

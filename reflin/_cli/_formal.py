@@ -62,7 +62,7 @@ class Rows(Design):
         rho = rule.amount(margins, Y.weight, self.unknown["made"], rule.columns)
         return a + a[0] * self._new(rho * Y.t / a[0]), rho
 
-    def dual(self, gram: None) -> Self:
+    def dual(self, gram: Any) -> Self:
         return self
 
     def expand(self, a: Any, unit: Any, coefficients: Any) -> Any:
@@ -117,7 +117,7 @@ def step(symbols: Symbols, method: str, sample: Sample, **options: Any) -> Step:
         dual = (
             method == "dual-perceptron"
         )  # it prepares only the Gram matrix, which is the design's
-        prepared = None if dual else rule._prepare(Y)
+        prepared = True if dual else rule._prepare(Y)
         counts = rows.carried if dual else None
         first = rule._init(_state(jnp.asarray(A), unknown)._replace(counts=counts), Y, prepared)
         later = first._replace(_carried=_later(first._carried, rows, unknown))

@@ -216,6 +216,10 @@ method_options = _bundle(
         "--order": _choice("Perceptron: the order of the rows.", "cyclic", "shuffle", "restart"),
         "--seed": _option("Perceptron: the seed of --order shuffle.", type=int),
         "--keep": _choice("Perceptrons: which weights to return.", "last", "best", "average"),
+        "--kernel": _choice("Dual perceptron: the kernel.", "linear", "poly", "rbf"),
+        "--degree": _option("Dual perceptron: p in (gamma x.z + coef0)^p.", type=int),
+        "--gamma": _option("Dual perceptron: the scale of the kernel.", type=float),
+        "--coef0": _option("Dual perceptron: the constant in the poly kernel.", type=float),
         "--targets": _choice("Least squares: weigh the classes equally.", "balanced"),
         "--ridge": _option("Least squares: the penalty on the squared norm.", type=float),
         "--tolerance": _option("Descent and Ho-Kashyap: when to stop.", type=float),
@@ -235,6 +239,9 @@ method_options = _bundle(
 
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON document and nothing else."
+)
+no_bias_option = click.option(
+    "--no-bias", is_flag=True, help="Hold the bias at 0, so that the boundary meets the origin."
 )
 positive_option = click.option(
     "--positive", metavar="LABEL", help="The positive class of two.  [default: the later]"

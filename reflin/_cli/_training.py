@@ -14,10 +14,10 @@ from reflin._cli._runtime import clock, compile_cache, progress_bar
 
 multiclass_option = click.option(
     "--multiclass",
-    type=click.Choice(["ovr", "ovo"]),
+    type=click.Choice(["ovr", "ovo", "joint"]),
     default="ovr",
     show_default=True,
-    help="With more than two classes: one against the rest, or one against one.",
+    help="With more than two classes: each against the rest, each pair, or the joint perceptron.",
 )
 trace_option = click.option(
     "--trace", is_flag=True, help="Add the criterion and the training errors after each step."
@@ -83,6 +83,7 @@ def timed_fit(
         "updates": model.updates,
         "rank": model.rank,
         "bias": model.bias,
+        "support_vectors": None if model.weights is not None else len(model.support_vectors),
         "train_errors": count_errors(model, X, labels),
         "seconds": times.compile_seconds + times.run_seconds,
         "compile_seconds": times.compile_seconds,
@@ -93,7 +94,7 @@ def timed_fit(
 
 
 def count_errors(model: Any, X: Any, labels: Any) -> int:
-    return int((reflin.predict(model, X) != labels).sum()) if len(X) else 0
+    return int((reflin.predict(model, X) != labels).sum()) if len(labels) else 0
 
 
 def status_text(model: Any) -> str:

@@ -28,6 +28,7 @@ MAX_PRINTED_CLASSES = 12
 @click.option("--test-label-file", type=_options.INPUT_FILE, help="The labels of --test.")
 @_options.positive_option
 @_training.multiclass_option
+@_options.no_bias_option
 @_training.device_option
 @_training.backend_option
 @_training.trace_option
@@ -44,6 +45,7 @@ def command(
     test_label_file: Path | None,
     positive: str | None,
     multiclass: str,
+    no_bias: bool,
     device: str | None,
     backend: str,
     trace: bool,
@@ -77,6 +79,7 @@ def command(
         positive=None if positive is None else positive_class(train.labels, positive),
         start=settings.start(train.X.shape[1]),
         multiclass=multiclass,
+        bias=not no_bias,
         trace=trace or plot_file is not None,
         feature_names=train.feature_names,
         devices=devices,
@@ -145,7 +148,7 @@ def _print_fit(model: Any, report: dict[str, Any], train: "Table") -> None:
         titles = pairs if model.multiclass == "ovo" else classes
     _output.say()
     facts = [_training.status_text(model), f"steps {_training.steps_text(model)}"]
-    if updates := int(np.sum(model.updates)):
+    if updates := int(model.updates[0] if model.multiclass == "joint" else np.sum(model.updates)):
         facts.append(f"updates {updates:,}")
     if model.rank is not None:
         facts.append(f"rank {np.min(model.rank)}")
@@ -154,6 +157,10 @@ def _print_fit(model: Any, report: dict[str, Any], train: "Table") -> None:
         _output.say("The run reached --steps. That does not show that the data is inseparable.")
     _output.say(f"Training errors: {_errors_text(report['train_errors'], len(train.rows))}")
     _output.say()
+    if model.weights is None:
+        count, gamma = len(model.support_vectors), model.method.gamma
+        _output.say(f"Support vectors: {count:,}, with gamma {gamma:.8g}. --output saves them.")
+        return
     if len(train.columns) > MAX_PRINTED_FEATURES or len(titles) > MAX_PRINTED_CLASSES:
         _output.say("The weights are too many to print; --json and --output hold them.")
         return

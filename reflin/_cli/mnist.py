@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import reflin
 from reflin._cli import _figures, _options, _output, _runtime, _training
 
 
@@ -28,6 +27,7 @@ from reflin._cli import _figures, _options, _output, _runtime, _training
 )
 @_options.data_option
 @_training.multiclass_option
+@_options.no_bias_option
 @_training.device_option
 @_training.backend_option
 @_training.dtype_option
@@ -41,6 +41,7 @@ def command(
     steps: int,
     data: Path | None,
     multiclass: str,
+    no_bias: bool,
     device: str | None,
     backend: str,
     dtype: str,
@@ -61,7 +62,7 @@ def command(
     dataset = mnist(task, data=data)
     train = dataset.train_images, dataset.train_labels
     test = dataset.test_images, dataset.test_labels
-    reasons = {method.name: _obstacle(method, train[1], multiclass) for method in methods}
+    reasons = {method.name: _obstacle(method, no_bias, multiclass) for method in methods}
     left_out = {name: reason for name, reason in reasons.items() if reason}
     if len(left_out) == len(methods):
         raise ValueError("; ".join(f"{name}: {reason}" for name, reason in left_out.items()))
@@ -77,6 +78,7 @@ def command(
             positive=dataset.positive,
             start=settings.start(train[0].shape[1]),
             multiclass=multiclass,
+            bias=not no_bias,
             trace=trace or plot_file is not None,
             devices=devices,
             backend=backend,
@@ -107,20 +109,11 @@ def command(
             _training.print_trace(model)
 
 
-def _obstacle(method: Any, labels: Any, multiclass: str) -> str | None:
-    """Why a method cannot run on this task, if it cannot."""
-    import numpy as np
-
-    if not isinstance(method, reflin.DualPerceptron):
-        return None
-    sizes = np.sort(np.unique(labels, return_counts=True)[1])
-    largest = int(sizes[-2:].sum() if multiclass == "ovo" else sizes.sum())
-    if largest > method.max_samples:
-        return (
-            f"its Gram matrix allows {method.max_samples:,} samples, not {largest:,}. "
-            "The method perceptron makes the same corrections"
-        )
-    return None
+def _obstacle(method: Any, no_bias: bool, multiclass: str) -> str | None:
+    """Why a method cannot run with these options, if it cannot."""
+    if multiclass == "joint" and method.name != "perceptron":
+        return "only the perceptron has the joint rule"
+    return "its threshold is its bias" if no_bias and method.name == "fisher" else None
 
 
 def _print_report(report: dict[str, Any], models: list[Any], source: str) -> None:

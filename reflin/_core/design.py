@@ -69,6 +69,13 @@ class Design:
         """‖(x_i, 1)‖² for every row."""
         raise NotImplementedError
 
+    def predicts_positive(self, a: Vector) -> Array:
+        return self.scores(a) >= 0
+
+    def combine_along(self, start: Vector, order: Array, amounts: Array, c: Array) -> Vector:
+        """`combine`, with each row as a pass met it. Only the joint rule's rows change."""
+        return self.combine(c)
+
     def scores_and_back(self, a: Vector, slopes: Callable, *columns: Array) -> tuple[Array, Vector]:
         """The scores, and combine(slopes(scores, *columns)). Tuning may read each row just once."""
         scores = self.scores(a)
@@ -92,8 +99,8 @@ class Design:
     # For the dual form.
 
     def gram(self) -> Any:
-        """The rows' products with each other."""
-        raise NotImplementedError
+        """The rows' products with each other; or None, if they are not worth holding."""
+        return None
 
     def dual(self, gram: Any) -> Any:
         """The design whose vectors hold a coefficient for each row.
@@ -209,4 +216,4 @@ class Samples:
 
     def errors(self, a: Vector) -> Array:
         """How many rows are predicted wrongly. A score of 0 predicts the positive class."""
-        return self.count((self.X.scores(a) >= 0) != (self.t > 0))
+        return self.count(self.X.predicts_positive(a) != (self.t > 0))

@@ -9,6 +9,7 @@ from jax import Array
 from jax.typing import DTypeLike
 
 from reflin._core.design import Samples
+from reflin._core.kernel import Kernel
 from reflin._core.numerics import as_array
 from reflin._core.state import State
 
@@ -46,6 +47,11 @@ class Method:
     def _ignores_extra_rows(self) -> bool:
         """Whether absent rows at the end change neither the path nor the shape of the result."""
         return True
+
+    @property
+    def _kernel(self) -> Kernel | None:
+        """If there is one, the rule runs in its feature space and not on [X 1]."""
+        return None
 
     @property
     def _needs_rows(self) -> str | None:

@@ -54,6 +54,7 @@ class State:
     _loss: Any = dataclasses.field(default=None, repr=False)
     _carried: Any = dataclasses.field(default=None, repr=False)  # the method's own, step to step
     _prepared: Any = dataclasses.field(default=None, repr=False)  # worked out once, by `init`
+    _support: Any = dataclasses.field(default=None, repr=False)  # if `a` is a kernel's (c, 0)
     # The method, row count and float type: `_carried` serves only a run that shares them.
     _origin: tuple = dataclasses.field(default=("",), repr=False, metadata={"static": True})
     _classes: int | None = dataclasses.field(default=None, repr=False, metadata={"static": True})

@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array
 
 from reflin._core.design import Design, Samples, static
-from reflin._core.numerics import dot, precision, root
+from reflin._core.numerics import dot, platform, precision, root
 from reflin._core.scatter import Means
 from reflin._designs import factorise, witness
 from reflin._designs.centred import Centred, centre, of_each_row
@@ -23,6 +23,7 @@ from reflin._linalg.factor import Factor
 from reflin._linalg.regression import Regression, intercept
 
 MIN_INVERTED_SIDE = 128
+MAX_GRAM_ROWS = 2048  # unless the rows are longer than that, and X is the larger
 
 
 @jax.tree_util.register_dataclass
@@ -83,13 +84,23 @@ class Dense(Design):
         return jnp.append(self.weighted_sum(c), c.sum())
 
     def score(self, a: Array, i: Array) -> Array:
-        return dot(self.rows_at(i[None]).x[0], a[:-1]) + a[-1]
+        return self.row_times(a[:-1], i) + a[-1]
 
     def add(self, a: Array, i: Array, c: Array) -> Array:
-        return a + jnp.append(c * self.rows_at(i[None]).x[0], c)
+        return jnp.append(self.plus_row(a[:-1], i, c), a[-1] + c)
+
+    def row_times(self, w: Array, i: Array) -> Array:
+        """x_iᵀw. Here and in `plus_row`, w may have a column for each class."""
+        return dot(self.rows_at(i[None]).x[0], w)
+
+    def plus_row(self, w: Array, i: Array, c: Array) -> Array:
+        return w + jnp.outer(self.rows_at(i[None]).x[0], c).reshape(w.shape)
 
     def squares(self) -> Array:
-        return _squares(self)
+        return self.lengths_squared() + 1
+
+    def lengths_squared(self) -> Array:
+        return _lengths_squared(self)
 
     def scores_and_sizes(self, a: Array) -> tuple[Array, Array]:
         w, w0 = a[:-1], a[-1]
@@ -99,7 +110,12 @@ class Dense(Design):
     def combined_sizes(self, c: Array) -> Array:
         return jnp.append(self.sum(lambda block, c: dot(c, jnp.abs(block.x)), c), c.sum())
 
-    def gram(self) -> Products:
+    def gram(self) -> Products | None:
+        # On a GPU the pass over a Gram matrix would wait for the host at each correction.
+        pays = self.shape[0] <= max(MAX_GRAM_ROWS, self.shape[1]) and platform() != "gpu"
+        return self._gram() if pays else None
+
+    def _gram(self) -> Products:
         return _gram(self)
 
     def dual(self, gram: Products) -> Gram:
@@ -165,8 +181,8 @@ _for_many_solves = compiled(Factor.for_many_solves)
 
 
 @compiled
-def _squares(X: Dense) -> Array:
-    return X.map(lambda block: jnp.sum(block.x**2, axis=1)) + 1
+def _lengths_squared(X: Dense) -> Array:
+    return X.map(lambda block: jnp.sum(block.x**2, axis=1))
 
 
 @compiled

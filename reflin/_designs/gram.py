@@ -86,5 +86,5 @@ class JumpingGram(Gram):
 
 def row_products(A: Array, B: Array) -> Array:
     """ABᵀ, summed in float32 at least."""
-    dtype = jnp.promote_types(A.dtype, jnp.float32)
+    dtype = jnp.int32 if A.dtype == jnp.int8 else jnp.promote_types(A.dtype, jnp.float32)
     return jnp.einsum("ik,jk->ij", A, B, precision="highest", preferred_element_type=dtype)

@@ -56,8 +56,8 @@ class Pixels(Blocks):
         shifts = SHIFT * (block.x.sum(axis=1) - d * SHIFT / 2)
         return products.astype(self.dtype) + shifts[:, None] + shifts[None] + 1
 
-    def gram(self) -> Products:
-        return _gram(self) if self.shape[1] <= SCATTER_ROWS else super().gram()
+    def _gram(self) -> Products:
+        return _gram(self) if self.shape[1] <= SCATTER_ROWS else super()._gram()
 
     @property
     def _narrow(self) -> DTypeLike:
@@ -73,7 +73,7 @@ class Fractions(Pixels):
     """Pixels over 255 in float64, as most people hold images. Only the scatter reads them so."""
 
     levels: ClassVar[int] = 255
-    among, gram = Blocks.among, Blocks.gram
+    among, _gram = Blocks.among, Blocks._gram
 
 
 def are_fractions(X: Any) -> bool:

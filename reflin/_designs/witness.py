@@ -17,9 +17,10 @@ MAX_DENOMINATOR = 4096
 LIMBS = 6
 
 
-def proves_overlap(Y: Samples, factor: Factor, e: Array, noise: Array) -> Array:
+def proves_overlap(Y: Samples, factor: Factor, e: Array, noise: Array, bias: bool = True) -> Array:
     witness = _whole_multiple(jnp.where(Y.present, jnp.maximum(-e, 0), 0))
     cancels, coarse = _cancels_exactly(Y, witness)
+    cancels &= (dot(witness, Y.t) == 0) | (not bias)
     # A column dropped as dependent might hold the last bit that separates the classes.
     rank_is_sure = coarse | (factor.rank == jnp.sum(factor.norms > 0))
     return cancels | (rank_is_sure & Y.all(e < -noise))
@@ -39,7 +40,7 @@ def _whole_multiple(values: Array) -> Array:
 
 
 def _cancels_exactly(Y: Samples, amounts: Array) -> tuple[Array, Array]:
-    """Whether Σ amounts_i·y_i = 0 exactly; and whether the data uses only its leading bits.
+    """Whether Σ amounts_i·t_i·x_i = 0 exactly; and whether the data uses only its leading bits.
 
     Each entry is cut into limbs so short that their sums round nothing.
     """
@@ -67,4 +68,4 @@ def _cancels_exactly(Y: Samples, amounts: Array) -> tuple[Array, Array]:
         lambda total, limb: (total * base + limb, None), jnp.zeros_like(scale), sums
     )
     exact = (unfinished == 0) & (amounts.sum() > 0) & (amounts.sum() * base <= 2.0**bits)
-    return exact & (signed.sum() == 0) & jnp.all(total == 0), fine == 0
+    return exact & jnp.all(total == 0), fine == 0

@@ -11,7 +11,7 @@ import numpy as np
 
 from reflin._api.inputs import MAX_CLASSES, check_options
 from reflin._api.model import Model
-from reflin._api.tasks import discriminants
+from reflin._api.tasks import STRATEGIES, discriminants
 from reflin._core.method import Method
 from reflin._core.reading import Reading
 from reflin._core.state import Projection, Status, Trace
@@ -21,6 +21,10 @@ from reflin._methods import METHODS
 FORMAT, VERSION = "reflin-model", 2
 MAX_BYTES = 2**30
 MAX_SPARE_CONTAINERS = 2**20  # lists and objects, beyond one for each number
+# A reader of version 1 refuses an option that it does not know, so these are left out at their
+# defaults, and otherwise need version 2.
+ADDED_OPTIONS = {"dual-perceptron": ("kernel", "degree", "gamma", "coef0", "keep")}
+ADDED_FIELDS = ("support_vectors", "coefficients")  # left out if None
 LABEL_TYPES = {"str": np.dtype(str), "object": np.dtype(object)} | {
     np.dtype(code).name: np.dtype(code) for code in "?bBhHiIqQefd"
 }
@@ -33,12 +37,11 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     labels = [label.item() if isinstance(label, np.generic) else label for label in labels]
     if label_type not in LABEL_TYPES or not all(isinstance(x, str | int | float) for x in labels):
         raise ValueError("only labels that are text, numbers or booleans can be saved")
-    options = {f.name: getattr(model.method, f.name) for f in dataclasses.fields(model.method)}
     document = {
         "format": FORMAT,
         "version": _version(model),
         "method": model.method.name,
-        "options": options,
+        "options": _options(model.method),
         "classes": labels,
         "label_type": label_type,
         "projection": model._projection,
@@ -48,6 +51,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     for field in dataclasses.fields(model):
         if field.name not in document and not field.name.startswith("_"):
             document[field.name] = getattr(model, field.name)
+    document = {k: x for k, x in document.items() if x is not None or k not in ADDED_FIELDS}
     lines = [
         f" {json.dumps(name)}: {json.dumps(_plain(value), ensure_ascii=False, allow_nan=False)}"
         for name, value in document.items()
@@ -58,12 +62,22 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     write_text(Path(path), text)
 
 
+def _options(method: Method) -> dict[str, Any]:
+    added, fields = ADDED_OPTIONS.get(method.name, ()), dataclasses.fields(method)
+    options = {field.name: getattr(method, field.name) for field in fields}
+    if any(f.name in added and _plain(options[f.name]) != f.default for f in fields):
+        return options
+    return {name: value for name, value in options.items() if name not in added}
+
+
 def _version(model: Model) -> int:
     """The first version whose readers, which skip the keys they do not know, use it rightly."""
     reading = model._reading or Reading()
     is_label_last = reading.label in (None, (reading.width or 0) - 1)
     is_placed = not model.feature_names and (reading.dropped or not is_label_last)
     needs_2 = [is_placed, reading.levels, reading.seconds, reading.first_index is not None]
+    added = ADDED_OPTIONS.get(model.method.name, ())
+    needs_2 += [model.multiclass == "joint", any(name in added for name in _options(model.method))]
     return 2 if any(needs_2) else 1
 
 
@@ -100,6 +114,8 @@ def _plain(value: Any) -> Any:
         return value.name.lower()
     if isinstance(value, Trace | Projection):
         value = value._asdict()
+    if isinstance(value, np.ndarray) and value.dtype.kind in "if" and np.isfinite(value).all():
+        return value.tolist()
     if isinstance(value, np.ndarray | np.generic | jax.Array):
         value = value.tolist()
     if isinstance(value, dict):
@@ -120,12 +136,18 @@ def _model(document: dict[str, Any]) -> Model:
     _require(_plain(classes) == document["classes"], "classes")
     _require(classes.ndim == 1 and 2 <= len(classes) == len(set(classes.tolist())), "classes")
     two, multiclass = len(classes) == 2, document["multiclass"]
-    _require(multiclass in ((None,) if two else ("ovr", "ovo")), "multiclass")
+    _require(multiclass in ((None,) if two else STRATEGIES), "multiclass")
     each: tuple = () if two else (discriminants(len(classes), multiclass),)
 
-    weights = _array(document, "weights", (*each, None))
-    bias, d = _array(document, "bias", each), weights.shape[-1]
-    _require(np.isfinite(weights).all() and np.isfinite(bias).all(), "weights or bias")
+    method: Any = _method(document["method"], document["options"])
+    terms = "coefficients" if method._kernel else "weights"
+    weights, bias = _array(document, terms, (*each, None)), _array(document, "bias", each)
+    _require(np.isfinite(weights).all() and np.isfinite(bias).all(), f"{terms} or bias")
+    discriminant, d = {"weights": None, terms: weights}, weights.shape[-1]
+    if method._kernel:
+        vectors = _array(document, "support_vectors", (d, None))
+        _require(np.isfinite(vectors).all() and method.gamma, "support_vectors or gamma")
+        discriminant["support_vectors"], d = vectors, vectors.shape[1]
     names = document["feature_names"]
     if names is not None:
         _require(
@@ -141,10 +163,10 @@ def _model(document: dict[str, Any]) -> Model:
         return None if document[name] is None else _array(document, name, shape, dtype)
 
     return Model(
-        method=_method(document["method"], document["options"]),
+        method=method,
         classes=classes,
         multiclass=multiclass,
-        weights=weights,
+        **discriminant,
         bias=bias,
         status=per_discriminant("status", lambda name: Status[name.upper()]),
         steps=_array(document, "steps", each, int),
@@ -155,7 +177,7 @@ def _model(document: dict[str, Any]) -> Model:
         feature_names=names and tuple(names),
         trace=None
         if document["trace"] is None
-        else per_discriminant("trace", lambda x: _trace(x, d)),
+        else per_discriminant("trace", lambda x: _trace(x, weights.shape[-1])),
         _projection=None
         if document["projection"] is None
         else _projection(document["projection"], d),

@@ -1,72 +1,100 @@
 """The perceptron in sample space."""
 
-from typing import Any, ClassVar
+import dataclasses
+from typing import Any, ClassVar, Literal
 
 import jax.numpy as jnp
 from jax import Array
 
-from reflin import criteria
 from reflin._core import rounding
-from reflin._core.design import Samples
-from reflin._core.method import Method, Number, is_positive, method
+from reflin._core.design import Samples, Vector
+from reflin._core.kernel import Kernel
+from reflin._core.method import Number, is_not_negative, is_positive, method
 from reflin._core.state import State, Status, first_of
+from reflin._methods.path import Keep, Pass, PerceptronFamily, counted
 from reflin._methods.perceptron import Perceptron
+
+MAX_DEGREE = 100
 
 
 @method
-class DualPerceptron(Method):
+class DualPerceptron(PerceptronFamily):
     """Sample j is a mistake when t_j·Σ_i η n_i t_i (G_ij + 1) ≤ 0, and then n_j ← n_j + 1.
 
     G is the Gram matrix XXᵀ, and a = Σ η n_i y_i. The corrections are `Perceptron`'s unless
     rounding decides a tie, and come faster when there are fewer samples than features. The n_i
-    are the result's `counts`.
+    are the result's `counts`. Any other kernel k(x_i, x_j) stands for all of G_ij + 1.
 
     Args:
         rate: η.
+        kernel: "linear"; "poly", (γ·xᵀz + c)^p; or "rbf", exp(−γ‖x − z‖²).
+        degree: p.
+        gamma: γ. By default 1 over the largest square in X for "poly", and 1 over the features'
+            total variance for "rbf".
+        coef0: c.
+        keep: as for `Perceptron`.
     """
 
     name: ClassVar[str] = "dual-perceptron"
-    max_samples: ClassVar[int] = 16_384  # G then takes 2 GiB
+    max_samples: ClassVar[int] = 2**31 - 1  # version 1.0 had a limit
     _sequential: ClassVar[bool] = True
+    _lengths: ClassVar[tuple[str, ...]] = ("rate",)
 
     rate: Number = 1.0
+    kernel: Literal["linear", "poly", "rbf"] = "linear"
+    degree: int = 3
+    gamma: Number = None
+    coef0: Number = 1.0
+    keep: Keep = "last"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.degree not in range(1, MAX_DEGREE + 1):
+            raise ValueError(
+                f"degree must be a whole number from 1 to {MAX_DEGREE}, not {self.degree!r}"
+            )
+        if self.kernel == "linear" and (self.degree != 3 or self.gamma is not None):
+            raise ValueError('degree and gamma need kernel="poly" or "rbf"')
+
+    @property
+    def _kernel(self) -> Kernel | None:
+        linear = self.kernel == "linear"
+        return None if linear else Kernel(self.gamma, self.coef0, self.kernel, int(self.degree))
 
     @property
     def _ignores_extra_rows(self) -> bool:
         return False
 
     def _requirements(self) -> dict[str, Any]:
-        return {"rate must be positive": is_positive(self.rate)}
+        return {
+            "rate must be positive": is_positive(self.rate),
+            "gamma must be positive": self.gamma is None or is_positive(self.gamma),
+            "coef0 must not be negative": is_not_negative(self.coef0),
+        }
 
     def _prepare(self, Y: Samples) -> Any:
-        if len(Y.t) > self.max_samples:
-            raise ValueError(
-                f"the dual form holds an n×n Gram matrix, so its limit is {self.max_samples:,} "
-                f"samples, and there are {len(Y.t):,}. Use the primal form, Perceptron, which "
-                "follows the same rule"
-            )
-        return Y.X.gram()
+        """G, if it is worth holding. Without it each sum is taken as aᵀy_j."""
+        return Y.X.gram() if self.keep == "last" else None
 
     def _init(self, state: State, Y: Samples, G: Any) -> State:
         counts = jnp.zeros(len(Y.t), int) if state.counts is None else state.counts
+        if G is None:
+            return super()._init(state._replace(counts=counts), Y, G)
         expansion = Y.X.dual(G).expand(state.a, self.rate, counts * Y.t)
         return state._replace(counts=counts, _carried=expansion)
 
-    def _step(self, state: State, Y: Samples, G: Any) -> State:
-        # The primal's own rule, on vectors that count the samples in units of η.
-        rule = Perceptron(rate=jnp.ones_like(self.rate))._rule()
-        expansion, rho = rounding.sweep(Y.replace(X=Y.X.dual(G)), rule, state._carried)
-
+    def _pass(self, a: Vector, Y: Samples, state: State, prepared: None) -> Pass:
+        a, rho = rounding.sweep(Y, Perceptron(rate=self.rate)._rule(), a)
         status = first_of((jnp.isnan(rho).any(), Status.DIVERGED), (~rho.any(), Status.CONVERGED))
-        return state._replace(
-            counts=state.counts + (rho != 0),
-            updates=state.updates + jnp.sum(rho != 0),
-            status=status,
-            _carried=expansion,
-        )
+        return Pass(a, status, rho)
+
+    def _step(self, state: State, Y: Samples, G: Any) -> State:
+        if G is None:
+            return super()._step(state, Y, G)
+        # The same pass, on vectors that count the samples in units of η.
+        in_units = dataclasses.replace(self, rate=jnp.ones_like(self.rate))
+        done = in_units._pass(state._carried, Y.replace(X=Y.X.dual(G)), state, None)
+        return counted(state, done)._replace(_carried=done.a)
 
     def _answer(self, state: State, Y: Samples, G: Any) -> Array:
-        return Y.X.dual(G).primal(state._carried)
-
-    def _criterion(self, state: State, Y: Samples) -> Array:
-        return Y.total(criteria._perceptron_terms(Y.margins(state.a)))
+        return state.a if G is None else Y.X.dual(G).primal(state._carried)

@@ -50,7 +50,7 @@ class PerceptronFamily(Method):
         raise NotImplementedError
 
     def _init(self, state: State, Y: Samples, prepared: Any) -> State:
-        if state._carried is not None:
+        if isinstance(state._carried, Path):
             return state
         # Exact arithmetic has no tie to round away.
         unit = jnp.where(jnp.all(state.a == 0) & (Y.X.epsilon > 0), self.rate, 1)
@@ -71,15 +71,17 @@ class PerceptronFamily(Method):
             worse = (state.steps > 0) & (mistakes > Y.count(Y.margins(path.best) <= 0))
             path = path._replace(best=jnp.where(worse, path.best, done.a))
             a = jnp.where(jnp.isfinite(done.a).all(), path.unit * path.best, jnp.nan)
-        return state._replace(
-            a=a,
-            status=done.status,
-            updates=state.updates + jnp.sum(done.amounts != 0),
-            _carried=path._replace(position=done.a),
-        )
+        return counted(state, done)._replace(a=a, _carried=path._replace(position=done.a))
 
     def _criterion(self, state: State, Y: Samples) -> Array:
         return Y.total(criteria._perceptron_terms(Y.margins(state.a)))
+
+
+def counted(state: State, done: Pass) -> State:
+    corrected = done.amounts != 0
+    counts = None if state.counts is None else state.counts + corrected
+    updates = state.updates + jnp.sum(corrected)
+    return state._replace(status=done.status, updates=updates, counts=counts)
 
 
 def _visited(Y: Samples, start: Vector, done: Pass) -> tuple[Vector, Array]:
@@ -89,4 +91,5 @@ def _visited(Y: Samples, start: Vector, done: Pass) -> tuple[Vector, Array]:
     # A correction stays in the weights for its own visit and every later one.
     remaining = jnp.cumsum(visited[::-1].astype(Y.t.dtype))[::-1]
     lasting = jnp.zeros_like(Y.t).at[order].set(done.amounts * remaining)
-    return remaining[0] * start + Y.combination(lasting), remaining[0]
+    corrections = Y.X.combine_along(start, order, done.amounts, lasting * Y.t)
+    return remaining[0] * start + corrections, remaining[0]

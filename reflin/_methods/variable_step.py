@@ -42,7 +42,8 @@ class VariableStepPerceptron(PerceptronFamily):
 
     def _rho(self, done: Array, margin: Array, _made: Array, square: Array, noise: Array) -> Array:
         shortfall = self.margin - margin
-        return jnp.where(~done & (shortfall > noise), self.rate * shortfall / square, 0)
+        movable = square > 0  # with no bias, a row of zeros can never be put right
+        return jnp.where(~done & movable & (shortfall > noise), self.rate * shortfall / square, 0)
 
     def _pass(self, a: Vector, Y: Samples, state: State, squares: Array) -> Pass:
         separates, noise = rounding.aiming(Y, a, self.margin)

@@ -28,12 +28,16 @@ def boundary(
     `path`, whose rows are (w1, w2, bias), or else from the model's trace.
     """
     X, labels = _style.samples(X, labels)
-    if X.shape[1] != 2 or np.shape(model.weights)[-1] != 2:
+    curved = model.weights is None
+    if X.shape[1] != 2 or np.shape(model.support_vectors if curved else model.weights)[-1] != 2:
         raise ValueError("a boundary can be drawn for two features only; try plot.projection")
     _check_classes(model, labels)
     ax = _style.axes(ax)
     _style.scatter_classes(ax, X.astype(float), labels, model.classes)
-    if len(model.classes) > 2:
+    if curved:
+        ring = {"s": 120, "facecolors": "none", "edgecolors": "0.4", "linewidths": 0.6}
+        ax.scatter(*model.support_vectors.T, label="support vector", **ring)  # type: ignore[arg-type]
+    if len(model.classes) > 2 or curved:
         _frame(ax, X, [])
         _regions(ax, model)
     else:
@@ -66,6 +70,8 @@ def projection(model: Any, X: ArrayLike, labels: ArrayLike, *, ax: Axes | None =
         ax.set(xlabel="first Fisher direction", ylabel="second Fisher direction")
     else:
         _histograms(ax, points[:, 0], labels, model.classes)
+    if model.weights is None:
+        ax.set(xlabel="score g(x)")
     if len(model.classes) == 2:
         ax.axvline(-float(model.bias), color="black", linestyle="--", label="threshold")
     _style.legend(ax)

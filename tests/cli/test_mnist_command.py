@@ -6,7 +6,6 @@ from pathlib import Path
 import jax
 import pytest
 
-import reflin
 from files.builders import tiny_mnist, write_mnist
 from reflin._cli import _options, _runtime
 from reflin._io.cache import cache_folder
@@ -43,16 +42,13 @@ def test_the_default_is_a_table_of_every_method(cli, tiny, monkeypatch):
     assert all(len(row) == 7 and row[3] == "0" for row in rows)
 
 
-def test_the_dual_is_left_out_past_its_limit_with_the_reason(cli, tiny, monkeypatch):
-    monkeypatch.setattr(reflin.DualPerceptron, "max_samples", 12)
-    line = f"{tiny} --task digits --method dual-perceptron"
-    assert "allows 12 samples, not 60" in cli.error(line)
+def test_a_method_that_cannot_run_is_left_out_with_the_reason(cli, tiny):
+    line = f"{tiny} --task digits --no-bias --method fisher"
+    assert "threshold is its bias" in cli.error(line)
     report = cli.json(f"{line} --method perceptron")
-    assert [result["status"] for result in report["results"]] == [["converged"] * 10]
-    assert report["left_out"][0]["method"] == "dual-perceptron"
-    assert "Left out dual-perceptron: its Gram" in cli.run(f"{line} --method perceptron").stdout
-    [pairs] = cli.json(f"{line} --multiclass ovo")["results"]
-    assert (len(pairs["status"]), pairs["train_errors"]) == (45, 0)
+    assert [result["bias"] for result in report["results"]] == [[0] * 10]
+    assert report["left_out"][0]["method"] == "fisher"
+    assert "Left out fisher: its threshold" in cli.run(f"{line} --method perceptron").stdout
 
 
 def test_divergence_is_a_result_and_strict_json(cli, tiny):

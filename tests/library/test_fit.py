@@ -104,9 +104,6 @@ def test_a_wrong_choice_is_refused_at_once(family, option):
 
 
 def test_sizes_past_a_limit_are_refused_before_allocating():
-    n = reflin.DualPerceptron.max_samples + 1
-    with pytest.raises(ValueError, match=r"16,384 samples.*Perceptron"):
-        reflin.fit(reflin.DualPerceptron(), np.zeros((n, 1)), np.arange(n) % 2)
     with pytest.raises(ValueError, match="too many to factorise"):
         reflin.fit(reflin.LeastSquares(ridge=1), np.zeros((2, 20_000)), [0, 1])
 

@@ -46,7 +46,7 @@ class Formal(Design):
         return jnp.diag(self.G)
 
     def gram(self):
-        return None
+        return self.G
 
     def dual(self, gram):
         return self

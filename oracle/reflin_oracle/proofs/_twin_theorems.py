@@ -66,9 +66,10 @@ def _failures(fit: Fit) -> Iterator[Claim]:
     holds = fit("fisher", LINE, MIXED, **slight, sample_weight=[2] * 8).warned
     yield Claim("exact", "a shrinkage too small for dependent features gives a warning", holds)
 
-    many = np.arange(2.0**14 + 1)
-    holds = refuses("limit", fit, "dual-perceptron", many[:, None], many > 0, max_steps=1)
-    yield Claim("exact", "the dual refuses more than 16,384 samples", holds)
+    many, signs = np.arange(2.0**12)[:, None] % 7, np.arange(2**12) % 2 * 2 - 1
+    dual, primal = (fit(m, many, signs, max_steps=2) for m in ("dual-perceptron", "perceptron"))
+    holds = list(dual.a) == list(primal.a) and dual.updates == primal.updates
+    yield Claim("exact", "the dual is the primal on too many rows for a Gram matrix", holds)
     accepted = [
         f"{method} {options}"
         for method, words, options in BAD_OPTIONS

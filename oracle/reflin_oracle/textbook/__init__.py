@@ -9,6 +9,7 @@ converged after 6 steps and 7 updates: w = (1, 1), w0 = -3
 """
 
 from ._fisher import fisher, fisher_multiclass
+from ._joint import joint_perceptron
 from ._least_squares import ho_kashyap, least_squares, least_squares_descent
 from ._perceptrons import batch_perceptron, dual_perceptron, perceptron, variable_step_perceptron
 from ._run import Run
@@ -20,6 +21,7 @@ __all__ = [
     "fisher",
     "fisher_multiclass",
     "ho_kashyap",
+    "joint_perceptron",
     "least_squares",
     "least_squares_descent",
     "perceptron",

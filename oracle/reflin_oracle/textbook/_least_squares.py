@@ -19,6 +19,7 @@ from .._exact import (
     pseudo_inverse,
     rank,
     scale,
+    signs,
     subtract,
     trace,
     vector,
@@ -27,11 +28,17 @@ from ._run import Run, Step, not_negative, one_of, positive, sample_weights, sta
 
 
 def least_squares(
-    X: Any, t: Any, *, targets: Any = None, ridge: Number | None = None, sample_weight: Any = None
+    X: Any,
+    t: Any,
+    *,
+    targets: Any = None,
+    ridge: Number | None = None,
+    sample_weight: Any = None,
+    bias: bool = True,
 ) -> Run:
     """a = (YᵀSY + ridge·I)⁺YᵀSb, which is Y⁺b when there are no weights and no ridge."""
-    Y, s = _weighted_samples(X, t, sample_weight)
-    b = _targets(targets, Y, s)
+    Y, s = _weighted_samples(X, t, sample_weight, bias)
+    b = _targets(targets, t, s)
     normal = mix(1, gram(Y, s), not_negative(ridge or 0, "ridge"), identity(len(Y[0])))
     a = apply(pseudo_inverse(normal), combine(multiply(s, b), Y))
     return Run(a, "converged", (Step(a, b, subtract(apply(Y, a), b)),), rank=rank(normal))
@@ -48,18 +55,19 @@ def least_squares_descent(
     max_steps: int = 1000,
     start: Any = None,
     sample_weight: Any = None,
+    bias: bool = True,
 ) -> Run:
     """a ← a − ρ·g with g = YᵀS(Ya − b), until |g| ≤ tolerance·|Y|ᵀSb in every entry.
 
     The default ρ is 1/trace(YᵀSY), which is at most 1/λ_max. The default tolerance is about 4e-11.
     With a fixed rate, a step that finds J_s higher than the last one did has diverged.
     """
-    Y, s = _weighted_samples(X, t, sample_weight)
-    b = _targets(targets, Y, s)
+    Y, s = _weighted_samples(X, t, sample_weight, bias)
+    b = _targets(targets, t, s)
     rate = 1 / trace(gram(Y, s)) if rate is None else positive(rate, "rate")
     share = not_negative(2 ** (-52 * 2 / 3) if tolerance is None else tolerance, "tolerance")
     small = scale(share, combine(multiply(s, b), [tuple(map(abs, y)) for y in Y]))
-    a = starting_point(start, len(Y[0]))
+    a = starting_point(start, len(Y[0]), bias)
     e = earlier_e = subtract(apply(Y, a), b)
     history: list[Step] = []
     for k in range(1, max_steps + 1):
@@ -83,15 +91,16 @@ def ho_kashyap(
     max_steps: int = 1000,
     start: Any = None,
     sample_weight: Any = None,
+    bias: bool = True,
 ) -> Run:
     """a = Y⁺b; e = Ya − b; test; b ← b + c(e + |e|). `rate` is c."""
-    Y, s = _weighted_samples(X, t, sample_weight)
+    Y, s = _weighted_samples(X, t, sample_weight, bias)
     c = positive(rate, "rate", at_most=1)
     small = None if tolerance is None else not_negative(tolerance, "tolerance") ** 2
     present = [i for i, weight in enumerate(s) if weight]
     normal = gram(Y, s)
     inverse = pseudo_inverse(normal)
-    a = starting_point(start, len(Y[0]))
+    a = starting_point(start, len(Y[0]), bias)
     b = tuple(max(ONE, score) for score in apply(Y, a))
     history, status = [], "max_steps"
     for _ in range(max_steps):
@@ -109,24 +118,24 @@ def ho_kashyap(
     return Run(a, status, tuple(history), rank=rank(normal))
 
 
-def _weighted_samples(X: Any, t: Any, sample_weight: Any) -> tuple[Matrix, Vector]:
-    Y = normalised_samples(X, t)
-    return Y, sample_weights(sample_weight, tuple(y[-1] for y in Y))
+def _weighted_samples(X: Any, t: Any, sample_weight: Any, bias: bool) -> tuple[Matrix, Vector]:
+    Y = normalised_samples(X, t, bias)
+    return Y, sample_weights(sample_weight, signs(t, len(Y)))
 
 
 def _squared_norm(e: Vector, s: Vector) -> Number:
     return dot(multiply(s, e), e)
 
 
-def _targets(targets: Any, Y: Matrix, s: Vector) -> Vector:
+def _targets(targets: Any, t: Any, s: Vector) -> Vector:
     if targets is None:
-        return (ONE,) * len(Y)
+        return (ONE,) * len(s)
     if isinstance(targets, str):
         one_of(targets, "targets", "balanced")
-        t = [y[-1] for y in Y]
+        t = signs(t, len(s))
         size = {k: sum((s[i] for i in range(len(t)) if t[i] == k), ZERO) for k in set(t)}
         return tuple(sum(s) / size[k] for k in t)
-    b = vector(targets, "targets", size=len(Y))
+    b = vector(targets, "targets", size=len(s))
     if min(b) <= 0:
         raise ValueError("targets must all be above 0")
     return b

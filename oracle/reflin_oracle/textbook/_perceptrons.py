@@ -2,8 +2,9 @@
 
 import itertools
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from .._exact import (
@@ -15,9 +16,11 @@ from .._exact import (
     apply,
     combine,
     dot,
+    identity,
     normalised_samples,
     scale,
 )
+from ._kernels import kernel_matrix
 from ._run import Correction, Run, Step, not_negative, one_of, positive, starting_point
 
 
@@ -35,24 +38,49 @@ def perceptron(
     keep: str = "last",
     max_steps: int = 1000,
     start: Any = None,
+    bias: bool = True,
 ) -> Run:
     """On a mistake, a·y ≤ margin, a ← a + η·y.
 
     `order="shuffle"` takes one permutation a step from `orders`, which replays someone else's run,
     or draws its own from `seed`.
     """
-    Y = normalised_samples(X, t)
+    Y = normalised_samples(X, t, bias)
+    visits = visiting_orders(len(Y), order, seed, orders)
+    a = starting_point(start, len(Y[0]), bias)
+    return single_sample(
+        lambda a, i: Y[i], len(Y), a, visits, rate, margin, strict, decay, order, keep, max_steps
+    )
+
+
+def single_sample(
+    sample: Callable[[Vector, int], Vector],
+    n: int,
+    a: Vector,
+    visits: Iterator[Sequence[int]],
+    rate: Number,
+    margin: Number,
+    strict: bool,
+    decay: bool,
+    order: str,
+    keep: str,
+    max_steps: int,
+) -> Run:
+    """The perceptron's loop. sample(a, i) is y_i, which under the joint rule depends on a."""
+
+    def mistakes(a: Vector) -> list[int]:
+        return _mistakes(tuple(sample(a, i) for i in range(n)), a)
+
     rate, margin = positive(rate, "rate"), not_negative(margin, "margin")
-    visits = _visiting_orders(len(Y), order, seed, orders)
-    a = starting_point(start, len(Y[0]))
-    record = _Record(Y, a, keep)
+    record = _Record(mistakes, a, keep)
     for rows in itertools.islice(visits, max_steps):
         clean = True
         for i in rows:
-            score = dot(a, Y[i])
+            y = sample(a, i)
+            score = dot(a, y)
             if score < margin if strict else score <= margin:
                 k = len(record.corrections) + 1
-                a = add(a, scale(rate / k if decay else rate, Y[i]))
+                a = add(a, scale(rate / k if decay else rate, y))
                 record.correction([i], a)
                 clean = False
             record.visit(a)
@@ -60,7 +88,7 @@ def perceptron(
                 break
         record.step(a)
         if clean:
-            return record.run("stalled" if _mistakes(a, Y) else "converged")
+            return record.run("stalled" if mistakes(a) else "converged")
     return record.run("max_steps")
 
 
@@ -73,14 +101,15 @@ def batch_perceptron(
     keep: str = "last",
     max_steps: int = 1000,
     start: Any = None,
+    bias: bool = True,
 ) -> Run:
     """a ← a + η·Σ y over all the mistakes at once."""
-    Y = normalised_samples(X, t)
+    Y = normalised_samples(X, t, bias)
     rate = positive(rate, "rate")
-    a = starting_point(start, len(Y[0]))
-    record = _Record(Y, a, keep)
+    a = starting_point(start, len(Y[0]), bias)
+    record = _Record(partial(_mistakes, Y), a, keep)
     for k in range(1, max_steps + 1):
-        M = _mistakes(a, Y)
+        M = _mistakes(Y, a)
         if M:
             eta = rate / k if decay else rate
             a = add(a, combine([eta] * len(M), [Y[i] for i in M]))
@@ -101,17 +130,18 @@ def variable_step_perceptron(
     keep: str = "last",
     max_steps: int = 1000,
     start: Any = None,
+    bias: bool = True,
 ) -> Run:
     """Where a·y < m, a ← a + ρ·y with ρ = λ(m − a·y)/‖y‖², until Ya > 0. `rate` is λ."""
-    Y = normalised_samples(X, t)
+    Y = normalised_samples(X, t, bias)
     rate, margin = positive(rate, "rate", at_most=2), not_negative(margin, "margin")
-    a = starting_point(start, len(Y[0]))
-    record = _Record(Y, a, keep)
+    a = starting_point(start, len(Y[0]), bias)
+    record = _Record(partial(_mistakes, Y), a, keep)
     for _ in range(max_steps):
-        separated, moved = not _mistakes(a, Y), False
+        separated, moved = not _mistakes(Y, a), False
         for i, y in enumerate(Y):
             shortfall = margin - dot(a, y)
-            if shortfall > 0 and not separated:
+            if shortfall > 0 and any(y) and not separated:
                 a = add(a, scale(rate * shortfall / dot(y, y), y))
                 record.correction([i], a)
                 moved = True
@@ -123,36 +153,59 @@ def variable_step_perceptron(
 
 
 def dual_perceptron(
-    X: Any, t: Any, *, rate: Number = 1, max_steps: int = 1000, start: Any = None
+    X: Any,
+    t: Any,
+    *,
+    rate: Number = 1,
+    kernel: str = "linear",
+    degree: int = 3,
+    gamma: Number | None = None,
+    coef0: Number = 1,
+    keep: str = "last",
+    max_steps: int = 1000,
+    start: Any = None,
+    bias: bool = True,
 ) -> Run:
-    """Sample j is a mistake when Σ_i η·n_i·t_i·t_j(G_ij + 1) ≤ 0, and then n_j grows by 1."""
-    Y = normalised_samples(X, t)
-    rate = positive(rate, "rate")
-    origin = starting_point(start, len(Y[0]))
-    kernel = [apply(Y, y) for y in Y]  # y_i·y_j = t_i·t_j(G_ij + 1)
+    """Sample j is a mistake when Σ_i η·n_i·t_i·t_j·k(x_i, x_j) ≤ 0, and then n_j grows by 1.
+
+    The linear k is xᵀz + 1. With any other, the run's weights are the coefficients η·n_i·t_i.
+    """
+    Y = normalised_samples(X, t, bias)
+    rate, basis = positive(rate, "rate"), Y
+    if kernel == "linear" and (degree != 3 or gamma is not None):
+        raise ValueError('degree and gamma need kernel="poly" or "rbf"')
+    if kernel != "linear":
+        if start is not None or not bias:
+            raise ValueError("a kernel takes no start, and has no separate bias to leave out")
+        # Y holds the kernel's values, and a correction adds to one coefficient.
+        Y = normalised_samples(kernel_matrix(X, kernel, degree, gamma, coef0), t, bias=False)
+        basis = normalised_samples(identity(len(Y)), t, bias=False)
+    origin = starting_point(start, len(Y[0]), bias)
+    products = [apply(basis, y) for y in Y]  # t_i·t_j·k(x_i, x_j)
     head_start = apply(Y, origin)
     counts = [Fraction(0)] * len(Y)
-    record = _Record(Y, origin, "last")
+    record = _Record(partial(_mistakes, Y), origin, keep)
     a = origin  # for the record only: no decision reads it
     for _ in range(max_steps):
         clean = True
         for j in range(len(Y)):
-            if head_start[j] + rate * dot(counts, kernel[j]) <= 0:
+            if head_start[j] + rate * dot(counts, products[j]) <= 0:
                 counts[j] += 1
-                a = add(origin, scale(rate, combine(counts, Y)))
+                a = add(a, scale(rate, basis[j]))
                 record.correction([j], a)
                 clean = False
+            record.visit(a)
         record.step(a)
         if clean:
             return record.run("converged", tuple(map(int, counts)))
     return record.run("max_steps", tuple(map(int, counts)))
 
 
-def _mistakes(a: Vector, Y: Matrix) -> list[int]:
+def _mistakes(Y: Matrix, a: Vector) -> list[int]:
     return [i for i, y in enumerate(Y) if dot(a, y) <= 0]
 
 
-def _visiting_orders(
+def visiting_orders(
     n: int, order: str, seed: int | None, orders: Iterable[Sequence[int]] | None
 ) -> Iterator[Sequence[int]]:
     one_of(order, "order", "cyclic", "shuffle", "restart")
@@ -178,9 +231,9 @@ def _visiting_orders(
 class _Record:
     """Notes what a perceptron does, and picks the weights to keep."""
 
-    def __init__(self, Y: Matrix, start: Vector, keep: str) -> None:
+    def __init__(self, mistakes: Callable[[Vector], list[int]], start: Vector, keep: str) -> None:
         one_of(keep, "keep", "last", "best", "average")
-        self.Y, self.start, self.keep = Y, start, keep
+        self.mistakes, self.start, self.keep = mistakes, start, keep
         self.corrections: list[Correction] = []
         self.history: list[Step] = []
         self.visited: list[Vector] = []
@@ -205,5 +258,5 @@ class _Record:
             return combine([ONE / len(self.visited)] * len(self.visited), self.visited)
         if self.keep == "best":
             latest_first = (step.a for step in reversed(self.history))
-            return min(latest_first, key=lambda a: len(_mistakes(a, self.Y)))
+            return min(latest_first, key=lambda a: len(self.mistakes(a)))
         return self.history[-1].a

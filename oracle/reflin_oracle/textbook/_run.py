@@ -58,8 +58,11 @@ class Run:
         )
 
 
-def starting_point(start: Any, size: int) -> Vector:
-    return zeros(size) if start is None else vector(start, "start", size=size)
+def starting_point(start: Any, size: int, bias: bool = True) -> Vector:
+    a = zeros(size) if start is None else vector(start, "start", size=size)
+    if a[-1] and not bias:
+        raise ValueError("with no bias, the start's bias must be 0")
+    return a
 
 
 def sample_weights(sample_weight: Any, t: tuple[Any, ...]) -> Vector:

@@ -1,0 +1,199 @@
+"""Compressed sparse rows. Time and memory go with the filled entries, and nothing is made dense."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from reflin._core.design import Design, Rule, Samples, static
+from reflin._core.numerics import epsilon
+from reflin._designs import unfactorised
+from reflin._designs.compile import compiled, one_kernel
+from reflin._designs.in_turn import sweep_in_turn
+
+UNROLLED = 8  # entries to a turn of the inner loop
+SMALL_ENTRIES = 2**18
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Sparse(Design):
+    """Its vectors are (w, w0). Row i has the entries from starts[i] up to starts[i + 1]."""
+
+    values: Array
+    columns: Array
+    starts: Array
+    d: int = static()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.starts) - 1, self.d
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.values.dtype
+
+    @property
+    def epsilon(self) -> float:  # type: ignore[override]
+        return epsilon(self.values)
+
+    def entrywise(self, function: Callable[[Array], Array]) -> "Sparse":
+        return dataclasses.replace(self, values=function(self.values))
+
+    def times(self, w: Array) -> Array:
+        """Xw."""
+        return one_kernel(_times, 1)(self, w)
+
+    def weighted_sum(self, c: Array) -> Array:
+        """Xᵀc."""
+        return one_kernel(_weighted_sum, 1)(self, c)
+
+    def there_and_back(self, w: Array, shifts: Array, weight: Array) -> tuple[Array, Array]:
+        """c = weight·(Xw − shifts), and Xᵀc, reading each row once."""
+        n = len(weight)
+        # XLA runs kernels that do not wait for each other on different cores.
+        halves = [(0, n // 2), (n // 2, n)] if len(self.values) > SMALL_ENTRIES else [(0, n)]
+        parts = [
+            one_kernel(_there_and_back, 1)(self._rows(i, j), w, shifts[i:j], weight[i:j])
+            for i, j in halves
+        ]
+        return jnp.concatenate([c for c, _ in parts]), jnp.stack([x for _, x in parts]).sum(0)
+
+    def spread_about(self, mean: Array, weight: Array) -> Array:
+        """Σ weight_i·(x_i − mean)², column by column."""
+        squares, filled = one_kernel(_of_filled_entries, 1)(self, mean, weight).reshape(-1, 2).T
+        return squares + jnp.maximum(weight.sum() - filled, 0) * mean**2
+
+    def zeros(self) -> Array:
+        return jnp.zeros(self.d + 1, self.dtype)
+
+    def scores(self, a: Array) -> Array:
+        return self.times(a[:-1]) + a[-1]
+
+    def combine(self, c: Array) -> Array:
+        return jnp.append(self.weighted_sum(c), c.sum())
+
+    def score(self, a: Array, i: Array) -> Array:
+        return self.row_times(a, i) + a[-1]
+
+    def add(self, a: Array, i: Array, c: Array) -> Array:
+        return self.plus_row(_increased(a, self.d, c), i, c)
+
+    def squares(self) -> Array:
+        return self.lengths_squared() + 1
+
+    def lengths_squared(self) -> Array:
+        return _lengths_squared(self)
+
+    def sweep(self, rule: Rule, Y: Samples, a: Array, order: Array | None) -> tuple[Array, Array]:
+        return sweep_in_turn(self, rule, Y, a, order)
+
+    def scores_and_sizes(self, a: Array) -> tuple[Array, Array]:
+        return self.scores(a), self.entrywise(jnp.abs).scores(jnp.abs(a))
+
+    def combined_sizes(self, c: Array) -> Array:
+        return self.entrywise(jnp.abs).combine(c)
+
+    def scatter(self, Y: Samples) -> Any:
+        return unfactorised.centre(self, Y.weight, Y.labels, Y.classes or 2)
+
+    def inverse(self, Y: Samples, ridge: Any, reused: bool = False) -> unfactorised.Ridge:
+        return unfactorised.ridge(self, Y.weight, ridge, "penalised")
+
+    def inverse_through_origin(self, Y: Samples, ridge: Any) -> unfactorised.Ridge:
+        return unfactorised.ridge(self, Y.weight, ridge, "none")
+
+    def nearest(self, Y: Samples, inverse: Any, targets: Array) -> tuple[Array, Array, Array]:
+        a, loss = inverse.solve(targets)
+        return a, self.scores(a), loss
+
+    def row_times(self, w: Array, i: Array) -> Array:
+        def visit(total: Array, column: Array, value: Array) -> Array:
+            return total + value * _at(w, column)
+
+        return self._along_row(visit, jnp.zeros(w.shape[1:], self.dtype), i, True)
+
+    def plus_row(self, w: Array, i: Array, c: Array) -> Array:
+        return self._along_row(
+            lambda w, j, value: _increased(w, j, c * value), w, i, jnp.any(c != 0)
+        )
+
+    def _rows(self, first: int, end: int) -> "Sparse":
+        return dataclasses.replace(self, starts=self.starts[first : end + 1])
+
+    def _along_row(self, visit: Callable, initial: Array, i: Array, wanted: Any) -> Array:
+        """visit(result, column, value) for each entry in order, and then for a few zeros."""
+        first = _at(self.starts, i)
+        end = jnp.where(wanted, _at(self.starts, i + 1), first)
+
+        def turn(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+            k, result = carry
+            for place in (k + offset for offset in range(UNROLLED)):
+                value = jnp.where(place < end, _at(self.values, place), 0)
+                result = visit(result, _at(self.columns, place), value)
+            return k + UNROLLED, result
+
+        return lax.while_loop(lambda carry: carry[0] < end, turn, (first, initial))[1]
+
+
+def compressed(X: Any, dtype: Any, shares_code: bool) -> Sparse:
+    """SciPy's CSR on the default device. Few sizes serve all that are small or `shares_code`."""
+    values, columns = X.data.astype(dtype, copy=False), X.indices
+    if shares_code or len(values) <= SMALL_ENTRIES:
+        spare = max(1024, 2 ** (len(values) - 1).bit_length()) - len(values)
+        values, columns = np.pad(values, (0, spare)), np.pad(columns, (0, spare))
+    unsigned = (x.view(f"u{x.itemsize}") for x in (columns, X.indptr))
+    return Sparse(*jax.device_put((values, *unsigned)), d=X.shape[1])  # type: ignore[misc]
+
+
+def _at(values: Array, k: Any) -> Array:
+    return lax.dynamic_index_in_dim(values, k, keepdims=False, allow_negative_indices=False)
+
+
+def _set(values: Array, k: Any, value: Array) -> Array:
+    return lax.dynamic_update_index_in_dim(values, value, k, 0, allow_negative_indices=False)
+
+
+def _increased(values: Array, k: Any, change: Array) -> Array:
+    return _set(values, k, _at(values, k) + change)
+
+
+def _times(X: Sparse, w: Array) -> Array:
+    n = X.shape[0]
+    return lax.fori_loop(0, n, lambda i, s: _set(s, i, X.row_times(w, i)), jnp.zeros(n, X.dtype))
+
+
+def _weighted_sum(X: Sparse, c: Array) -> Array:
+    zeros = jnp.zeros(X.d, X.dtype)
+    return lax.fori_loop(0, len(c), lambda i, total: X.plus_row(total, i, _at(c, i)), zeros)
+
+
+def _there_and_back(X: Sparse, w: Array, shifts: Array, weight: Array) -> tuple[Array, Array]:
+    def visit(i: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        c = _at(weight, i) * (X.row_times(w, i) - _at(shifts, i))
+        return _set(carry[0], i, c), X.plus_row(carry[1], i, c)
+
+    return lax.fori_loop(0, len(weight), visit, (jnp.zeros_like(weight), jnp.zeros_like(w)))
+
+
+def _of_filled_entries(X: Sparse, mean: Array, weight: Array) -> Array:
+    """For each column in turn: Σ weight_i·(x_ij − mean_j)², then Σ weight_i, where x_ij ≠ 0."""
+
+    def of_row(i: Array, totals: Array) -> Array:
+        def visit(totals: Array, j: Array, value: Array) -> Array:
+            own = jnp.where(value != 0, _at(weight, i), 0)
+            totals = _increased(totals, 2 * j, own * (value - _at(mean, j)) ** 2)
+            return _increased(totals, 2 * j + 1, own)
+
+        return X._along_row(visit, totals, i, _at(weight, i) != 0)
+
+    return lax.fori_loop(0, len(weight), of_row, jnp.zeros(2 * X.d, X.dtype))
+
+
+@compiled
+def _lengths_squared(X: Sparse) -> Array:
+    return X.entrywise(jnp.square).times(jnp.ones(X.d, X.dtype))
