@@ -27,6 +27,7 @@ __all__ = [  # noqa: F405
     "Status",
     "Trace",
     "VariableStepPerceptron",
+    "cross_validate",
     "decision_function",
     "fit",
     "fit_stream",
@@ -40,6 +41,7 @@ __all__ = [  # noqa: F405
     "signed_distance",
     "solve",
     "step",
+    "summary",
 ]
 
 

@@ -1,6 +1,8 @@
 """reflin's methods as a scikit-learn estimator. All the numerics are `reflin.fit`'s."""
 
 import dataclasses
+import itertools
+import numbers
 import warnings
 from collections.abc import Callable
 from typing import Any, Self
@@ -8,15 +10,23 @@ from typing import Any, Self
 import numpy as np
 
 import reflin
-from reflin._api.use import class_scores
+from reflin._api import batches, inputs, tasks
+from reflin._api.use import class_scores, log_posterior
 from reflin._core.method import Method
-from reflin._core.state import Status
-from reflin._methods import Fisher
+from reflin._core.state import Projection, Status
+from reflin._designs.compile import device_of
+from reflin._methods import DualPerceptron, Fisher, HoKashyap, LeastSquares
 
 try:
-    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.base import (
+        BaseEstimator,
+        ClassifierMixin,
+        ClassNamePrefixFeaturesOutMixin,
+        TransformerMixin,
+    )
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.utils import Tags, TransformerTags
+    from sklearn.utils.class_weight import compute_class_weight
     from sklearn.utils.metaestimators import available_if
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
@@ -54,15 +64,34 @@ def _has_posterior(estimator: "LinearClassifier") -> bool:
     return _projects(estimator) and estimator._method.threshold == "bayes"
 
 
-class LinearClassifier(ClassifierMixin, BaseEstimator):
+def _takes_batches(estimator: "LinearClassifier") -> bool:
+    method = estimator._method
+    if not isinstance(method, Method) or estimator.multiclass != "ovr":
+        return False
+    if method._direct:
+        return method._needs_rows is None and estimator.bias
+    return not isinstance(method, DualPerceptron | HoKashyap)  # these keep a number for each row
+
+
+class LinearClassifier(
+    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator
+):
     """A linear discriminant. A grid search reaches the method's options as `method__rate`.
 
     Args:
         method: such as `reflin.Perceptron()`. The default is `reflin.Fisher()`.
         max_steps: the cap on passes over the data.
-        multiclass: "ovr" or "ovo".
+        multiclass: "ovr", "ovo", or for the perceptron "joint".
         warm_start: continue from the last fit.
+        bias: False holds `intercept_` at 0.
+        class_weight: a dict by label, or "balanced". It multiplies the sample weights.
+        n_components: how many of Fisher's directions `transform` keeps. All by default.
     """
+
+    # For estimators that were pickled without them.
+    bias: bool = True
+    class_weight: Any = None
+    n_components: int | None = None
 
     def __init__(
         self,
@@ -71,53 +100,90 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         max_steps: int = 1000,
         multiclass: str = "ovr",
         warm_start: bool = False,
+        bias: bool = True,
+        class_weight: Any = None,
+        n_components: int | None = None,
     ) -> None:
         self.method = method
         self.max_steps = max_steps
         self.multiclass = multiclass
         self.warm_start = warm_start
+        self.bias = bias
+        self.class_weight = class_weight
+        self.n_components = n_components
 
     @property
     def _method(self) -> Any:
         return Fisher() if self.method is None else self.method
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        options = vars(self.method) if deep and isinstance(self.method, Method) else {}
-        return super().get_params(deep) | {_OPTION + name: x for name, x in options.items()}
+        params = super().get_params(deep)
+        if deep and isinstance(method := self._method, Method):
+            params |= {
+                _OPTION + f.name: getattr(method, f.name) for f in dataclasses.fields(method)
+            }
+        return params
 
     def set_params(self, **params: Any) -> Self:
         names = [name for name in params if name.startswith(_OPTION)]
         options = {name.removeprefix(_OPTION): params.pop(name) for name in names}
         super().set_params(**params)
-        if options and isinstance(self._method, Method):
-            if unknown := options.keys() - vars(self._method).keys():
-                raise ValueError(f"{self._method.name} has no option {sorted(unknown)}")
-            self.method = dataclasses.replace(self._method, **options)
+        if options and isinstance(method := self._method, Method):
+            if unknown := options.keys() - {field.name for field in dataclasses.fields(method)}:
+                raise ValueError(f"{method.name} has no option {sorted(unknown)}")
+            if any(x is not getattr(method, name) for name, x in options.items()):
+                self.method = dataclasses.replace(method, **options)
         return self
 
     @_WeightsIfTaken
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         start = getattr(self, "model_", None) if self.warm_start else None
-        X, y = validate_data(self, X, y, reset=start is None)
+        X, y = validate_data(self, X, y, accept_sparse="csr", reset=start is None)
         check_classification_targets(y)
-        self.model_: reflin.Model = reflin.fit(
-            self._method,
-            X,
-            y,
-            max_steps=self.max_steps,
-            multiclass=self.multiclass,
-            sample_weight=sample_weight,
-            start=start,
-        )
-        self.classes_ = self.model_.classes
-        self.coef_ = np.atleast_2d(self.model_.weights)
-        self.intercept_ = np.atleast_1d(self.model_.bias)
-        self.n_iter_ = int(np.max(self.model_.steps))
-        if endings := set(np.atleast_1d(self.model_.status)) - {Status.CONVERGED}:
+        classes, codes = inputs.distinct(y)
+        weight = self._weights(sample_weight, X, classes, codes, whole=True)
+        totals, model = np.bincount(codes, weight), None
+        if np.count_nonzero(totals) != 1 or len(classes) == 1:
+            model = reflin.fit(
+                _by_label(self._method, classes),
+                X,
+                y,
+                max_steps=self.max_steps,
+                multiclass=self.multiclass,
+                bias=self.bias,
+                sample_weight=weight,
+                start=start,
+                feature_names=getattr(self, "feature_names_in_", None),
+            )
+        self._adopt(model, classes, totals)
+        self._summary = None
+        if model and (endings := set(np.atleast_1d(model.status)) - {Status.CONVERGED}):
             names = ", ".join(sorted(Status(status).name.lower() for status in endings))
             message = f"{self._method.name} did not converge in {self.n_iter_} steps: {names}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
+
+    @available_if(_takes_batches)
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """One pass over these rows; or for least squares and Fisher, the fit to all rows so far."""
+        first, method = not hasattr(self, "classes_"), self._method
+        if first and classes is None:
+            raise ValueError("classes must be passed on the first call to partial_fit")
+        classes = self.classes_ if classes is None else inputs.distinct(np.asarray(classes))[0]
+        if not (first or np.array_equal(classes, self.classes_)):
+            raise ValueError(f"classes={classes} is not the same as before: {self.classes_}")
+        X, y = validate_data(self, X, y, accept_sparse=not method._direct and "csr", reset=first)
+        if strangers := set(y.tolist()) - set(classes.tolist()):
+            raise ValueError(f"the label {strangers.pop()!r} is not among the classes {classes}")
+        inputs.class_order(classes, None)
+        inputs.check_options_early(method)
+        codes, X = np.searchsorted(classes, y), inputs.as_matrix(X)
+        weight = self._weights(sample_weight, X, classes, codes, whole=False)
+        if method._direct:
+            return self._with_batch(X, codes, weight, classes)
+        data = tasks.Rows(X, codes, weight, [device_of()], bias=self.bias)
+        model = batches.one_pass(method, data, classes, getattr(self, "model_", None))
+        return self._adopt(model, classes, np.ones(len(classes)))
 
     def decision_function(self, X: Any) -> np.ndarray:
         """One score for two classes, else one for each class. Under "ovo" those are votes."""
@@ -128,21 +194,155 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     @available_if(_has_posterior)
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self._apply(reflin.posterior, X)
+        return np.exp(self.predict_log_proba(X))
 
-    @available_if(_projects)
+    @available_if(_has_posterior)
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        return self._apply(log_posterior, X)
+
     def transform(self, X: Any) -> np.ndarray:
-        return self._apply(reflin.project, X)
+        return self._apply(reflin.project, X)[:, : self.n_components]
 
-    @available_if(_projects)
-    def fit_transform(self, X: Any, y: Any, **fit_params: Any) -> np.ndarray:
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
         return self.fit(X, y, **fit_params).transform(X)
 
-    def _apply(self, function: Callable[..., np.ndarray], X: Any) -> np.ndarray:
+    @available_if(_projects)
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        return function(self.model_, validate_data(self, X, reset=False))
+        return super().get_feature_names_out(input_features)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self._scorer()._projection.directions[:, : self.n_components].shape[1]
+
+    def _weights(
+        self, given: Any, X: Any, classes: np.ndarray, codes: np.ndarray, whole: bool
+    ) -> np.ndarray:
+        method = self._method
+        if not isinstance(method, Method):
+            inputs.check_method(method)
+        given = np.full(len(codes), given) if isinstance(given, numbers.Real) else given
+        weight = inputs.as_weights(given, X, method)
+        if whole and 0 < weight.sum() <= _too_light(method, len(classes)):
+            weight = weight * max(1, np.count_nonzero(weight) / weight.sum())
+        if self.class_weight is None:
+            return weight
+        if not method._takes_weights:
+            raise ValueError(f"{method.name} takes no weights, and so no class_weight")
+        if not isinstance(self.class_weight, str):
+            factors = compute_class_weight(self.class_weight, classes=classes, y=classes)
+        elif self.class_weight == "balanced" and whole:
+            totals = np.bincount(codes, weight)
+            factors = totals.sum() / np.maximum(np.count_nonzero(totals) * totals, totals == 0)
+        else:
+            raise ValueError('class_weight must be a dict or, except in partial_fit, "balanced"')
+        return inputs.as_weights(weight * factors[codes], X, method)
+
+    def _with_batch(self, X: Any, codes: np.ndarray, weight: np.ndarray, classes: Any) -> Self:
+        earlier, model = getattr(self, "_summary", None), None
+        if earlier is None and hasattr(self, "classes_"):
+            message = "fit keeps no summary of its rows, so partial_fit begins without them"
+            warnings.warn(message, stacklevel=3)
+        method = _by_label(self._method, classes)
+        inputs.in_class_order(method, classes)
+        total = batches.with_batch(earlier, X, codes, weight, len(classes))
+        try:
+            if np.count_nonzero(total.means.counts) > 1:
+                model = batches.fit_so_far(method, total, classes, X.shape[1])
+        except ValueError as error:  # later rows may cure it, so these must not be lost
+            warnings.warn(f"so far {error}", ConvergenceWarning, stacklevel=3)
+        self._adopt(model, classes, total.means.counts)
+        self._summary = total
+        return self
+
+    def _adopt(self, model: Any, classes: np.ndarray, totals: np.ndarray) -> Self:
+        """With no model, the heaviest class is always predicted."""
+        limit, n = min(len(classes) - 1, self.n_features_in_), self.n_components
+        if n is not None and not (_projects(self) and n in range(1, limit + 1)):
+            raise ValueError(f"n_components needs Fisher, and must be from 1 to {limit}, not {n!r}")
+        self.model_, self.classes_ = model, classes
+        self.n_iter_ = int(np.max(model.steps)) if model else 0
+        for name in ("coef_", "intercept_", "explained_variance_ratio_"):
+            self.__dict__.pop(name, None)
+        if model is None or model.weights is not None:
+            present = totals > 0 if model else np.arange(len(totals)) == totals.argmax()
+            a = _for_all_classes(model, present, self.multiclass, self.n_features_in_)
+            self.coef_, self.intercept_ = a[:, :-1].copy(), a[:, -1].copy()
+        if model and _projects(self):
+            self.explained_variance_ratio_ = reflin.summary(model).explained[:n]
+        return self
+
+    def _scorer(self) -> Any:
+        """The model that `coef_` and `intercept_` describe, even if they were edited."""
+        if not hasattr(self, "coef_"):
+            return self.model_
+        two, d = len(self.classes_) == 2, self.n_features_in_
+        view = Projection(np.zeros(d), np.zeros((d, 1)), 1.0)
+        return reflin.Model(
+            method=self.model_.method if self.model_ else self._method,
+            classes=self.classes_,
+            multiclass=None if two else getattr(self.model_, "multiclass", None) or self.multiclass,
+            weights=self.coef_[0] if two else self.coef_,
+            bias=np.squeeze(self.intercept_),
+            status=Status.CONVERGED,
+            steps=0,
+            updates=0,
+            _projection=self.model_._projection if self.model_ else view,
+        )
+
+    def _apply(self, function: Callable[..., np.ndarray], X: Any) -> np.ndarray:
+        check_is_fitted(self, "classes_")
+        return function(self._scorer(), validate_data(self, X, accept_sparse="csr", reset=False))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags = TransformerTags() if _projects(self) else None
+        tags.input_tags.sparse = _takes_sparse(self._method)
         return tags
+
+
+# Only now, since `set_output` wraps them as the class is made, and would hide the condition.
+for _name in ("transform", "fit_transform"):
+    setattr(LinearClassifier, _name, available_if(_projects)(getattr(LinearClassifier, _name)))
+
+
+def _takes_sparse(method: Any) -> bool:
+    if isinstance(method, Fisher | LeastSquares):
+        amount = method.shrinkage if isinstance(method, Fisher) else method.ridge
+        return isinstance(amount, numbers.Real) and float(amount) > 0
+    return isinstance(method, Method) and not (isinstance(method, HoKashyap) or method._kernel)
+
+
+def _by_label(method: Any, classes: np.ndarray) -> Any:
+    """Priors in the order of all the classes must keep their meaning when one has no weight."""
+    priors: Any = getattr(method, "priors", None)
+    if hasattr(priors, "items") or np.shape(priors) != classes.shape:
+        return method
+    return dataclasses.replace(method, priors=dict(zip(classes.tolist(), priors, strict=True)))
+
+
+def _too_light(method: Method, K: int) -> float:
+    """The total up to which weights cannot be counts of rows, and are shares, as in boosting."""
+    if not isinstance(method, Fisher):
+        return 0
+    divides = method.threshold in ("bayes", "gaussian") and method.pool == "scatter"
+    counts = method.threshold == "gaussian" or isinstance(method.shrinkage, str)
+    return max(divides * (K if method.ddof is None else method.ddof), counts * 1.000001)
+
+
+def _for_all_classes(model: Any, present: np.ndarray, multiclass: str, d: int) -> np.ndarray:
+    """The rows (w, w0) of the discriminants. A class that is not present never wins."""
+    own = np.column_stack([np.atleast_2d(model.weights), model.bias]) if model else np.zeros(d + 1)
+    fitted: Any
+    otherwise: Any
+    if len(present) == 2 or multiclass == "ovo":
+        pairs = np.array(list(itertools.combinations(present, 2)))
+        fitted, otherwise = pairs.all(axis=1), np.where(pairs[:, 1], np.inf, -np.inf)
+    else:
+        fitted, otherwise = present, -np.inf
+        if present.sum() == 2:  # for Fisher, it is the difference that gives the odds
+            own = np.vstack([-own, own]) / (2 if isinstance(model.method, Fisher) else 1)
+    a = np.zeros((len(fitted), d + 1))
+    a[:, -1] = otherwise
+    a[fitted] = own
+    return a

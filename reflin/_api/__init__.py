@@ -1,5 +1,6 @@
 """The public names, which `reflin` hands out on first use."""
 
+from reflin._api.analysis import summary as summary
 from reflin._api.host import fit as fit
 from reflin._api.model import ConditioningWarning as ConditioningWarning
 from reflin._api.model import Model as Model
@@ -13,6 +14,7 @@ from reflin._api.use import posterior as posterior
 from reflin._api.use import predict as predict
 from reflin._api.use import project as project
 from reflin._api.use import signed_distance as signed_distance
+from reflin._api.validation.cross import cross_validate as cross_validate
 from reflin._core.state import State as State
 from reflin._core.state import Status as Status
 from reflin._core.state import Trace as Trace

@@ -9,9 +9,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from reflin._api import frames, inputs, kernels, narrowing, tasks
+from reflin._api import cautions, frames, inputs, kernels, narrowing, tasks
 from reflin._api.model import Model, model_of
 from reflin._api.run import Runner
+from reflin._api.validation.ridge import with_chosen_ridge
 from reflin._core.conditions import conditions, require
 from reflin._core.method import Method
 from reflin._core.numerics import x64
@@ -19,6 +20,7 @@ from reflin._core.state import State, Status
 from reflin._designs.choice import has_exact_scatter, in_quickest_type
 from reflin._designs.compile import device_of
 from reflin._designs.threads import one_blas_thread
+from reflin._methods import LeastSquares
 
 
 def fit(
@@ -76,6 +78,8 @@ def fit(
         raise ValueError(f"feature_names must be {X.shape[1]} different names, one for each column")
     weight = inputs.as_weights(sample_weight, X, method)
     classes, codes = inputs.classes_of(inputs.as_labels(labels, X, weight), weight, positive)
+    inputs.check_not_measurements(classes, len(codes))
+    method = inputs.in_class_order(method, classes)
     X = inputs.without_absent_rows(X, weight)
     X = X if sparse else in_quickest_type(X)
     inputs.check_finite(X)
@@ -85,6 +89,9 @@ def fit(
         narrowing.check_range(X, weight, dtype)
         numeric = inputs.fitted_to(method._cast(dtype), weight, len(classes))
         inputs.check_options(numeric)
+        if isinstance(method, LeastSquares) and isinstance(method.ridge, str):
+            method = with_chosen_ridge(method, tasks.Rows(X, codes, weight, devices, backend, bias))
+            numeric = inputs.fitted_to(method._cast(dtype), weight, len(classes))
         held = X if sparse else narrowing.narrowed(X, dtype)
         fractions = method._direct and backend == "tuned" and has_exact_scatter(held)
         rows = tasks.Rows(
@@ -101,6 +108,7 @@ def fit(
         fit_each = tasks.STRATEGIES[multiclass if len(classes) > 2 else "ovr"]
         states = narrowing.of_the_given_data(fit_each(numeric, rows, starts, runner), X, dtype)
         model = model_of(method, classes, multiclass, states, names, reading)
+    cautions.warn_of(model, X, weight)
     return kernels.with_support(model, X) if method._kernel else model
 
 

@@ -1,6 +1,8 @@
 """Checks on what callers pass, with messages that name the cause."""
 
+import dataclasses
 import numbers
+import warnings
 from typing import Any
 
 import jax
@@ -12,15 +14,60 @@ from reflin._core.conditions import conditions, of_options, require
 from reflin._core.method import Method
 
 MAX_CLASSES = 1000
+FEW_CLASSES = 10  # so few are never taken for measurements
 
 
 def check_method(method: Any) -> None:
     if not isinstance(method, Method):
         raise ValueError(f"method must be an instance such as reflin.Perceptron(), not {method!r}")
+    for message, applies in method._cautions().items():
+        if applies:
+            warnings.warn(message, stacklevel=3)
+
+
+def in_class_order(method: Method, classes: Any) -> Method:
+    """With each option that was given by label, as a dict or a Series, in the classes' order."""
+    for name in method._per_class:
+        given, labels = getattr(method, name), np.asarray(classes).tolist()
+        if not hasattr(given, "items"):
+            continue
+        values = dict(given.items())
+        if len(values) < len(given):
+            raise ValueError(f"{name} names a class twice")
+        missing = [label for label in labels if label not in values]
+        unlabelled = missing == labels or list(values) == list(range(len(labels)))
+        if missing and unlabelled and hasattr(given, "index"):
+            message = f"the index of {name} is not the labels, so it is read by position"
+            warnings.warn(message, stacklevel=3)
+            labels = list(values)
+        elif missing:
+            raise ValueError(f"{name} has no entry for {missing}, only for {list(values)}")
+        ordered: dict[str, Any] = {name: tuple(values[label] for label in labels)}
+        method = dataclasses.replace(method, **ordered)
+    return method
+
+
+def check_not_measurements(classes: np.ndarray, rows: int) -> None:
+    fractions = any(isinstance(x, float) and not x.is_integer() for x in classes.tolist())
+    if fractions and len(classes) > max(FEW_CLASSES, rows / 2):
+        raise ValueError(
+            f"the labels are {len(classes):,} different numbers for {rows:,} rows, with fractions "
+            "among them: they look like measurements, not classes. If they are classes, pass them "
+            "as text"
+        )
 
 
 def check_options(method: Method) -> None:
     require(of_options(method))
+
+
+def check_options_early(method: Method) -> None:
+    """Before the classes are known, and so their order."""
+    for name in method._per_class:
+        if hasattr(given := getattr(method, name), "items"):
+            values: dict[str, Any] = {name: [value for _, value in given.items()]}
+            method = dataclasses.replace(method, **values)
+    check_options(method._cast(np.float64))
 
 
 def check_max_steps(max_steps: Any) -> None:

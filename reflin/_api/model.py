@@ -11,7 +11,7 @@ import numpy as np
 from reflin._core.method import Method
 from reflin._core.numerics import precision
 from reflin._core.reading import Reading
-from reflin._core.state import Projection, State, Status, Trace
+from reflin._core.state import Cuts, Projection, State, Status, Trace
 
 WARNING_SHARE = 6 / 16  # of the digits
 
@@ -43,6 +43,7 @@ class Model:
     coefficients: Any = None
     feature_names: tuple[str, ...] | None = None
     trace: Any = None
+    cuts: Any = None
     _projection: Projection | None = None
     _reading: Reading | None = None
     _states: tuple[State, ...] | None = None  # to continue exactly where the run stopped
@@ -104,7 +105,9 @@ def model_of(
     _warn_of_lost_digits(condition, gathered("_loss"), states[0].a.dtype)
     projection = None
     if isinstance(view := states[0]._carried, Projection) and (two or multiclass == "ovr"):
-        projection = jax.tree.map(_widened, view)._replace(odds_scale=float(view.odds_scale))
+        centre, directions, moments = jax.tree.map(_widened, (*view[:2], view.moments))
+        projection = Projection(centre, directions, float(view.odds_scale), moments)
+    cuts = [_cuts(state._carried) for state in states]
     traces: tuple[Trace | None, ...] = tuple(state.trace for state in states)
     return Model(
         method=method,
@@ -114,6 +117,7 @@ def model_of(
         condition=condition,
         feature_names=feature_names,
         trace=traces[0] if two or traces[0] is None else traces,
+        cuts=cuts[0] if two else tuple(cuts) if any(cuts) else None,
         _projection=projection,
         _reading=reading,
         _states=tuple(state._replace(trace=None) for state in states),
@@ -122,6 +126,12 @@ def model_of(
             for name in ("weights", "bias", "steps", "updates", "rank", "counts")
         },
     )
+
+
+def _cuts(view: Any) -> Cuts | None:
+    """Where the null space decides, the grid is not tried."""
+    tried = isinstance(view, Projection) and view.moments and not view.moments.singular
+    return jax.tree.map(_widened, view.cuts) if tried else None
 
 
 def _widened(values: Any) -> Any:

@@ -245,6 +245,7 @@ def _as_samples(
         )
     if inputs.is_sparse(X):
         raise ValueError("X is sparse, which JAX cannot trace; use fit")
+    method = inputs.in_class_order(method, range(classes) if classes else (-1, 1))
     X = as_features(X)
     dtype = working_dtype(X.dtype)
     unweighted = weight is None or not method._takes_weights or as_array(weight).dtype == bool

@@ -70,7 +70,9 @@ def without_padding(state: State, Y: Samples) -> State:
     if d == Y.X.shape[1]:
         return state
     if isinstance(carried, Projection):
-        carried = carried._replace(centre=carried.centre[:d], directions=carried.directions[:d, :d])
+        moments = carried.moments and carried.moments._replace(means=carried.moments.means[:, :d])
+        centre, directions = carried.centre[:d], carried.directions[:d, :d]
+        carried = carried._replace(centre=centre, directions=directions, moments=moments)
     return state._replace(
         a=_resized(state.a, d, d + 1),
         trace=trace and trace._replace(weights=trace.weights[..., :d]),

@@ -10,17 +10,15 @@ from typing import Any
 import jax
 import numpy as np
 
-from reflin._api import frames, inputs, tasks
-from reflin._api.model import Model, model_of
-from reflin._api.run import Runner
+from reflin._api import frames, inputs
+from reflin._api.model import Model
+from reflin._api.summaries import fit_summary, merge, summary_of
 from reflin._core.design import Samples
 from reflin._core.method import Method
 from reflin._core.numerics import x64
 from reflin._core.scatter import Means
-from reflin._designs.choice import design, tuning_for
-from reflin._designs.compile import compiled, device_of
+from reflin._designs.choice import design
 from reflin._designs.factorise import MAX_SIDE
-from reflin._designs.summarised import summarised
 from reflin._designs.threads import one_blas_thread
 from reflin._linalg.summary import Summary
 
@@ -42,25 +40,14 @@ def fit_stream(method: Method, chunks: Iterable[tuple], *, positive: Any = None)
         raise ValueError(method._needs_rows)
     columns = _Columns()
     with x64(), one_blas_thread():
-        numeric = method._cast(np.float64)
-        inputs.check_options(numeric)
+        inputs.check_options_early(method)
         labels, summary = _summarise(_blocks(_checked(chunks, method, columns)))
         classes, codes = inputs.classes_of(labels, summary.means.counts, positive)
         means = Means(*(values[np.argsort(codes)] for values in summary.means))
-        X, spare = summarised(summary._replace(means=means), tuning_for(None)), len(summary.root)
-        codes, weight = (
-            np.pad(np.arange(len(classes)), (0, spare)),
-            np.pad(means.counts, (0, spare)),
-        )
-        states = tasks.one_against_rest(
-            inputs.fitted_to(numeric, weight, len(classes)),
-            _Summarised(X, codes, weight, [device_of()]),
-            [None] * tasks.discriminants(len(classes), "ovr"),
-            Runner(),
-        )
+        model = fit_summary(method, summary._replace(means=means), classes, columns.count)
     names = columns.feature_names
     names = names if names and len(set(names)) == len(names) else None
-    return model_of(method, classes, "ovr", states, names, columns.reading)
+    return dataclasses.replace(model, feature_names=names, _reading=columns.reading)
 
 
 @dataclasses.dataclass
@@ -81,13 +68,6 @@ class _Columns:
         return X
 
 
-class _Summarised(tasks.Rows):
-    """X is a design already."""
-
-    def placed(self, t: np.ndarray, rows: np.ndarray, size: int, devices: list[Any]) -> Samples:
-        return Samples(self.X, *jax.device_put((t, self.weight)))
-
-
 def _summarise(blocks: Iterator[Rows]) -> tuple[np.ndarray, Summary]:
     """The labels in order of arrival, and the summary with its classes in that order."""
     places: dict[Any, int] = {}
@@ -98,21 +78,17 @@ def _summarise(blocks: Iterator[Rows]) -> tuple[np.ndarray, Summary]:
         inputs.distinct(np.array(list(places)))  # refuses too many classes early
         t: Any = np.array(own, float)[codes]
         Y = Samples(design(X, t.dtype), t, weight, len(places), inputs.is_mask(weight))  # type: ignore[arg-type]
-        summary = _summary(Y)
+        summary = summary_of(Y)
         if total is not None:
             late = np.zeros((len(places) - len(total.means.counts), X.shape[1]))
             grown = Means(
                 *map(np.concatenate, zip(total.means, (late[:, 0], late, late), strict=True))
             )
-            summary = _merge(total._replace(means=grown), summary)
+            summary = merge(total._replace(means=grown), summary)
         total = jax.device_get(summary)
     if total is None:
         raise ValueError("the stream holds no rows")
     return np.array(list(places)), total
-
-
-_summary = compiled(lambda Y: Y.X.scatter(Y).summary())
-_merge = compiled(Summary.merge)
 
 
 def _checked(chunks: Iterable[tuple], method: Method, columns: _Columns) -> Iterator[Rows]:

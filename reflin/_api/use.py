@@ -57,16 +57,25 @@ def project(model: Model, X: Any) -> np.ndarray:
 
 def posterior(model: Model, X: Any) -> np.ndarray:
     """P(class | x) for Gaussian classes with one covariance: a column for each class."""
+    return np.exp(log_posterior(model, X))
+
+
+def log_posterior(model: Model, X: Any) -> np.ndarray:
     method = getattr(model, "method", None)
     if not isinstance(method, Fisher) or method.threshold != "bayes":
         raise ValueError('posterior needs a model fitted with Fisher(threshold="bayes")')
     scale, scores = _projection(model, "posterior").odds_scale, decision_function(model, X)
     if scores.ndim == 1:
         scores = np.column_stack([np.zeros_like(scores), scores])
-    deficits = scores - scores.max(axis=1, keepdims=True)
-    with np.errstate(over="ignore"):
-        odds = np.exp(np.multiply(deficits, scale, out=deficits, where=deficits < 0))
-    return odds / odds.sum(axis=1, keepdims=True)
+    return log_softmax(scores, scale)
+
+
+def log_softmax(scores: np.ndarray, scale: Any) -> np.ndarray:
+    """Of scale·scores, along the last axis. The scale may be infinite."""
+    best = scores.max(axis=-1, keepdims=True)
+    with np.errstate(over="ignore", invalid="ignore"):
+        logs = np.where(scores < best, (scores - best) * scale, 0)
+    return logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True))
 
 
 def class_scores(model: Model, X: Any) -> np.ndarray:

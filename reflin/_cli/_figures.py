@@ -74,6 +74,8 @@ def model_panels(model: Any, train: tuple[Any, Any], test: tuple[Any, Any] | Non
         panels.append(("Weights", partial(plot.weights, model)))
     if len(model.classes) == 2 or (model.method.name == "fisher" and model.multiclass != "ovo"):
         panels.append(("Training samples, projected", partial(plot.projection, model, *train)))
+    if model.cuts and not model.multiclass:
+        panels.append(("Cuts", partial(plot.cuts, model)))
     X, labels = test or train
     title = "Test samples" if test else "Training samples"
     panels.append((title, partial(plot.confusion, labels, reflin.predict(model, X))))

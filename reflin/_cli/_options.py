@@ -69,6 +69,25 @@ def _numbers(ctx: click.Context, param: click.Parameter, text: str | None) -> An
     return values
 
 
+def _amounts(word: str) -> Callable[..., Any]:
+    """A callback for a number, a list of them, or this word."""
+
+    def read(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
+        values = text if text == word else _numbers(ctx, param, text)
+        return values[0] if isinstance(values, tuple) and len(values) == 1 else values
+
+    return read
+
+
+def _priors(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
+    if text is None or "=" not in text:
+        return _numbers(ctx, param, text)
+    labels, _, shares = zip(*(x.rpartition("=") for x in _names(ctx, param, (text,))), strict=True)
+    if len(set(labels)) < len(labels):
+        raise click.BadParameter("it names a class twice")
+    return dict(zip(labels, _numbers(ctx, param, ",".join(shares)), strict=True))
+
+
 def _line_ranges(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
     ranges = []
     for part in _names(ctx, param, values):
@@ -221,18 +240,29 @@ method_options = _bundle(
         "--gamma": _option("Dual perceptron: the scale of the kernel.", type=float),
         "--coef0": _option("Dual perceptron: the constant in the poly kernel.", type=float),
         "--targets": _choice("Least squares: weigh the classes equally.", "balanced"),
-        "--ridge": _option("Least squares: the penalty on the squared norm.", type=float),
+        "--ridge": _option(
+            "Least squares: the penalty on the squared norm; loo, to choose it; a list, with --cv.",
+            metavar="AMOUNT",
+            callback=_amounts("loo"),
+        ),
+        "--penalise-bias/--no-penalise-bias": _switch("Whether the ridge covers the bias too."),
         "--tolerance": _option("Descent and Ho-Kashyap: when to stop.", type=float),
-        "--threshold": _choice("Fisher: where to cut.", "midpoint", "bayes", "grid", "best"),
+        "--threshold": _choice(
+            "Fisher: where to cut.", "midpoint", "bayes", "gaussian", "grid", "best"
+        ),
         "--priors": _option(
-            "Fisher: priors in class order, the negative class first.",
+            "Fisher: as ash=0.9,elm=0.1, or in class order with the negative class first.",
             metavar="P,...",
-            callback=_numbers,
+            callback=_priors,
         ),
         "--ddof": _option("Fisher: the covariance divides by n - ddof.", type=int),
         "--grid": _option("Fisher: how many cuts --threshold grid tries.", type=int),
         "--pool": _choice("Fisher: what to sum over the classes.", "scatter", "covariance"),
-        "--shrinkage": _option("Fisher: shrink the scatter, from 0 to 1.", type=float),
+        "--shrinkage": _option(
+            "Fisher: shrink the scatter, by 0 to 1; auto; a list, with --cv.",
+            metavar="AMOUNT",
+            callback=_amounts("auto"),
+        ),
         "--pseudo-inverse": _switch("Fisher: ignore the null space of the scatter."),
     },
 )

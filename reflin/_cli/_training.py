@@ -1,5 +1,6 @@
 """What `reflin fit` and `reflin mnist` share: building methods, fitting and reporting."""
 
+import dataclasses
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -43,7 +44,7 @@ device_option = click.option(
 
 def build_methods(names: Sequence[str], settings: Settings) -> list[Any]:
     """The methods with their options, which are checked now and not midway through the work."""
-    from reflin._api.inputs import check_options
+    from reflin._api.inputs import check_options_early
     from reflin._core.numerics import x64
     from reflin._methods import METHODS
 
@@ -53,8 +54,21 @@ def build_methods(names: Sequence[str], settings: Settings) -> list[Any]:
     methods = [METHODS[name](**chosen) for name, chosen in options.items()]
     with x64():
         for method in methods:
-            check_options(method._cast(float))
+            check_options_early(method)
     return methods
+
+
+def with_labels(method: Any, labels: Any) -> Any:
+    """With the labels themselves, where --priors has their text."""
+    from reflin._io.labels import positive_class
+
+    if not isinstance(priors := getattr(method, "priors", None), dict):
+        return method
+    try:
+        priors = {positive_class(labels, str(text)): share for text, share in priors.items()}
+    except ValueError as error:
+        raise ValueError(str(error).replace("--positive", "--priors", 1)) from None
+    return dataclasses.replace(method, priors=priors)
 
 
 def timed_fit(
@@ -63,6 +77,7 @@ def timed_fit(
     """The model, and its outcome as --json gives it."""
     if method.name in DIRECT_METHODS:
         start = None
+    method = with_labels(method, labels)
     with (
         warnings.catch_warnings(record=True) as caught,
         progress_bar(method.name) as progress,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import reflin
-from reflin._cli import _figures, _files, _options, _output, _runtime, _training
+from reflin._cli import _analysis, _figures, _files, _options, _output, _runtime, _training
 
 if TYPE_CHECKING:
     from reflin._io.layout import Layout, Table
@@ -29,6 +29,8 @@ MAX_PRINTED_CLASSES = 12
 @_options.positive_option
 @_training.multiclass_option
 @_options.no_bias_option
+@_analysis.cv_option
+@_analysis.summary_option
 @_training.device_option
 @_training.backend_option
 @_training.trace_option
@@ -46,6 +48,8 @@ def command(
     positive: str | None,
     multiclass: str,
     no_bias: bool,
+    folds: Any,
+    summary: bool,
     device: str | None,
     backend: str,
     trace: bool,
@@ -59,6 +63,9 @@ def command(
 
     for path in (output, plot_file):
         _options.check_not_an_input(path, file, test_file, layout.label_file, test_label_file)
+    if summary and (name != "fisher" or multiclass == "ovo"):
+        raise ValueError("--summary needs --method fisher, and not --multiclass ovo")
+    settings, grid = _analysis.without_grid(settings, folds)
     train = _files.read(file, layout)
     if (train.labels == train.labels[0]).all():
         raise ValueError(
@@ -71,20 +78,28 @@ def command(
         test = _files.read_test(test_file, replace(layout, label_file=test_label_file), train)
     [method] = _training.build_methods([name], settings)
     devices = _runtime.find_devices(device)
+    method = _training.with_labels(method, train.labels)
+    options = {
+        "max_steps": steps,
+        "positive": None if positive is None else positive_class(train.labels, positive),
+        "start": settings.start(train.X.shape[1]),
+        "multiclass": multiclass,
+        "bias": not no_bias,
+        "devices": devices,
+        "backend": backend,
+    }
+    cv = None
+    if folds is not None:
+        cv = _analysis.validate(method, train.X, train.labels, folds=folds, grid=grid, **options)
     model, report = _training.timed_fit(
-        method,
+        cv.best if cv else method,
         train.X,
         train.labels,
-        max_steps=steps,
-        positive=None if positive is None else positive_class(train.labels, positive),
-        start=settings.start(train.X.shape[1]),
-        multiclass=multiclass,
-        bias=not no_bias,
         trace=trace or plot_file is not None,
         feature_names=train.feature_names,
-        devices=devices,
-        backend=backend,
+        **options,
     )
+    report |= _analysis.as_json(model, cv, summary)
     report |= {
         "classes": model.classes,
         "weights": model.weights,
@@ -104,11 +119,18 @@ def command(
     if plot_file:
         held_out = (test.X, test.labels) if test else None
         panels = _figures.model_panels(model, (train.X, train.labels), held_out)
+        if cv:
+            panels += _analysis.panels(cv, train.X, train.labels, folds=folds, **options)
         _figures.save_panels(plot_file, panels)
     if as_json:
         _output.print_json(report)
         return
     _print_fit(model, report, train)
+    _analysis.print_choices(model, settings, cv)
+    if summary:
+        _analysis.print_summary(model)
+    if cv:
+        _print_validation(model, report["cv"])
     if trace:
         _training.print_trace(model)
     if test:
@@ -177,9 +199,20 @@ def _print_test(model: Any, report: dict[str, Any], test: "Table") -> None:
     _output.say()
     _output.say(f"Test file: {_output.reading_lines(test)[0]}")
     _output.say(f"Test errors: {_errors_text(report['test_errors'], len(test.rows))}")
+    _print_confusion(model, report["confusion"])
+
+
+def _print_validation(model: Any, found: dict[str, Any]) -> None:
+    errors = _errors_text(found["errors"], found["confusion"].sum())
+    _output.say()
+    _output.say(f"Cross-validation errors, in {found['folds']:,} folds: {errors}")
+    _print_confusion(model, found["confusion"])
+
+
+def _print_confusion(model: Any, confusion: Any) -> None:
     _output.say()
     rows = [
         [label, *(f"{count:,}" for count in row)]
-        for label, row in zip(model.classes, report["confusion"], strict=True)
+        for label, row in zip(model.classes, confusion, strict=True)
     ]
     _output.print_table(["true \\ predicted", *model.classes], rows)

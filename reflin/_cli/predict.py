@@ -19,10 +19,17 @@ if TYPE_CHECKING:
 @click.argument("file", type=_options.INPUT_FILE)
 @click.option("--output", type=_options.OUTPUT_FILE, help="Write the CSV here instead.")
 @click.option("--scores", is_flag=True, help="Add the value of each discriminant.")
+@click.option("--probabilities", is_flag=True, help="Add each class's, under Fisher's bayes.")
 @_options.json_option
 @_options.file_options
 def command(
-    model_file: Path, file: Path, output: Path | None, scores: bool, as_json: bool, layout: "Layout"
+    model_file: Path,
+    file: Path,
+    output: Path | None,
+    scores: bool,
+    probabilities: bool,
+    as_json: bool,
+    layout: "Layout",
 ) -> None:
     """Predict a class for each row of a file, as CSV.
 
@@ -39,6 +46,8 @@ def command(
     report["warnings"] = table.warnings
     if scores:
         report["scores"] = reflin.decision_function(model, table.X)
+    if probabilities:
+        report |= {"classes": model.classes, "probabilities": reflin.posterior(model, table.X)}
     if table.label_column is not None:
         report["errors"] = int((predicted != table.labels).sum())
 
@@ -68,5 +77,9 @@ def _as_csv(report: dict[str, Any], *, escape: bool) -> str:
         scores = report["scores"].reshape(len(labels), -1).T.tolist()
         for index, column in enumerate(scores, start=1):
             columns["score" if len(scores) == 1 else f"score_{index}"] = column
+    if "probabilities" in report:
+        for label, column in zip(report["classes"], report["probabilities"].T, strict=True):
+            name = f"P({_output.printable(label) if escape else label})"
+            columns[_output.csv_cell(name)] = column.tolist()
     rows = chain([columns], zip(*columns.values(), strict=True))
     return "".join(",".join(map(str, row)) + "\n" for row in rows)

@@ -66,6 +66,10 @@ class Method:
         """The message for each status with which the rule may decline to answer."""
         return {}
 
+    def _cautions(self, state: State | None = None) -> dict[str, Any]:
+        """Warnings about the options, or about a finished run, and whether each applies."""
+        return {}
+
     def _prepare(self, Y: Samples) -> Any:
         """Work that is done once. Unless the method is joint, all the classes share it.
 
@@ -99,7 +103,8 @@ class Method:
             if value is field.default is None or _is_static(field, value):
                 continue
             if value is None or isinstance(value, str):
-                raise ValueError(f"{field.name} must be numeric, not {value!r}")
+                words = "".join(f' or "{word}"' for word in _words(field))
+                raise ValueError(f"{field.name} must be numeric{words}, not {value!r}")
             numbers[field.name] = as_array(value, None if field.name == "seed" else dtype)
             many = ("seed", *self._per_row, *self._per_class)
             if numbers[field.name].ndim and field.name not in many:
@@ -113,11 +118,16 @@ def _choices(field: dataclasses.Field) -> tuple:
     return get_args(field.type) if get_origin(field.type) is Literal else ()
 
 
+def _words(field: dataclasses.Field) -> list[str]:
+    """What an option of the type `Number | Literal[...]` takes in place of a number."""
+    return [word for kind in get_args(field.type) for word in get_args(kind)]
+
+
 def _is_static(field: dataclasses.Field, value: Any) -> bool:
     return (
         bool(_choices(field))
         or field.type is int
-        or (field.name == "targets" and isinstance(value, str))
+        or (isinstance(value, str) and (field.name == "targets" or value in _words(field)))
     )
 
 

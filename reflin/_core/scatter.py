@@ -47,6 +47,12 @@ class Inverse(Protocol):
     def noise(self, a: Array, b: Array) -> Array:
         """How far rounding may have moved an entry of Ya, for a = Y⁺b."""
 
+    def with_free_bias(self) -> "Inverse":
+        """With the bias left out of the ridge and of the norm."""
+
+    def freed(self, a: Array, level: Array) -> Array:
+        """What `with_free_bias` would give in place of `a`, if the targets' mean is `level`."""
+
 
 class Classes(Protocol):
     """The class means, and S_w factorised. It holds no rows."""
@@ -61,6 +67,10 @@ class Classes(Protocol):
     def condition(self) -> Array: ...
 
     @property
+    def shrinkage(self) -> Array | None:
+        """γ, if S_w was shrunk towards its diagonal."""
+
+    @property
     def means_are_equal(self) -> Array: ...
 
     def split(self, M: Array) -> tuple[Array, Array]:
@@ -72,8 +82,8 @@ class Classes(Protocol):
     def loss(self, W: Array, M: Array) -> Array:
         """By how much W = S_w⁺M magnifies the rounding of M."""
 
-    def directions(self, W: Array, M: Array, divisor: Array) -> Array:
-        """The eigenvectors of S_w⁺S_b, scaled so that the classes have unit variance."""
+    def directions(self, W: Array, M: Array, divisor: Array, priors: Array) -> Array:
+        """The eigenvectors of S_w⁺S_b, with unit variance in the classes. The priors weigh S_b."""
 
 
 class Scatter(Protocol):
@@ -85,8 +95,11 @@ class Scatter(Protocol):
     def reweighted(self, factors: Array) -> Self:
         """With the scatter of each class multiplied by its factor."""
 
-    def shrunk(self, gamma: Array) -> Self:
-        """(1 − γ)·S_w + γ·trace(S_w)/d·I."""
+    def shrunk(self, gamma: Array, diagonal: bool = False) -> Self:
+        """(1 − γ)·S_w + γ·T, where T is trace(S_w)/d·I or the diagonal of S_w."""
+
+    def automatic_shrinkage(self) -> Array:
+        """Ledoit and Wolf's γ, for the columns scaled to unit variance within the classes."""
 
     def factorised(self) -> Classes: ...
 

@@ -29,12 +29,40 @@ class Trace(NamedTuple):
     errors: Any
 
 
+class Cuts(NamedTuple):
+    """The thresholds on wᵀx that Fisher's "grid" tried, and the training accuracy of each."""
+
+    at: Any
+    accuracy: Any
+
+
+class Moments(NamedTuple):
+    """What Fisher's fit saw of the K classes, for `summary`."""
+
+    counts: Any
+    priors: Any
+    means: Any
+    products: Any  # (K, K): (m_j − c)ᵀS_w⁺(m_k − c), about some point c
+    divisor: Any  # S_w over this is the covariance
+    shrinkage: Any
+    singular: Any  # whether the null space of S_w had a say
+
+
 class Projection(NamedTuple):
-    """Fisher's view of the data: (x − centre) @ directions."""
+    """Fisher's view of the data, (x − centre) @ directions, and what else its fit found."""
 
     centre: Any
     directions: Any
     odds_scale: Any  # turns scores into log posterior odds; infinite if S_w leaves no doubt
+    moments: Moments | None = None
+    cuts: Cuts | None = None
+    uncrossed: Any = None  # whether "gaussian" fell back on "bayes"
+
+
+class FreeBias(NamedTuple):
+    """The (w, w0) that a ridge would have given if it had spared the bias."""
+
+    a: Any
 
 
 @jax.tree_util.register_dataclass

@@ -11,6 +11,7 @@ from jax import Array
 from reflin._core.design import static
 from reflin._core.numerics import dot, epsilon, per_class, power_of_two_above, root
 from reflin._core.scatter import Means
+from reflin._designs import ledoit_wolf
 from reflin._designs.compile import compiled
 from reflin._linalg.classes import Factored
 from reflin._linalg.factor import Units
@@ -34,6 +35,7 @@ class Centred:
     ridge_root: Array | None = None
     known: tuple[Any, ...] | None = None  # each class's scatter, if that was worked out before
     unweighted: bool = static(False)
+    shrinkage: Array | None = None  # towards the diagonal, and then each column has its own λ
 
     @property
     def ridge_diagonal(self) -> Array:
@@ -78,12 +80,18 @@ class Centred:
         weight = self.weight * factors[self.groups]
         return dataclasses.replace(self, weight=weight, known=known, unweighted=False)
 
-    def shrunk(self, gamma: Array) -> Self:
+    def shrunk(self, gamma: Array, diagonal: bool = False) -> Self:
         kept = self.reweighted(jnp.full_like(self.means.counts, 1 - gamma))
+        if diagonal:
+            kept = kept.with_ridge(root(gamma) * ledoit_wolf.lengths(self))
+            return dataclasses.replace(kept, shrinkage=gamma)
         return kept.with_ridge(root(gamma) * _typical_norm(self))
 
+    def automatic_shrinkage(self) -> Array:
+        return ledoit_wolf.intensity(self)
+
     def factorised(self) -> Factored:
-        return Factored(self.means, self.X.factor(self))
+        return Factored(self.means, self.X.factor(self), self.shrinkage)
 
     def summary(self) -> Summary:
         return Summary(self.means, self.X.factor(self).root, 2 * self.units.tolerance)

@@ -25,6 +25,12 @@ class Homogeneous(Regression):
     def rank(self) -> Array:
         return self.factor.rank
 
+    def with_free_bias(self) -> "Homogeneous":
+        return self
+
+    def freed(self, a: Array, level: Array) -> Array:
+        return a
+
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)

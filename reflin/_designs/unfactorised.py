@@ -45,6 +45,9 @@ class Implicit:
         weight, spreads = self.weight * factors[self.groups], self.spreads * factors[:, None]
         return dataclasses.replace(self, weight=weight, spreads=spreads)
 
+    def automatic_shrinkage(self) -> Array:
+        raise ValueError(NO_FACTOR.format('Fisher needs a number as its shrinkage, not "auto"'))
+
     def shrunk(self, gamma: Array) -> Self:
         if gamma == 0:
             return self
@@ -127,6 +130,15 @@ class Ridge(NamedTuple):
 
     def noise(self, a: Array, b: Array) -> Array:
         raise NotImplementedError("only Ho-Kashyap asks, and it has no ridge")
+
+    def with_free_bias(self) -> "Ridge":
+        S = dataclasses.replace(self.S, pull=jnp.zeros_like(self.share))
+        return Ridge(S, jnp.sign(self.share))
+
+    def freed(self, a: Array, level: Array) -> Array:
+        (S, share), mean = self.with_free_bias(), self.S.centres[0]
+        w = a[:-1] - S.solve(S.ridge * a[-1] * mean)
+        return jnp.append(w, share * (level - dot(mean, w)))
 
     def solve(self, targets: Array) -> tuple[Array, Array]:
         """(w, w0), and the `_loss`."""

@@ -14,17 +14,20 @@ from reflin._api.model import Model
 from reflin._api.tasks import STRATEGIES, discriminants
 from reflin._core.method import Method
 from reflin._core.reading import Reading
-from reflin._core.state import Projection, Status, Trace
+from reflin._core.state import Cuts, Moments, Projection, Status, Trace
 from reflin._io.atomic import write_text
-from reflin._methods import METHODS
+from reflin._methods import METHODS, Fisher
 
 FORMAT, VERSION = "reflin-model", 2
 MAX_BYTES = 2**30
 MAX_SPARE_CONTAINERS = 2**20  # lists and objects, beyond one for each number
 # A reader of version 1 refuses an option that it does not know, so these are left out at their
 # defaults, and otherwise need version 2.
-ADDED_OPTIONS = {"dual-perceptron": ("kernel", "degree", "gamma", "coef0", "keep")}
-ADDED_FIELDS = ("support_vectors", "coefficients")  # left out if None
+ADDED_OPTIONS = {
+    "least-squares": ("penalise_bias",),
+    "dual-perceptron": ("kernel", "degree", "gamma", "coef0", "keep"),
+}
+ADDED_FIELDS = ("support_vectors", "coefficients", "cuts")  # left out if None
 LABEL_TYPES = {"str": np.dtype(str), "object": np.dtype(object)} | {
     np.dtype(code).name: np.dtype(code) for code in "?bBhHiIqQefd"
 }
@@ -37,6 +40,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     labels = [label.item() if isinstance(label, np.generic) else label for label in labels]
     if label_type not in LABEL_TYPES or not all(isinstance(x, str | int | float) for x in labels):
         raise ValueError("only labels that are text, numbers or booleans can be saved")
+    view = model._projection
     document = {
         "format": FORMAT,
         "version": _version(model),
@@ -44,8 +48,10 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "options": _options(model.method),
         "classes": labels,
         "label_type": label_type,
-        "projection": model._projection,
+        "projection": view and dict(zip(view._fields[:3], view, strict=False)),
     }
+    if view and view.moments:
+        document["moments"] = view.moments
     if model._reading:
         document["reading"] = dataclasses.asdict(model._reading)
     for field in dataclasses.fields(model):
@@ -78,6 +84,8 @@ def _version(model: Model) -> int:
     needs_2 = [is_placed, reading.levels, reading.seconds, reading.first_index is not None]
     added = ADDED_OPTIONS.get(model.method.name, ())
     needs_2 += [model.multiclass == "joint", any(name in added for name in _options(model.method))]
+    if isinstance(method := model.method, Fisher):
+        needs_2 += [method.threshold == "gaussian", isinstance(method.shrinkage, str)]
     return 2 if any(needs_2) else 1
 
 
@@ -112,7 +120,7 @@ def _plain(value: Any) -> Any:
         value = jax.random.key_data(value)
     if isinstance(value, Status):
         return value.name.lower()
-    if isinstance(value, Trace | Projection):
+    if isinstance(value, Trace | Moments | Cuts):
         value = value._asdict()
     if isinstance(value, np.ndarray) and value.dtype.kind in "if" and np.isfinite(value).all():
         return value.tolist()
@@ -178,9 +186,8 @@ def _model(document: dict[str, Any]) -> Model:
         trace=None
         if document["trace"] is None
         else per_discriminant("trace", lambda x: _trace(x, weights.shape[-1])),
-        _projection=None
-        if document["projection"] is None
-        else _projection(document["projection"], d),
+        cuts=per_discriminant("cuts", _cuts) if "cuts" in document else None,
+        _projection=None if document["projection"] is None else _projection(document, d),
         _reading=_reading(document["reading"], d) if "reading" in document else None,
     )
 
@@ -201,11 +208,32 @@ def _trace(rows: dict[str, Any], d: int) -> Trace:
     return Trace(weights, bias, criterion, _array(rows, "errors", steps, int))
 
 
-def _projection(parts: dict[str, Any], d: int) -> Projection:
+def _cuts(parts: dict[str, Any] | None) -> Cuts | None:
+    if parts is None:
+        return None
+    at = _array(parts, "at", (None,))
+    return Cuts(at, _array(parts, "accuracy", at.shape))
+
+
+def _projection(document: dict[str, Any], d: int) -> Projection:
+    parts = document["projection"]
     centre, directions = _array(parts, "centre", (d,)), _array(parts, "directions", (d, None))
     odds_scale = _array(parts, "odds_scale", ())
     _require(not np.isnan(odds_scale), "odds_scale")
-    return Projection(centre, directions, odds_scale)
+    K = len(document["classes"])
+    moments = _moments(document["moments"], K, d) if "moments" in document else None
+    return Projection(centre, directions, odds_scale, moments)
+
+
+def _moments(parts: dict[str, Any], K: int, d: int) -> Moments:
+    shapes = {"counts": (K,), "priors": (K,), "means": (K, d), "products": (K, K), "divisor": ()}
+    moments = Moments(
+        **{name: _array(parts, name, shape) for name, shape in shapes.items()},
+        shrinkage=None if parts["shrinkage"] is None else _array(parts, "shrinkage", ()),
+        singular=_array(parts, "singular", (), bool),
+    )
+    _require(np.all(moments.counts > 0) and np.all(moments.priors >= 0), "moments")
+    return moments
 
 
 def _reading(parts: dict[str, Any], d: int) -> Reading:

@@ -17,6 +17,7 @@ class Factored(NamedTuple):
 
     means: Means
     factor: Factor
+    shrinkage: Array | None = None
 
     @property
     def rank(self) -> Array:
@@ -39,10 +40,10 @@ class Factored(NamedTuple):
         lengths = jnp.where(self.factor.lengths > 0, self.factor.lengths, jnp.inf)
         return self.factor.loss(W, jnp.abs(M / lengths[None]).max())
 
-    def directions(self, W: Array, M: Array, divisor: Array) -> Array:
+    def directions(self, W: Array, M: Array, divisor: Array, priors: Array) -> Array:
         # They lie in the span of the w_k, so a K×K problem finds them.
-        W, M, roots, divisor = lax.stop_gradient((W, M, jnp.sqrt(self.means.counts), divisor))
-        W, M = roots[:, None] * W, roots[:, None] * M
+        W, M, priors, divisor = lax.stop_gradient((W, M, priors, divisor))
+        W, M = (jnp.sqrt(priors)[:, None] * (x - dot(priors, x)[None]) for x in (W, M))
         ratios, mixes = eigh(jnp.nan_to_num(dot(W, M.T)))
         kept = min(len(M) - 1, M.shape[1])
         ratios, mixes = ratios[::-1][:kept], mixes[:, ::-1][:, :kept]

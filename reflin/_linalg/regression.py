@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -55,6 +56,14 @@ class Regression(NamedTuple):
         offset = dot(jnp.abs(a[:-1]), jnp.abs(self.intercept.mean))
         return 16 * self.factor.error * b.max() + 4 * epsilon(a) * offset
 
+    def with_free_bias(self) -> "Regression":
+        return self._replace(intercept=_all_by_bias(self.intercept))
+
+    def freed(self, a: Array, level: Array) -> Array:
+        mean, lift, _ = self.intercept
+        w = a[:-1] - a[-1] / lift[-1] * lift[:-1]  # the whole bias came from the lift
+        return jnp.append(w, level - dot(mean, w))
+
     def solve(self, A: Rows, level: Array, deviations: Array) -> tuple[Array, Array, Array | None]:
         """`Design.nearest`, for targets given as their mean and their deviations from it."""
         w = self._slopes(A, deviations)
@@ -82,6 +91,12 @@ class Regression(NamedTuple):
         a = jnp.pad(w, (0, 1)) + gap * lift
         # The weight of a column with a large offset may cancel, so lift again by what that lost.
         return a + (level - dot(mean, a[:-1]) - a[-1] - gap * unmet) * lift
+
+
+@jax.jit
+def _all_by_bias(intercept: Intercept) -> Intercept:
+    mean, lift, unmet = intercept
+    return Intercept(mean, jnp.zeros_like(lift).at[-1].set(1), jnp.zeros_like(unmet))
 
 
 def intercept(factor: Factor, means: Means, ridge: Array | None) -> Intercept:

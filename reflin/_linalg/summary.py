@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple, Self
 
+import jax
 import jax.numpy as jnp
 
 from reflin._core.scatter import Means
@@ -10,20 +11,26 @@ from reflin._linalg.lapack import triangle
 
 class Summary(NamedTuple):
     means: Means
-    root: Any  # at most d rows, with rootᵀ·root = S_w
+    root: Any  # rows with rootᵀ·root = S_w
     tolerance: Any  # the relative size of the rounding in a column of the root
 
     def merge(self, other: Self) -> "Summary":
-        """The summary of both sets of rows. Roots merge by QR, so nothing is squared."""
-        old, new = self.means, other.means
-        counts = old.counts + new.counts
-        share = (new.counts / jnp.where(counts > 0, counts, 1))[:, None]
-        origins = jnp.where(old.counts[:, None] > 0, old.origins, new.origins)
-        moves = (new.origins - origins) + (new.offsets - old.offsets)
-        # The scatter of two groups is their own two, plus that of their means.
-        between = jnp.sqrt(old.counts[:, None] * share) * moves
-        return Summary(
-            Means(counts, origins, old.offsets + share * moves),
-            triangle(jnp.concatenate([self.root, other.root, between])),
-            jnp.maximum(self.tolerance, other.tolerance),
-        )
+        """The summary of both sets of rows. QR keeps its root to d rows, and squares nothing."""
+        means = jax.tree.map(lambda *both: jnp.stack(both), self.means, other.means)
+        roots = jnp.concatenate([self.root, other.root])
+        both = joined(Summary(means, roots, jnp.maximum(self.tolerance, other.tolerance)))
+        return both._replace(root=triangle(both.root))
+
+
+def joined(parts: Summary) -> Summary:
+    """The summary of several sets of rows, from theirs along a first axis."""
+    counts, origins, offsets = parts.means
+    total, (K, d) = counts.sum(axis=0), origins.shape[1:]
+    shared = origins[jnp.argmax(counts > 0, axis=0), jnp.arange(K)]
+    moves = jnp.where(counts[..., None] > 0, (origins - shared[None]) + offsets, 0)
+    shares = counts / jnp.where(total > 0, total, 1)[None]
+    mean = jnp.sum(shares[..., None] * moves, axis=0)
+    # The scatter of several groups is their own, plus that of their means.
+    between = jnp.sqrt(counts)[..., None] * (moves - mean[None])
+    root = jnp.concatenate([parts.root.reshape(-1, d), between.reshape(-1, d)])
+    return Summary(Means(total, shared, mean), root, parts.tolerance.max())

@@ -9,10 +9,18 @@ from reflin._core.design import Samples
 from reflin._core.method import Method, Number, is_positive, method
 from reflin._core.numerics import dot
 from reflin._core.scatter import Classes, Means
-from reflin._core.state import Projection, State, Status, first_of
+from reflin._core.state import Cuts, Moments, Projection, State, Status, first_of
 from reflin._methods import thresholds
 
 MAX_GRID = 1_000_000
+USE_PRIORS = ("bayes", "gaussian")
+
+
+class _Default(str):
+    """A choice that the caller did not make."""
+
+
+_MIDPOINT: Any = _Default("midpoint")
 
 
 @method
@@ -24,30 +32,37 @@ class Fisher(Method):
 
     Args:
         threshold: "midpoint" of the projected means; "bayes", which adds ln(P₊/P₋)/(n − ddof);
-            the most accurate cut on a "grid" between the means; or the "best" cut of all.
-        priors: for "bayes", in the order of the classes, (P₋, P₊). The class shares by default.
-        ddof: for "bayes". The number of classes by default, as in R; scikit-learn has 0.
+            "gaussian", which gives each class its own variance along w; the most accurate cut on
+            a "grid" between the means; or the "best" cut of all.
+        priors: by label, as a dict or a Series, or in the order of the classes, (P₋, P₊). The
+            class shares by default. Unless a threshold is named, giving them selects "bayes".
+        ddof: for "bayes", and halved for each class under "gaussian". The number of classes by
+            default, as in R; scikit-learn has 0.
         grid: how many cuts "grid" tries.
         pool: sum the classes' "scatter" or their "covariance" matrices, S_k/(n_k − 1).
-        shrinkage: γ in S_w ← (1 − γ)·S_w + γ·trace(S_w)/d·I.
+        shrinkage: γ in S_w ← (1 − γ)·S_w + γ·trace(S_w)/d·I. "auto" takes Ledoit and Wolf's γ
+            and shrinks towards the diagonal of S_w, so that the units of X do not matter.
         pseudo_inverse: w = S_w⁺Δ even if Δ has a part in the null space.
     """
 
     name: ClassVar[str] = "fisher"
     _takes_weights: ClassVar[bool] = True
+    _direct: ClassVar[bool] = True
     _joint: ClassVar[bool] = True
     _per_class: ClassVar[tuple[str, ...]] = ("priors",)
 
-    threshold: Literal["midpoint", "bayes", "grid", "best"] = "midpoint"
+    threshold: Literal["midpoint", "bayes", "grid", "best", "gaussian"] = _MIDPOINT
     priors: Any = None
     ddof: Number = None
     grid: int = 10
     pool: Literal["scatter", "covariance"] = "scatter"
-    shrinkage: Number = None
+    shrinkage: Number | Literal["auto"] = None
     pseudo_inverse: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if isinstance(self.threshold, _Default) and self.priors is not None:
+            vars(self)["threshold"] = "bayes"
         if self.grid not in range(1, MAX_GRID + 1):
             raise ValueError(
                 f"grid must be a whole number from 1 to {MAX_GRID:,}, not {self.grid!r}"
@@ -57,10 +72,12 @@ class Fisher(Method):
     def _needs_rows(self) -> str | None:
         if self.threshold in thresholds.FITTED or self.pool != "scatter":
             return 'a stream takes pool="scatter" and the "midpoint" or "bayes" threshold'
+        if isinstance(self.shrinkage, str):
+            return 'shrinkage="auto" needs the rows a second time, so a stream takes a number'
         return None
 
     def _requirements(self) -> dict[str, Any]:
-        gamma = self.shrinkage
+        gamma = None if isinstance(self.shrinkage, str) else self.shrinkage
         return {
             "priors must be positive": self.priors is None or is_positive(self.priors).all(),
             "ddof must be finite": self.ddof is None or abs(self.ddof) < float("inf"),
@@ -70,25 +87,41 @@ class Fisher(Method):
     def _refusals(self) -> dict[int, str]:
         where = " outside the null space of S_w" * self.pseudo_inverse
         return {
-            Status.INVALID_INPUT: 'threshold="bayes" needs more samples, or more total weight, '
-            "than ddof",
+            Status.INVALID_INPUT: f'threshold="{self.threshold}" needs more samples, or more total '
+            "weight, than ddof. Weights count rows: scale them up if they sum to 1, or pass ddof=0",
             Status.NO_DIRECTION: f"the class means are equal{where}, so Fisher's criterion has no "
             "direction",
         }
 
+    def _cautions(self, state: State | None = None) -> dict[str, Any]:
+        if state is None:
+            idle = self.priors is not None and self.threshold not in USE_PRIORS
+            return {f'priors do not move threshold="{self.threshold}"; use "bayes"': idle}
+        message = 'the two Gaussians do not cross, or one has no spread, so the cut is "bayes"'
+        return {message: state._carried.uncrossed}
+
     def _prepare(self, Y: Samples) -> Classes:
         if Y.classes and self.threshold in thresholds.FITTED:
             raise ValueError(f'threshold="{self.threshold}" cuts two classes; use multiclass="ovo"')
-        S_w = Y.X.scatter(Y)
+        S_w = plain = Y.X.scatter(Y)
         if self.pool == "covariance":
             S_w = S_w.reweighted(1 / jnp.where(S_w.means.counts > 1, S_w.means.counts - 1, 1))
-        if self.shrinkage is not None:
+        if isinstance(self.shrinkage, str):
+            S_w = S_w.shrunk(plain.automatic_shrinkage(), diagonal=True)
+        elif self.shrinkage is not None:
             S_w = S_w.shrunk(self.shrinkage)
         return S_w.factorised()
 
     def _init(self, state: State, Y: Samples, S_w: Classes) -> State:
         (K, d), zero = S_w.means.origins.shape, jnp.zeros_like(S_w.condition)
-        blank = Projection(jnp.full(d, zero), jnp.full((d, min(K - 1, d)), zero), zero)
+        blank = Projection(
+            jnp.full(d, zero),
+            jnp.full((d, min(K - 1, d)), zero),
+            zero,
+            self._moments(S_w, jnp.full((K, K), zero), jnp.bool_(False)),
+            Cuts(*jnp.full((2, self.grid), zero)) if self.threshold == "grid" else None,
+            jnp.bool_(False) if self.threshold == "gaussian" else None,
+        )
         return state._replace(rank=S_w.rank, condition=S_w.condition, _loss=zero, _carried=blank)
 
     def _step(self, state: State, Y: Samples, S_w: Classes) -> State:
@@ -96,17 +129,21 @@ class Fisher(Method):
 
         Any c gives the same differences. Two classes take c = m₋, and answer with row 1 less row 0.
         """
-        means, divisor = S_w.means, self._divisor(S_w.means)
+        means, divisor, priors = S_w.means, self._divisor(S_w.means), self._priors(S_w.means)
         M = means.from_overall if Y.classes else means.from_first
         W, null_parts = S_w.split(M)
         w0 = -jnp.sum(W * M, axis=1) / 2  # about c until the end, so that an offset costs no digits
-        if self.threshold == "bayes":
-            w0 += self._log_priors(means) / jnp.where(divisor > 0, divisor, 1)
+        if self.threshold in USE_PRIORS:
+            w0 += jnp.log(priors) / jnp.where(divisor > 0, divisor, 1)
+        products, cuts, crossed = dot(W, M.T), None, None
         if self.threshold in thresholds.FITTED:
-            w0 = w0.at[1].set(-thresholds.cut(self.threshold, self.grid, Y, W[1], dot(W[1], M[1])))
+            cut, cuts, crossed = self._cut(Y, W[1], products[1, 1], priors, w0[0] - w0[1])
+            w0 = jnp.zeros_like(w0).at[1].set(-cut)
 
-        a, certain, loss = jnp.column_stack([W, w0]), jnp.bool_(False), jnp.zeros_like(divisor)
+        a, loss = jnp.column_stack([W, w0]), jnp.zeros_like(divisor)
+        singular = certain = jnp.bool_(False)
         if not self.pseudo_inverse:
+            singular = null_parts.any()
             rows = means.counts.sum() if self.pool == "scatter" else jnp.ones_like(divisor)
             a, certain, loss = S_w.null_space_first(a, M, null_parts, rows)
         if self.shrinkage is not None:
@@ -115,20 +152,41 @@ class Fisher(Method):
         W, odds_scale = a[:, :-1], jnp.where(certain, jnp.inf, divisor)
         if Y.classes:
             a = a.at[:, -1].add(-dot(W, means.overall))
-            view = Projection(means.overall, S_w.directions(W, M, divisor), odds_scale)
+            centre = means.overall + dot(priors - means.shares, M)
+            directions = S_w.directions(W, M, divisor, priors)
         else:
-            a = (a[1] - a[0]).at[-1].add(-dot(W[1], means.origins[0]) - dot(W[1], means.offsets[0]))
-            view = Projection(jnp.zeros_like(W[1]), W[1][:, None], odds_scale)
+            low = dot(W[1], means.origins[0]) + dot(W[1], means.offsets[0])
+            a, cuts = (a[1] - a[0]).at[-1].add(-low), cuts and cuts._replace(at=cuts.at + low)
+            centre, directions = jnp.zeros_like(W[1]), W[1][:, None]
+        moments = self._moments(S_w, products, singular)
+        uncrossed = None if crossed is None else ~crossed & ~singular
+        view = Projection(centre, directions, odds_scale, moments, cuts, uncrossed)
         status = first_of(
             (S_w.means_are_equal | ~W.any(), Status.NO_DIRECTION),
-            ((self.threshold == "bayes") & (odds_scale <= 0), Status.INVALID_INPUT),
+            ((self.threshold in USE_PRIORS) & (odds_scale <= 0), Status.INVALID_INPUT),
             otherwise=Status.CONVERGED,
         )
         a = jnp.where(status == Status.CONVERGED, a, 0)
         return state._replace(a=a, status=status, _loss=loss, _carried=view)
 
-    def _log_priors(self, means: Means) -> Array:
-        return jnp.log(means.shares if self.priors is None else self.priors / self.priors.sum())
+    def _cut(self, Y: Samples, w: Array, gap: Array, priors: Array, bayes: Array) -> tuple:
+        """The cut, from the negative mean; those that "grid" tried; whether the Gaussians cross."""
+        if self.threshold == "grid":
+            return *thresholds.on_grid(Y, w, gap, self.grid), None
+        if self.threshold == "best":
+            return thresholds.best(Y, w, gap), None, None
+        ddof = 2 if self.ddof is None else self.ddof
+        cut, crossed = thresholds.gaussian(Y, w, gap, jnp.log(priors[1] / priors[0]), ddof)
+        return jnp.where(crossed, cut, bayes), None, crossed
+
+    def _priors(self, means: Means) -> Array:
+        return means.shares if self.priors is None else self.priors / self.priors.sum()
+
+    def _moments(self, S_w: Classes, products: Array, singular: Array) -> Moments:
+        counts, origins, offsets = S_w.means
+        gamma = S_w.shrinkage if isinstance(self.shrinkage, str) else self.shrinkage
+        priors, divisor = self._priors(S_w.means), self._divisor(S_w.means)
+        return Moments(counts, priors, origins + offsets, products, divisor, gamma, singular)
 
     def _divisor(self, means: Means) -> Array:
         """S_w over this is the covariance that the classes share."""

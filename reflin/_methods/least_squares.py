@@ -1,6 +1,6 @@
 """Minimum squared error, solved outright."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import jax.numpy as jnp
 from jax import Array
@@ -9,7 +9,7 @@ from reflin import criteria
 from reflin._core.design import Samples
 from reflin._core.method import Method, Number, is_not_negative, is_positive, method
 from reflin._core.scatter import Inverse
-from reflin._core.state import State, Status
+from reflin._core.state import FreeBias, State, Status
 
 
 class SquaredErrorFamily(Method):
@@ -43,29 +43,47 @@ class LeastSquares(SquaredErrorFamily):
 
     Args:
         targets: b > 0. Ones by default; "balanced" is n/n₊ and n/n₋; or one number for each row.
-        ridge: adds ridge·‖a‖² to J_s, the bias included.
+        ridge: adds ridge·‖a‖² to J_s. With "loo", `fit` chooses it by leave-one-out.
+        penalise_bias: with False, ‖w‖ stands for ‖a‖, so the origin of X does not matter.
     """
 
     name: ClassVar[str] = "least-squares"
+    _direct: ClassVar[bool] = True
 
     targets: Any = None
-    ridge: Number = None
+    ridge: Number | Literal["loo"] = None
+    penalise_bias: bool = True
 
     @property
     def _needs_rows(self) -> str | None:
+        if isinstance(self.ridge, str):
+            return 'ridge="loo" needs the rows a second time, so a stream takes a number'
         given = self.targets is not None and not isinstance(self.targets, str)
         return 'a stream takes the default or "balanced" targets, not numbers' if given else None
 
     def _requirements(self) -> dict[str, Any]:
-        return super()._requirements() | {"ridge must not be negative": is_not_negative(self.ridge)}
+        valid = isinstance(self.ridge, str) or is_not_negative(self.ridge)
+        return super()._requirements() | {"ridge must not be negative": valid}
 
     def _prepare(self, Y: Samples) -> Inverse:
-        return Y.X.inverse(Y, self.ridge)
+        if isinstance(self.ridge, str):
+            raise ValueError('only fit can choose ridge="loo"; pass on its model.method')
+        inverse = Y.X.inverse(Y, self.ridge)
+        return inverse if self.penalise_bias else inverse.with_free_bias()
 
     def _init(self, state: State, Y: Samples, inverse: Inverse) -> State:
         loss = None if self.ridge is None else inverse.condition
-        return state._replace(rank=inverse.rank, condition=inverse.condition, _loss=loss)
+        state = state._replace(rank=inverse.rank, condition=inverse.condition, _loss=loss)
+        return state._replace(_carried=FreeBias(state.a) if self._shrinks_bias else None)
 
     def _step(self, state: State, Y: Samples, inverse: Inverse) -> State:
-        a, _, loss = Y.solve(inverse, self._b(Y))
+        b = self._b(Y)
+        a, _, loss = Y.solve(inverse, b)
+        if self._shrinks_bias:
+            level = Y.total(Y.t * b) / Y.weight.sum()
+            state = state._replace(_carried=FreeBias(inverse.freed(a, level)))
         return state._replace(a=a, status=jnp.int32(Status.CONVERGED), _loss=loss)
+
+    @property
+    def _shrinks_bias(self) -> bool:
+        return self.penalise_bias and self.ridge is not None

@@ -8,9 +8,20 @@ except ImportError as error:
         'or, from a clone of reflin, pip install ".[plot]"'
     ) from error
 
+from reflin.plot._choices import cuts, validation
 from reflin.plot._grids import confusion, weights
 from reflin.plot._hulls import hulls
 from reflin.plot._samples import boundary, projection
 from reflin.plot._steps import criterion, errors
 
-__all__ = ["boundary", "confusion", "criterion", "errors", "hulls", "projection", "weights"]
+__all__ = [
+    "boundary",
+    "confusion",
+    "criterion",
+    "cuts",
+    "errors",
+    "hulls",
+    "projection",
+    "validation",
+    "weights",
+]

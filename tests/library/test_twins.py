@@ -130,6 +130,7 @@ def weights_for(t, draw):
 
 @pytest.mark.parametrize("ridge", [None, 0.5])
 @pytest.mark.parametrize("targets", [None, "balanced", "given"])
+@pytest.mark.filterwarnings("ignore:the ridge also shrinks the bias")
 @given(integer_sets(), st.data())
 def test_least_squares(targets, ridge, data, more):
     X, t = data
@@ -139,6 +140,16 @@ def test_least_squares(targets, ridge, data, more):
     model = reflin.fit(method, X, t, sample_weight=weights)
     twin = twin_of(method, X, t, sample_weight=weights)
     assert (ending(model), model.rank) == (ending(twin), twin.rank)
+    np.testing.assert_allclose(vector(model), vector(twin), **CLOSE)
+
+
+@pytest.mark.parametrize("ridge", [None, 0.5])
+@given(integer_sets(), st.data())
+def test_least_squares_with_a_free_bias(ridge, data, more):
+    method = reflin.LeastSquares(ridge=ridge, penalise_bias=False)
+    weights = weights_for(data[1], more.draw)
+    model = reflin.fit(method, *data, sample_weight=weights)
+    twin = twin_of(method, *data, sample_weight=weights)
     np.testing.assert_allclose(vector(model), vector(twin), **CLOSE)
 
 
@@ -180,10 +191,13 @@ def test_ho_kashyaps_verdicts_are_true_however_small_the_gap(data, bits, offset)
         reflin.Fisher(threshold="grid", grid=4),
         reflin.Fisher(threshold="best"),
         reflin.Fisher(shrinkage=0.25),
+        reflin.Fisher(shrinkage="auto"),
+        reflin.Fisher(threshold="gaussian", priors=(0.3, 0.7), ddof=0),
         reflin.Fisher(pseudo_inverse=True),
     ],
     ids=repr,
 )
+@pytest.mark.filterwarnings("ignore:the two Gaussians")
 @given(integer_sets(), st.data())
 def test_fisher(method, data, more):
     weights = weights_for(data[1], more.draw)

@@ -72,6 +72,8 @@ CASES: dict[str, list[Case]] = {
         (SINGULAR, {"targets": "balanced"}),
         (SINGULAR, {"targets": "balanced", "stream": True}),
         (SINGULAR, {"targets": TARGETS, "ridge": 0.5, "sample_weight": WEIGHTS}),
+        (SINGULAR, {"penalise_bias": False}),
+        (SINGULAR, {"targets": TARGETS, "ridge": 0.5, "penalise_bias": False}),
     ],
     "least-squares-descent": [
         (WITH_TIES, {}),
@@ -101,6 +103,10 @@ CASES: dict[str, list[Case]] = {
         (SINGULAR, {"trace": True}),
         (SINGULAR, {"threshold": "bayes"}),
         (SINGULAR, {"threshold": "bayes", "stream": True}),
+        (IRREGULAR, {"priors": [3, 1]}),
+        (SINGULAR, {"shrinkage": "auto", "sample_weight": WEIGHTS}),
+        ([*CUTS, *FEW], {"threshold": "gaussian", "sample_weight": WEIGHTS}),
+        ([*CUTS, *FEW], {"threshold": "gaussian", "priors": [1, 3], "ddof": 1}),
         (CUTS, {"threshold": "grid"}),
         (IRREGULAR, {"threshold": "grid", "grid": 1}),
         *((CUTS, {"threshold": "best", "sample_weight": s}) for s in ([2] * 8, WEIGHTS)),
@@ -146,5 +152,7 @@ BAD_OPTIONS: list[tuple[str, str, dict[str, Any]]] = [
     *(("fisher", "grid", {"grid": k}) for k in (0, 10**6 + 1)),
     *(("fisher", "shrinkage", {"shrinkage": gamma}) for gamma in (-0.5, 1.5)),
     ("fisher", "stream", {"threshold": "best", "stream": True}),
+    ("fisher", "stream", {"shrinkage": "auto", "stream": True}),
+    ("least-squares", "stream", {"ridge": "loo", "stream": True}),
     ("fisher", "stream", {"pool": "covariance", "stream": True}),
 ]

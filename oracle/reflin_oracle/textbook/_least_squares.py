@@ -13,6 +13,7 @@ from .._exact import (
     dot,
     gram,
     identity,
+    matrix,
     mix,
     multiply,
     normalised_samples,
@@ -23,6 +24,7 @@ from .._exact import (
     subtract,
     trace,
     vector,
+    zeros,
 )
 from ._run import Run, Step, not_negative, one_of, positive, sample_weights, starting_point
 
@@ -33,14 +35,25 @@ def least_squares(
     *,
     targets: Any = None,
     ridge: Number | None = None,
+    penalise_bias: bool = True,
     sample_weight: Any = None,
     bias: bool = True,
 ) -> Run:
-    """a = (YᵀSY + ridge·I)⁺YᵀSb, which is Y⁺b when there are no weights and no ridge."""
+    """a = (YᵀSY + ridge·I)⁺YᵀSb, which is Y⁺b when there are no weights and no ridge.
+
+    Without `penalise_bias`, X is centred on its mean, and the ridge and the norm take only w.
+    """
     Y, s = _weighted_samples(X, t, sample_weight, bias)
     b = _targets(targets, t, s)
-    normal = mix(1, gram(Y, s), not_negative(ridge or 0, "ridge"), identity(len(Y[0])))
-    a = apply(pseudo_inverse(normal), combine(multiply(s, b), Y))
+    rows, penalty, centred = Y, identity(len(Y[0])), bias and not penalise_bias
+    if centred:
+        mean = (*scale(1 / sum(s, ZERO), combine(s, matrix(X))), ZERO)
+        rows = tuple(subtract(y, scale(y[-1], mean)) for y in Y)
+        penalty = (*penalty[:-1], zeros(len(mean)))
+    normal = mix(1, gram(rows, s), not_negative(ridge or 0, "ridge"), penalty)
+    a = apply(pseudo_inverse(normal), combine(multiply(s, b), rows))
+    if centred:
+        a = (*a[:-1], a[-1] - dot(a, mean))
     return Run(a, "converged", (Step(a, b, subtract(apply(Y, a), b)),), rank=rank(normal))
 
 

@@ -1,0 +1,228 @@
+"""`cross_validate`: which route serves, the fits that it leaves, and the tally."""
+
+import dataclasses
+import numbers
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from reflin._api import inputs, tasks
+from reflin._api.host import fit
+from reflin._api.use import class_scores, log_softmax
+from reflin._api.validation import one_out
+from reflin._api.validation.folds import by_summaries
+from reflin._api.validation.held_out import HeldOut, blank, squared_error, winners
+from reflin._core.method import Method
+from reflin._core.numerics import x64
+from reflin._designs.choice import in_quickest_type
+from reflin._designs.compile import device_of
+from reflin._methods import Fisher, LeastSquares
+
+IDLE_IN_A_SOLVE = {"max_steps", "devices", "backend"}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class CrossValidation:
+    """With a grid, each field from `predictions` down has an entry for each value."""
+
+    classes: np.ndarray
+    folds: np.ndarray  # each row's, from 0
+    grid: dict[str, tuple] | None
+    best: Method  # the one with the fewest errors
+    predictions: np.ndarray
+    errors: Any
+    confusion: np.ndarray  # true classes down, and predicted across
+    scores: np.ndarray  # what `predict` compares: one for two classes, else one for each
+    posterior: np.ndarray | None  # for Fisher's "bayes"
+    _best: int
+
+    def __repr__(self) -> str:
+        total = np.sum(self.confusion, axis=(-2, -1)).max()
+        return (
+            f"CrossValidation: {np.min(self.errors):,g} errors of {total:,g} in "
+            f"{self.folds.max() + 1:,} folds, for {self.best!r}"
+        )
+
+
+def cross_validate(
+    method: Method,
+    X: Any,
+    labels: Any,
+    *,
+    folds: Any = 5,
+    grid: Mapping[str, Sequence] | None = None,
+    positive: Any = None,
+    sample_weight: Any = None,
+    progress: Callable[[float], object] | None = None,
+    **options: Any,
+) -> CrossValidation:
+    """Predict each row by a fit to the rows outside its fold.
+
+    Args:
+        folds: "loo", to leave one row out at a time; how many to deal each class's rows among, in
+            turn; or the fold of each row.
+        grid: one option of the method and the values to try, such as {"ridge": [0.1, 1, 10]}.
+        sample_weight: as in `fit`, and above 0. A row is left out whole, and errors are weighted.
+        options: passed to `fit`.
+    """
+    inputs.check_method(method)
+    X, grid = inputs.as_matrix(X), _as_grid(method, grid)
+    weight = inputs.as_weights(sample_weight, X, method)
+    if not weight.all():
+        raise ValueError("cross_validate predicts every row, so leave out those of weight 0")
+    classes, codes = inputs.classes_of(inputs.as_labels(labels, X, weight), weight, positive)
+    inputs.check_not_measurements(classes, len(codes))
+    X = X if inputs.is_sparse(X) else in_quickest_type(X)
+    inputs.check_finite(X)
+    places = _places(folds, codes)
+    members = np.split(np.argsort(places, kind="stable"), np.cumsum(np.bincount(places))[:-1])
+    changes = [{name: x} for name, values in grid.items() for x in values] if grid else [{}]
+    methods: list = [
+        inputs.in_class_order(dataclasses.replace(method, **x), classes) for x in changes
+    ]
+    usual = {"bias": True, "start": None, "multiclass": "ovr", "trace": False, "dtype": "float64"}
+    options = {name: x for name, x in options.items() if not _is(x, usual.get(name, ...))}
+    if len(classes) == 2 and options.get("multiclass") == "ovo":
+        del options["multiclass"]
+    data, report = (
+        tasks.Rows(X, codes, weight, [device_of()], options.get("backend", "tuned")),
+        progress or (lambda _: None),
+    )
+    with x64():
+        for each in methods:
+            inputs.check_options(inputs.fitted_to(each._cast(np.float64), weight, len(classes)))
+        found = _without_fitting(methods, list(grid or ()), data, members, options, report)
+    predicted = winners(found.scores)
+    pending = sorted({(i, places[row]) for i, row in np.argwhere(found.pending)})
+    for done, (i, fold) in enumerate(pending, start=1):
+        try:
+            _refit(methods[i], data, members[fold], options, found, predicted, i)
+        except ValueError as error:
+            where = f"row {members[fold][0]}" if len(members[fold]) == 1 else f"fold {fold}"
+            raise ValueError(f"without {where}: {error}") from None
+        report(done / len(pending))
+
+    K = len(classes)
+    confusion = np.array([np.bincount(codes * K + row, weight, K * K) for row in predicted])
+    errors = (predicted != codes) @ weight
+    if sample_weight is None:
+        confusion, errors = confusion.astype(int), errors.astype(int)
+    bayes = all(getattr(each, "threshold", None) == "bayes" for each in methods)
+    posterior = None
+    if bayes and "multiclass" not in options:
+        posterior = np.exp(log_softmax(found.scores, found.odds_scale[..., None]))
+    which, equals = slice(None) if grid else 0, np.flatnonzero(errors == errors.min()).tolist()
+    if len(equals) > 1 and isinstance(method, LeastSquares) and "multiclass" not in options:
+        equals = sorted(equals, key=lambda i: squared_error(methods[i], found.scores[i], data))
+    best = int(equals[0])
+    return CrossValidation(
+        classes=classes,
+        folds=places,
+        grid=grid,
+        best=methods[best],
+        _best=best,
+        predictions=classes[predicted[which]],
+        errors=errors if grid else errors.item(),
+        confusion=confusion.reshape(-1, K, K)[which],
+        scores=(found.scores[..., 1] if K == 2 else found.scores)[which],
+        posterior=None if posterior is None else posterior[which],
+    )
+
+
+def _is(value: Any, usual: Any) -> bool:
+    return type(value) is type(usual) and value == usual
+
+
+def _as_grid(method: Method, grid: Any) -> dict[str, tuple] | None:
+    if grid is None:
+        return None
+    if not isinstance(grid, Mapping) or len(grid) != 1:
+        raise ValueError('grid takes one option and its values, such as {"ridge": [0.1, 1]}')
+    ((name, values),) = grid.items()
+    if name not in [field.name for field in dataclasses.fields(method)]:
+        raise ValueError(f"{method.name} has no option {name!r}")
+    if isinstance(values, str) or not np.iterable(values) or not (values := tuple(values)):
+        raise ValueError(f"grid needs a list of values for {name}")
+    return {name: tuple(x.item() if isinstance(x, np.generic) else x for x in values)}
+
+
+def _places(folds: Any, codes: np.ndarray) -> np.ndarray:
+    n = len(codes)
+    if isinstance(folds, str) and folds == "loo":
+        return np.arange(n)
+    if isinstance(folds, numbers.Integral) and 2 <= int(folds) <= n:
+        return np.argsort(np.argsort(codes, kind="stable")) % int(folds)
+    if np.shape(folds) == (n,):
+        names, places = np.unique(np.asarray(folds), return_inverse=True)
+        if len(names) > 1:
+            return places
+    raise ValueError(
+        f'folds must be "loo", a whole number from 2 to {n:,}, or for each of the {n:,} rows one '
+        "of two folds or more"
+    )
+
+
+def _without_fitting(
+    methods: list, varied: list[str], data: tasks.Rows, folds: list, options: dict, report: Callable
+) -> HeldOut:
+    """What least squares and Fisher can tell from one factorisation, or one for each fold."""
+    found, first, one_at_a_time = (
+        blank(len(methods), data),
+        methods[0],
+        len(folds) == len(data.codes),
+    )
+    if options.keys() - IDLE_IN_A_SOLVE or not isinstance(data.X, np.ndarray):
+        return found
+    if not isinstance(first, Fisher | LeastSquares):
+        return found
+    name = "shrinkage" if isinstance(first, Fisher) else "ridge"
+
+    def serves(method: Any) -> bool:
+        if one_at_a_time and name == "ridge":  # which takes any targets
+            method = dataclasses.replace(method, targets=None)
+        return method._needs_rows is None
+
+    served = [i for i, method in enumerate(methods) if serves(method)]
+    amounts = np.array([float(getattr(methods[i], name) or 0) for i in served])
+    if served and one_at_a_time:
+        known = one_out.leverages(first, data, rotated=bool(amounts.any()))
+    places = np.arange(len(served))
+    for group in [places] if varied == [name] and served else places[:, None]:
+        chosen = [served[i] for i in group]
+        own = [methods[i] for i in chosen]
+        if not one_at_a_time:
+            part = by_summaries(own, amounts[group], data, folds, report)
+        elif name == "ridge":
+            part = one_out.least_squares(own[0], data, amounts[group], known)
+        else:
+            part = one_out.fisher(own[0], data, amounts[group], known)
+        for whole, values in zip(found, part, strict=True):
+            whole[chosen] = values
+    return found
+
+
+def _refit(
+    method: Method,
+    data: tasks.Rows,
+    held: np.ndarray,
+    options: dict[str, Any],
+    found: HeldOut,
+    predicted: np.ndarray,
+    i: int,
+) -> None:
+    """Fill in the held rows' entries. A class that only they have scores −∞."""
+    rows = np.delete(np.arange(len(data.codes)), held)
+    codes, present = data.codes[rows], np.unique(data.codes[rows])
+    if len(present) < 2:
+        raise ValueError("only one class is left")
+    own = dict.fromkeys(method._per_row, rows) | dict.fromkeys(method._per_class, present)
+    own = {x: np.asarray(v)[at] for x, at in own.items() if np.ndim(v := getattr(method, x))}
+    method = dataclasses.replace(method, **own)
+    model = fit(method, data.X[rows], codes, sample_weight=data.weight[rows], **options)
+    scores = class_scores(model, data.X[held])
+    scores = scores if scores.ndim > 1 else np.outer(scores, [0, 1])
+    found.scores[i, held] = -np.inf
+    found.scores[i][np.ix_(held, present)] = scores
+    found.odds_scale[i, held] = getattr(model._projection, "odds_scale", 1)
+    predicted[i, held] = present[winners(scores)]

@@ -1,0 +1,35 @@
+"""`ridge="loo"`."""
+
+import dataclasses
+
+import numpy as np
+
+from reflin._api import tasks
+from reflin._api.validation import one_out
+from reflin._api.validation.held_out import squared_error
+from reflin._methods import LeastSquares
+
+RIDGES = 50
+
+
+def with_chosen_ridge(method: LeastSquares, data: tasks.Rows) -> LeastSquares:
+    """That with the least held-out J_s, which is a steadier guide than a count of errors.
+
+    The grid spans the eigenvalues of the scatter, and so follows the scale of X.
+    """
+    if not isinstance(data.X, np.ndarray):
+        raise ValueError('ridge="loo" factorises X, so on sparse data pass cross_validate a grid')
+    bias, data = data.bias, dataclasses.replace(data, bias=True)
+    rows = data.weight > 0
+    own = dataclasses.replace(method, ridge=None)._cast(np.float64)
+    own = own._changed(own._per_row, lambda _, values: values[rows])
+    if not rows.all():
+        data = dataclasses.replace(
+            data, X=data.X[rows], codes=data.codes[rows], weight=data.weight[rows]
+        )
+    known = one_out.leverages(own, data, rotated=True)
+    values = known.spectrum.values if len(known.spectrum.values) else np.ones(1)
+    ridges = np.geomspace(values.min() / 100, values.max() * 100, RIDGES)
+    scores = one_out.least_squares(own, data, ridges, known, bias).scores
+    best = np.argmin(squared_error(own, scores, data))
+    return dataclasses.replace(method, ridge=float(ridges[best]))

@@ -1,0 +1,107 @@
+"""A scatter matrix S in coordinates where it is I, so that one factorisation serves every ridge.
+
+The rank, the null space and the triangle are those of the fit's own `Factor`.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import numpy as np
+from scipy import linalg
+
+from reflin._core.design import Samples
+from reflin._core.scatter import Means
+from reflin._designs.compile import compiled
+from reflin._designs.threads import one_blas_thread
+from reflin._linalg.factor import Factor
+
+BLOCK_ENTRIES = 2**19
+GRADED = 1e6  # with columns so unequal, only Jacobi's SVD keeps the small values accurate
+
+
+class Spectrum:
+    """Of the scatter `within` Y's classes, or else about the overall mean.
+
+    If `rotated`, the axes are the eigenvectors of S, and `values` are its eigenvalues. If
+    not, `values` are ones, which serve only where the ridge is 0.
+    """
+
+    def __init__(self, Y: Samples, within: bool, rotated: bool) -> None:
+        A = Y.X.scatter(Y) if within else Y.X.total_scatter(Y)
+        with one_blas_thread(min(Y.X.shape)):
+            self._factor = jax.block_until_ready(Y.X.factor(A))
+        d, (counts, origins, offsets) = int(Y.X.features), jax.device_get(A.means)
+        self.means = Means(counts, origins[:, :d], offsets[:, :d])
+        f = jax.device_get(self._factor)
+        self.error = np.finfo(float).eps * f.condition ** (1 if f.needs_refining else 2)
+        self._basis, self._B, used = f.basis[f.alive], f.B[f.alive, :d], np.ix_(f.alive, f.alive)
+        R, self._overlap = f.R[used] * f.units.scale[self._basis][None], f.overlap[used]
+        self._whitening = linalg.lapack.dtrtri(np.triu(R))[0] if len(R) else R
+        self._root, self._is_triangular, self.values = R, True, np.ones(len(R))
+        if rotated and len(R):
+            axes, lengths = _svd(
+                R @ self._overlap.T, f.norms[self._basis] * f.units.scale[self._basis]
+            )
+            self._whitening, self._root = self._whitening @ axes, axes.T @ R
+            self._is_triangular, self.values = False, lengths**2
+
+    @property
+    def centre(self) -> np.ndarray:
+        """The overall mean."""
+        counts, origins, offsets = self.means
+        return origins[0] + (offsets[0] + counts @ self.from_first / counts.sum())
+
+    @property
+    def from_first(self) -> np.ndarray:
+        return np.asarray(self.means.from_first)
+
+    @property
+    def from_overall(self) -> np.ndarray:
+        return self.from_first - self.means.counts @ self.from_first / self.means.counts.sum()
+
+    def rows(self, X: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """The coordinates of the rows that made S, each less the mean of its group."""
+        origins, offsets = (x[:, self._basis] for x in self.means[1:])
+        Z = np.empty((len(X), len(self._basis)))
+        for part in blocks(*Z.shape) if Z.size else ():
+            own = groups[part] if groups.any() else slice(1)
+            E = np.subtract(X[part].take(self._basis, axis=1), origins[own], out=Z[part])
+            E -= offsets[own]
+            if self._is_triangular:  # half the work, and in place
+                Z[part] = linalg.blas.dtrmm(1, self._whitening, E.T, trans_a=1, overwrite_b=1).T
+            else:
+                Z[part] = E @ self._whitening
+        return Z
+
+    def split(self, V: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each row v, its coordinates, and its part in the null space of S."""
+        padded = np.pad(V, ((0, 0), (0, len(self._factor.norms) - V.shape[1])))
+        solved, null = (x[:, : V.shape[1]] for x in jax.device_get(_split(self._factor, padded)))
+        return solved @ self._B.T @ self._root.T, null
+
+    def weights(self, Z: np.ndarray) -> np.ndarray:
+        """S⁺v for each v with these coordinates."""
+        return self._spread(Z) @ self._B
+
+    def inverted(self, Z: np.ndarray) -> np.ndarray:
+        """The coordinates of S⁺v, for each v with these."""
+        return self._spread(Z) @ self._whitening
+
+    def _spread(self, Z: np.ndarray) -> np.ndarray:
+        return linalg.cho_solve((self._overlap, False), self._whitening @ Z.T).T
+
+
+def blocks(n: int, width: int) -> Iterator[slice]:
+    size = max(1, BLOCK_ENTRIES // max(1, width))
+    return (slice(first, first + size) for first in range(0, n, size))
+
+
+_split = compiled(jax.vmap(Factor.split, (None, 0)))
+
+
+def _svd(T: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, Any]:
+    if lengths.max() < GRADED * lengths.min():
+        return linalg.svd(T)[:2]
+    values, axes, _, work, *_ = linalg.lapack.dgejsv(T, joba=2, jobv=3)
+    return axes, values * (work[0] / work[1])
