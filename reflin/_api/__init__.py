@@ -8,6 +8,7 @@ from reflin._api.pure import init as init
 from reflin._api.pure import shard as shard
 from reflin._api.pure import solve as solve
 from reflin._api.pure import step as step
+from reflin._api.pure import update as update
 from reflin._api.stream import fit_stream as fit_stream
 from reflin._api.use import decision_function as decision_function
 from reflin._api.use import posterior as posterior

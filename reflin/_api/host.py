@@ -54,7 +54,8 @@ def fit(
         bias: False holds w0 at 0, so that the boundary meets the origin.
         sample_weight: how many times each row counts. Least squares, its descent and Fisher take
             any weights; the other methods take 0 and 1. A row of weight 0 may hold anything.
-        start: a vector (w, w0), a row of them for each discriminant, or a model to continue.
+        start: a vector (w, w0), a row of them for each discriminant, a model to continue, or
+            `numpy.random.default_rng(seed)` to draw each number from the standard normal.
         trace: keep the weights, the criterion and the training errors after each step.
         feature_names: by default a DataFrame's columns.
         devices: JAX devices. They share the rows, or the classes of a single-sample method.
@@ -101,7 +102,7 @@ def fit(
             method = kernels.settled(method, rows)
             rows = dataclasses.replace(rows, kernel=method._cast(dtype)._kernel)
         kernels.check_start(method, start, X)
-        starts = _starts(start, classes, multiclass, names, X.shape[1])
+        starts = _starts(start, classes, multiclass, names, X.shape[1], bias)
         if not bias and any(x is not None and getattr(x, "a", x)[-1] for x in starts):
             raise ValueError("with bias=False, the start's bias must be 0")
         runner = Runner(max_steps, trace, progress or (lambda _: None))
@@ -122,7 +123,12 @@ def _check_choices(method: Method, multiclass: Any, bias: Any) -> None:
 
 
 def _starts(
-    start: Any, classes: np.ndarray, multiclass: str, names: tuple[str, ...] | None, d: int
+    start: Any,
+    classes: np.ndarray,
+    multiclass: str,
+    names: tuple[str, ...] | None,
+    d: int,
+    bias: bool,
 ) -> Sequence[Any]:
     """Where each discriminant begins."""
     shape = tasks.discriminants(len(classes), multiclass), d + 1
@@ -138,6 +144,8 @@ def _starts(
         if start.multiclass not in (None, multiclass):
             raise ValueError(f'start was fitted with multiclass="{start.multiclass}"')
         return start._states or _states_of_saved(start)
+    if isinstance(start, np.random.Generator):
+        start = start.standard_normal(shape) * np.append(np.ones(d), bias) + 0.0
     a = np.asarray(start, np.float64)
     fitting = a if a.shape in (shape, shape[1:]) else np.nan
     require(conditions(start=fitting), lambda _: d)

@@ -39,6 +39,7 @@ class Model:
     rank: Any = None
     condition: Any = None
     counts: np.ndarray | None = None
+    targets: np.ndarray | None = None  # Ho-Kashyap's last b; 0 for a row that took no part
     support_vectors: Any = None  # with a kernel, g(x) = Σ coefficients_j·k(support_vectors_j, x)
     coefficients: Any = None
     feature_names: tuple[str, ...] | None = None
@@ -123,7 +124,7 @@ def model_of(
         _states=tuple(state._replace(trace=None) for state in states),
         **{
             name: gathered(name)
-            for name in ("weights", "bias", "steps", "updates", "rank", "counts")
+            for name in ("weights", "bias", "steps", "updates", "rank", "counts", "targets")
         },
     )
 

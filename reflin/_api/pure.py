@@ -1,4 +1,4 @@
-"""The pure door: `solve`, `init` and `step`, for use under `jit`, `vmap` and `grad`.
+"""The pure door: `solve`, `init`, `step` and `update`, for use under `jit`, `vmap` and `grad`.
 
 The computation follows the type of X, and bad values give a status, not an error.
 """
@@ -127,6 +127,39 @@ def step(
     return _result(_step(method, Y, state), method, Y)
 
 
+def update(
+    method: Method,
+    state: State | None,
+    X: ArrayLike,
+    t: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    classes: int | None = None,
+    backend: str = "tuned",
+) -> State:
+    """One pass over a batch of new rows, for the perceptrons and the descent.
+
+    The weights, the counters and any average go on from `state`, or from zero if that is None.
+    The batch need not hold every class. The status is the batch's own, but a failure stays.
+    `classes` is the state's by default.
+    """
+    inputs.check_method(method)
+    if not method._online:
+        raise ValueError(f"{method!r} needs all its rows at once, so it cannot be updated")
+    if state is not None and classes not in (None, state._classes):
+        raise ValueError(f"the state was made with classes={state._classes}, not {classes}")
+    classes = classes if state is None else state._classes
+    method, Y = _as_samples(method, X, t, sample_weight, classes, backend)
+    start = starting_state(method, Y, state, classes)._replace(counts=None)
+    if state is None or state._origin[::2] != origin(method, Y)[::2]:
+        return by_class(_update(method, Y, start))
+    start = start._replace(status=one_run(state).status, _carried=state._carried)
+    last = by_class(_update(method, Y, start))
+    # The structure stays as it came, for `scan`; but what `init` prepared no longer applies.
+    stale = state._prepared and state._prepared._replace(fingerprint=np.uint32(0))
+    return last._replace(_prepared=stale, _origin=(state if last.counts is None else last)._origin)
+
+
 def shard(
     X: Any, t: Any, *, sample_weight: Any = None, devices: Sequence[Any] | None = None
 ) -> tuple[Array, Array, Array]:
@@ -180,6 +213,22 @@ def _step(method: Method, Y: Samples, state: State) -> State:
         return driver.advance(method, Y, prepared.work, state, 1, length=1)
 
     return _each_task(run, method, Y, state._replace(_prepared=None))._replace(_prepared=prepared)
+
+
+@functools.partial(compiled, repeats=driver.repeats)
+@on_any_mesh
+def _update(method: Method, Y: Samples, state: State) -> State:
+    method, Y, valid = _checked(method, Y, all_classes=False)
+    prepared = method._prepare(Y)
+
+    def run(Y: Samples, state: State) -> State:
+        begun = _begin(method, Y, prepared, state, valid)
+        status = first_of(
+            (state.status == Status.DIVERGED, Status.DIVERGED), otherwise=begun.status
+        )
+        return driver.advance(method, Y, prepared, begun._replace(status=status), 1, length=1)
+
+    return _each_task(run, method, Y, state)
 
 
 def _result(state: State, method: Method, Y: Samples) -> State:

@@ -135,7 +135,7 @@ def _lightened(state: State, count: int) -> State:
     rows = state._origin[1]
     by_row = any(np.shape(leaf) == (rows,) for leaf in jax.tree.leaves(state._carried))
     too_many = by_row and count > 1 and rows * count > MAX_CARRIED_ENTRIES
-    return state._replace(_carried=None) if too_many else state
+    return state._replace(_carried=None, targets=None) if too_many else state
 
 
 @compiled

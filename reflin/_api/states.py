@@ -13,7 +13,7 @@ from reflin._core.numerics import as_array
 from reflin._core.state import Projection, State, Status
 from reflin._methods import METHODS
 
-REPORTS = ("status", "steps", "updates", "counts", "rank", "condition", "trace", "_loss")
+REPORTS = ("status", "steps", "updates", "counts", "targets", "rank", "condition", "trace", "_loss")
 
 
 def origin(method: Method, Y: Samples) -> tuple:

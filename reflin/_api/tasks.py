@@ -111,13 +111,16 @@ def one_against_rest(method: Method, data: Rows, starts: Sequence, runner: Runne
         t = jax.device_put(t, Y.t.sharding if len(groups[0]) > 1 else None)
         return Task(own, Y.replace(t=t), prepared, starts[k])
 
+    def trimmed(state: State) -> State:
+        return state if state.targets is None else state._replace(targets=state.targets[rows])
+
     if len(starts) > 1 and not joint:
         at_once = Y.X.runs_at_once if method._sequential and len(groups) == 1 else 1
-        return runner.run_all(task, len(starts), groups, at_once)
+        return [trimmed(x) for x in runner.run_all(task, len(starts), groups, at_once)]
     if joint and starts[0] is not None:
         shared[0] = shared[0]._replace(start=np.stack([getattr(x, "a", x) for x in starts]))
     (state,) = runner.run_all(shared.__getitem__, 1, groups)
-    return [state._replace(a=a) for a in np.atleast_2d(state.a)]
+    return [trimmed(state)._replace(a=a) for a in np.atleast_2d(state.a)]
 
 
 def one_against_one(method: Method, data: Rows, starts: Sequence, runner: Runner) -> list[State]:
@@ -148,8 +151,8 @@ def one_against_one(method: Method, data: Rows, starts: Sequence, runner: Runner
             start = start._replace(counts=counts, a=a)
         return Task(own, Y, own._prepare(Y.replace(X=known)), start)
 
-    def with_counts_by_row(k: int, state: State) -> State:
-        if state.counts is None:
+    def over_all_rows(k: int, state: State) -> State:
+        if state.counts is None and state.targets is None:
             return state
         rows = rows_of(k)
 
@@ -161,10 +164,11 @@ def one_against_one(method: Method, data: Rows, starts: Sequence, runner: Runner
         if data.kernel:
             trace = state.trace and state.trace._replace(weights=by_row(state.trace.weights))
             state = state._replace(a=np.append(by_row(state.a), 0), trace=trace)
-        return state._replace(counts=by_row(state.counts))
+        counts, targets = jax.tree.map(by_row, (state.counts, state.targets))
+        return state._replace(counts=counts, targets=targets)
 
     states = runner.run_all(task, len(pairs), groups)
-    return list(itertools.starmap(with_counts_by_row, enumerate(states)))
+    return list(itertools.starmap(over_all_rows, enumerate(states)))
 
 
 def jointly(method: Method, data: Rows, starts: Sequence, runner: Runner) -> list[State]:

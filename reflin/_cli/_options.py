@@ -184,6 +184,7 @@ class Settings:
     options: dict[str, Any]
     start_weights: tuple[float, ...] | None = None
     start_bias: float | None = None
+    start_seed: int | None = None
 
     def options_for(self, methods: Mapping[str, Command]) -> dict[str, dict[str, Any]]:
         """By name, the options that each class or function takes. A stray one is refused."""
@@ -199,10 +200,16 @@ class Settings:
 
     @property
     def has_start(self) -> bool:
-        return self.start_weights is not None or self.start_bias is not None
+        return (self.start_weights, self.start_bias, self.start_seed) != (None, None, None)
 
-    def start(self, feature_count: int) -> list[float] | None:
-        """The vector (w, w0) to start from, or None if none was given."""
+    def start(self, feature_count: int) -> Any:
+        """The vector (w, w0) to start from, a generator to draw it from, or None."""
+        if self.start_seed is not None:
+            import numpy as np
+
+            if (self.start_weights, self.start_bias) != (None, None):
+                raise ValueError("--start-seed draws the start, so give no other")
+            return np.random.default_rng(self.start_seed)
         if not self.has_start:
             return None
         weights = list(self.start_weights or [0.0])
@@ -214,8 +221,16 @@ class Settings:
         return [*weights * (feature_count // len(weights)), self.start_bias or 0.0]
 
 
-def _settings(start_weights: Any = None, start_bias: Any = None, **options: Any) -> Settings:
-    return Settings(options, start_weights, start_bias)
+def _settings(**options: Any) -> Settings:
+    start = {name: options.pop(name) for name in list(options) if name.startswith("start_")}
+    return Settings(options, **start)
+
+
+class _Targets(click.Choice):
+    """A word, or a number for each row."""
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        return value if value in self.choices else _numbers(ctx, param, value)
 
 
 method_options = _bundle(
@@ -228,24 +243,36 @@ method_options = _bundle(
             callback=_numbers,
         ),
         "--start-bias": _option("The first bias.", type=float),
+        "--start-seed": _option("Draw a random start from this seed.", type=click.IntRange(0)),
         "--rate": _option("The step size of an iterative method.", type=float),
         "--decay": _switch("Divide the rate by k at the k-th correction or step."),
         "--margin": _option("Perceptrons: correct scores up to this.", type=float),
         "--strict": _switch("Perceptron: a score on the margin is no mistake."),
-        "--order": _choice("Perceptron: the order of the rows.", "cyclic", "shuffle", "restart"),
-        "--seed": _option("Perceptron: the seed of --order shuffle.", type=int),
-        "--keep": _choice("Perceptrons: which weights to return.", "last", "best", "average"),
+        "--order": _choice(
+            "Perceptron: the order of the rows. The descent in an order is Widrow-Hoff.",
+            "cyclic",
+            "shuffle",
+            "restart",
+        ),
+        "--seed": _option("The seed of --order shuffle.", type=int),
+        "--keep": _choice(
+            "Perceptrons: which weights to return.", "last", "best", "pocket", "average"
+        ),
         "--kernel": _choice("Dual perceptron: the kernel.", "linear", "poly", "rbf"),
         "--degree": _option("Dual perceptron: p in (gamma x.z + coef0)^p.", type=int),
         "--gamma": _option("Dual perceptron: the scale of the kernel.", type=float),
         "--coef0": _option("Dual perceptron: the constant in the poly kernel.", type=float),
-        "--targets": _choice("Least squares: weigh the classes equally.", "balanced"),
         "--ridge": _option(
             "Least squares: the penalty on the squared norm; loo, to choose it; a list, with --cv.",
             metavar="AMOUNT",
             callback=_amounts("loo"),
         ),
         "--penalise-bias/--no-penalise-bias": _switch("Whether the ridge covers the bias too."),
+        "--targets": _option(
+            "Least squares and Ho-Kashyap: b for each row, or weigh the classes equally.",
+            type=_Targets(["balanced"]),
+            metavar="balanced|B,...",
+        ),
         "--tolerance": _option("Descent and Ho-Kashyap: when to stop.", type=float),
         "--threshold": _choice(
             "Fisher: where to cut.", "midpoint", "bayes", "gaussian", "grid", "best"

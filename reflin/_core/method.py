@@ -54,6 +54,11 @@ class Method:
         return None
 
     @property
+    def _online(self) -> bool:
+        """Whether a run can go on with new rows alone."""
+        return False
+
+    @property
     def _needs_rows(self) -> str | None:
         """Why a `Summary` of the rows would not do, or None if it would."""
         return f"only LeastSquares and Fisher fit from a stream, not {self.name}"

@@ -78,6 +78,7 @@ class State:
     rank: Array | None = None  # of Y; for Fisher, of S_w
     condition: Array | None = None  # of the centred, scaled data: log₁₀ of it is digits lost
     trace: Trace | None = None
+    targets: Any = None  # Ho-Kashyap's b, of which `a` is the fit
     # By how much rounding is magnified in `a`, where that may be more than `condition`.
     _loss: Any = dataclasses.field(default=None, repr=False)
     _carried: Any = dataclasses.field(default=None, repr=False)  # the method's own, step to step

@@ -24,10 +24,12 @@ MAX_SPARE_CONTAINERS = 2**20  # lists and objects, beyond one for each number
 # A reader of version 1 refuses an option that it does not know, so these are left out at their
 # defaults, and otherwise need version 2.
 ADDED_OPTIONS = {
-    "least-squares": ("penalise_bias",),
     "dual-perceptron": ("kernel", "degree", "gamma", "coef0", "keep"),
+    "least-squares": ("penalise_bias",),
+    "least-squares-descent": ("order", "seed"),
+    "ho-kashyap": ("targets",),
 }
-ADDED_FIELDS = ("support_vectors", "coefficients", "cuts")  # left out if None
+ADDED_FIELDS = ("support_vectors", "coefficients", "cuts", "targets")  # left out if None
 LABEL_TYPES = {"str": np.dtype(str), "object": np.dtype(object)} | {
     np.dtype(code).name: np.dtype(code) for code in "?bBhHiIqQefd"
 }
@@ -86,6 +88,7 @@ def _version(model: Model) -> int:
     needs_2 += [model.multiclass == "joint", any(name in added for name in _options(model.method))]
     if isinstance(method := model.method, Fisher):
         needs_2 += [method.threshold == "gaussian", isinstance(method.shrinkage, str)]
+    needs_2.append(getattr(model.method, "keep", None) == "pocket")
     return 2 if any(needs_2) else 1
 
 
@@ -182,6 +185,7 @@ def _model(document: dict[str, Any]) -> Model:
         rank=optional("rank", each, int),
         condition=optional("condition", each, float),
         counts=optional("counts", (*each, None), int),
+        targets=_array(document, "targets", (*each, None)) if "targets" in document else None,
         feature_names=names and tuple(names),
         trace=None
         if document["trace"] is None

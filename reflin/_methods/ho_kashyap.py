@@ -7,9 +7,10 @@ from jax import Array
 
 from reflin._core import rounding
 from reflin._core.design import Samples
-from reflin._core.method import Method, Number, is_not_negative, method
+from reflin._core.method import Number, is_not_negative, method
 from reflin._core.scatter import Inverse
 from reflin._core.state import State, Status, first_of
+from reflin._methods.least_squares import SquaredErrorFamily
 
 
 class Targets(NamedTuple):
@@ -18,7 +19,7 @@ class Targets(NamedTuple):
 
 
 @method
-class HoKashyap(Method):
+class HoKashyap(SquaredErrorFamily):
     """From b = 1, each step is a = Y⁺b; e = Ya − b; b ← b + c(e + |e|).
 
     Converged when Ya > 0. Not separable when e ≤ 0 and e ≠ 0, provided that rounding cannot be
@@ -26,16 +27,19 @@ class HoKashyap(Method):
 
     Args:
         rate: c, in (0, 1].
+        targets: the first b, as for `LeastSquares`. The result's `targets` is the last b.
         tolerance: if given, convergence also waits for ‖e‖ ≤ tolerance.
     """
 
     name: ClassVar[str] = "ho-kashyap"
+    _takes_weights: ClassVar[bool] = False
 
     rate: Number = 0.5
+    targets: Any = None
     tolerance: Number = None
 
     def _requirements(self) -> dict[str, Any]:
-        return {
+        return super()._requirements() | {
             "rate must be in (0, 1]": (self.rate > 0) & (self.rate <= 1),
             "tolerance must not be negative": is_not_negative(self.tolerance),
         }
@@ -44,9 +48,10 @@ class HoKashyap(Method):
         return Y.X.inverse(Y, ridge=None, reused=True)
 
     def _init(self, state: State, Y: Samples, inverse: Inverse) -> State:
-        fresh = Targets(jnp.maximum(1, Y.margins(state.a)), jnp.zeros_like(self.rate))
+        fresh = Targets(jnp.maximum(self._b(Y), Y.margins(state.a)), jnp.zeros_like(self.rate))
         carried = state._carried or fresh
-        return state._replace(rank=inverse.rank, condition=inverse.condition, _carried=carried)
+        state = state._replace(targets=carried.b, _carried=carried)
+        return state._replace(rank=inverse.rank, condition=inverse.condition)
 
     def _step(self, state: State, Y: Samples, inverse: Inverse) -> State:
         b = jnp.where(Y.present, state._carried.b, 1)
@@ -64,7 +69,9 @@ class HoKashyap(Method):
             (rounding.is_witness(Y, inverse, e, noise, stuck), Status.NOT_SEPARABLE),
             (stuck, Status.STALLED),
         )
-        return state._replace(a=a, status=status, _carried=targets)
+        return state._replace(
+            a=a, status=status, targets=jnp.where(Y.present, b, 0), _carried=targets
+        )
 
     def _criterion(self, state: State, Y: Samples) -> Array:
         return state._carried.squared_error

@@ -4,14 +4,16 @@ import dataclasses
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from reflin import criteria
 from reflin._core.design import Samples, Vector
 from reflin._core.method import Method
+from reflin._core.numerics import only_if
 from reflin._core.state import State
 
-Keep = Literal["last", "best", "average"]
+Keep = Literal["last", "best", "pocket", "average"]
+Pocket = tuple[Vector, Array]  # some weights, and how many mistakes they make
 
 
 class Pass(NamedTuple):
@@ -46,6 +48,10 @@ class PerceptronFamily(Method):
     rate: Array
     keep: Keep
 
+    @property
+    def _online(self) -> bool:
+        return not self._kernel
+
     def _pass(self, a: Vector, Y: Samples, state: State, prepared: Any) -> Pass:
         raise NotImplementedError
 
@@ -66,10 +72,13 @@ class PerceptronFamily(Method):
             total, visits = _visited(Y, path.position, done) if self._sequential else (done.a, 1)
             path = path._replace(total=path.total + total, visits=path.visits + visits)
             a = path.unit * path.total / path.visits
-        if self.keep == "best":
-            mistakes = Y.count(Y.margins(done.a) <= 0)
-            worse = (state.steps > 0) & (mistakes > Y.count(Y.margins(path.best) <= 0))
-            path = path._replace(best=jnp.where(worse, path.best, done.a))
+        if self.keep in ("best", "pocket"):
+            pocket = path.best, _mistakes(Y, path.best)
+            if self.keep == "pocket" and self._sequential:
+                pocket = _after_each_correction(Y, pocket, path.position, done)
+            best, _ = _offered(Y, pocket, done.a)
+            first = (state.steps == 0) & (self.keep == "best")
+            path = path._replace(best=jnp.where(first, done.a, best))
             a = jnp.where(jnp.isfinite(done.a).all(), path.unit * path.best, jnp.nan)
         return counted(state, done)._replace(a=a, _carried=path._replace(position=done.a))
 
@@ -82,6 +91,31 @@ def counted(state: State, done: Pass) -> State:
     counts = None if state.counts is None else state.counts + corrected
     updates = state.updates + jnp.sum(corrected)
     return state._replace(status=done.status, updates=updates, counts=counts)
+
+
+def _mistakes(Y: Samples, a: Vector) -> Array:
+    return Y.count(Y.margins(a) <= 0)
+
+
+def _offered(Y: Samples, pocket: Pocket, a: Vector) -> Pocket:
+    """The later weights win a tie."""
+    (best, fewest), mistakes = pocket, _mistakes(Y, a)
+    return jnp.where(mistakes > fewest, best, a), jnp.minimum(fewest, mistakes)
+
+
+def _after_each_correction(Y: Samples, pocket: Pocket, start: Vector, done: Pass) -> Pocket:
+    """Retraces a pass, and offers the pocket each vector that it went through."""
+
+    def visit(carry: tuple[Vector, Pocket], at: tuple[Array, Array]) -> tuple[Any, None]:
+        def corrected() -> tuple[Vector, Pocket]:
+            a = Y.X.add(carry[0], i, rho * Y.t[i])
+            return a, _offered(Y, carry[1], a)
+
+        i, rho = at
+        return only_if(rho != 0, corrected, carry), None
+
+    order = jnp.arange(len(Y.t)) if done.order is None else done.order
+    return lax.scan(visit, (start, pocket), (order, done.amounts))[0][1]
 
 
 def _visited(Y: Samples, start: Vector, done: Pass) -> tuple[Vector, Array]:

@@ -26,7 +26,8 @@ class Perceptron(PerceptronFamily):
         order: "cyclic"; "shuffle", anew for each pass; or "restart" at the first row after each
             correction, which ends the step.
         seed: an integer or a JAX key, for "shuffle".
-        keep: the "last" weights, the "best" at the end of any step (pocket), or their "average".
+        keep: the "last" weights; the "best" at the end of any step; the "pocket", which is the best
+            after any correction; or their "average".
     """
 
     name: ClassVar[str] = "perceptron"

@@ -1,5 +1,6 @@
 """The methods that minimise J_s = Σ s_i(a·y_i − b_i)², where s_i counts the copies of row i."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .._exact import (
@@ -8,6 +9,7 @@ from .._exact import (
     Matrix,
     Number,
     Vector,
+    add,
     apply,
     combine,
     dot,
@@ -22,11 +24,20 @@ from .._exact import (
     scale,
     signs,
     subtract,
-    trace,
     vector,
     zeros,
 )
-from ._run import Run, Step, not_negative, one_of, positive, sample_weights, starting_point
+from ._perceptrons import visiting_orders
+from ._run import (
+    Correction,
+    Run,
+    Step,
+    not_negative,
+    one_of,
+    positive,
+    sample_weights,
+    starting_point,
+)
 
 
 def least_squares(
@@ -65,6 +76,9 @@ def least_squares_descent(
     decay: bool = False,
     targets: Any = None,
     tolerance: Number | None = None,
+    order: str = "batch",
+    seed: int | None = None,
+    orders: Iterable[Sequence[int]] | None = None,
     max_steps: int = 1000,
     start: Any = None,
     sample_weight: Any = None,
@@ -74,25 +88,42 @@ def least_squares_descent(
 
     The default ρ is 1/trace(YᵀSY), which is at most 1/λ_max. The default tolerance is about 4e-11.
     With a fixed rate, a step that finds J_s higher than the last one did has diverged.
+
+    Any other `order` is Widrow-Hoff's: a ← a + ρ·s_i(b_i − a·y_i)·y_i for each row in turn, with
+    ρ = 1/max s_i‖y_i‖² by default. It has diverged at 2²⁰ times the least J_s so far plus bᵀSb.
     """
     Y, s = _weighted_samples(X, t, sample_weight, bias)
     b = _targets(targets, t, s)
-    rate = 1 / trace(gram(Y, s)) if rate is None else positive(rate, "rate")
+    one_of(order, "order", "batch", "cyclic", "shuffle")
+    visits = visiting_orders(len(Y), order, seed, orders)
+    lengths = multiply(s, tuple(dot(y, y) for y in Y))
+    size = sum(lengths, ZERO) if order == "batch" else max(lengths)
+    rate = 1 / (size or ONE) if rate is None else positive(rate, "rate")
     share = not_negative(2 ** (-52 * 2 / 3) if tolerance is None else tolerance, "tolerance")
     small = scale(share, combine(multiply(s, b), [tuple(map(abs, y)) for y in Y]))
     a = starting_point(start, len(Y[0]), bias)
-    e = earlier_e = subtract(apply(Y, a), b)
+    e = subtract(apply(Y, a), b)
+    least = _squared_norm(e, s)
     history: list[Step] = []
+    made: list[Correction] = []
     for k in range(1, max_steps + 1):
         g = combine(multiply(s, e), Y)
         if all(abs(g_j) <= limit for g_j, limit in zip(g, small, strict=True)):
-            return Run(a, "converged", (*history, Step(a, b, e)))
-        if not decay and _squared_norm(e, s) > _squared_norm(earlier_e, s):
-            return Run(a, "diverged", (*history, Step(a, b, e)))
-        a = subtract(a, scale(rate / k if decay else rate, g))
-        earlier_e, e = e, subtract(apply(Y, a), b)
+            return Run(a, "converged", (*history, Step(a, b, e)), tuple(made))
+        J = _squared_norm(e, s)
+        allowed = least if order == "batch" else 2**20 * (least + _squared_norm(b, s))
+        if not decay and allowed < J:
+            return Run(a, "diverged", (*history, Step(a, b, e)), tuple(made))
+        if order == "batch":
+            a = subtract(a, scale(rate / k if decay else rate, g))
+        else:
+            for i in filter(s.__getitem__, next(visits)):
+                rho = rate / (len(made) + 1) if decay else rate
+                a = add(a, scale(rho * s[i] * (b[i] - dot(a, Y[i])), Y[i]))
+                made.append(Correction(k, (i,), a))
+        least, e = min(least, J), subtract(apply(Y, a), b)
         history.append(Step(a, b, e))
-    return Run(a, "max_steps", tuple(history))
+    return Run(a, "max_steps", tuple(history), tuple(made))
 
 
 def ho_kashyap(
@@ -100,13 +131,14 @@ def ho_kashyap(
     t: Any,
     *,
     rate: Number = 0.5,
+    targets: Any = None,
     tolerance: Number | None = None,
     max_steps: int = 1000,
     start: Any = None,
     sample_weight: Any = None,
     bias: bool = True,
 ) -> Run:
-    """a = Y⁺b; e = Ya − b; test; b ← b + c(e + |e|). `rate` is c."""
+    """a = Y⁺b; e = Ya − b; test; b ← b + c(e + |e|). `rate` is c, and `targets` the first b."""
     Y, s = _weighted_samples(X, t, sample_weight, bias)
     c = positive(rate, "rate", at_most=1)
     small = None if tolerance is None else not_negative(tolerance, "tolerance") ** 2
@@ -114,7 +146,7 @@ def ho_kashyap(
     normal = gram(Y, s)
     inverse = pseudo_inverse(normal)
     a = starting_point(start, len(Y[0]), bias)
-    b = tuple(max(ONE, score) for score in apply(Y, a))
+    b = tuple(map(max, _targets(targets, t, s), apply(Y, a)))
     history, status = [], "max_steps"
     for _ in range(max_steps):
         a = apply(inverse, combine(multiply(s, b), Y))

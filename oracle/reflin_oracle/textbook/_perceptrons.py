@@ -232,7 +232,7 @@ class _Record:
     """Notes what a perceptron does, and picks the weights to keep."""
 
     def __init__(self, mistakes: Callable[[Vector], list[int]], start: Vector, keep: str) -> None:
-        one_of(keep, "keep", "last", "best", "average")
+        one_of(keep, "keep", "last", "best", "pocket", "average")
         self.mistakes, self.start, self.keep = mistakes, start, keep
         self.corrections: list[Correction] = []
         self.history: list[Step] = []
@@ -256,7 +256,9 @@ class _Record:
             return self.start
         if self.keep == "average":
             return combine([ONE / len(self.visited)] * len(self.visited), self.visited)
-        if self.keep == "best":
-            latest_first = (step.a for step in reversed(self.history))
+        if self.keep in ("best", "pocket"):
+            ends = [step.a for step in self.history]
+            every = [self.start, *(correction.a for correction in self.corrections)]
+            latest_first = reversed(ends if self.keep == "best" else every)
             return min(latest_first, key=lambda a: len(self.mistakes(a)))
         return self.history[-1].a
