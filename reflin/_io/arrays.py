@@ -10,12 +10,13 @@ import numpy as np
 from reflin._io import limits
 from reflin._io.cells import Cells, wants_labels
 from reflin._io.coded import Coded
-from reflin._io.columns import Columns, listing, quote
+from reflin._io.columns import Columns, Roles, listing, quote
 from reflin._io.layout import Expected, Layout
 from reflin._io.source import Stream, damage_reported
 
 Shapes = dict[str, tuple[int, ...]]
 LABEL_NAMES = ("y", "labels")
+OBJECTS = ("struct", "object", "opaque", "function")  # MATLAB's; a table is opaque
 
 
 def from_arrays(
@@ -87,7 +88,7 @@ def parse_mat(stream: Stream, layout: Layout, expected: Expected | None) -> Cell
 
     def load(name: str) -> Any:
         shape, kind = listed[name]
-        if kind in ("struct", "object", "opaque", "function"):
+        if kind in OBJECTS:
             raise ValueError(f"{quote(name)} is a MATLAB {kind}; save its numbers as a matrix")
         if kind == "sparse":
             limits.check_shape(shape[:1])
@@ -107,8 +108,8 @@ def parse_mat(stream: Stream, layout: Layout, expected: Expected | None) -> Cell
     # MATLAB has no array of one dimension, or of none.
     shapes = {
         name: (math.prod(shape),) if _is_vector(shape) else shape
-        for name, (shape, _) in listed.items()
-        if math.prod(shape) > 1
+        for name, (shape, kind) in listed.items()
+        if math.prod(shape) > 1 or (kind in OBJECTS and len(listed) == 1)
     }
     if len(shapes) == 1 and not (shapes.keys() & {"X", "x"} and layout.label is None):
         X = load(*shapes)
@@ -144,7 +145,7 @@ def _matrix(X: Any) -> Any:
     return X.reshape(len(X), -1)
 
 
-def _cells(X: Any, columns: Columns, roles: Any) -> Cells:
+def _cells(X: Any, columns: Columns, roles: Roles) -> Cells:
     X = X if len(roles.features) == X.shape[1] else X[:, roles.features]
     return Cells(columns=columns, roles=roles, X=X, rows=np.arange(1, X.shape[0] + 1))
 

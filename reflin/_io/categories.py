@@ -6,6 +6,7 @@ from reflin._core.reading import Levels, level_of, one_hot
 from reflin._io.cells import Cells
 from reflin._io.coded import Coded
 from reflin._io.columns import listing, quote
+from reflin._io.labels import loosely
 from reflin._io.layout import Expected, Layout
 from reflin._io.limits import check_shape
 from reflin._io.numbers import is_missing
@@ -76,7 +77,7 @@ def _spelled(cells: Cells, k: int) -> Coded:
 
 
 def _check_levels(cells: Cells, k: int, levels: tuple[str, ...]) -> None:
-    drop, words = f"--drop {cells.roles.features[k] + 1}", cells.words.get(k)
+    drop, words = f"--drop {cells.columns.reference(cells.roles.features[k])}", cells.words.get(k)
     if words and words.texts and k not in cells.categorical and words.codes.min() < 0:
         numbers = np.unique(cells.X[words.codes < 0, k])
         place = f"{cells.place(words.first(words.texts[0]), k)}: {quote(words.texts[0])}"
@@ -98,7 +99,9 @@ def _check_levels(cells: Cells, k: int, levels: tuple[str, ...]) -> None:
         )
     alike: dict[str, str] = {}
     for level in levels:
-        if len(level) > 1 and alike.setdefault(level.casefold(), level) != level:
-            other = quote(alike[level.casefold()])
-            cells.warnings.append(f"{cells.title(k)} has both {other} and {quote(level)} as levels")
+        other = alike.setdefault(loosely(level).rstrip("."), level)
+        if other != level and len(level) > 1:
+            cells.warnings.append(
+                f"{cells.title(k)} has {quote(other)} and {quote(level)} as different levels"
+            )
             break

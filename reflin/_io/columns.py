@@ -52,6 +52,11 @@ class Columns:
         name = f" ({quote(self.names[index])})" if self.names and self.names[index] else ""
         return f"column {index + 1}{name}"
 
+    def reference(self, index: int) -> str:
+        """The column as a flag would name it."""
+        is_plain = self.names and re.fullmatch(r"\w{1,40}", self.names[index])
+        return self.names[index] if self.names and is_plain else str(index + 1)
+
     def known_as(self, indices: Iterable[int]) -> Sequence[str] | Sequence[int]:
         if self.names is None and isinstance(indices, range):  # perhaps millions
             return range(indices.start + 1, indices.stop + 1)
@@ -67,7 +72,7 @@ class Columns:
         if len(found) > 1:
             raise ValueError(
                 f"columns {found[0] + 1} and {found[1] + 1} are both named {quote(name)}; "
-                "rename one"
+                "rename one, or pass --no-header if the first row is a sample"
             )
         return found[0] if found else None
 

@@ -12,6 +12,7 @@ from reflin._io.layout import Expected, Layout
 ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uid|uuid)|id[\W_].*|unnamed: 0|row.?names?)|.*[a-z]I[dD]")
 COUNTER_NAME = re.compile(r"(?i)(.*[\W_])?(index|idx|row|no|nr|num|number|serial|key|#)\.?")
 LABEL_NAMES = {"label", "labels", "class", "classes", "target", "outcome", "y"}
+ENDS = 50  # of a wide table, so many columns at each end are searched for an id
 FEW_ROWS = 6  # below this, any column may count 1, 2, 3 by chance
 
 
@@ -21,17 +22,20 @@ def of_training(cells: Cells, layout: Layout) -> Iterator[str]:
         return
     names = columns.names and [columns.names[column] for column in features]
     # Only a column whose first values are whole and all differ is worth a look at the rest.
-    head = np.sort(cells.X[:64].astype(float, copy=False), axis=0)
+    ends = np.unique(
+        np.r_[: min(len(features), ENDS), max(0, len(features) - ENDS) : len(features)]
+    )
+    head = np.sort(cells.X[:64, ends].astype(float), axis=0)
     suspects = (head % 1 == 0).all(axis=0) & (np.diff(head, axis=0) > 0).all(axis=0)
     found = {k for k, name in enumerate(names or ()) if ID_NAME.fullmatch(name)}
-    for k in np.flatnonzero(suspects)[:100].tolist():
+    for k in ends[suspects].tolist():
         is_named = bool(names and COUNTER_NAME.fullmatch(names[k]) and len(cells.rows) > 3)
         if _identifies(cells.X[:, k].astype(float), cells.rows, is_named, not names and k == 0):
             found.add(k)
     for k in sorted(found)[:3]:
         yield (
             f"{cells.title(k)} looks like an id or a row counter, and as a feature it can "
-            f"separate any sorted file. To leave it out, pass --drop {features[k] + 1}"
+            f"separate a sorted file. To leave it out, pass --drop {columns.reference(features[k])}"
         )
     if names and layout.label is None and cells.roles.label is not None:
         folded = [name.casefold() for name in names]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from reflin._io.layout import Layout
 from reflin._io.limits import check_shape
 from reflin._io.source import Stream, format_of, open_data
 
@@ -34,7 +35,7 @@ def parse_idx(stream: Stream) -> np.ndarray:
 
 
 def _header(stream: Stream) -> tuple[np.dtype, tuple[int, ...]]:
-    is_idx = format_of(stream, "latin-1") == "idx"  # says more below than "a binary file"
+    is_idx = format_of(stream, Layout()) == "idx"
     magic = stream.read(4)
     if not is_idx or len(magic) < 4 or magic[2] not in DTYPES:
         raise ValueError(f"not an IDX file: it starts with the bytes {magic.hex(' ')}")

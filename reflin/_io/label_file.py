@@ -17,7 +17,8 @@ from reflin._io.source import Stream, format_of, open_data
 
 def read_labels(path: Path, layout: Layout, samples: Cells) -> Coded:
     with open_data(path) as stream:
-        kind = format_of(stream, layout.encoding)
+        layout = replace(layout, ignore_lines=())  # those are lines of the samples' file
+        kind = format_of(stream, layout)
         if kind == "text":
             return _from_text(stream, layout, samples)
         if kind not in ("npy", "idx") or layout.label is not None:
@@ -27,7 +28,7 @@ def read_labels(path: Path, layout: Layout, samples: Cells) -> Coded:
 
 
 def _from_text(stream: Stream, layout: Layout, samples: Cells) -> Coded:
-    source, count = Rows(stream, replace(layout, ignore_lines=())), len(samples.rows)
+    source, count = Rows(stream, layout), len(samples.rows)
     rows = iter(source)
     if (first := next(rows, None)) is None:
         raise ValueError("the file holds no rows")
@@ -52,6 +53,11 @@ def _from_text(stream: Stream, layout: Layout, samples: Cells) -> Coded:
                     raise ValueError(f"line {row.line} does not have {width} cells")
                 coder.add([" ".join(row.cells) if is_spaced else row.cells[column]])
     labels = coder.coded()
+    if layout.label is None and len(labels.texts) > max(10, count / 2):
+        raise ValueError(
+            f"there are {len(labels.texts):,} different labels, like measurements or ids. "
+            "Name the column of classes with --label, even if it is the only one"
+        )
 
     # Only a header can make one line too many, and a header must not hide one too few.
     top, found = labels.texts[0], len(labels.codes)

@@ -15,6 +15,7 @@ from reflin._io.numbers import MARKS, MISSING, is_missing, to_number
 
 MAX_CLASSES = 1000
 MAX_LABEL_CHARACTERS = 200
+BULKY_BYTES = 2**28
 
 Label = str | int | float
 
@@ -30,12 +31,15 @@ def _as_number(text: str, decimal_comma: bool = False) -> int | float | None:
 
 
 def _key(text: str, loose: bool, decimal_comma: bool = False) -> Label:
-    """Equal for two spellings of a class. Loosely, case, spacing and invisible marks are moot."""
+    """Equal for two spellings of a class."""
     text = clean(text)
     if (number := _as_number(text, decimal_comma)) is not None:
         return number
-    if not loose:
-        return text
+    return loosely(text) if loose else text
+
+
+def loosely(text: str) -> str:
+    """Text without its case, its spacing and its invisible marks."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     return " ".join("".join(c for c in folded if unicodedata.category(c) != "Cf").split())
 
@@ -97,7 +101,7 @@ def typed_labels(cells: Cells, layout: Layout, expected: Expected | None) -> np.
     def each(classes: Mapping[str, Any]) -> np.ndarray:
         values = np.array([classes[text] for text in texts])
         # An array of text gives every row the room of the longest label.
-        is_bulky = values.itemsize * len(labels.codes) > 2**28 and values.dtype.kind == "U"
+        is_bulky = values.itemsize * len(labels.codes) > BULKY_BYTES and values.dtype.kind == "U"
         return (values.astype(object) if is_bulky else values)[labels.codes]
 
     if expected:

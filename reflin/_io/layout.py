@@ -57,7 +57,7 @@ class Table:
     A column is known by its name if the file has a header, or else by its position from 1.
     """
 
-    X: Any  # uint8 if every value is a whole number from 0 to 255; CSR if the file is sparse
+    X: Any  # uint8 if every value is a whole number from 0 to 255; CSR if large and sparse
     labels: np.ndarray  # empty if the file has none
     rows: np.ndarray  # of each sample: its line in a text file or its row in an array, from 1
     columns: Sequence[str] | Sequence[int]

@@ -47,7 +47,7 @@ def read_split(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
 def _csv_layout(path: Path) -> Layout:
     """The label comes first. Pixels are often named by number, so only it can show a header."""
     with open_data(path) as stream:
-        format_of(stream)  # refuses an error page
+        format_of(stream, Layout())  # refuses an error page
         first = next(iter(Rows(stream, Layout())), Row(1, ["0"])).cells
     counts_columns = len(first) > 256 and first == [str(index) for index in range(len(first))]
     has_header = counts_columns or not looks_numeric(first[0])

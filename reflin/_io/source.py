@@ -1,6 +1,7 @@
 """Opening a data file, packed or not, and telling its format from its first bytes."""
 
 import bz2
+import codecs
 import gzip
 import importlib
 import io
@@ -13,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from reflin._io.layout import Layout
 from reflin._io.limits import check_size
 
 START_BYTES = 2**18
@@ -21,20 +23,17 @@ PACKINGS: dict[bytes, Any] = {
     rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,
     rb"\xfd7zXZ\0": lzma.open,
 }
-_BOM = rb"(\xef\xbb\xbf)?"
-_PAIR = rb"[ \t]+(qid:\d+|\d+:[-+.\deE]+)"
-FORMATS = {
+BINARY_FORMATS = {
     rb"\x93NUMPY": "npy",
     rb"PK(\x03\x04|\x05\x06)": "zip",
     rb"\0\0[\x08-\x0e]": "idx",  # UTF-32 text also starts with two zeros, but not so
     rb"MATLAB 5\.0 MAT": "mat",
     rb"PAR1[\x15\x19]": "parquet",
-    _BOM + rb"(\s|%[^\r\n]*+)*+(?i:@relation)\s": "arff",
-    # Rows of zeros are only a label.
-    _BOM
-    + rb"(\s|#[^\r\n]*+|[-+.\d]++(?=[ \t]*[\r\n]))*+[^\s;]++(%b)++[ \t]*([#\r\n]|\Z)" % _PAIR: (
-        "libsvm"
-    ),
+}
+TEXT_FORMATS = {
+    rb"(\s|%[^\r\n]*+)*+(?i:@relation)\s": "arff",
+    rb"(\s|#[^\r\n]*+|[-+.\d]++(?=[ \t]*[\r\n]))*+"  # comments, and rows of zeros: only a label
+    rb"(\d+(,\d+)++|[^\s,;|]++)([ \t]+(qid|\d+):[-+.\deE]+)++[ \t]*([#\r\n]|\Z)": "libsvm",
 }
 REFUSED = {
     rb"\s*(?i:<!doctype|<html|<\?xml)": "an HTML or XML page, not data; a download may have failed",
@@ -49,6 +48,7 @@ REFUSED = {
 
 class Stream(io.BufferedReader):
     can_rewind = False  # an unpacker claims to, even on a pipe
+    is_packed = False
 
 
 @contextmanager
@@ -60,7 +60,7 @@ def open_data(path: Path) -> Iterator[Stream]:
             stream = packed = Stream(file, START_BYTES)
             if unpack := _match(PACKINGS, packed.peek(START_BYTES)):
                 stream = Stream(unpack(packed), START_BYTES)
-            stream.can_rewind = file.seekable()
+            stream.can_rewind, stream.is_packed = file.seekable(), stream is not packed
             yield stream
         except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
             if getattr(error, "errno", None):  # from the system, not from an unpacker
@@ -70,15 +70,31 @@ def open_data(path: Path) -> Iterator[Stream]:
             raise ValueError(f"{path}: {error}") from error
 
 
-def format_of(stream: Stream, encoding: str = "utf-8") -> str:
+def seekable(stream: Stream) -> Stream:
+    """For the formats whose readers jump about in the file."""
+    if stream.can_rewind and not stream.is_packed:
+        return stream
+    copy = io.BytesIO()
+    while copy.write(stream.read(2**20)):
+        check_size(copy.tell())
+    copy.seek(0)
+    return Stream(copy)
+
+
+def format_of(stream: Stream, layout: Layout) -> str:
     start = stream.peek(START_BYTES)
     if not start:
         raise ValueError("the file is empty")
-    if reason := _match(REFUSED, start):
-        raise ValueError(f"this is {reason}")
-    if kind := _match(FORMATS, start if len(start) < START_BYTES else start.rsplit(b" ", 1)[0]):
+    if kind := _match(BINARY_FORMATS, start):
         return kind
-    if encoding == "utf-8" and _is_binary(start[:4096]):
+    text = start if len(start) < START_BYTES else start.rsplit(b" ", 1)[0]  # no half a number
+    lines = enumerate(text.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True), start=1)
+    text = b"".join(x for n, x in lines if not any(n in ignored for ignored in layout.ignore_lines))
+    if reason := _match(REFUSED, text):
+        raise ValueError(f"this is {reason}")
+    if layout.delimiter is None and (kind := _match(TEXT_FORMATS, text)):
+        return kind
+    if layout.encoding == "utf-8" and _is_binary(start[:4096]):
         raise ValueError(
             "this is a binary file in a format that reflin does not read. It reads delimited "
             "text, ARFF, LIBSVM, .xlsx, Parquet, .mat (-v6 or -v7), .npy, .npz and IDX"

@@ -21,10 +21,12 @@ from reflin._io.label_file import read_labels
 from reflin._io.labels import Selection, typed_labels
 from reflin._io.layout import Expected, Layout, Table
 from reflin._io.libsvm import parse_libsvm
-from reflin._io.limits import check_size
+from reflin._io.limits import MAX_BYTES, check_size
 from reflin._io.parquet import parse_parquet
-from reflin._io.source import Stream, damage_reported, format_of, open_data
+from reflin._io.source import Stream, damage_reported, format_of, open_data, seekable
 from reflin._io.xlsx import parse_xlsx
+
+SMALL_VALUES = 2**22
 
 
 def read_table(
@@ -41,7 +43,7 @@ def read_table(
     """
     path = Path(path)
     with open_data(path) as stream:
-        kind = format_of(stream, layout.encoding)
+        kind = format_of(stream, layout)
         if kind == "idx":
             layout = replace(layout, label_file=_idx_labels(path, layout, expected))
         own = replace(layout, label=None) if layout.label_file else layout
@@ -49,16 +51,24 @@ def read_table(
         if layout.label_file:
             cells.labels = read_labels(layout.label_file, layout, cells)
             cells.label_name = layout.label_file.name
-        if not isinstance(cells.X, np.ndarray):
+        if not isinstance(cells.X, np.ndarray) and (exact or _is_small_or_full(cells.X)):
             check_size(8 * cells.X.shape[0] * cells.X.shape[1])
             cells.X = cells.X.toarray()
             cells.written = Coded.of(cells.X) if exact and kind == "libsvm" else None
         return _table(cells, layout, expected)
 
 
+def _is_small_or_full(X: Any) -> bool:
+    """Whether a sparse matrix costs little more when dense, in which form every method takes it."""
+    size = X.shape[0] * X.shape[1]
+    return size <= min(max(SMALL_VALUES, 8 * X.nnz), MAX_BYTES // 16) and X.shape[1] <= 2**12
+
+
 def _parse(
     stream: Stream, kind: str, layout: Layout, expected: Expected | None, exact: bool
 ) -> Cells:
+    if kind in ("zip", "mat", "parquet"):
+        stream = seekable(stream)
     if kind == "zip":
         with damage_reported("archive"):
             archive = zipfile.ZipFile(stream)

@@ -21,16 +21,6 @@ LABELS = ["été", "b", "été", "b"]
 SEMICOLONS = CLEAN.replace(",", ";")
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, expected=None, **layout):
-        path = tmp_path / "data.csv"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, Layout(**layout), expected=expected)
-
-    return read
-
-
 def lines(*numbers):
     return {"ignore_lines": tuple(range(n, n + 1) for n in numbers)}
 
