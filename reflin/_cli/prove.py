@@ -115,7 +115,7 @@ def fit(
     run["trace"] = method not in DIRECT_METHODS if trace is None else trace
     rule, X, t, models = METHODS[method](**options), np.array(X, dtype=float), np.array(t), []
     with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", reflin.ConditioningWarning)
+        warnings.simplefilter("always", UserWarning)
         if pause:
             models.append(reflin.fit(rule, X, t, **run | {"max_steps": pause}))
             run |= {"start": models[0], "max_steps": run["max_steps"] - pause}
@@ -134,6 +134,9 @@ def fit(
         warned=any(x.category is reflin.ConditioningWarning for x in caught),
         projected=reflin.project(model, X) if method == "fisher" else None,
         posterior=reflin.posterior(model, X) if options.get("threshold") == "bayes" else None,
+        remarks=" ".join(str(x.message) for x in caught),
+        summary=reflin.summary(model) if method == "fisher" else None,
+        cuts=model.cuts,
     )
 
 

@@ -21,6 +21,9 @@ class Outcome(NamedTuple):
     warned: bool  # of lost digits
     projected: Any  # Fisher's projection of the samples
     posterior: Any  # of each sample and class, under the bayes threshold
+    remarks: str = ""  # all the warnings
+    summary: Any = None  # Fisher's counts, priors, means, loadings and shrinkage
+    cuts: Any = None  # those that the grid threshold tried, and the accuracy of each
 
 
 class Fit(Protocol):

@@ -19,6 +19,7 @@ from ._perceptron_theorems import SEPARABLE, XOR, T
 from ._twin_cases import (
     BAD_OPTIONS,
     CASES,
+    COLUMN,
     DIRECT,
     FLAT,
     LINE,
@@ -40,6 +41,7 @@ def agreement(fit: Fit) -> Iterator[Claim]:
     yield Claim("exact", "perceptron, rate=0.1: a start that separates is not even rounded", holds)
     yield _shuffles(fit)
     yield from _three_classes(fit)
+    yield from _reports(fit)
 
     yield from _failures(fit)
 
@@ -183,13 +185,42 @@ def _three_classes(fit: Fit) -> Iterator[Claim]:
 
     classes = class_moments(matrix(run.projected), THREE, (ONE,) * len(THREE))
     within = np.array(within_scatter(classes), dtype=float)
-    between = run.projected.T @ run.projected - within
-    holds = _near(within / divisor, np.eye(2)) and _near(run.projected.mean(axis=0), np.zeros(2))
+    means, priors = np.array([x.mean for x in classes], dtype=float), np.array([1, 5, 2]) / 8
+    between = means.T @ (priors[:, None] * means)
+    holds = _near(within / divisor, np.eye(2)) and _near(priors @ means, np.zeros(2))
+    holds = holds and _near(run.summary.explained, np.diag(between) / np.trace(between))
     holds = holds and _near(between[0, 1], 0) and between[0, 0] > between[1, 1]
-    text = "and their projection is centred, with unit variance in the classes, the best axis first"
+    text = "and their projection, centred by the priors, with unit variance, the best axis first"
     yield Claim("rounded", text, bool(holds))
     holds = refuses("two classes", fit, "fisher", OVERLAP, THREE, threshold="grid", grid=10**6)
     yield Claim("exact", "and a fitted threshold, which cuts two classes, is refused", holds)
+
+
+def _reports(fit: Fit) -> Iterator[Claim]:
+    run = fit("fisher", OVERLAP, MIXED, threshold="grid", grid=3)
+    classes = class_moments(matrix(OVERLAP), MIXED, (ONE,) * len(MIXED))
+    means, found = np.array([x.mean for x in classes], dtype=float), run.summary
+    S_w, w = np.array(within_scatter(classes), dtype=float), found.loadings[:, 0]
+    holds = _near(found.means, means) and _near(found.counts, [5, 3]) and _near(w @ S_w @ w, 6)
+    yield Claim("rounded", "fisher: the summary's counts, means and loadings", holds)
+    cuts = np.linspace(*means @ np.array(run.a[:-1], dtype=float), 3, endpoint=False)
+    accuracy = np.mean((run.projected >= cuts) == (np.array(MIXED)[:, None] > 0), axis=0)
+    yield Claim("rounded", "and the accuracy at each cut", _near(run.cuts, [cuts, accuracy]))
+
+    far = [[x + 300, y] for x, y in FLAT]
+    expected: list[tuple[str, Any, dict[str, Any], str]] = [
+        ("fisher", NARROW, {"threshold": "midpoint", "priors": [3, 1]}, "priors"),
+        ("fisher", NARROW, {"priors": [3, 1]}, ""),
+        ("fisher", NARROW, {}, ""),
+        ("fisher", COLUMN, {"threshold": "gaussian", "priors": [1, 999], "ddof": 1}, "cross"),
+        ("fisher", COLUMN, {"threshold": "gaussian", "priors": [1, 1], "ddof": 1}, ""),
+        ("fisher", FLAT, {"threshold": "gaussian", "priors": [1, 1], "ddof": 1}, ""),
+        ("least-squares", far, {"ridge": 0.5, "targets": TARGETS}, "bias"),
+        ("least-squares", FLAT, {"ridge": 0.5, "targets": [1] * 8}, ""),
+    ]
+    remarks = [(fit(name, X, UNEVEN, **x).remarks, word) for name, X, x, word in expected]
+    holds = all(word in text if word else not text for text, word in remarks)
+    yield Claim("exact", "idle priors, Gaussians that do not cross and a shrunk bias warn", holds)
 
 
 def criteria(criterion: Criterion) -> Iterator[Claim]:
