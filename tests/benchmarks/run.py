@@ -66,7 +66,7 @@ def hardware():
 
 
 def jobs(data):
-    modules = map(importlib.import_module, ("jobs", "first_answer"))
+    modules = map(importlib.import_module, ("jobs", "first_answer", "family", "analysis"))
     return {name: job for module in modules for name, job in module.jobs(data).items()}
 
 
