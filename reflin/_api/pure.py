@@ -65,7 +65,8 @@ def solve(
     method, Y = _as_samples(method, X, t, sample_weight, classes, backend)
     state = starting_state(method, Y, start, classes)
     steps = min(max_steps, np.iinfo(state.steps.dtype).max // 2)
-    by_scan = functools.partial(_solve, steps=steps, length=max_steps, trace=trace)
+    length = 1 if method._direct and not trace else max_steps
+    by_scan = functools.partial(_solve, steps=steps, length=length, trace=trace)
     run = by_scan if trace else differentiated_as(by_scan, functools.partial(_solve, steps=steps))
     return _result(run(method, Y, state), method, Y)
 

@@ -204,7 +204,7 @@ def _for_rows(method: Method, rows: np.ndarray, Y: Samples) -> Method:
 
 def _class_scatters(data: Rows, members: list[np.ndarray]) -> list[Any]:
     """Each class's share of S_w, which is the same in every pair that it joins."""
-    if is_sparse(data.X) or not data.bias:
+    if is_sparse(data.X) or not data.bias or data.X.shape[1] > max(len(data.codes), 256):
         return []
     if data.backend == "dense" or len(members) * data.X.shape[1] ** 2 > MAX_SHARED_SCATTER_ENTRIES:
         return []

@@ -12,7 +12,7 @@ from jax.typing import DTypeLike
 
 from reflin._core.design import Design, Rule, Samples, static
 from reflin._core.numerics import differentiated_as, dot
-from reflin._designs import cpu_sweep, factorise, gpu, in_place, sweeps
+from reflin._designs import cpu_sweep, factorise, gpu, in_place, sweeps, wide
 from reflin._designs.centred import Centred
 from reflin._designs.dense import Dense
 from reflin._designs.gram import JumpingGram, Products, row_products
@@ -115,7 +115,19 @@ class Blocks(Dense):
         return JumpingGram(self, gram)
 
     def scatter(self, Y: Samples) -> Centred:
-        return dataclasses.replace(Dense.scatter(self._alone, Y), known=self.scatters)
+        A = dataclasses.replace(Dense.scatter(self._alone, Y), known=self.scatters)
+        return wide.WideScatter(**vars(A)) if wide.is_wide(self) else A
+
+    def inverse(self, Y: Samples, ridge: Array | None, reused: bool = False) -> Any:
+        narrow = ridge is None or not wide.is_wide(self)
+        found = None if narrow else wide.ridge(self.total_scatter(Y), ridge)
+        return found or super().inverse(Y, ridge, reused)
+
+    def nearest(self, Y: Samples, inverse: Any, targets: Array) -> tuple[Array, Array, Any]:
+        if not isinstance(inverse, wide.Ridge):
+            return super().nearest(Y, inverse, targets)
+        a, loss = inverse.solve(targets)
+        return a, self.scores(a), loss
 
     def factor(self, A: Centred) -> Factor:
         return factorise.quickly(A, self.tuning.small_work)

@@ -10,7 +10,7 @@ from jax import Array, lax
 from reflin._core.design import Design, Rule, Samples
 from reflin._core.numerics import power_of_two_above, root
 from reflin._core.scatter import Means
-from reflin._designs import witness
+from reflin._designs import wide, witness
 from reflin._designs.centred import Centred
 from reflin._designs.compile import compiled
 from reflin._designs.in_turn import sweep_in_turn
@@ -85,12 +85,14 @@ class ThroughOrigin(Design):
         if isinstance(self.X, Sparse):
             return self.X.inverse_through_origin(Y, ridge)
         A = _uncentred(self.X.total_scatter(Y))
+        if ridge is not None and wide.is_wide(self.X) and (found := wide.ridge(A, ridge, False)):
+            return found
         factor = self.X.factor(A if ridge is None else A.with_ridge(root(ridge)))
         zeros = self.zeros()
         return Homogeneous(factor, A.centres, ridge, Intercept(zeros[1:], zeros, zeros[0]))
 
     def nearest(self, Y: Samples, inverse: Any, targets: Array) -> tuple[Array, Array, Any]:
-        if isinstance(self.X, Sparse):
+        if not isinstance(inverse, Homogeneous):
             return self.X.nearest(Y, inverse, targets)
         groups, zero = jnp.zeros(len(Y.t), jnp.int32), inverse.centre
         A = Centred(self.X, Y.weight, groups, zero, zero, inverse.factor.units)

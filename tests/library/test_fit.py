@@ -105,7 +105,7 @@ def test_a_wrong_choice_is_refused_at_once(family, option):
 
 def test_sizes_past_a_limit_are_refused_before_allocating():
     with pytest.raises(ValueError, match="too many to factorise"):
-        reflin.fit(reflin.LeastSquares(ridge=1), np.zeros((2, 20_000)), [0, 1])
+        reflin.fit(reflin.LeastSquares(ridge=1), np.zeros((2, 20_000)), [0, 1], backend="dense")
 
 
 @pytest.mark.parametrize(

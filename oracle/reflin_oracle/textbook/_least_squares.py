@@ -57,10 +57,11 @@ def least_squares(
     Y, s = _weighted_samples(X, t, sample_weight, bias)
     b = _targets(targets, t, s)
     rows, penalty, centred = Y, identity(len(Y[0])), bias and not penalise_bias
+    if centred or not bias:
+        penalty = (*penalty[:-1], zeros(len(penalty)))
     if centred:
         mean = (*scale(1 / sum(s, ZERO), combine(s, matrix(X))), ZERO)
         rows = tuple(subtract(y, scale(y[-1], mean)) for y in Y)
-        penalty = (*penalty[:-1], zeros(len(mean)))
     normal = mix(1, gram(rows, s), not_negative(ridge or 0, "ridge"), penalty)
     a = apply(pseudo_inverse(normal), combine(multiply(s, b), rows))
     if centred:
