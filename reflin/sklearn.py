@@ -13,6 +13,7 @@ import reflin
 from reflin._api import batches, inputs, tasks
 from reflin._api.use import class_scores, log_posterior
 from reflin._core.method import Method
+from reflin._core.reading import Reading
 from reflin._core.state import Projection, Status
 from reflin._designs.compile import device_of
 from reflin._methods import DualPerceptron, Fisher, HoKashyap, LeastSquares
@@ -54,6 +55,13 @@ class _WeightsIfTaken:
             return self._fit(estimator, X, y)
 
         return fit
+
+
+def _check_unmasked(**arrays: Any) -> None:
+    """scikit-learn's validation drops a mask, and would use what lies under it."""
+    for name, values in arrays.items():
+        if isinstance(values, np.ndarray) and np.ma.is_masked(values):
+            raise ValueError(f"{name} has masked entries")
 
 
 def _projects(estimator: "LinearClassifier") -> bool:
@@ -138,7 +146,7 @@ class LinearClassifier(
     @_WeightsIfTaken
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         start = getattr(self, "model_", None) if self.warm_start else None
-        X, y = validate_data(self, X, y, accept_sparse="csr", reset=start is None)
+        X, y = self._training_data(X, y, accept_sparse="csr", reset=start is None)
         check_classification_targets(y)
         classes, codes = inputs.distinct(y)
         weight = self._weights(sample_weight, X, classes, codes, whole=True)
@@ -172,7 +180,7 @@ class LinearClassifier(
         classes = self.classes_ if classes is None else inputs.distinct(np.asarray(classes))[0]
         if not (first or np.array_equal(classes, self.classes_)):
             raise ValueError(f"classes={classes} is not the same as before: {self.classes_}")
-        X, y = validate_data(self, X, y, accept_sparse=not method._direct and "csr", reset=first)
+        X, y = self._training_data(X, y, accept_sparse=not method._direct and "csr", reset=first)
         if strangers := set(y.tolist()) - set(classes.tolist()):
             raise ValueError(f"the label {strangers.pop()!r} is not among the classes {classes}")
         inputs.class_order(classes, None)
@@ -272,6 +280,11 @@ class LinearClassifier(
             self.explained_variance_ratio_ = reflin.summary(model).explained[:n]
         return self
 
+    def _training_data(self, X: Any, y: Any, **checks: Any) -> tuple[Any, Any]:
+        _check_unmasked(X=X, y=y)
+        self._reading = Reading(seconds=True)  # as any dates are about to be counted
+        return validate_data(self, X, y, **checks)
+
     def _scorer(self) -> Any:
         """The model that `coef_` and `intercept_` describe, even if they were edited."""
         if not hasattr(self, "coef_"):
@@ -288,10 +301,12 @@ class LinearClassifier(
             steps=0,
             updates=0,
             _projection=self.model_._projection if self.model_ else view,
+            _reading=getattr(self, "_reading", None),
         )
 
     def _apply(self, function: Callable[..., np.ndarray], X: Any) -> np.ndarray:
         check_is_fitted(self, "classes_")
+        _check_unmasked(X=X)
         return function(self._scorer(), validate_data(self, X, accept_sparse="csr", reset=False))
 
     def __sklearn_tags__(self) -> Tags:

@@ -1,13 +1,16 @@
 import io
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import scipy.sparse
 from matplotlib.figure import Figure
 from sklearn.metrics import confusion_matrix
 
 import reflin
 from reflin import plot
+from reflin.plot import _style
 from reflin_oracle import textbook
 
 X = np.array([[3, 3], [4, 3], [1, 1], [0, 2], [5, 1], [0, 0]])
@@ -125,3 +128,18 @@ def test_blends_of_images_and_of_features(ax):
 def test_what_cannot_be_drawn_is_refused(model, draw, message):
     with pytest.raises(ValueError, match=message):
         draw(model)
+
+
+def test_no_class_looks_like_another(ax):
+    labels = np.arange(30)
+    _style.scatter_classes(ax, np.c_[labels, labels], labels, labels)
+    assert len({tuple(dots.get_facecolor()[0]) for dots in ax.collections}) == 30
+    first, eleventh = (ax.collections[k].get_paths()[0].vertices.tolist() for k in (0, 10))
+    assert first != eleventh
+
+
+def test_wide_sparse_data_is_drawn(ax):
+    model = SimpleNamespace(weights=np.arange(50_000.0), feature_names=None)
+    assert plot.weights(model, ax=ax).lines[0].get_ydata().tolist() == model.weights.tolist()
+    wide = scipy.sparse.csr_array(np.pad(X, ((0, 0), (0, 30))))
+    assert plot.projection(reflin.fit(reflin.Perceptron(), wide, T), wide, T, ax=ax).patches

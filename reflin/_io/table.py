@@ -21,7 +21,7 @@ from reflin._io.label_file import read_labels
 from reflin._io.labels import Selection, typed_labels
 from reflin._io.layout import Expected, Layout, Table
 from reflin._io.libsvm import parse_libsvm
-from reflin._io.limits import MAX_BYTES, check_size
+from reflin._io.limits import MAX_BYTES, check_shape
 from reflin._io.parquet import parse_parquet
 from reflin._io.source import Stream, damage_reported, format_of, open_data, seekable
 from reflin._io.xlsx import parse_xlsx
@@ -52,7 +52,7 @@ def read_table(
             cells.labels = read_labels(layout.label_file, layout, cells)
             cells.label_name = layout.label_file.name
         if not isinstance(cells.X, np.ndarray) and (exact or _is_small_or_full(cells.X)):
-            check_size(8 * cells.X.shape[0] * cells.X.shape[1])
+            check_shape(cells.X.shape)
             cells.X = cells.X.toarray()
             cells.written = Coded.of(cells.X) if exact and kind == "libsvm" else None
         return _table(cells, layout, expected)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from reflin.plot import _style
 
 # A pixel that is almost never lit can take a huge weight, which would wash out all the others.
+MAX_BARS = 2000
 SATURATION = 2  # colours end at this multiple of the upper quartile
 
 
@@ -36,6 +37,9 @@ def _bars(ax: Axes, rows: np.ndarray, names: list[str]) -> None:
     width = 0.8 / len(rows)
     for index, (row, name) in enumerate(zip(rows, names, strict=True)):
         positions = np.arange(1, len(row) + 1) - 0.4 + width * (index + 0.5)
+        if rows.size > MAX_BARS:  # each bar is an object of its own, and thinner than a pixel
+            ax.plot(positions, row, color=_style.colour(index), linewidth=0.5, label=name)
+            continue
         bars = ax.bar(positions, row, width, color=_style.colour(index), label="")
         bars[0].set_label(name)
     ax.axhline(0, color="black", linewidth=0.8)

@@ -65,7 +65,7 @@ def projection(model: Any, X: ArrayLike, labels: ArrayLike, *, ax: Axes | None =
         points = (np.asarray(reflin.decision_function(model, X)) - model.bias)[:, None]
     ax = _style.axes(ax)
     if points.shape[1] > 1:
-        shown = np.random.default_rng(0).permutation(len(X))[:MAX_PROJECTED_POINTS]
+        shown = np.random.default_rng(0).permutation(len(labels))[:MAX_PROJECTED_POINTS]
         _style.scatter_classes(ax, points[shown, :2], labels[shown], model.classes)
         ax.set(xlabel="first Fisher direction", ylabel="second Fisher direction")
     else:

@@ -67,9 +67,12 @@ def legend(ax: Axes) -> None:
                 handle.set(sizes=[30], alpha=1)
 
 
-def samples(X: ArrayLike, labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    X, labels = np.asarray(X), np.asarray(labels)
-    if X.ndim != 2 or X.size == 0 or labels.shape != X.shape[:1]:
+def samples(X: Any, labels: ArrayLike) -> tuple[Any, np.ndarray]:
+    """Sparse samples stay so, unless they have the few features that are drawn as they are."""
+    if hasattr(X, "toarray") and np.shape(X)[1] <= MAX_TICKS:
+        X = X.toarray()
+    X, labels = X if hasattr(X, "toarray") else np.asarray(X), np.asarray(labels)
+    if X.ndim != 2 or 0 in X.shape or labels.shape != X.shape[:1]:
         raise ValueError(f"X must be (n, d) and labels (n,), not {X.shape} and {labels.shape}")
     return X, labels
 

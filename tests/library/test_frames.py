@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 import reflin
+from reflin.sklearn import LinearClassifier
 
 F = reflin.Fisher()
 y = np.arange(20) % 2
@@ -97,6 +98,14 @@ NAT = np.where(GAP, np.datetime64("NaT", "D"), DAYS)
 def test_a_missing_value_is_refused(data, labels, message):
     with pytest.raises(ValueError, match=message):
         reflin.fit(F, data, labels)
+
+
+def test_the_estimator_treats_dates_and_masks_as_fit_does():
+    estimator = LinearClassifier().fit(dated("ms")[["a"]], y)
+    assert estimator.predict(dated("ns")[["a"]]).tolist() == y.tolist()
+    for data in [(np.ma.masked_equal(X, 0), y), (X, np.ma.array(y, mask=GAP))]:
+        with pytest.raises(ValueError, match="masked"):
+            estimator.fit(*data)
 
 
 @pytest.mark.parametrize("convert", [pd.DataFrame, pa.table])
