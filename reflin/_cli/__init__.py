@@ -19,6 +19,7 @@ COMMANDS = (
     "verify",
     "prove",
     "trace",
+    "selftest",
 )
 
 EXIT_WRONG = 1  # a bug, a rejected certificate or a failed theorem

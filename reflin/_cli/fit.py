@@ -33,6 +33,7 @@ MAX_PRINTED_CLASSES = 12
 @_analysis.summary_option
 @_training.device_option
 @_training.backend_option
+@_training.dtype_option
 @_training.trace_option
 @_figures.plot_option
 @_options.json_option
@@ -52,6 +53,7 @@ def command(
     summary: bool,
     device: str | None,
     backend: str,
+    dtype: str,
     trace: bool,
     plot_file: Path | None,
     as_json: bool,
@@ -87,6 +89,7 @@ def command(
         "bias": not no_bias,
         "devices": devices,
         "backend": backend,
+        "dtype": dtype,
     }
     cv = None
     if folds is not None:

@@ -6,35 +6,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from reflin._core.design import Rule, Samples
-from reflin._core.numerics import dot
 from reflin._designs import gpu
-from reflin._designs.in_place import rows
 
 BLOCK_ROWS = 512
-
-
-def row_by_row(rule: Rule, Y: Samples, a: Array, order: Array | None) -> tuple[Array, Array]:
-    """For one kernel on a CPU. It computes in the type of `a`, which may be integer."""
-
-    def visit(k: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
-        w, w0, made, amounts = carry
-        i = k if order is None else rows(order, k, 1)[0]
-        t, weight, *own = (rows(column, i, 1)[0] for column in (Y.t, Y.weight, *rule.columns))
-
-        def x() -> Array:  # read again rather than kept, so that it is never stored widened
-            return rows(Y.X.X, i, 1)[0].astype(w.dtype)
-
-        def correct() -> tuple[Array, ...]:
-            change = (rho * t).astype(w.dtype)
-            recorded = lax.dynamic_update_index_in_dim(amounts, rho, k, 0)
-            return w + change * x(), w0 + change, made + 1, recorded
-
-        rho = rule.amount(t * (dot(x(), w) + w0).astype(t.dtype), weight, made, own)
-        return lax.cond(rho != 0, correct, lambda: carry)
-
-    start = a[:-1], a[-1], jnp.zeros((), int), jnp.zeros_like(Y.t)
-    w, w0, _, amounts = lax.fori_loop(0, len(Y.t), visit, start)
-    return jnp.append(w, w0), amounts
 
 
 def block_by_block(rule: Rule, Y: Samples, a: Array, order: Array | None) -> tuple[Array, Array]:

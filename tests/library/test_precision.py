@@ -109,3 +109,21 @@ def test_a_model_in_float32_is_saved_and_goes_on_in_float64(tmp_path):
         model = reflin.fit(reflin.Perceptron(), X, labels, max_steps=2, start=start)
         twin = textbook.perceptron(X, np.where(labels == 0, 1, -1), max_steps=3)
         assert [*model.weights[0], model.bias[0]] == vector(twin).tolist()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("method", "errors", "tolerance"),
+    [(reflin.Perceptron(), 149, 0), (reflin.LeastSquares(), 91, 1e-4), (reflin.Fisher(), 92, 1e-4)],
+    ids=["perceptron", "least-squares", "fisher"],
+)
+def test_float32_on_mnist(method, errors, tolerance):
+    X, labels, test_X, test_labels, *_ = reflin.datasets.mnist("5v8")
+    narrow, wide = (
+        reflin.fit(method, X, labels, positive=5, max_steps=20, dtype=dtype)
+        for dtype in ("float32", "float64")
+    )
+    assert (reflin.predict(narrow, test_X) != test_labels).sum() == errors
+    assert narrow.rank == wide.rank
+    ours, theirs = (reflin.decision_function(model, X) for model in (narrow, wide))
+    assert np.abs(ours - theirs).max() <= tolerance * np.abs(theirs).max()
