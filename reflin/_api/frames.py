@@ -20,9 +20,9 @@ def column_names(X: Any) -> tuple[str, ...] | None:
 
 def reading_of(X: Any, features: tuple[str, ...] | None) -> Reading | None:
     """What a model must remember of X besides the names of its `features`."""
-    keys, types = _keys(X), _types(X)
+    keys = _keys(X)
     names = tuple(map(str, keys))
-    if coded := [name for name, kind in zip(names, types, strict=False) if _is_coded(kind)]:
+    if coded := _numbered_categories(X):
         warnings.warn(
             f"the categories of {coded} are read as quantities. If they only name groups, encode "
             "them, as pandas.get_dummies does; if not, convert them with astype(float)",
@@ -79,10 +79,17 @@ def _are_default(names: Sequence[str]) -> bool:
     return all(name == str(place) for place, name in enumerate(names))
 
 
-def _is_coded(kind: Any) -> bool:
-    """Whether a type is pandas' or Arrow's for categories, and these are numbers."""
-    values = getattr(getattr(kind, "categories", None), "dtype", getattr(kind, "value_type", ""))
-    return str(values).lower().startswith(("int", "uint", "float", "double"))
+def _column(X: Any, place: int, key: Any) -> np.ndarray:
+    return np.asarray(X.iloc[:, place] if hasattr(X, "iloc") else X[key])
+
+
+def _numbered_categories(X: Any) -> list[str]:
+    return [
+        str(key)
+        for place, (key, kind) in enumerate(zip(_keys(X), _types(X), strict=False))
+        if type(kind).__name__ in ("CategoricalDtype", "DictionaryType")  # pandas' and Arrow's
+        and any(level_of(x).lstrip("-")[:1].isdigit() for x in _column(X, place, key)[:1])
+    ]
 
 
 def _has_dates(X: Any, places: Sequence[int] | None = None) -> bool:
@@ -127,7 +134,7 @@ def _columns(X: Any, places: Sequence[int], reading: Reading) -> np.ndarray:
             return whole if places == range(len(keys)) else whole[:, places]
     columns = []
     for k, place in enumerate(places):
-        values = np.asarray(X.iloc[:, place] if hasattr(X, "iloc") else X[keys[place]])
+        values = _column(X, place, keys[place])
         try:
             if k in reading.levels:
                 values = _level_places(values, reading.levels[k])

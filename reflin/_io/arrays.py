@@ -44,7 +44,8 @@ def from_matrix(X: Any, layout: Layout, expected: Expected | None) -> Cells:
 
 
 def coded_labels(labels: np.ndarray, count: int) -> Coded:
-    if not _is_vector(labels.shape) or labels.dtype.kind not in "biufSU":
+    is_text = labels.dtype == object and all(isinstance(x, str) for x in labels.flat)
+    if not _is_vector(labels.shape) or not (is_text or labels.dtype.kind in "biufSU"):
         raise ValueError(f"the labels must be one column, not {labels.dtype} {labels.shape}")
     if labels.size != count:
         raise ValueError(f"there are {count:,} samples but {labels.size:,} labels")
@@ -99,7 +100,7 @@ def parse_mat(stream: Stream, layout: Layout, expected: Expected | None) -> Cell
             warnings.simplefilter("ignore", DeprecationWarning)
             value = io.loadmat(stream, variable_names=[name])[name]
             if kind == "cell" and all(cell.size <= 1 for cell in value.flat):  # of labels
-                return np.array([str(cell.item()) if cell.size else "" for cell in value.flat])
+                return np.array([str(x.item()) if x.size else "" for x in value.flat], object)
             if hasattr(value, "tocsr"):
                 value.check_format()
                 return value.tocsr()

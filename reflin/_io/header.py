@@ -88,6 +88,8 @@ def has_header(head: list[Row], width: int, layout: Layout, expected: Expected |
         return layout.header
     first = head[0].cells[:width]
     if expected and expected.column_names and {*expected.column_names} <= {*map(clean, first)}:
+        if all(len(name) == 1 and name.isdigit() for name in expected.column_names):
+            raise ValueError(f"line {head[0].line} has the model's names, all digits. {SETTLE}")
         return True
     if not _has_number(head[0]):
         if width > 1 and sum(not is_missing(cell) for cell in first) < 2:

@@ -84,9 +84,11 @@ def missing_labels(
         classes = _matched(texts, layout, expected.classes.tolist())
         return {text for text in texts if is_missing(text) and text not in classes}, set()
     numbers = {_as_number(clean(text), layout.decimal_comma) for text in texts[:MAX_CLASSES]}
-    words = MISSING | {"inf", "-inf"} if len(numbers - {None}) > 1 else {"", "nan"}
+    words, marks = {"", "nan"}, MARKS
+    if len(numbers - {None}) > 1:  # a point may be a class among digits, or SAS's gap
+        words, marks = (MISSING | {"inf", "-inf"}) - {"."}, {"."}
     certain = {text for text in texts if clean(text).casefold() in words}
-    return certain, {text for text in texts if clean(text) in MARKS - {*layout.classes}} - certain
+    return certain, {text for text in texts if clean(text) in marks - {*layout.classes}} - certain
 
 
 def typed_labels(cells: Cells, layout: Layout, expected: Expected | None) -> np.ndarray:

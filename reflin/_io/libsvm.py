@@ -2,6 +2,7 @@
 
 import io
 from array import array
+from dataclasses import replace
 
 import numpy as np
 
@@ -48,6 +49,8 @@ def parse_libsvm(stream: Stream, layout: Layout, expected: Expected | None) -> C
                 f"the model has the indices {first} to {first + width - 1}; "
                 f"{unseen:,} of the file's values have others, and are left out"
             )
+        if len(found := set(labels.tolist())) > 1 and found <= set(expected.classes.tolist()):
+            expected = replace(expected, needs_labels=True)  # they are no mere placeholders
         X.resize((X.shape[0], first + width))
     cells = from_arrays(X[:, first:], labels, "the start of each line", layout, expected)
     cells.rows, cells.unit, cells.first_index = np.frombuffer(numbers, np.intc), "line", first

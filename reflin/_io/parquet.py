@@ -17,14 +17,16 @@ def parse_parquet(stream: Stream, layout: Layout, expected: Expected | None) -> 
     with damage_reported("Parquet file"):
         file = parquet.ParquetFile(stream)
         schema, count = file.schema_arrow, file.metadata.num_rows
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
         size = sum(group.total_byte_size for group in groups)
         pandas = schema.pandas_metadata or {"index_columns": [], "columns": []}
         index = [i for i, name in enumerate(schema.names) if name in pandas["index_columns"]]
         categorical = {x["field_name"] for x in pandas["columns"] if "categ" in x["pandas_type"]}
-        # As dictionaries, a long text that many rows repeat is held once.
-        flat = [field.name for field in schema if not arrow.types.is_nested(field.type)]
-        file = parquet.ParquetFile(stream, read_dictionary=flat)
+        flat = {field.name for field in schema if not arrow.types.is_nested(field.type)}
+        # As a dictionary, a long text that many rows repeat is held once. Deltas cannot be one.
+        chunks = (group.column(i) for group in groups for i in range(group.num_columns))
+        deltas = {x.path_in_schema for x in chunks if "DELTA" in "".join(x.encodings)}
+        file = parquet.ParquetFile(stream, read_dictionary=list(flat - deltas))
     if not count:
         raise ValueError("there are no samples")
     check_size(size)

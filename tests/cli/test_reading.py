@@ -193,3 +193,4 @@ def test_a_wide_libsvm_file_stays_sparse(cli):
     write("train", Path("train").read_text().replace("3000000", "30000"))
     assert "Features (30,000): columns 1-30000" in cli.run(f"{FIT} --test train").stdout
     assert cli.json("predict model.json new")["predictions"] == [-1, 1]
+    assert cli.json("predict model.json train")["errors"] == 0

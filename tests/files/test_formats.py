@@ -57,6 +57,9 @@ NAMED = {
     "parquet": written(FRAME.to_parquet),
     "parquet with an index": written(FRAME.set_axis([9, 2, 7, 4, 1, 3]).to_parquet),
     "parquet in groups": written(FRAME.astype({"soil": "category"}).to_parquet, row_group_size=2),
+    "parquet of deltas": written(
+        FRAME.to_parquet, use_dictionary=False, column_encoding={"soil": "DELTA_BYTE_ARRAY"}
+    ),
     "openpyxl": written(FRAME.to_excel, index=False, engine="openpyxl"),
     "xlsxwriter": written(FRAME.to_excel, index=False, engine="xlsxwriter", startrow=2, startcol=1),
 }

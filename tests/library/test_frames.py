@@ -109,9 +109,10 @@ def test_the_estimator_treats_dates_and_masks_as_fit_does():
 
 
 @pytest.mark.parametrize("convert", [pd.DataFrame, pa.table])
-def test_numbered_categories_are_pointed_out(convert):
+@pytest.mark.parametrize("kind", [int, str])
+def test_numbered_categories_are_pointed_out(convert, kind):
     with pytest.warns(UserWarning, match=r"\['b'\].*get_dummies"):
-        reflin.fit(F, convert(FRAME.assign(b=pd.Categorical(X[:, 1].astype(int)))), y)
+        reflin.fit(F, convert(FRAME.assign(b=pd.Categorical(X[:, 1].astype(kind)))), y)
 
 
 def test_a_saved_model_encodes_text_columns():
