@@ -12,6 +12,7 @@ import pytest
 
 import reflin
 import reflin_oracle as oracle
+from reflin._cli.predict import _as_csv
 from reflin._io.layout import Layout
 from reflin._io.table import read_table
 
@@ -184,6 +185,11 @@ def test_a_label_stays_one_inert_cell(cli, label):
 def test_no_message_prints_an_escape_code(cli, body):
     write("train", 'x,"y\x1b]0;t\x07\n\u202ez"\n' + body)
     assert cli.error(FIT).rstrip("\n").isprintable()
+
+
+def test_a_terminal_gets_no_escape_code_from_predict():
+    report = {"rows": np.array([1]), "predictions": np.array(["\x1b[2J"])}
+    assert _as_csv(report, escape=True) == "row,prediction\n1,\\x1b[2J\n"
 
 
 def test_a_wide_libsvm_file_stays_sparse(cli):

@@ -53,7 +53,7 @@ def test_a_header_of_numbers_is_never_a_sample_in_silence(read, names):
     assert read(body).warnings == ()
 
 
-@pytest.mark.parametrize("mark", ["", "?", "NA", "nan", "N/A", "null", ".", "<NA>"])
+@pytest.mark.parametrize("mark", ["", "?", "NA", "nan", "N/A", "null", "-", "<NA>"])
 @pytest.mark.parametrize("header", ["", "p,q,kind\n"])
 def test_incomplete_rows_are_all_named_or_left_out(read, mark, header):
     text = header + f"1,{mark},0\n3,4,0\n{mark},{mark},1\n5,6,1\n7,8,{mark}\n"
@@ -77,6 +77,11 @@ def test_a_mark_among_text_labels_is_a_class_only_with_a_warning(read, mark):
     assert read(text, drop_missing=True).labels.tolist() == ["EU", "AS"]
     meant = read(text, drop_missing=True, classes=("EU", mark))
     assert (meant.labels.tolist(), meant.warnings) == (["EU", mark], ())
+
+
+def test_a_point_among_digits_may_be_a_class(read):
+    assert "--drop-missing" in read("5,1\n3,2\n4,.\n").warnings[0]
+    assert read("5,1\n3,2\n4,.\n.,2\n", drop_missing=True).labels.tolist() == [1, 2]
 
 
 def test_one_hot_gives_each_level_a_feature(read):
