@@ -78,7 +78,7 @@ def _takes_batches(estimator: "LinearClassifier") -> bool:
         return False
     if method._direct:
         return method._needs_rows is None and estimator.bias
-    return not isinstance(method, DualPerceptron | HoKashyap)  # these keep a number for each row
+    return method._online and not isinstance(method, DualPerceptron)  # whose counts are by row
 
 
 class LinearClassifier(

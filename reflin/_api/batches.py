@@ -44,8 +44,13 @@ def fit_so_far(method: Method, total: Summary, classes: np.ndarray, d: int) -> M
 
 def one_pass(method: Method, data: tasks.Rows, classes: np.ndarray, earlier: Model | None) -> Model:
     """Each class against the rest, from where the earlier model stopped."""
-    starts = earlier._states if earlier else [None] * tasks.discriminants(len(classes), "ovr")
+    starts: Any = [None] * tasks.discriminants(len(classes), "ovr")
+    if earlier and earlier._states:
+        # As in `update`: what an online method carries, such as an average, suits any rows.
+        origin = method.name, data.size(method, len(data.codes)), "float64"
+        same = earlier.method.name == method.name
+        starts = [x._replace(_origin=origin) if same else x for x in earlier._states]
     with x64():
         numeric = inputs.fitted_to(method._cast(np.float64), data.weight, len(classes))
-        states = tasks.one_against_rest(numeric, data, starts or (), Runner())
+        states = tasks.one_against_rest(numeric, data, starts, Runner())
     return model_of(method, classes, "ovr", states, earlier.feature_names if earlier else None)

@@ -84,15 +84,15 @@ def fit(
     X = inputs.without_absent_rows(X, weight)
     X = X if sparse else in_quickest_type(X)
     inputs.check_finite(X)
+    if isinstance(method, LeastSquares) and isinstance(method.ridge, str):
+        with x64(), jax.default_device(devices[0]):
+            method = with_chosen_ridge(method, tasks.Rows(X, codes, weight, devices, backend, bias))
 
     threads = nullcontext() if method._sequential else one_blas_thread(min(X.shape))
     with x64(), jax.default_device(devices[0]), threads:
         narrowing.check_range(X, weight, dtype)
         numeric = inputs.fitted_to(method._cast(dtype), weight, len(classes))
         inputs.check_options(numeric)
-        if isinstance(method, LeastSquares) and isinstance(method.ridge, str):
-            method = with_chosen_ridge(method, tasks.Rows(X, codes, weight, devices, backend, bias))
-            numeric = inputs.fitted_to(method._cast(dtype), weight, len(classes))
         held = X if sparse else narrowing.narrowed(X, dtype)
         fractions = method._direct and backend == "tuned" and has_exact_scatter(held)
         rows = tasks.Rows(

@@ -199,6 +199,12 @@ def test_the_ridge_chosen_by_leave_one_out_predicts_as_well_as_scikit_learns():
     assert scaled.method.ridge == pytest.approx(1024**2 * model.method.ridge)
 
 
+def test_a_tie_is_settled_as_a_separate_fit_settles_it(refits):
+    X, labels = np.array([[0.1, 0.7, 0.1, 0.7, 0.4]]).T, np.array([0, 1, 0, 1, 1])
+    assert_as_separate_fits(LeastSquares(), X, labels, "loo")
+    assert len(refits) == 1
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

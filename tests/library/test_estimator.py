@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import reflin
 from reflin.sklearn import LinearClassifier
+from support import twin_of, vector
 
 FRAME, LABELS = (part[::5] for part in load_iris(return_X_y=True, as_frame=True))
 X, y = FRAME.to_numpy(), LABELS.to_numpy()
@@ -100,6 +101,15 @@ def test_batches_of_the_perceptron_are_scikit_learns():
         assert ours.decision_function(whole).tolist() == peer.decision_function(whole).tolist()
     with pytest.raises(ValueError, match="7 is not among the classes"):
         ours.partial_fit(whole[:1], [7])
+
+
+@pytest.mark.slow
+def test_an_average_goes_on_over_batches_of_any_size():
+    method, rows = reflin.Perceptron(keep="average"), np.arange(70) * 7 % 30
+    ours, whole, t = LinearClassifier(method), np.round(10 * X[rows]), np.where(y[rows] == 1, 1, -1)
+    for part in (slice(1), slice(1, 50), slice(50, None)):
+        ours.partial_fit(whole[part], t[part], classes=[-1, 1])
+    np.testing.assert_allclose(vector(ours.model_), vector(twin_of(method, whole, t, max_steps=1)))
 
 
 @pytest.mark.slow

@@ -76,7 +76,8 @@ def cross_validate(
     X = X if inputs.is_sparse(X) else in_quickest_type(X)
     inputs.check_finite(X)
     places = _places(folds, codes)
-    members = np.split(np.argsort(places, kind="stable"), np.cumsum(np.bincount(places))[:-1])
+    order, sizes = np.argsort(places, kind="stable"), np.bincount(places)
+    members: Any = order[:, None] if sizes.max() == 1 else np.split(order, np.cumsum(sizes)[:-1])
     changes = [{name: x} for name, values in grid.items() for x in values] if grid else [{}]
     methods: list = [
         inputs.in_class_order(dataclasses.replace(method, **x), classes) for x in changes

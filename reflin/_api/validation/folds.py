@@ -8,7 +8,14 @@ import numpy as np
 from reflin._api import tasks
 from reflin._api.summaries import fit_summary, samples_of, summary_of
 from reflin._api.use import decision_function
-from reflin._api.validation.held_out import HeldOut, against_rest, blank, samples, with_priors
+from reflin._api.validation.held_out import (
+    HeldOut,
+    against_rest,
+    are_tied,
+    blank,
+    samples,
+    with_priors,
+)
 from reflin._api.validation.spectrum import Spectrum, blocks
 from reflin._designs.compile import compiled
 from reflin._linalg.summary import joined
@@ -43,7 +50,9 @@ def by_summaries(
                 own = np.ix_(positive, rows[part])
                 found.scores[own] = (data.X[rows[part]] - spectrum.centre) @ W + w0[:, None]
                 found.odds_scale[own] = scale
-        found.pending[:, rows] = ~np.isfinite(found.scores[:, rows]).all(axis=(1, 2))[:, None]
+        scores = found.scores[:, rows]
+        typical = np.median(np.abs(scores).max(axis=2), axis=1, keepdims=True)
+        found.pending[:, rows] = are_tied(scores, typical)
         done((f + 1) / len(folds))
     return found
 

@@ -9,6 +9,8 @@ from reflin._core.design import Samples
 from reflin._core.method import Method
 from reflin._methods import Fisher, LeastSquares
 
+ROUNDING = 1e-10  # what is smaller, against the terms that made it, is 0
+
 
 class HeldOut(NamedTuple):
     """For each value of an option and each row, the answer of a fit that never saw that row."""
@@ -25,6 +27,13 @@ def blank(values: int, data: tasks.Rows) -> HeldOut:
 
 def winners(scores: np.ndarray) -> np.ndarray:
     return (scores[..., 1] >= 0).astype(int) if scores.shape[-1] == 2 else scores.argmax(axis=-1)
+
+
+def are_tied(scores: np.ndarray, size: Any) -> np.ndarray:
+    """Whether the best two are level to rounding, or any is not a number."""
+    ranked = np.sort(scores, axis=-1) if scores.shape[-1] > 2 else scores
+    gap = np.abs(ranked[..., -1] - ranked[..., -2])
+    return ~((gap > 10 * ROUNDING * size) & np.isfinite(gap))
 
 
 def samples(method: Method, data: tasks.Rows, rows: np.ndarray, size: int) -> Samples:

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from reflin._api import tasks
+from reflin._api import inputs, tasks
 from reflin._api.validation import one_out
 from reflin._api.validation.held_out import squared_error
 from reflin._methods import LeastSquares
@@ -22,6 +22,7 @@ def with_chosen_ridge(method: LeastSquares, data: tasks.Rows) -> LeastSquares:
     bias, data = data.bias, dataclasses.replace(data, bias=True)
     rows = data.weight > 0
     own = dataclasses.replace(method, ridge=None)._cast(np.float64)
+    inputs.check_options(inputs.fitted_to(own, data.weight, data.classes))
     own = own._changed(own._per_row, lambda _, values: values[rows])
     if not rows.all():
         data = dataclasses.replace(
@@ -29,6 +30,8 @@ def with_chosen_ridge(method: LeastSquares, data: tasks.Rows) -> LeastSquares:
         )
     known = one_out.leverages(own, data, rotated=True)
     values = known.spectrum.values if len(known.spectrum.values) else np.ones(1)
+    if not 1e-300 < values.min() <= values.max() < 1e300:
+        raise ValueError('X is too large or too small to square in float64, as ridge="loo" must')
     ridges = np.geomspace(values.min() / 100, values.max() * 100, RIDGES)
     scores = one_out.least_squares(own, data, ridges, known, bias).scores
     best = np.argmin(squared_error(own, scores, data))

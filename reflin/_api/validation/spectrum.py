@@ -35,16 +35,16 @@ class Spectrum:
         self.means = Means(counts, origins[:, :d], offsets[:, :d])
         f = jax.device_get(self._factor)
         self.error = np.finfo(float).eps * f.condition ** (1 if f.needs_refining else 2)
-        self._basis, self._B, used = f.basis[f.alive], f.B[f.alive, :d], np.ix_(f.alive, f.alive)
-        R, self._overlap = f.R[used] * f.units.scale[self._basis][None], f.overlap[used]
-        self._whitening = linalg.lapack.dtrtri(np.triu(R))[0] if len(R) else R
-        self._root, self._is_triangular, self.values = R, True, np.ones(len(R))
-        if rotated and len(R):
-            axes, lengths = _svd(
-                R @ self._overlap.T, f.norms[self._basis] * f.units.scale[self._basis]
-            )
-            self._whitening, self._root = self._whitening @ axes, axes.T @ R
-            self._is_triangular, self.values = False, lengths**2
+        self._basis, self._B = f.basis[f.alive], f.B[f.alive, :d]
+        R, self._overlap = (np.asfortranarray(x[f.alive][:, f.alive]) for x in (f.R, f.overlap))
+        R = R * f.units.scale[self._basis][None]
+        self._root, self.rotated, self.values = R, rotated and len(R) > 0, np.ones(len(R))
+        with one_blas_thread(len(R)), np.errstate(over="ignore"):
+            self._whitening = linalg.lapack.dtrtri(R)[0] if len(R) else R
+            if self.rotated:
+                axes, lengths = _svd(R @ self._overlap.T, f.lengths[self._basis])
+                self._whitening, self._root = self._whitening @ axes, axes.T @ R
+                self.values = lengths**2
 
     @property
     def centre(self) -> np.ndarray:
@@ -63,15 +63,17 @@ class Spectrum:
     def rows(self, X: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """The coordinates of the rows that made S, each less the mean of its group."""
         origins, offsets = (x[:, self._basis] for x in self.means[1:])
-        Z = np.empty((len(X), len(self._basis)))
+        pixels = X.dtype == np.uint8  # too small for one subtraction to cost digits
+        first, Z = origins + offsets if pixels else origins, np.empty((len(X), len(self._basis)))
         for part in blocks(*Z.shape) if Z.size else ():
             own = groups[part] if groups.any() else slice(1)
-            E = np.subtract(X[part].take(self._basis, axis=1), origins[own], out=Z[part])
-            E -= offsets[own]
-            if self._is_triangular:  # half the work, and in place
-                Z[part] = linalg.blas.dtrmm(1, self._whitening, E.T, trans_a=1, overwrite_b=1).T
-            else:
+            E = np.subtract(X[part].take(self._basis, axis=1), first[own], out=Z[part])
+            if not pixels:
+                E -= offsets[own]
+            if self.rotated:
                 Z[part] = E @ self._whitening
+            else:  # a triangle takes half the work, and in place
+                Z[part] = linalg.blas.dtrmm(1, self._whitening, E.T, trans_a=1, overwrite_b=1).T
         return Z
 
     def split(self, V: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -89,7 +91,7 @@ class Spectrum:
         return self._spread(Z) @ self._whitening
 
     def _spread(self, Z: np.ndarray) -> np.ndarray:
-        return linalg.cho_solve((self._overlap, False), self._whitening @ Z.T).T
+        return linalg.cho_solve((self._overlap, False), self._whitening @ Z.T, check_finite=False).T
 
 
 def blocks(n: int, width: int) -> Iterator[slice]:
