@@ -59,21 +59,23 @@ def _identifies(values: np.ndarray, rows: np.ndarray, is_named: bool, is_first: 
     return count >= FEW_ROWS and bool(counts_up or is_shuffled_count or is_long_code)
 
 
-def of_spare_column(cells: Cells, labels: np.ndarray, expected: Expected) -> Iterator[str]:
-    """The last of one column too many was taken for the labels. Could it be a feature?"""
-    if labels.dtype.kind not in "iuf":
+def of_second_file(cells: Cells, labels: np.ndarray, expected: Expected) -> Iterator[str]:
+    """Numbered labels that were found by their place could be a feature, and the rest shifted."""
+    if labels.dtype.kind not in "iuf" or cells.roles.label is None:
         return
-    trained = expected.reading
+    trained, first = expected.reading, cells.X[:, 0].astype(float)
     advice = "Name the column of classes with --label, or the spare one with --drop"
     fits = np.flatnonzero(np.isin(cells.X, expected.classes).all(axis=0))
     # A corner pixel is 0 in every image, and so seems to hold a class.
-    is_corner = len(labels) > 10 and np.ptp(labels) == 0 and 0 in fits and np.ptp(cells.X[:, 0]) > 0
-    if is_corner or trained.dropped or trained.label not in (None, (trained.width or 0) - 1):
+    is_corner = len(labels) > 10 and np.ptp(labels) == 0 and 0 in fits and np.ptp(first) > 0
+    was_last = not trained.dropped and trained.label in (None, (trained.width or 0) - 1)
+    if cells.roles.is_guess and (is_corner or not was_last):
         raise ValueError(
             "the file has one column more than the model has features, and more than one of them "
             f"could be the spare one. {advice}"
         )
-    if len(fits):
-        yield (
-            f"the last column is read as the labels, but {cells.title(fits[0])} could be. {advice}"
-        )
+    read = f"column {cells.label_title} is read as the labels"
+    if is_corner or (cells.roles.is_guess and len(fits)):
+        yield f"{read}, but {cells.title(fits[0])} could be. {advice}"
+    elif _identifies(first, cells.rows, is_named=False, is_first=True):
+        yield f"{read}, but {cells.title(0)} looks like an id. {advice}"

@@ -92,6 +92,10 @@ def has_header(head: list[Row], width: int, layout: Layout, expected: Expected |
             raise ValueError(f"line {head[0].line} has the model's names, all digits. {SETTLE}")
         return True
     if not _has_number(head[0]):
+        levels = expected.reading.levels.values() if expected else ()
+        known = {level for column in levels for level in column}
+        if known and 2 * sum(clean(cell) in known for cell in first) >= len(levels):
+            return False
         if width > 1 and sum(not is_missing(cell) for cell in first) < 2:
             raise ValueError(
                 f"line {head[0].line} is mostly gaps. Pass --header if it names the columns, "

@@ -128,8 +128,8 @@ def _table(cells: Cells, layout: Layout, expected: Expected | None) -> Table:
     labels = typed_labels(cells, layout, expected)
     if not expected:
         cells.warnings += doubts.of_training(cells, layout)
-    elif cells.roles.is_guess:
-        cells.warnings += doubts.of_spare_column(cells, labels, expected)
+    elif layout.label is None and not (expected.column_names and cells.columns.names):
+        cells.warnings += doubts.of_second_file(cells, labels, expected)
     levels = categories.encode(cells, layout, expected)
 
     columns, (features, label, _) = cells.columns, cells.roles

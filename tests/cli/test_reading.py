@@ -75,6 +75,23 @@ def test_a_model_that_saw_no_file_warns_when_two_readings_fit(cli):
     assert "--label" in cli.error("predict model.json pixels")
 
 
+def test_another_layout_of_the_same_width_draws_a_warning(cli):
+    write_rows("train", "{x},{y}")
+    cli.run(FIT)
+    write("counted", "".join(f"{i},{row}\n" for i, row in enumerate(FEATURES * 2)))
+    write("pixels", "0,1,5,0\n1,9,4,0\n" * 6)
+    for name, words in ("counted", "looks like an id"), ("pixels", "column 1 could be"):
+        assert words in cli.json(f"predict model.json {name}")["warnings"][0]
+
+
+def test_a_first_row_of_known_levels_is_no_header(cli):
+    write("train", "red,big,a\nblue,big,b\nred,small,a\nblue,small,b\nred,tiny,a\n")
+    assert "--no-header" in cli.error(f"{FIT} --one-hot")
+    cli.run(f"{FIT} --one-hot --no-header")
+    write("new", "blue,big\nred,big\n")
+    assert cli.json("predict model.json new")["predictions"] == ["b", "a"]
+
+
 def test_a_header_of_numbers_is_known_again(cli):
     write_rows("rows", "{x},{y}")
     write("train", "2019,2020,2021,0\n" + Path("rows").read_text())
