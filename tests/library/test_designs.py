@@ -98,13 +98,14 @@ def test_each_operation_has_the_references_bits(place, seed):
 
 
 def test_both_factorisations_are_reached_and_give_the_references_scatter(place, monkeypatch):
-    routes, branch = [], factorise.branch
+    routes, attempt = [], factorise._from_scatter
 
-    def noted(trusted, quick, accurate):
+    def noted(*arguments, k):
+        factor, trusted = attempt(*arguments, k=k)
         routes.append(bool(trusted))
-        return branch(trusted, quick, accurate)
+        return factor, trusted
 
-    monkeypatch.setattr(factorise, "branch", noted)
+    monkeypatch.setattr(factorise, "_from_scatter", noted)
     for seed in range(6):
         X, t, weight = pixel_set(seed, n=150, d=122)
         if seed % 2:  # more dependent columns than the quick route can take from the rows

@@ -40,12 +40,11 @@ def test_fits_that_overlap_leave_the_callers_threads():
 def test_only_so_many_programs_are_kept(monkeypatch):
     monkeypatch.setattr(compile, "_program", functools.lru_cache(3)(compile._program.__wrapped__))
     total, counts = compile.compiled(lambda x: jnp.sum(x * x)), []
-    for n in range(1, 13):
-        assert total(np.ones(n, np.float32)) == n
+    for sizes in ([1], [2, 3], range(4, 13)):
+        assert [total(np.ones(n, np.float32)) for n in sizes] == list(sizes)
         gc.collect()
         counts.append(len(get_backend("cpu").live_executables()))
-    assert counts[2] == counts[0] + 2
-    assert counts[-1] <= counts[2]
+    assert counts[1:] == [counts[0] + 2] * 2
 
 
 @pytest.mark.parametrize(
