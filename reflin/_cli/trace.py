@@ -1,15 +1,13 @@
 """`reflin trace`: a method's iteration table, worked in exact arithmetic by its textbook twin."""
 
-import sys
-from fractions import Fraction
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from reflin._cli import _figures, _options, _output
+from reflin._cli import _figures, _options, _output, _trace_pictures, _trace_rules
 from reflin._cli.certify import TwoClasses, read_two_classes
 
 if TYPE_CHECKING:
@@ -32,6 +30,8 @@ Row = dict[str, Any]
     "--steps", type=_options.STEPS, default=50, show_default=True, help="The cap on passes."
 )
 @_options.positive_option
+@click.option("--multiclass", type=click.Choice(["joint"]), help="The perceptron for K classes.")
+@_options.no_bias_option
 @_figures.plot_option
 @_options.json_option
 @_options.file_options
@@ -41,6 +41,8 @@ def command(
     name: str,
     steps: int,
     positive: str | None,
+    multiclass: str | None,
+    no_bias: bool,
     plot_file: Path | None,
     as_json: bool,
     layout: "Layout",
@@ -51,15 +53,67 @@ def command(
     Samples count from 1. Long fractions are printed as decimals of 6 digits.
     """
     _options.check_not_an_input(plot_file, file, layout.label_file)
-    problem = read_two_classes(file, layout, positive)
-    X, t = problem.X, problem.t
-    run, start, notes = _work(name, X, t, steps, settings)
-    rows = _table(name, run, X, t, start)
-    moments = _moments(X, t) if name == "fisher" else {}
+    if multiclass and (name != "perceptron" or positive is not None):
+        raise ValueError("--multiclass joint goes with --method perceptron, and no --positive")
+    many = _trace_rules.read_classes(file, layout) if multiclass else None
+    if many and len(many.classes) > 2:
+        worked = _of_many(many, steps, settings, not no_bias)
+    else:  # two classes take the ordinary rule, as in `fit`
+        problem = read_two_classes(file, layout, positive)
+        worked = _of_two(name, problem, steps, settings, not no_bias)
+    _report(name, worked, plot_file, as_json)
+
+
+class Worked(NamedTuple):
+    problem: Any  # what was read
+    runs: Sequence["Run"]  # one, or under the joint rule one for each class
+    rows: list[Row]
+    answer: list[str]
+    notes: list[str]
+    panels: Callable[[], list[_figures.Panel]]
+
+
+def _of_two(
+    name: str, problem: TwoClasses, steps: int, settings: _options.Settings, bias: bool
+) -> Worked:
+    import numpy as np
+
+    X, t, options = problem.X, problem.t, settings.options
+    (run,), start, notes = _work(name, X, t, steps, settings, bias)
+    if options.get("kernel", "linear") == "linear":
+        answer = [f"w = {_text(run.weights)}, w0 = {_text(run.bias)}"]
+        panels = partial(_trace_pictures.panels, name, run, problem, start)
+        return Worked(problem, [run], _table(name, run, X, t, start, bias), answer, notes, panels)
+    classes = problem.negative, problem.positive
+    labels, names = np.where(t > 0, *classes[::-1]), problem.table and problem.table.feature_names
+    panels = partial(_trace_pictures.boundary, [run], X, labels, classes, options, names)
+    rows, answer = _trace_rules.kernel_table(run, X, t, options), [f"c = {_text(run.weights)}"]
+    return Worked(problem, [run], rows, answer, notes, panels)
+
+
+def _of_many(problem: Any, steps: int, settings: _options.Settings, bias: bool) -> Worked:
+    table, classes = problem
+    X, labels = table.X, table.labels
+    runs, start, notes = _work("joint-perceptron", X, labels, steps, settings, bias, len(classes))
+    answer = [
+        f"{label}: w = {_text(run.weights)}, w0 = {_text(run.bias)}"
+        for label, run in zip(classes, runs, strict=True)
+    ]
+    panels = partial(_trace_pictures.boundary, runs, X, labels, classes, {}, table.feature_names)
+    rows = _trace_rules.joint_table(runs, X, labels, start, bias)
+    return Worked(problem, runs, rows, answer, notes, panels)
+
+
+def _report(name: str, worked: Worked, plot_file: Path | None, as_json: bool) -> None:
+    problem, runs, rows, answer, notes, panels = worked
+    run, moments = runs[0], _moments(problem.X, problem.t) if name == "fisher" else {}
     if plot_file:
-        _figures.save_panels(plot_file, _panels(name, run, problem, start))
+        _figures.save_panels(plot_file, panels())
     if as_json:
         import flint
+
+        def each(field: Callable[["Run"], Any]) -> Any:
+            return field(run) if len(runs) == 1 else list(map(field, runs))
 
         report = {
             "method": name,
@@ -67,22 +121,25 @@ def command(
             "steps": run.steps,
             "updates": run.updates,
             "rank": run.rank,
-            "weights": run.weights,
-            "bias": run.bias,
-            "exact": [str(flint.fmpq(x.numerator, x.denominator)) for x in run.a],
+            "weights": each(lambda run: run.weights),
+            "bias": each(lambda run: run.bias),
+            "exact": each(lambda run: [str(flint.fmpq(*x.as_integer_ratio())) for x in run.a]),
             "table": rows,
             "notes": notes,
         }
-        _output.print_json(_floats(report | moments) | problem.json())
+        _output.print_json(_trace_rules.floats(report | moments) | problem.json())
         return
     for line in (*problem.lines(), ""):
         _output.say(line)
     for title, value in moments.items():
         _output.say(f"{title.replace('_', ' ')} = {_text(value)}")
     if rows:
-        long = {"counts", "b", "e"} if len(X) > MAX_PRINTED_ENTRIES else set()
         titles = [
-            key for key, cell in rows[0].items() if key not in long or not isinstance(cell, tuple)
+            key
+            for key, cell in rows[0].items()
+            if key not in ("counts", "b", "e")
+            or not isinstance(cell, tuple)
+            or len(cell) <= MAX_PRINTED_ENTRIES
         ]
         _output.print_table(
             titles, ([_text(row[key]) for key in titles] for row in rows), text_columns=0
@@ -90,32 +147,44 @@ def command(
         _output.say()
     updates = f" and {_output.counted(run.updates, 'update')}" if "perceptron" in name else ""
     _output.say(f"{name}: {run.status} after {_output.counted(run.steps, 'step')}{updates}")
-    for line in (f"w = {_text(run.weights)}, w0 = {_text(run.bias)}", *notes):
+    for line in (*answer, *notes):
         _output.say(line)
 
 
 def _work(
-    name: str, X: Any, t: Any, steps: int, settings: _options.Settings
-) -> tuple["Run", list[float], list[str]]:
+    name: str, X: Any, t: Any, steps: int, settings: _options.Settings, bias: bool, classes: int = 0
+) -> tuple[Sequence["Run"], Any, list[str]]:
+    """The run, or one for each class; its start; and what the reader should know."""
+    import numpy as np
+
     from reflin._cli._training import DIRECT_METHODS
     from reflin_oracle import textbook
 
     n, d = X.shape
+    d *= classes or 1  # the joint rule scores a row once for each class
     most = MAX_DUAL_SAMPLES if name == "dual-perceptron" else MAX_SAMPLES
     if n > most or d > MAX_FEATURES or n * d > MAX_VALUES:
+        spread = " over its classes" * bool(classes)
         raise ValueError(
             f"trace takes at most {most:,} samples, {MAX_FEATURES} features and {MAX_VALUES:,} "
-            f"values for {name}, and this file has {n:,} by {d:,}; use reflin fit"
+            f"values for {name}, and this file has {n:,} by {d:,}{spread}; use reflin fit"
         )
     twin = getattr(textbook, name.replace("-", "_"))
     options = settings.options_for({name: twin})[name]
     if options.get("grid", 0) > MAX_GRID:
         raise ValueError(f"trace takes a --grid of at most {MAX_GRID:,}")
-    start = settings.start(d) or [0.0] * (d + 1)
+    if name == "fisher" and not bias:
+        raise ValueError("--no-bias has no meaning for fisher, whose threshold is its bias")
+    options |= {} if bias else {"bias": False}
+    shape, given = (classes or 1, X.shape[1] + 1), settings.start(X.shape[1])
+    if isinstance(given, np.random.Generator):  # as `fit` draws it
+        given = given.standard_normal(shape) * np.append(np.ones(X.shape[1]), bias)
+    start = np.broadcast_to(0.0 if given is None else given, shape).tolist()
+    start = start if classes else start[0]
     if name in DIRECT_METHODS:
         if settings.has_start:
             raise ValueError(f"{name} cannot take a start: there is no iteration")
-        return twin(X, t, **options), start, []
+        return [twin(X, t, **options)], start, []
 
     notes = []
     if options.get("order") == "shuffle":
@@ -123,20 +192,21 @@ def _work(
     # Fractions can lengthen at every step, so find out by doubling how far is practical.
     cap = 1
     while True:
-        run = twin(X, t, max_steps=cap, start=start, **options)
+        found = twin(X, t, max_steps=cap, start=start if settings.has_start else None, **options)
+        run, *_ = runs = found if classes else [found]
         if run.status != "max_steps" or cap == steps:
-            return run, start, notes
+            return runs, start, notes
         bits = max(x.denominator.bit_length() for x in run.history[-1].a)
         if bits > MAX_BITS or run.updates > MAX_CORRECTIONS or cap * n * d > MAX_VALUES_VISITED:
             notes.append("Stopped before --steps: the exact table grows too long. Use reflin fit.")
-            return run, start, notes
+            return runs, start, notes
         cap = min(2 * cap, steps)
 
 
-def _table(name: str, run: "Run", X: Any, t: Any, start: list[float]) -> list[Row]:
+def _table(name: str, run: "Run", X: Any, t: Any, start: list[float], bias: bool) -> list[Row]:
     from reflin_oracle._exact import dot, normalised_samples, vector
 
-    Y = normalised_samples(X, t)
+    Y = normalised_samples(X, t, bias)
     if name == "fisher":
         scores = [y[-1] * dot(run.a, y) for y in Y]
         return [{"sample": i + 1, "t": int(t[i]), "g(x)": g} for i, g in enumerate(scores)]
@@ -145,7 +215,7 @@ def _table(name: str, run: "Run", X: Any, t: Any, start: list[float]) -> list[Ro
         return [{"sample": i + 1, "b": b, "a.y": b + e, "e": e} for i, (b, e) in pairs]
 
     rows: list[Row] = []
-    if "perceptron" not in name:
+    if "perceptron" not in name and not run.corrections:
         for number, (a, b, e) in enumerate(run.history, start=1):
             targets = {"b": b, "e": e} if name == "ho-kashyap" else {}
             J = dot(e or (), e or ())
@@ -159,48 +229,14 @@ def _table(name: str, run: "Run", X: Any, t: Any, start: list[float]) -> list[Ro
             row["J_p"] = -sum(dot(before, Y[i]) for i in corrected)
         else:
             row |= {"sample": corrected[0] + 1, "a.y": dot(before, Y[corrected[0]])}
+        if b := run.history[0].b:  # Widrow-Hoff
+            row["b - a.y"] = b[corrected[0]] - row["a.y"]
         if name == "dual-perceptron":
             counts[corrected[0]] += 1
             row["counts"] = tuple(counts)
         rows.append(row | {"w": a[:-1], "w0": a[-1]})
         before = a
     return rows
-
-
-def _panels(name: str, run: "Run", problem: TwoClasses, start: list[float]) -> list[_figures.Panel]:
-    import numpy as np
-
-    from reflin import plot
-    from reflin_oracle._exact import dot, normalised_samples
-
-    a = np.array(_floats(run.a), dtype=float)
-    model = SimpleNamespace(  # as much of a fitted model as the pictures read
-        weights=a[:-1],
-        bias=a[-1],
-        classes=(problem.negative, problem.positive),
-        feature_names=problem.table and problem.table.feature_names,
-        trace=None,
-    )
-    panels: list[_figures.Panel] = [("Weights", partial(plot.weights, model))]
-    if problem.X.shape[1] == 2:
-        labels = np.where(problem.t > 0, problem.positive, problem.negative)
-        path = _floats([start, *(entry.a for entry in run.corrections or run.history)])
-        panels = [("Boundary", partial(plot.boundary, model, problem.X, labels, path=path))]
-    if name in _options.DIRECT_METHODS:
-        return panels
-    Y = normalised_samples(problem.X, problem.t)
-    margins = [[dot(step.a, y) for y in Y] for step in run.history]
-    criterion = [
-        dot(step.e, step.e) if step.e else -sum(m for m in row if m <= 0)
-        for step, row in zip(run.history, margins, strict=True)
-    ]
-    # A score of 0 predicts the positive class.
-    errors = [
-        sum(m < 0 or (m == 0 and y[-1] < 0) for m, y in zip(row, Y, strict=True)) for row in margins
-    ]
-    model.trace = SimpleNamespace(criterion=_floats(criterion), errors=errors)
-    steps = [("Criterion", partial(plot.criterion, model)), ("Errors", partial(plot.errors, model))]
-    return [*panels, *steps]
 
 
 def _moments(X: Any, t: Any) -> Row:
@@ -218,6 +254,8 @@ def _moments(X: Any, t: Any) -> Row:
 def _text(value: Any) -> str:
     from reflin_oracle._exact import show
 
+    if isinstance(value, str):
+        return value
     if isinstance(value, list):
         more = f", ... ({len(value)} in all)" if len(value) > MAX_PRINTED_ENTRIES else ""
         return ", ".join(map(_text, value[:MAX_PRINTED_ENTRIES])) + more
@@ -225,13 +263,3 @@ def _text(value: Any) -> str:
         return f"({', '.join(map(_text, value))})"
     is_short = value.denominator < 10**4 and abs(value.numerator) < 10**15
     return str(value) if is_short else show(value)
-
-
-def _floats(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _floats(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_floats(item) for item in value]
-    if isinstance(value, Fraction):
-        return float(value) if abs(value) <= sys.float_info.max else None
-    return value

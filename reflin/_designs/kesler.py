@@ -13,6 +13,7 @@ from jax import Array, lax
 from jax.tree_util import Partial
 
 from reflin._core.design import Design, Rule, Samples, static
+from reflin._core.numerics import platform
 from reflin._designs.dense import Dense
 from reflin._designs.in_turn import natively
 
@@ -105,9 +106,9 @@ def _walk(Z: Kesler, rule: Rule, weight: Array, a: Array, rows: Array) -> tuple[
         W, w0, made = carry
         lead, signs = Z._lead(Z.X.row_times(W, i) + w0, Z.labels[i])
         rho = rule.amount(lead, weight[i], made, [column[i] for column in rule.columns])
-        if isinstance(Z.X, Dense):
+        if isinstance(Z.X, Dense) and platform() == "cpu":
             W = lax.cond(rho != 0, lambda: Z.X.plus_row(carry[0], i, rho * signs), lambda: carry[0])
-        else:  # sparse rows skip a ρ of 0 by themselves
+        else:  # sparse rows skip a ρ of 0 by themselves, and on a GPU a branch waits for the host
             W = Z.X.plus_row(W, i, rho * signs)
         return (W, w0 + Z.bias * rho * signs, made + (rho != 0)), (rho, signs.argmin())
 

@@ -96,7 +96,7 @@ class ThroughOrigin(Design):
             return self.X.nearest(Y, inverse, targets)
         groups, zero = jnp.zeros(len(Y.t), jnp.int32), inverse.centre
         A = Centred(self.X, Y.weight, groups, zero, zero, inverse.factor.units)
-        return inverse.solve(A, 0, jnp.where(Y.present, targets, 0))
+        return inverse.solve(A, jnp.zeros_like(targets[0]), jnp.where(Y.present, targets, 0))
 
     def proves_overlap(self, Y: Samples, inverse: Any, e: Array, noise: Array) -> Array:
         return witness.proves_overlap(Y.replace(X=self.X), inverse.factor, e, noise, bias=False)

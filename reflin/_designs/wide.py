@@ -56,7 +56,7 @@ class Ridge(NamedTuple):
         weight = self.roots**2
         level = jnp.sign(self.share) * dot(weight, targets) / weight.sum()
         w, misfit = self.rows.shortest(self.roots * (targets - level))
-        w, w0, effect = w / self.unit, 0, 1 + self.share * dot(self.mean, self.tilt)
+        w, w0, effect = w / self.unit, 0 * level, 1 + self.share * dot(self.mean, self.tilt)
         for _ in range(2):  # the weight of a column with a large offset may cancel the first time
             lift = (self.share * (level - dot(self.mean, w)) - w0) / effect
             w, w0 = w + lift * self.tilt, w0 + lift

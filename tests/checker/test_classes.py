@@ -75,7 +75,7 @@ def test_one_wrong_discriminant_among_three_is_a_bug(name):
     assert check(against_the_rest(TEXTBOOK[method], wrong), method, classes=3).verdict == "bug"
 
 
-def test_the_joint_rule_is_not_called_a_bug():
+def test_the_joint_rule_is_a_variant_of_the_perceptron():
     def joint(X, y):
         A = np.zeros((y.max() + 1, X.shape[1] + 1))
         for x, k in [*zip(ones_added(X), y, strict=True)] * 20:
@@ -86,7 +86,7 @@ def test_the_joint_rule_is_not_called_a_bug():
         return A[:, :-1], A[:, -1]
 
     report = check(joint, "perceptron", classes=3)
-    assert (report.verdict, "joint rule" in report.reason) == ("inconclusive", True)
+    assert (report.verdict, report.conventions["classes"]) == ("variant", "the joint rule")
 
 
 def parts(X, y):

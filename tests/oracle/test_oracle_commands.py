@@ -83,6 +83,25 @@ def test_trace_works_every_method(method):
     assert f"{method}: {report['status']}" in run(f"trace apart.csv --method {method}")
 
 
+def test_trace_works_a_kernel_the_joint_rule_and_widrow_hoff(tmp_path):
+    (tmp_path / "plane.csv").write_text("0,0,a\n0,1,b\n1,0,b\n1,1,a\n")
+    line = "trace plane.csv --method dual-perceptron --kernel poly --degree 2"
+    assert run(f"{line} --json")["table"][-1]["counts"] == [7, 5, 5, 4]
+    assert "c = (-7, 5, 5, -4)" in run(f"{line} --plot curved.svg")
+
+    (tmp_path / "plane.csv").write_text("2,0,b\n0,1,a\n0,-1,c\n")
+    line = "trace plane.csv --method perceptron --multiclass joint"
+    first = run(f"{line} --json")["table"][0]
+    assert (first["rival"], first["a[a]"], first["a[b]"]) == ("a", [-2, 0, -1], [2, 0, 1])
+    assert "converged" in run(f"{line} --no-bias --start-seed 1 --plot regions.svg")
+
+    line = "trace apart.csv --method least-squares-descent --order cyclic --rate 0.25 --steps 1"
+    first, second, _ = run(f"{line} --json")["table"]
+    assert (first["w"], second["b - a.y"]) == ([0.75, 0.75], 1 - 5.5)
+    report = run("trace apart.csv --method ho-kashyap --targets 1,2,3 --no-bias --json")
+    assert (report["table"][0]["b"], report["bias"]) == ([1, 2, 3], 0)
+
+
 def test_trace_says_when_it_stops_short(monkeypatch):
     monkeypatch.setattr(trace, "MAX_CORRECTIONS", 20)
     assert "Stopped before --steps" in run("trace xor.csv --method perceptron --steps 2000000000")

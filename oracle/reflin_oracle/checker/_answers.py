@@ -97,12 +97,13 @@ class Answer:
     trace: np.ndarray | None = None
     start: np.ndarray | None = None
     projection: np.ndarray | None = None  # Fisher's axes, one to a row
+    counts: np.ndarray | None = None  # the dual's, one for each sample
     fault: str | None = None
     detail: str = ""  # of the fault, or of an error in `predict`
 
     @property
     def is_empty(self) -> bool:
-        return self.a is None and self.predictions is None and self.projection is None
+        return all(x is None for x in (self.a, self.predictions, self.projection, self.counts))
 
     def negated(self) -> "Answer":
         turned = {
@@ -115,6 +116,8 @@ class Answer:
             return self.detail
         if self.a is not None:
             return show(self.a, bias=self.has_bias)
+        if self.counts is not None:
+            return f"counts [{', '.join(f'{v:g}' for v in self.counts)}]"
         if self.projection is None:
             return "predictions only"
         return show(augmented(self.projection), bias=False)
@@ -169,7 +172,8 @@ def _read(reply: dict[str, Any], case: Case, wiring: Wiring) -> Answer:
     if wiring.returns == "direction" and d > 1 and np.shape(weights) == (d, d):
         weights = _rows(weights, d)[:, 0]  # every eigenvector, the leading one first
     if wiring.returns == "counts":
-        signed = np.abs(np.array(weights, float).reshape(len(case.t))) * case.t
+        counts = np.abs(np.array(weights, float).reshape(len(case.t)))
+        answer, signed = replace(answer, counts=counts), counts * case.t
         weights, bias = signed @ case.X, signed.sum() if bias is None else bias
         wiring = replace(wiring, returns="weights")
     a, has_bias = _weights(weights, bias, d, wiring)

@@ -75,6 +75,7 @@ def check(
     """
     spec = spec_for(method)
     wiring = Wiring(labels or "pm1", bias, layout, returns, dimension, classes)
+    wiring = spec.wired(wiring)
     topics = _strict.topics(spec, require)
     limits: dict[str, Any] = {"timeout": timeout, "memory": memory, "arguments": arguments}
     validate(decimals, digits, limits)
@@ -101,7 +102,7 @@ def solution(like: Any, spec: Spec, wiring: Wiring, **limits: Any) -> Judgement:
     """The judgement of a target that others are to be like."""
     with closing(open_target(like, hints=spec.hints, **limits)) as target:
         session = Session(target, spec)
-        judged, _ = wired(session, wiring, (), adapts=True)
+        judged, _ = wired(session, spec.wired(wiring), spec.wiring, adapts=True)
         failed = next((failure.outcome.problem for failure in judged.failures.values()), None)
         if problem := _no_verdict(session, judged) or failed:
             raise ValueError(f"the target given as `like` is not valid itself: {problem}")
@@ -111,6 +112,7 @@ def solution(like: Any, spec: Spec, wiring: Wiring, **limits: Any) -> Judgement:
 def requests(method: str, wiring: Wiring) -> list[dict[str, Any]]:
     """Every input of a check, for a target that is run elsewhere."""
     spec = spec_for(method)
+    wiring = spec.wired(wiring)
     cases = (*cases_for(method, wiring.dimension, wiring.classes), *hard_inputs(spec, wiring))
     return [wiring.request(method, c, points=wiring.returns == "predictions") for c in cases]
 
@@ -183,7 +185,7 @@ def _report(
         checks = tuple(_outcome(name, judged, found) for name in names)
         return replace(report, verdict="bug", reason=reason, checks=checks, bugs=found)
     for name, value in wiring.declared().items():
-        if name not in ("returns", "classes") or value == "counts":
+        if name not in ("returns", "classes") or (value == "counts" and not judged.in_counts):
             usual = name == "labels" and session.target.estimator
             version.note("bias position" if name == "bias" else name, str(value), usual=usual)
     verdict, reason = "pass", "It follows reflin's own conventions."

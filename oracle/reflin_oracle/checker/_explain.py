@@ -41,7 +41,7 @@ def bugs(session: Session, judged: Judgement, implementation: Any) -> tuple[Bug,
 
 def _mutant_like(judged: Judgement) -> str | None:
     """The wrong method that gives nearly all its answers, some of which the twin does not."""
-    if judged.wiring.classes:
+    if judged.wiring.classes or judged.in_counts:
         return None
     pairs = judged.raw.weights("plain", "quick", fresh=False)
     pairs = [(case, a) for case, a in pairs if len(case.t) <= 12][:28]
@@ -116,7 +116,7 @@ def _explain(session: Session, judged: Judgement, failure: Failure, implementati
         return judged.read(case, session.answer(replace(case, max_steps=steps), judged.wiring))
 
     divergence, precision = None, judged.evidence.precision
-    if not (case.classes or answer.fault or case.X.size > LARGEST_RUN):
+    if not (case.classes or judged.in_counts or answer.fault or case.X.size > LARGEST_RUN):
         if answer.trace is not None:
             divergence = _first_divergence(answer.trace, judged.spec.twin(case), precision)
         elif session.target.takes_steps and not judged.spec.usual_answers:
@@ -136,6 +136,8 @@ def _explain(session: Session, judged: Judgement, failure: Failure, implementati
 
 
 def _expected(judged: Judgement, case: Case) -> str:
+    if words := judged.version.expects(case):
+        return words
     if case.role in (*INSEPARABLE, "endless"):
         return '"not separable"' if judged.spec.needs_ones else "a stop at a cap: not separable"
     if judged.spec.usual_answers or (case.classes and case.X.size <= LARGEST_RUN):

@@ -14,16 +14,14 @@ from ._case import INSEPARABLE, OPTIONAL, Case, augmented
 from ._evidence import Evidence
 from ._partial import AgainstTheRest, Predicting, identify_partial, judge_predictions
 from ._spec import Outcome, Spec, Version
+from .specs import joint
 
 # An error of these kinds is an accident, and never a way of saying "not separable".
 ACCIDENTS = ("IndexError", "KeyError", "NameError", "UnboundLocalError", "TypeError", "Attribute")
 NO_CAP = (
     "It has no cap, or one that outlasts the timeout: on data that is not separable it runs on."
 )
-JOINT = (
-    "Its discriminants sum to a constant, as under the joint rule for K classes. "
-    "Only one against the rest can be judged."
-)
+JOINT = "Its discriminants sum to zero, as under the joint rule. Check it as joint-perceptron."
 LOWER = "the class with the lower label"
 SIGNS: dict[str, Callable[[Case], bool]] = {  # on which inputs the weights are turned round
     LOWER: lambda case: True,
@@ -41,7 +39,8 @@ class Failure(NamedTuple):
 class Judgement:
     def __init__(self, spec: Spec, wiring: Wiring, evidence: Evidence) -> None:
         self.spec, self.wiring, self.raw = spec, wiring, evidence
-        self.sign = None if wiring.classes else _orientation(evidence)
+        self.in_counts = spec.wiring.get("returns") == "counts"  # from which no weights follow
+        self.sign = None if wiring.classes or self.in_counts else _orientation(evidence)
         self.evidence = evidence.mapped(self.read)
         self.failures: dict[str, Failure] = {}  # the smallest for each check
         self.passed: Counter[str] = Counter()
@@ -65,20 +64,33 @@ class Judgement:
         return self.turned(case, answer)
 
     def turned(self, case: Case, answer: Answer) -> Answer:
+        if self.in_counts:
+            return replace(
+                answer, a=None, predictions=None, detail=answer.detail * bool(answer.fault)
+            )
         return answer.negated() if self.sign and SIGNS[self.sign](case) else answer
 
     def _identify(self) -> Version:
         spec, evidence = self.spec, self.evidence
         usable = [answer for answer in evidence.answers.values() if not answer.fault]
         axes = any(answer.projection is not None for answer in usable)
-        if self.wiring.classes and spec.identify_classes and (axes or evidence.weights()):
+        if self.in_counts:
+            return spec.identify(evidence)
+        cuts = "threshold" in spec.checks
+        if self.wiring.classes and spec.identify_classes and cuts and (axes or evidence.weights()):
             return spec.identify_classes(evidence)
         only_refuses = spec.needs_ones and all(answer.a is not None for answer in usable)
         if not evidence.weights("plain") and (self.wiring.classes or not only_refuses):
             return identify_partial(spec, evidence, "predictions only")
-        if self.wiring.classes:
-            version: Version = AgainstTheRest(evidence, spec.identify)
-            version.doubt = JOINT * (not spec.usual_answers and _is_joint(evidence))
+        if self.wiring.classes and spec.identify_classes:
+            version = spec.identify_classes(evidence)
+        elif self.wiring.classes and spec.method == "perceptron" and joint.is_joint(evidence):
+            version = joint.identify(evidence)
+            version.note("classes", "the joint rule")
+        elif self.wiring.classes:
+            version = AgainstTheRest(evidence, spec.identify)
+            if not spec.usual_answers and joint.is_joint(evidence):
+                version.doubt = JOINT
         elif "threshold" not in spec.checks and self._hides_its_bias():
             return identify_partial(spec, evidence, "a direction only")
         else:
@@ -169,12 +181,6 @@ class Judgement:
         endless = "inseparable", *(["zeros"] * ("cap" in self.version.conventions))
         slow = (c for c, answer in self.evidence.answers.items() if answer.fault in OVERRUNS)
         return [case for case in slow if case.role not in (*OPTIONAL, *endless)]
-
-
-def _is_joint(evidence: Evidence) -> bool:
-    found, slack = [a for _, a in evidence.weights()], evidence.precision.slack
-    balanced = all(len(a) > 2 and np.abs(a.sum(axis=0)).max() <= 3 * slack(a) for a in found)
-    return balanced and evidence.has_bias()
 
 
 def _kind(detail: str) -> str:

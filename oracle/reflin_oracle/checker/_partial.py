@@ -90,7 +90,8 @@ class Predicting(Version):
         if answer.predictions is None:
             return
         if not self.spec.usual_answers:
-            if case.role == "plain" and all(map(self.spec.is_easy, case.against_the_rest)):
+            problems = [case] if self.spec.twin_of_classes else case.against_the_rest
+            if case.role == "plain" and all(map(self.spec.is_easy, problems)):
                 yield holds("separates", (answer.predictions[: len(case.t)] == case.t).all(), UNFIT)
         elif case.role == "plain" and case.X.size < 700:
             scores = augmented(case.points) @ self.spec.expected(case).T

@@ -3,13 +3,13 @@
 import importlib
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._answers import Answer
+from ._answers import Answer, Wiring
 from ._case import Case
 from ._evidence import Evidence
 
@@ -56,6 +56,10 @@ class Version:
     def excuses(self, case: Case) -> bool:
         """Whether valid code of this version may overflow or raise here."""
         return False
+
+    def expects(self, case: Case) -> str:
+        """The right answer in words, where the twin cannot know it without this version."""
+        return ""
 
     def outcomes(self, case: Case, answer: Answer) -> list[Outcome]:
         if answer not in self._outcomes:
@@ -116,6 +120,11 @@ class Spec:
     has_counts: bool = False  # a version may return a count for each sample in place of weights
     identify_classes: Callable[[Evidence], Version] | None = None  # else one against the rest
     twin_of_classes: Callable[[Case], Sequence[Any]] | None = None
+    wiring: Mapping[str, Any] = field(default_factory=dict)  # its defaults, where they differ
+
+    def wired(self, given: Wiring) -> Wiring:
+        """With this method's own defaults for whatever was not declared."""
+        return replace(given, **{k: x for k, x in self.wiring.items() if k not in given.declared()})
 
     def expected(self, case: Case) -> np.ndarray:
         """The twin's weights; for K classes, a row for each."""

@@ -52,6 +52,8 @@ CASES: dict[str, list[Case]] = {
         (WITH_TIES, {"strict": True, "keep": "best", "start": [1, -1, 0.5]}),
         (IRREGULAR, {"decay": True, "keep": "average", "rate": 0.5, "pause": 2}),
         (WITH_TIES, {"order": "restart", "keep": "average", "start": START}),
+        (WITH_TIES, {"keep": "pocket", "max_steps": 2}),
+        (WITH_TIES, {"keep": "pocket", "max_steps": 1, "start": START}),
     ],
     "batch-perceptron": [
         (WITH_TIES, {}),
@@ -66,7 +68,11 @@ CASES: dict[str, list[Case]] = {
         ([(SEPARABLE, T), *IRREGULAR], {"rate": 2, "margin": 3}),
         (IRREGULAR, {"rate": 0.5, "start": START, "keep": "average"}),
     ],
-    "dual-perceptron": [(WITH_TIES, {}), (WITH_TIES, {"rate": 0.5, "start": START, "pause": 1})],
+    "dual-perceptron": [
+        (WITH_TIES, {}),
+        (WITH_TIES, {"rate": 0.5, "start": START, "pause": 1}),
+        (WITH_TIES, {"rate": 0.5, "keep": "average"}),
+    ],
     "least-squares": [
         (SINGULAR, {"trace": True}),
         (SINGULAR, {"targets": "balanced"}),
@@ -92,12 +98,16 @@ CASES: dict[str, list[Case]] = {
             {"rate": 1, "decay": True, "tolerance": 0, "targets": "balanced"}
             | {"sample_weight": [2] * 8},
         ),
+        ([*IRREGULAR, (XOR, T)], {"order": "cyclic", "max_steps": 3, "sample_weight": WEIGHTS}),
+        (IRREGULAR, {"order": "cyclic", "rate": 2**-9, "max_steps": 6, "sample_weight": WEIGHTS}),
+        (ROUND, {"order": "cyclic", "rate": 0.25, "decay": True, "max_steps": 3, "pause": 1}),
     ],
     "ho-kashyap": [
         ([(SEPARABLE, T), (XOR, T), (NARROW, UNEVEN)], {}),
         ([(NARROW, UNEVEN)], {"rate": 2**-6, "max_steps": 120, "pause": 2}),
         ([(NARROW, UNEVEN)], {"rate": 1, "start": [0.125, 0, 0]}),
         ([(SEPARABLE, T)], {"tolerance": 0.25, "max_steps": 60}),
+        ([(NARROW, UNEVEN)], {"targets": TARGETS, "max_steps": 3}),
     ],
     "fisher": [
         (SINGULAR, {"trace": True}),
@@ -141,6 +151,10 @@ BAD_OPTIONS: list[tuple[str, str, dict[str, Any]]] = [
     ("perceptron", "seed", {"order": "shuffle"}),
     ("perceptron", "seed", {"order": "shuffle", "seed": 0.5}),
     *((x, "weights", {"sample_weight": WEIGHTS}) for x in CASES if "perceptron" in x or "ho" in x),
+    *(("dual-perceptron", "degree", {"kernel": "poly", "degree": p}) for p in (0, 101)),
+    *(("dual-perceptron", "kernel", {option: 2}) for option in ("degree", "gamma")),
+    ("dual-perceptron", "gamma", {"kernel": "rbf", "gamma": 0}),
+    ("dual-perceptron", "coef0", {"kernel": "poly", "coef0": -0.5}),
     ("least-squares", "ridge", {"ridge": -0.5}),
     ("least-squares", "balanced", {"targets": "even"}),
     ("least-squares", "targets", {"targets": [0, *TARGETS[1:]]}),

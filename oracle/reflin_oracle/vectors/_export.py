@@ -12,7 +12,14 @@ from ..proofs._separability import separability
 from ._hard import hard_cases
 
 FORMAT, VERSION = "reflin-vectors", 1
-PERCEPTRONS = ("perceptron", "batch-perceptron", "dual-perceptron")
+PERCEPTRONS = (
+    "perceptron",
+    "batch-perceptron",
+    "dual-perceptron",
+    "kernel-perceptron",
+    "joint-perceptron",
+)
+TWINS = {"kernel-perceptron": "dual-perceptron", "widrow-hoff": "least-squares-descent"}
 
 COMPARE = {
     "exact": "Equal as numbers. On this input float64 arithmetic makes no rounding error.",
@@ -27,6 +34,9 @@ COMPARE = {
 THREE = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
 LINE = [[1], [2], [4], [5]], [-1, -1, 1, 1]
 OUTLIER = [[0], [1], [2], [9]], [-1, -1, 1, 1]
+XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [-1, 1, 1, -1]
+OVERLAP = [[1], [2], [3], [5], [4], [6]], [-1, -1, -1, 1, 1, -1]
+BANDS = [[-3, 1], [-2, 0], [0, 1], [0, -1], [2, 0], [3, 1]], [0, 0, 1, 1, 2, 2]
 UNEQUAL = [[4, 0], [8, 2], [5, 3], [0, 0], [0, 4], [1, 1], [1, 5], [2, 2]], [1, 1, 1] + [-1] * 5
 
 # An id keeps its input and its options for ever: add cases, and change none.
@@ -56,12 +66,60 @@ BASIC: list[tuple[str, str, Any, dict[str, Any], str]] = [
     ("fisher_line", "fisher", LINE, {}, "One feature, and a threshold far from 0."),
     ("fisher_scatter", "fisher", UNEQUAL, {}, "Scatter matrices are summed."),
     ("fisher_covariance", "fisher", UNEQUAL, {"pool": "covariance"}, "Covariances are summed."),
+    (
+        "perceptron_no_bias",
+        "perceptron",
+        ([[3, 1], [1, 2]], [1, -1]),
+        {"bias": False},
+        "w0 stays 0.",
+    ),
+    (
+        "perceptron_pocket",
+        "perceptron",
+        OVERLAP,
+        {"keep": "pocket", "max_steps": 5},
+        "The pocket is tested after each correction, and the latest wins a tie.",
+    ),
+    ("hk_targets", "ho-kashyap", OUTLIER, {"targets": [1, 2, 1, 4]}, "b starts where it is told."),
+    (
+        "kernel_xor",
+        "kernel-perceptron",
+        XOR,
+        {"kernel": "poly", "degree": 2, "gamma": 1},
+        "The kernel (x·z + 1)² solves XOR, with no separate bias.",
+    ),
+    (
+        "kernel_rbf",
+        "kernel-perceptron",
+        OVERLAP,
+        {"kernel": "rbf", "gamma": 0.5},
+        "The Gaussian kernel separates any distinct samples.",
+    ),
+    *(
+        (
+            f"joint_bands_{k}",
+            "joint-perceptron",
+            BANDS,
+            {"discriminant": k},
+            "The middle class cannot be separated from the rest, but the joint rule converges.",
+        )
+        for k in range(3)
+    ),
+    (
+        "widrow_hoff_two_passes",
+        "widrow-hoff",
+        LINE,
+        {"order": "cyclic", "rate": 0.03125, "max_steps": 2},
+        "Each sample meets the weights that the one before has left.",
+    ),
 ]
 TOLERANCE = 1e-9
 
 
 def _expected(method: str, X: Any, t: Any, options: dict[str, Any]) -> dict[str, Any]:
-    run = getattr(textbook, method.replace("-", "_"))(X, t, **options)
+    twin = getattr(textbook, TWINS.get(method, method).replace("-", "_"))
+    run = twin(X, t, **{name: x for name, x in options.items() if name != "discriminant"})
+    run = run[options["discriminant"]] if "discriminant" in options else run
     expected = {
         "weights": [float(v) for v in run.weights],
         "bias": float(run.bias),
