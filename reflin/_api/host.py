@@ -101,7 +101,7 @@ def fit(
         if method._kernel:
             method = kernels.settled(method, rows)
             rows = dataclasses.replace(rows, kernel=method._cast(dtype)._kernel)
-        kernels.check_start(method, start, X)
+        kernels.check_start(method, start, rows)
         starts = _starts(start, classes, multiclass, names, X.shape[1], bias)
         if not bias and any(x is not None and getattr(x, "a", x)[-1] for x in starts):
             raise ValueError("with bias=False, the start's bias must be 0")
@@ -110,7 +110,7 @@ def fit(
         states = narrowing.of_the_given_data(fit_each(numeric, rows, starts, runner), X, dtype)
         model = model_of(method, classes, multiclass, states, names, reading)
     cautions.warn_of(model, X, weight)
-    return kernels.with_support(model, X) if method._kernel else model
+    return kernels.with_support(model, X, rows) if method._kernel else model
 
 
 def _check_choices(method: Method, multiclass: Any, bias: Any) -> None:

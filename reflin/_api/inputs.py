@@ -118,6 +118,8 @@ def _as_csr(X: Any) -> Any:
 
     check_shapes(X)
     rows = csr_array(X)
+    if rows.nnz and rows.indices.view(f"u{rows.indices.itemsize}").max() >= rows.shape[1]:
+        raise ValueError(f"X has an entry outside its {rows.shape[1]:,} columns")
     if not (X.format == "csr" and X.has_canonical_format) and not rows.has_canonical_format:
         rows = rows.copy()
         rows.sum_duplicates()

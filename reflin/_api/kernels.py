@@ -1,6 +1,7 @@
 """Kernels at the host door: settling γ, continuing a model, and scoring with one, in NumPy."""
 
 import dataclasses
+import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -35,19 +36,18 @@ def settled(method: Any, data: Rows) -> Any:
     return dataclasses.replace(method, gamma=gamma)
 
 
-def check_start(method: Method, start: Any, X: Any) -> None:
+def check_start(method: Method, start: Any, data: Rows) -> None:
     """A kernel's vector is a coefficient for each row, so only its own rows can go on with it."""
     earlier = start.method._kernel if isinstance(start, Model) else None
     if start is None or not (method._kernel or earlier):
         return
     if earlier != method._kernel or not start._states:
         raise ValueError("with a kernel, start must be a model just fitted with the same kernel")
-    rows = _used(start.counts)
-    if len(rows) != len(X) or not np.array_equal(X[rows], start.support_vectors):
-        raise ValueError("with a kernel, a run can only continue on the same rows")
+    if start._digest != _digest(data):
+        raise ValueError("with a kernel, a run can only continue on the same rows and labels")
 
 
-def with_support(model: Model, X: np.ndarray) -> Model:
+def with_support(model: Model, X: np.ndarray, data: Rows) -> Model:
     """From a model whose weights are the coefficients of all the rows."""
     rows, traces = _used(model.counts), model.trace
     if traces is not None:
@@ -60,6 +60,7 @@ def with_support(model: Model, X: np.ndarray) -> Model:
         support_vectors=X[rows].astype(np.float64),
         coefficients=model.weights[..., rows],
         trace=traces,
+        _digest=_digest(data),
     )
 
 
@@ -91,6 +92,10 @@ def expansion(support: Support, coefficients: np.ndarray, X: Any) -> Callable[[A
         return total
 
     return scores
+
+
+def _digest(data: Rows) -> int:
+    return zlib.crc32(np.ascontiguousarray(data.X).data, zlib.crc32(data.codes.tobytes()))
 
 
 def _used(by_row: Any) -> Any:

@@ -47,6 +47,7 @@ class Model:
     cuts: Any = None
     _projection: Projection | None = None
     _reading: Reading | None = None
+    _digest: int | None = None  # of the rows on which a kernel's run may continue
     _states: tuple[State, ...] | None = None  # to continue exactly where the run stopped
 
     @property

@@ -17,13 +17,15 @@ REPORTS = ("status", "steps", "updates", "counts", "targets", "rank", "condition
 
 
 def origin(method: Method, Y: Samples) -> tuple:
-    return method.name, len(Y.t), Y.t.dtype.name
+    return method.name, len(Y.t), Y.t.dtype.name + ("" if Y.X.bias else ", no bias")
 
 
 def starting_state(method: Method, Y: Samples, start: Any, classes: int | None = None) -> State:
     """Zero, a given (w, w0), or an earlier state with whatever of it still applies."""
     d, earlier = int(Y.X.features), start if isinstance(start, State) else None
     length = Y.X.shape[1] + 1
+    if earlier and earlier._support and not method._kernel:
+        raise ValueError("start was solved with a kernel, so it has coefficients and no weights")
     if method._kernel:  # its weights are the rows' coefficients
         d, length = len(Y.t), len(Y.t) + 1
     a = as_array(np.zeros(d + 1) if start is None else earlier.a if earlier else start, Y.t.dtype)

@@ -47,6 +47,8 @@ class Design:
         """How many runs of a single-sample rule should share each pass, under `vmap`."""
         return 1
 
+    bias: bool = True  # otherwise its last column is 0, not 1
+
     def zeros(self) -> Vector:
         raise NotImplementedError
 

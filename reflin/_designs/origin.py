@@ -38,6 +38,7 @@ class ThroughOrigin(Design):
     """Its vectors are (w, 0)."""
 
     X: Any
+    bias = False
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -17,6 +17,8 @@ SATURATION = 2  # colours end at this multiple of the upper quartile
 
 def weights(model: Any, *, shape: tuple[int, int] | None = None, ax: Axes | None = None) -> Axes:
     """The weights: as images if there are 784 or `shape` is given, or else feature by feature."""
+    if model.weights is None:
+        raise ValueError("a kernel has no weights to draw; try plot.boundary")
     rows = np.atleast_2d(np.asarray(model.weights, dtype=float))
     shape = _style.image_shape(rows.shape[1], shape)
     names = _style.discriminant_names(model) if len(rows) > 1 else [""]

@@ -111,7 +111,8 @@ def digest(lines):
     return hashlib.sha256(json.dumps(lines).encode()).hexdigest()[:12]
 
 
-# The first is of what release 1.0 exported. Users hold answers to both sets of inputs.
+# The first is of the small inputs, which are all that release 1.0 exported.
+# Users hold answers to both sets of inputs.
 DIGESTS = {
     "perceptron": ("6ab3ec3acde3", "e389273417c2"),
     "batch-perceptron": ("8a613e1a9346", "6714539de194"),
@@ -121,6 +122,9 @@ DIGESTS = {
     "least-squares-descent": ("eb6830d4626f", "1538d86a6bb2"),
     "ho-kashyap": ("bf725e9e9311", "c74460ee5f2e"),
     "fisher": ("abb2bb8fd7b2", "e7d33218248c"),
+    "joint-perceptron": ("fc463e02e97e", "681bd6a6c9eb"),
+    "kernel-perceptron": ("616b176b8954", "5dd27031ab8d"),
+    "widrow-hoff": ("160ad4afbae8", "49fa00caea04"),
 }
 
 

@@ -38,8 +38,11 @@ def test_xor_is_solved_with_the_twins_counts_and_can_be_continued():
     expected = (XOR @ XOR.T + 1) ** 2 @ np.array(twin.weights, float)
     assert reflin.decision_function(model, XOR).tolist() == expected.tolist()
     assert reflin.predict(model, sparse.csr_array(XOR)).tolist() == XOR_T.tolist()
-    with pytest.raises(ValueError, match="same rows"):
-        reflin.fit(SQUARE, XOR + 1, XOR_T, start=model)
+    for other in ((XOR + 1, XOR_T), (XOR, -XOR_T)):
+        with pytest.raises(ValueError, match="same rows"):
+            reflin.fit(SQUARE, *other, start=model)
+    with pytest.raises(ValueError, match="no weights"):
+        reflin.plot.weights(model)
     with pytest.raises(ValueError, match="same kernel"):
         reflin.fit(reflin.Perceptron(), XOR, XOR_T, start=model)
     with pytest.raises(ValueError, match="curved"):

@@ -132,5 +132,9 @@ def test_a_bad_entry_is_named_and_the_pure_door_points_to_fit():
     X[5, 7] = np.inf
     with pytest.raises(ValueError, match="infinite value at row 5, column 7"):
         reflin.fit(reflin.Perceptron(), sparse.csr_array(X), t)
+    with pytest.raises(ValueError, match="outside its 3 columns"):
+        reflin.fit(
+            reflin.Perceptron(), sparse.csr_array(([1, 1], [0, 7], [0, 1, 2]), (2, 3)), [0, 1]
+        )
     with pytest.raises(ValueError, match="use fit"):
         reflin.solve(reflin.Perceptron(), sparse.csr_array(X), t)
