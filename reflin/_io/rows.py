@@ -128,10 +128,12 @@ class Rows(Iterable[Row]):
 
 def _count_lines(stream: Stream) -> int:
     """A quick look through the file, so that one past a limit is refused before it is parsed."""
-    size = feeds = returns = 0
+    size = feeds = returns = unbroken = 0
     while chunk := stream.read(2**20):
         size += len(chunk)
         feeds, returns = feeds + chunk.count(b"\n"), returns + chunk.count(b"\r")
+        unbroken = 0 if b"\n" in chunk or b"\r" in chunk else unbroken + len(chunk)
+        limits.check_count(unbroken // 4, MAX_LINE_CHARACTERS, "characters in a line")
         limits.check_size(size)
         limits.check_count(max(feeds, returns), limits.MAX_ROWS, "lines")
     stream.seek(0)

@@ -17,6 +17,7 @@ from reflin._io.source import Stream, damage_reported, library
 
 MAX_SHEET_ROWS = 2**20  # Excel's own limit
 MAX_SHEET_BYTES = 2**29
+MAX_PACKING = 100  # each cell names its own place, so a real sheet shrinks far less
 MAX_OTHER_BYTES = 2**26  # the strings and the styles, which are held whole
 
 
@@ -26,12 +27,13 @@ def parse_xlsx(
     openpyxl = library("openpyxl", "xlsx")
     for part in zipfile.ZipFile(stream).infolist():
         limit = MAX_SHEET_BYTES if "worksheets/" in part.filename else MAX_OTHER_BYTES
+        limit = min(limit, max(2**23, MAX_PACKING * part.compress_size))
         limits.check_count(part.file_size, limit, f"bytes in {quote(part.filename)}")
     with warnings.catch_warnings(action="ignore"):  # of styles and extensions
         with damage_reported("workbook"):
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
             sheets = {sheet.title: sheet for sheet in book.worksheets}
-            filled = [name for name, sheet in sheets.items() if _is_filled(sheet)]
+        filled = [name for name, sheet in sheets.items() if _is_filled(sheet)]
         if layout.sheet not in (None, *sheets):
             raise ValueError(f"--sheet: none is named {quote(layout.sheet)}: {listing(sheets)}")
         if layout.sheet is None and not filled:
@@ -50,9 +52,13 @@ def parse_xlsx(
 
 
 def _values(sheet: Any) -> Iterator[tuple[Any, ...]]:
-    sheet.reset_dimensions()  # some writers state too few rows, and the rest would be lost
+    def parsed() -> Iterator[tuple[Any, ...]]:
+        sheet.reset_dimensions()  # some writers state too few rows, and the rest would be lost
+        with damage_reported("workbook"):
+            yield from sheet.iter_rows(values_only=True)
+
     size = 0
-    for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
+    for line, values in enumerate(parsed(), start=1):
         limits.check_count(line, MAX_SHEET_ROWS, "rows")
         limits.check_size(size := size + 8 * len(values))
         yield values
@@ -81,11 +87,10 @@ class _Rows:
             yield Row(line, cells[margin:] + [""] * (width - len(cells)))
 
     def _filled(self) -> Iterator[Row]:
-        with damage_reported("workbook"):
-            for line, values in enumerate(_values(self._sheet), start=1):
-                if any(line in lines for lines in self._ignored):
-                    self.ignored += 1
-                elif any(cells := ["" if x is None else str(x).strip() for x in values]):
-                    yield Row(line, cells)
-                else:
-                    self.blank += 1
+        for line, values in enumerate(_values(self._sheet), start=1):
+            if any(line in lines for lines in self._ignored):
+                self.ignored += 1
+            elif any(cells := ["" if x is None else str(x).strip() for x in values]):
+                yield Row(line, cells)
+            else:
+                self.blank += 1

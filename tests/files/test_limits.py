@@ -31,7 +31,7 @@ def workbook():
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("xl/workbook.xml", "")
-        archive.writestr("xl/sharedStrings.xml", bytes(2**26 + 1))
+        archive.writestr("xl/worksheets/sheet1.xml", b"<c><v>1</v></c>" * 10**6)
     return file.getvalue()
 
 
@@ -44,6 +44,7 @@ TOO_LARGE = {
     "blank lines": lambda: gzip.compress(b"1,a\n") + gzip.compress(b"\n" * 2**20) * 3000,
     "carriage returns": lambda: gzip.compress(b"1,a\r" * 2**20) * 300,
     "wide text": lambda: gzip.compress(b"1," * 2_000_000 + b"a\n") * 50,
+    "one line": lambda: gzip.compress(b"1" * 2**20) * 2000,
     "tall npy": lambda: npy_header((30_000_000, 2)),
     "wide npz": lambda: zipped("X.npy", npy_header((2, 2_000_000))),
     "libsvm": lambda: "1 1:1\n2 2000000000:1\n",
