@@ -100,6 +100,7 @@ class LinearClassifier(
     bias: bool = True
     class_weight: Any = None
     n_components: int | None = None
+    _lists_class_weight = True
 
     def __init__(
         self,
@@ -119,6 +120,9 @@ class LinearClassifier(
         self.bias = bias
         self.class_weight = class_weight
         self.n_components = n_components
+        # scikit-learn takes that parameter as a promise of a weighted optimum, and wants the list
+        # to stay as it began. The perceptrons take no weights, and the descent may stop short.
+        self._lists_class_weight = getattr(method, "_direct", True)
 
     @property
     def _method(self) -> Any:
@@ -126,6 +130,8 @@ class LinearClassifier(
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         params = super().get_params(deep)
+        if self.class_weight is None and not self._lists_class_weight:
+            del params["class_weight"]
         if deep and isinstance(method := self._method, Method):
             params |= {
                 _OPTION + f.name: getattr(method, f.name) for f in dataclasses.fields(method)
@@ -135,6 +141,7 @@ class LinearClassifier(
     def set_params(self, **params: Any) -> Self:
         names = [name for name in params if name.startswith(_OPTION)]
         options = {name.removeprefix(_OPTION): params.pop(name) for name in names}
+        self.class_weight = params.pop("class_weight", self.class_weight)
         super().set_params(**params)
         if options and isinstance(method := self._method, Method):
             if unknown := options.keys() - {field.name for field in dataclasses.fields(method)}:
@@ -266,8 +273,8 @@ class LinearClassifier(
     def _adopt(self, model: Any, classes: np.ndarray, totals: np.ndarray) -> Self:
         """With no model, the heaviest class is always predicted."""
         limit, n = min(len(classes) - 1, self.n_features_in_), self.n_components
-        if n is not None and not (_projects(self) and n in range(1, limit + 1)):
-            raise ValueError(f"n_components needs Fisher, and must be from 1 to {limit}, not {n!r}")
+        if _projects(self) and n is not None and n not in range(1, limit + 1):
+            raise ValueError(f"n_components must be from 1 to {limit}, not {n!r}")
         self.model_, self.classes_ = model, classes
         self.n_iter_ = int(np.max(model.steps)) if model else 0
         for name in ("coef_", "intercept_", "explained_variance_ratio_"):

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
@@ -60,6 +61,17 @@ def test_weights_are_repeated_rows_of_the_ridge_classifier(class_weight, weight)
     rows = np.repeat(np.arange(24), np.int64(weight))
     peer = RidgeClassifier(class_weight=class_weight).fit(X[rows], y[rows])
     np.testing.assert_allclose(ours.decision_function(X), peer.decision_function(X), rtol=1e-9)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_of_the_iterative_methods_only_the_descent_takes_class_weights():
+    method, t = reflin.LeastSquaresDescent(), np.where(y == 1, 1, -1)
+    ours = clone(LinearClassifier(method, max_steps=3).set_params(class_weight={1: 4})).fit(X, t)
+    twin = twin_of(method, X, t, max_steps=3, sample_weight=np.where(t > 0, 4, 1))
+    np.testing.assert_allclose(vector(ours.model_), vector(twin))
+    with pytest.raises(ValueError, match="no class_weight"):
+        ours.set_params(method=reflin.Perceptron()).fit(X, t)
 
 
 @pytest.mark.parametrize("absent", [0, 1, 2])
