@@ -1,7 +1,6 @@
 """reflin's methods as a scikit-learn estimator. All the numerics are `reflin.fit`'s."""
 
 import dataclasses
-import itertools
 import numbers
 import warnings
 from collections.abc import Callable
@@ -11,6 +10,7 @@ import numpy as np
 
 import reflin
 from reflin._api import batches, inputs, tasks
+from reflin._api.ensembles import for_all_classes, priors_by_label, too_light
 from reflin._api.use import class_scores, log_posterior
 from reflin._core.method import Method
 from reflin._core.reading import Reading
@@ -160,7 +160,7 @@ class LinearClassifier(
         totals, model = np.bincount(codes, weight), None
         if np.count_nonzero(totals) != 1 or len(classes) == 1:
             model = reflin.fit(
-                _by_label(self._method, classes),
+                priors_by_label(self._method, classes),
                 X,
                 y,
                 max_steps=self.max_steps,
@@ -238,7 +238,7 @@ class LinearClassifier(
             inputs.check_method(method)
         given = np.full(len(codes), given) if isinstance(given, numbers.Real) else given
         weight = inputs.as_weights(given, X, method)
-        if whole and 0 < weight.sum() <= _too_light(method, len(classes)):
+        if whole and 0 < weight.sum() <= too_light(method, len(classes)):
             weight = weight * max(1, np.count_nonzero(weight) / weight.sum())
         if self.class_weight is None:
             return weight
@@ -258,7 +258,7 @@ class LinearClassifier(
         if earlier is None and hasattr(self, "classes_"):
             message = "fit keeps no summary of its rows, so partial_fit begins without them"
             warnings.warn(message, stacklevel=3)
-        method = _by_label(self._method, classes)
+        method = priors_by_label(self._method, classes)
         inputs.in_class_order(method, classes)
         total = batches.with_batch(earlier, X, codes, weight, len(classes))
         try:
@@ -281,7 +281,7 @@ class LinearClassifier(
             self.__dict__.pop(name, None)
         if model is None or model.weights is not None:
             present = totals > 0 if model else np.arange(len(totals)) == totals.argmax()
-            a = _for_all_classes(model, present, self.multiclass, self.n_features_in_)
+            a = for_all_classes(model, present, self.multiclass, self.n_features_in_)
             self.coef_, self.intercept_ = a[:, :-1].copy(), a[:, -1].copy()
         if model and _projects(self):
             self.explained_variance_ratio_ = reflin.summary(model).explained[:n]
@@ -333,38 +333,3 @@ def _takes_sparse(method: Any) -> bool:
         amount = method.shrinkage if isinstance(method, Fisher) else method.ridge
         return isinstance(amount, numbers.Real) and float(amount) > 0
     return isinstance(method, Method) and not (isinstance(method, HoKashyap) or method._kernel)
-
-
-def _by_label(method: Any, classes: np.ndarray) -> Any:
-    """Priors in the order of all the classes must keep their meaning when one has no weight."""
-    priors: Any = getattr(method, "priors", None)
-    if hasattr(priors, "items") or np.shape(priors) != classes.shape:
-        return method
-    return dataclasses.replace(method, priors=dict(zip(classes.tolist(), priors, strict=True)))
-
-
-def _too_light(method: Method, K: int) -> float:
-    """The total up to which weights cannot be counts of rows, and are shares, as in boosting."""
-    if not isinstance(method, Fisher):
-        return 0
-    divides = method.threshold in ("bayes", "gaussian") and method.pool == "scatter"
-    counts = method.threshold == "gaussian" or isinstance(method.shrinkage, str)
-    return max(divides * (K if method.ddof is None else method.ddof), counts * 1.000001)
-
-
-def _for_all_classes(model: Any, present: np.ndarray, multiclass: str, d: int) -> np.ndarray:
-    """The rows (w, w0) of the discriminants. A class that is not present never wins."""
-    own = np.column_stack([np.atleast_2d(model.weights), model.bias]) if model else np.zeros(d + 1)
-    fitted: Any
-    otherwise: Any
-    if len(present) == 2 or multiclass == "ovo":
-        pairs = np.array(list(itertools.combinations(present, 2)))
-        fitted, otherwise = pairs.all(axis=1), np.where(pairs[:, 1], np.inf, -np.inf)
-    else:
-        fitted, otherwise = present, -np.inf
-        if present.sum() == 2:  # for Fisher, it is the difference that gives the odds
-            own = np.vstack([-own, own]) / (2 if isinstance(model.method, Fisher) else 1)
-    a = np.zeros((len(fitted), d + 1))
-    a[:, -1] = otherwise
-    a[fitted] = own
-    return a

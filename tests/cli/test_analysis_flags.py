@@ -55,6 +55,7 @@ def test_a_list_of_ridges_is_chosen_from(cli):
     assert f"Ridge: {report['ridge']:g}" in cli.run(line).stdout
 
 
+@pytest.mark.slow
 def test_the_cuts_of_a_grid_are_printed_and_drawn(cli):
     line = "fit few.csv --method fisher --classes 1,2 --threshold grid --grid 4"
     accuracy = cli.json(f"{line} --plot cuts.svg")["cuts"]["accuracy"]

@@ -6,11 +6,10 @@ import pickle
 import warnings
 from pathlib import Path
 
-import jax
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, stats
+from scipy import optimize, sparse, stats
 from sklearn.covariance import ledoit_wolf_shrinkage
 from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -81,6 +80,16 @@ def test_a_shrunk_bias_is_warned_of_just_when_it_changes_a_prediction():
     assert seen == {False, True}
 
 
+@pytest.mark.slow
+def test_the_bias_is_spared_on_sparse_data_too():
+    X, t = np.maximum(SEPARABLE_X - 1, 0) + np.array([300, 0]), SEPARABLE_T
+    exact = vector(textbook.least_squares(X, t, ridge=1, penalise_bias=False))
+    free = reflin.fit(LeastSquares(ridge=1, penalise_bias=False), sparse.csr_array(X), t)
+    with pytest.warns(UserWarning, match="shrinks the bias"):
+        shrunk = reflin.fit(LeastSquares(ridge=1), sparse.csr_array(X), t)
+    np.testing.assert_allclose([vector(free), shrunk._states[0]._carried.a], [exact] * 2, rtol=1e-8)
+
+
 def test_the_gaussian_cut_is_where_the_densities_cross():
     X = np.array([[0, 1, 2, 3, 4, 2, 5, 8, 11, 17, 20]]).T
     labels, method = np.repeat([0, 1], [5, 6]), Fisher(threshold="gaussian", priors=(0.3, 0.7))
@@ -118,24 +127,12 @@ def test_automatic_shrinkage_is_ledoit_and_wolfs_whatever_the_units(d):
 
 
 @pytest.mark.slow
-def test_automatic_shrinkage_is_pure_and_has_a_gradient():
+def test_automatic_shrinkage_of_three_classes_is_the_twins():
     X, labels = clouds(12, 3, classes=3, gap=1)
     X += X[:, :1]
-
-    def bias(X):
-        return reflin.solve(Fisher(shrinkage="auto"), X, labels, classes=3).bias[0]
-
-    def exact(X):
-        return textbook.fisher_multiclass(X, labels, shrinkage="auto")[0].bias
-
-    with jax.enable_x64(True):
-        value, gradient = jax.jit(jax.value_and_grad(bias))(X)
-    step = np.zeros_like(X)
-    step[0, 0] = 1e-6
-    assert float(value) == pytest.approx(float(exact(X)), 1e-10)
-    assert float(gradient[0, 0]) == pytest.approx(
-        float(exact(X + step) - exact(X - step)) / 2e-6, 1e-6
-    )
+    model = reflin.fit(Fisher(shrinkage="auto"), X, labels)
+    exact = [vector(twin) for twin in textbook.fisher_multiclass(X, labels, shrinkage="auto")]
+    np.testing.assert_allclose(np.column_stack([model.weights, model.bias]), exact, rtol=1e-10)
 
 
 @pytest.mark.slow

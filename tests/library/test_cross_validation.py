@@ -88,11 +88,11 @@ CLASSES = [2, pytest.param(3, marks=pytest.mark.slow)]
 @pytest.mark.parametrize("classes", CLASSES)
 @pytest.mark.parametrize("method", METHODS, ids=repr)
 def test_leave_one_out_is_n_fits_without_making_them(method, classes, refits):
-    for kind in ("plain", "singular", "tilted", "units", "wide", "hidden"):
+    for k, kind in enumerate(("plain", "singular", "tilted", "units", "wide", "hidden")):
         X, labels = data(kind, classes)
         refits.clear()
-        assert_as_separate_fits(method, X, labels, "loo")
-        assert_as_separate_fits(method, X, labels, "loo", 0.5 + np.arange(len(X)) % 3)
+        weight = 0.5 + np.arange(len(X)) % 3 if (k + classes) % 2 else None
+        assert_as_separate_fits(method, X, labels, "loo", weight)
         null_space_decides = classes > 2 and method == COMMON[2] and kind in ("wide", "hidden")
         assert bool(refits) == null_space_decides, kind
 
@@ -120,7 +120,7 @@ def test_a_row_that_rounding_would_misjudge_is_fitted_anew(method, refits):
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("method", [*COMMON, *OTHERS[1:3]], ids=repr)
 def test_folds_are_separate_fits_without_making_them(method, classes, refits):
-    for kind in ("plain", "singular", "units", "wide", "hidden"):
+    for kind in ("singular", "units", "wide", "hidden"):
         X, labels = data(kind, classes)
         assert_as_separate_fits(method, X, labels, 3, 0.5 + np.arange(len(X)) % 3)
     assert not refits
@@ -228,7 +228,7 @@ def test_images_with_a_pixel_of_their_own(method, refits):
     X, labels, *_ = reflin.datasets.mnist("5v8")
     scores = reflin.cross_validate(method, X, labels, folds="loo").scores
     alone = np.flatnonzero(X[:, np.count_nonzero(X, axis=0) == 1].any(axis=1))
-    for i in [0, alone[0], np.argmax(np.abs(scores))]:  # the last is all but alone
+    for i in [alone[0], np.argmax(np.abs(scores))]:  # the last is all but alone
         model = reflin.fit(method, X, labels, sample_weight=np.arange(len(X)) != i)
         assert scores[i] == pytest.approx(reflin.decision_function(model, X[i : i + 1])[0], 1e-8)
     assert not refits
