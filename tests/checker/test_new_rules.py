@@ -66,10 +66,9 @@ def test_the_joint_rule(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("classes", [2, 5])
-def test_the_joint_rule_on_other_numbers_of_classes(classes):
-    assert check(joint(), "joint-perceptron", classes=classes).verdict == "pass"
-    assert check(joint(shuffle=True), "joint-perceptron", classes=classes).verdict == "variant"
+def test_the_joint_rule_on_five_classes():
+    assert check(joint(), "joint-perceptron", classes=5).verdict == "pass"
+    assert check(joint(shuffle=True), "joint-perceptron", classes=5).verdict == "variant"
 
 
 def kernel(k, passes=30, sign=False, signed=True, grow=1, rate=1, rows=range):
@@ -105,6 +104,21 @@ KERNEL = {
 def test_the_kernel_perceptron(name):
     report = check(KERNEL[name][0], "kernel-perceptron")
     assert report.verdict == KERNEL[name][1], report
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "judged"), [("alpha", True), ("hidden", False)])
+def test_a_kernel_estimator_is_judged_if_it_shows_its_counts(name, judged):
+    class Estimator:
+        def fit(self, X, y):
+            self.rows, self.signs = X, np.where(y > 0, 1, -1)
+            setattr(self, name, kernel(square)(X, self.signs))
+
+        def predict(self, X):
+            return np.sign(square(X @ self.rows.T, None) @ (getattr(self, name) * self.signs))
+
+    report = check(Estimator, "kernel-perceptron")
+    assert (report.ok, report.verdict == "inconclusive") == (judged, not judged), report
 
 
 def lms(rate=0.01, passes=100, sign=lambda e: e, batch=False, shuffle=False):

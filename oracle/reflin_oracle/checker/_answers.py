@@ -154,6 +154,9 @@ def _read(reply: dict[str, Any], case: Case, wiring: Wiring) -> Answer:
     )
     if wiring.bias == "threshold" and bias is None:
         bias = reply.get("threshold")
+    kept = reply.get("counts", ())  # by an estimator
+    if wiring.returns == "counts" and weights is None and np.size(kept) == len(case.t):
+        weights = kept
     axes = reply.get("projection")
     if axes is not None and answer.predictions is None and bias is None:
         weights = None  # a transformer, whose matrix need not be a discriminant

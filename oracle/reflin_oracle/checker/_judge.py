@@ -65,9 +65,7 @@ class Judgement:
 
     def turned(self, case: Case, answer: Answer) -> Answer:
         if self.in_counts:
-            return replace(
-                answer, a=None, predictions=None, detail=answer.detail * bool(answer.fault)
-            )
+            return replace(answer, a=None)
         return answer.negated() if self.sign and SIGNS[self.sign](case) else answer
 
     def _identify(self) -> Version:

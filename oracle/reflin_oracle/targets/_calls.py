@@ -19,6 +19,7 @@ WEIGHTS: tuple[str, ...] = (
     "theta",
     "theta_",
 )
+DUAL_COUNTS = ("counts", "counts_", "alpha", "alpha_", "alphas", "alphas_")
 SELDOM_WEIGHTS = ("weight", "_weights", "_w", "coefficients", "scaling", "direction", "a", "beta")
 WEIGHTS += SELDOM_WEIGHTS
 BIASES = ("intercept_", "b_", "bias_", "bias", "b", "w0", "w0_", "intercept", "_bias", "_b")
@@ -213,6 +214,8 @@ def as_reply(result: Any, is_model: bool = False) -> dict[str, Any]:
     if weights is not None:
         reply |= {"weights": plain(weights), "bias": plain(field(result, BIASES))}
         reply["threshold"] = plain(field(result, THRESHOLDS))
+    elif np.ndim(counts := field(result, DUAL_COUNTS)):  # a single number there is a rate
+        reply["counts"] = plain(counts)
     return reply
 
 

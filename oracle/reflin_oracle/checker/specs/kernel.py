@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -127,15 +127,13 @@ class Counted(Version):
 
     def expects(self, case: Case) -> str:
         degree, gamma, coef0, bias = self.kernel
-        if bias:
+        if bias or len(case.t) > 70:
             return f"the counts of the rule with {self.kernel}"
-        options = {"kernel": "poly", "degree": degree} if degree else {"kernel": "rbf"}
+        options: Any = {"kernel": "poly", "degree": degree} if degree else {"kernel": "rbf"}
         gamma = gamma or 1 / case.X.shape[1]
-        if len(case.t) > 70:
-            return f"the counts of the rule with {self.kernel}"
         run = textbook.dual_perceptron(
             case.X, case.t, gamma=gamma, coef0=coef0, max_steps=50, **options
-        )  # type: ignore[arg-type]
+        )
         return f"counts {list(run.counts or ())} after {run.steps} passes, with {self.kernel}"
 
 
