@@ -111,7 +111,7 @@ def test_the_kernel_perceptron(name):
 def test_a_kernel_estimator_is_judged_if_it_shows_its_counts(name, judged):
     class Estimator:
         def fit(self, X, y):
-            self.rows, self.signs = X, np.where(y > 0, 1, -1)
+            self.rows, self.signs = X, y
             setattr(self, name, kernel(square)(X, self.signs))
 
         def predict(self, X):

@@ -29,7 +29,8 @@ def wired(
     if "dimension" in free and (width := _only_width(first)):
         first = session.judge(replace(first.wiring, dimension=width))
     best, hopeless = first, bool(unusable(session, first))
-    if not (first.wrong or hopeless or any(not case.fresh for case in first.overran())):
+    unknown = first.in_counts and first.version.doubt  # other labels look like another kernel
+    if not (first.wrong or hopeless or unknown or any(not case.fresh for case in first.overran())):
         return first, ""
     valid = None
     for other in _rewirings(session, first):
@@ -149,7 +150,7 @@ def _rewirings(session: Session, judged: Judgement) -> Iterator[Wiring]:
                 overran.add((other.labels, other.layout))
             changed = any(repr(answer) != repr(answers.get(c)) for c, answer in easy.items())
             usable = changed and not any(answer.fault for answer in easy.values())
-            if usable and (session.spec.usual_answers or _separates(easy)):
+            if usable and (session.spec.usual_answers or judged.in_counts or _separates(easy)):
                 yield other
 
 
