@@ -23,10 +23,15 @@ def decimal_sets(count):
 
 
 def fitted(method, X, y):
-    """The model, and whether it came with a warning."""
+    """The model, and whether it came with a warning of lost digits."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         model = reflin.fit(method, X, y)
+    if of_bias := [warning for warning in caught if "shrinks the bias" in str(warning.message)]:
+        with warnings.catch_warnings(action="ignore"):
+            free = reflin.fit(reflin.LeastSquares(ridge=method.ridge, penalise_bias=False), X, y)
+        assert (reflin.predict(free, X) != reflin.predict(model, X)).any()
+        caught.remove(*of_bias)
     assert all(warning.category is reflin.ConditioningWarning for warning in caught)
     return model, bool(caught)
 

@@ -203,7 +203,8 @@ def _reports(fit: Fit) -> Iterator[Claim]:
     S_w, w = np.array(within_scatter(classes), dtype=float), found.loadings[:, 0]
     holds = _near(found.means, means) and _near(found.counts, [5, 3]) and _near(w @ S_w @ w, 6)
     yield Claim("rounded", "fisher: the summary's counts, means and loadings", holds)
-    cuts = np.linspace(*means @ np.array(run.a[:-1], dtype=float), 3, endpoint=False)
+    low, high = means @ np.array(run.a[:-1], dtype=float)
+    cuts = np.linspace(low, high, 3, endpoint=False)
     accuracy = np.mean((run.projected >= cuts) == (np.array(MIXED)[:, None] > 0), axis=0)
     yield Claim("rounded", "and the accuracy at each cut", _near(run.cuts, [cuts, accuracy]))
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import jax
 import numpy as np
-from scipy import linalg
 
 from reflin._core.design import Samples
 from reflin._core.scatter import Means
@@ -28,6 +27,8 @@ class Spectrum:
     """
 
     def __init__(self, Y: Samples, within: bool, rotated: bool) -> None:
+        from scipy import linalg
+
         A = Y.X.scatter(Y) if within else Y.X.total_scatter(Y)
         with one_blas_thread(min(Y.X.shape)):
             self._factor = jax.block_until_ready(Y.X.factor(A))
@@ -62,6 +63,8 @@ class Spectrum:
 
     def rows(self, X: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """The coordinates of the rows that made S, each less the mean of its group."""
+        from scipy import linalg
+
         origins, offsets = (x[:, self._basis] for x in self.means[1:])
         pixels = X.dtype == np.uint8  # too small for one subtraction to cost digits
         first, Z = origins + offsets if pixels else origins, np.empty((len(X), len(self._basis)))
@@ -91,6 +94,8 @@ class Spectrum:
         return self._spread(Z) @ self._whitening
 
     def _spread(self, Z: np.ndarray) -> np.ndarray:
+        from scipy import linalg
+
         return linalg.cho_solve((self._overlap, False), self._whitening @ Z.T, check_finite=False).T
 
 
@@ -103,6 +108,8 @@ _split = compiled(jax.vmap(Factor.split, (None, 0)))
 
 
 def _svd(T: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, Any]:
+    from scipy import linalg
+
     if lengths.max() < GRADED * lengths.min():
         return linalg.svd(T)[:2]
     values, axes, _, work, *_ = linalg.lapack.dgejsv(T, joba=2, jobv=3)
