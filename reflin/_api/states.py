@@ -52,7 +52,8 @@ def starting_state(method: Method, Y: Samples, start: Any, classes: int | None =
 
 def with_padding(carried: Any, like: Any, Y: Samples) -> Any:
     """What an earlier run carried, perhaps on another back end, with vectors as long as ours."""
-    if isinstance(like, Projection) or jax.tree.structure(carried) != jax.tree.structure(like):
+    structures = set(map(jax.tree.structure, (carried, like)))
+    if isinstance(like, Projection) or len(structures) > 1:
         return carried  # the method makes these anew
     d = int(Y.X.features)
     return jax.tree.map(lambda x, y: _resized(x, d, y.shape[-1]) if y.ndim else x, carried, like)

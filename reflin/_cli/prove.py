@@ -97,6 +97,7 @@ def fit(
     trace: bool | None = None,
     pause: int | None = None,
     stream: bool = False,
+    online: bool = False,
     **options: Any,
 ) -> "Outcome":
     """reflin, in the form in which the theorems call an implementation."""
@@ -105,6 +106,7 @@ def fit(
     import numpy as np
 
     from reflin._cli._training import DIRECT_METHODS
+    from reflin._core.numerics import x64
     from reflin._methods import METHODS
     from reflin_oracle._exact import vector
     from reflin_oracle.proofs._claims import Outcome
@@ -114,6 +116,11 @@ def fit(
     }
     run["trace"] = method not in DIRECT_METHODS if trace is None else trace
     rule, X, t, models = METHODS[method](**options), np.array(X, dtype=float), np.array(t), []
+    if online:
+        with x64():
+            state = reflin.update(rule, None, X, t)
+        a, status = vector(np.asarray(state.a)), reflin.Status(int(state.status)).name.lower()
+        return Outcome(a, status, int(state.updates), (), None, 1, None, (), False, None, None)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         if pause:

@@ -30,7 +30,7 @@ class Fit(Protocol):
     """The implementation on trial. Methods and options bear the command line's names.
 
     It raises ValueError to refuse. With `pause`, it stops after so many steps and is continued.
-    With `stream`, it gets the rows in batches.
+    With `stream`, it gets the rows in batches. With `online`, they are one batch of new rows.
     """
 
     def __call__(self, method: str, X: Any, t: Any, **options: Any) -> Outcome: ...

@@ -100,6 +100,7 @@ CASES: dict[str, list[Case]] = {
         ),
         ([*IRREGULAR, (XOR, T)], {"order": "cyclic", "max_steps": 3, "sample_weight": WEIGHTS}),
         (IRREGULAR, {"order": "cyclic", "rate": 2**-9, "max_steps": 6, "sample_weight": WEIGHTS}),
+        (IRREGULAR, {"order": "cyclic", "rate": 0.125, "max_steps": 6, "sample_weight": WEIGHTS}),
         (ROUND, {"order": "cyclic", "rate": 0.25, "decay": True, "max_steps": 3, "pause": 1}),
     ],
     "ho-kashyap": [
@@ -117,6 +118,7 @@ CASES: dict[str, list[Case]] = {
         (SINGULAR, {"shrinkage": "auto", "sample_weight": WEIGHTS}),
         ([*CUTS, *FEW], {"threshold": "gaussian", "sample_weight": WEIGHTS}),
         ([*CUTS, *FEW], {"threshold": "gaussian", "priors": [1, 3], "ddof": 1}),
+        (FEW, {"threshold": "gaussian", "priors": [1, 3], "ddof": 2.5}),
         (CUTS, {"threshold": "grid"}),
         (IRREGULAR, {"threshold": "grid", "grid": 1}),
         *((CUTS, {"threshold": "best", "sample_weight": s}) for s in ([2] * 8, WEIGHTS)),

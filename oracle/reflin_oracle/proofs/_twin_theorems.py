@@ -31,6 +31,8 @@ from ._twin_cases import (
     UNEVEN,
 )
 
+ONE_STEP = {"max_steps": 1}
+
 
 def agreement(fit: Fit) -> Iterator[Claim]:
     for method, cases in CASES.items():
@@ -40,6 +42,11 @@ def agreement(fit: Fit) -> Iterator[Claim]:
     holds = all(fit("perceptron", SEPARABLE, T, rate=0.1, start=a).a == vector(a) for a in starts)
     yield Claim("exact", "perceptron, rate=0.1: a start that separates is not even rounded", holds)
     yield _shuffles(fit)
+    holds = all(
+        close(fit(name, OVERLAP, MIXED, online=True).a, _twin(name, OVERLAP, MIXED, ONE_STEP).a)
+        for name in ("perceptron", "least-squares-descent")
+    )
+    yield Claim("rounded", "an update with a batch of new rows is one step on them", holds)
     yield from _three_classes(fit)
     yield from _reports(fit)
 
