@@ -32,12 +32,14 @@ def test_the_manuals_commands(cli):
 
 
 def test_priors_by_label_the_summary_and_probabilities(cli):
-    line = "fit few.csv --method fisher --priors 2=.5,0=.2,1=.3 --ddof 0 --summary --output m.json"
-    peer = LinearDiscriminantAnalysis(priors=[0.2, 0.3, 0.5])
-    report = cli.json(f"{line} --cv loo")
+    line = "fit few.csv --method fisher --priors 2=.5,0=.2,1=.3 --summary --output m.json"
+    peer = LinearDiscriminantAnalysis(priors=[0.2, 0.3, 0.5]).fit(X, y)
+    by_n = np.isclose(peer.transform(X)[:, 0].reshape(3, 10).var(axis=1).mean(), 1)  # or n − K
+    report = cli.json(f"{line} --ddof {0 if by_n else 3} --cv loo")
     assert report["summary"]["priors"] == pytest.approx([0.2, 0.3, 0.5])
-    assert report["summary"]["explained"] == pytest.approx(peer.fit(X, y).explained_variance_ratio_)
-    rows = list(csv.DictReader(cli.run("predict m.json few.csv --probabilities").stdout.split()))
+    assert report["summary"]["explained"] == pytest.approx(peer.explained_variance_ratio_)
+    cli.run("predict m.json few.csv --probabilities --output out.csv")
+    rows = list(csv.DictReader(Path("out.csv").read_text("utf-8-sig").split()))
     ours = [[float(row[f"P({k})"]) for k in range(3)] for row in rows]
     np.testing.assert_allclose(ours, peer.predict_proba(X), atol=1e-10)
     held_out = cross_val_predict(peer, X, y, cv=LeaveOneOut())

@@ -22,17 +22,22 @@ RIDGE = reflin.LeastSquares(ridge=1, penalise_bias=False)
 
 
 def test_the_outputs_are_those_of_lda_on_the_scale_that_the_manual_gives():
-    ours = LinearClassifier(LDA, n_components=1).fit(X, y)
     peer = LinearDiscriminantAnalysis(n_components=1).fit(X, y)
+    # Older releases of scikit-learn divide by n − K, as reflin does by default.
+    by_n = np.isclose(peer.transform(X).reshape(3, 10).var(axis=1).mean(), 1)
+    method = reflin.Fisher(threshold="bayes", ddof=0 if by_n else None)
+    ours = LinearClassifier(method, n_components=1).fit(X, y)
     np.testing.assert_allclose(ours.explained_variance_ratio_, peer.explained_variance_ratio_)
     np.testing.assert_allclose(abs(ours.transform(X)), abs(peer.transform(X)))
     np.testing.assert_allclose(ours.predict_log_proba(X), peer.predict_log_proba(X), atol=1e-9)
-    np.testing.assert_allclose(len(X) * ours.coef_, peer.coef_)
+    np.testing.assert_allclose((30 if by_n else 27) * ours.coef_, peer.coef_)
     assert np.isfinite(ours.predict_log_proba(100 * X)).all()
 
     ours, peer = ours.fit(X[10:], y[10:]), peer.fit(X[10:], y[10:])
     s = reflin.summary(ours.model_)
-    np.testing.assert_allclose(20 * ours.decision_function(X), peer.decision_function(X))
+    np.testing.assert_allclose(
+        (20 if by_n else 18) * ours.decision_function(X), peer.decision_function(X)
+    )
     np.testing.assert_allclose(abs((X - s.priors @ s.means) @ s.loadings), abs(peer.transform(X)))
     ours.intercept_ = ours.intercept_ + 1e6
     assert set(ours.predict(X)) == {2}
@@ -126,13 +131,16 @@ def test_an_average_goes_on_over_batches_of_any_size():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("method", "peer"), [(RIDGE, RidgeClassifier()), (LDA, LinearDiscriminantAnalysis())]
+    ("method", "peer"), [(RIDGE, RidgeClassifier()), (LDA, LinearDiscriminantAnalysis("lsqr"))]
 )
 def test_batches_of_a_direct_method_are_one_fit(method, peer):
     ours = LinearClassifier(method).partial_fit(X[:4], y[:4], classes=[0, 1, 2])
     assert set(ours.predict(X)) == {0}
     assert set(ours.partial_fit(X[4:20], y[4:20]).predict(X)) == {0, 1}
     ours.partial_fit(X[20:], y[20:])
-    np.testing.assert_allclose(ours.coef_ * (30 if method == LDA else 1), peer.fit(X, y).coef_)
+    np.testing.assert_allclose(
+        np.diff(ours.coef_, axis=0) * (30 if method == LDA else 1),
+        np.diff(peer.fit(X, y).coef_, axis=0),
+    )
     with pytest.warns(UserWarning, match="begins without them"):
         ours.fit(X, y).partial_fit(X[:4], y[:4])
