@@ -11,7 +11,7 @@ import reflin
 from reflin._cli import _output
 from reflin._cli._figures import Panel
 from reflin._cli._options import Settings
-from reflin._cli._runtime import progress_bar
+from reflin._cli._runtime import compile_cache, progress_bar
 
 AMOUNTS = {"least-squares": "ridge", "fisher": "shrinkage"}
 MAX_PRINTED_CUTS = 100
@@ -49,7 +49,11 @@ def without_grid(settings: Settings, folds: Any) -> tuple[Settings, dict[str, tu
 
 
 def validate(method: Any, X: Any, labels: Any, **options: Any) -> Any:
-    with warnings.catch_warnings(record=True) as caught, progress_bar("--cv") as progress:
+    with (
+        warnings.catch_warnings(record=True) as caught,
+        progress_bar("--cv") as progress,
+        compile_cache(),
+    ):
         result = reflin.cross_validate(method, X, labels, progress=progress, **options)
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         _output.note(f"Warning (--cv): {message}")

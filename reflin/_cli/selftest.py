@@ -46,7 +46,8 @@ def command(device: str | None, names: tuple[str, ...], as_json: bool) -> None:
         warnings.simplefilter("always", RuntimeWarning)
         for name, case, run in cases:
             try:
-                outcome = run()
+                with _runtime.compile_cache():
+                    outcome = run()
             except Exception as error:  # the report is most wanted when something breaks
                 outcome = {"ok": False, "detail": f"{type(error).__name__}: {error}"[:300]}
             results.append({"method": name, "case": case} | outcome)

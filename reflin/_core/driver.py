@@ -57,7 +57,7 @@ def advance(
 
 
 def repeats(method: Method, *_: Any) -> bool:
-    return not method._direct
+    return method._rereads
 
 
 def end(state: State) -> State:

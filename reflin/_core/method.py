@@ -25,6 +25,7 @@ class Method:
     _takes_weights: ClassVar[bool] = False  # otherwise a row is only present (1) or absent (0)
     _sequential: ClassVar[bool] = False  # each sample waits for the one before
     _direct: ClassVar[bool] = False  # it ends in one step
+    _rereads: ClassVar[bool] = True  # its steps go over the rows again, to iterate or to refine
     _joint: ClassVar[bool] = False  # it fits K classes at once, not each against the rest
     _per_row: ClassVar[tuple[str, ...]] = ()  # the options that may have a number for each row
     _per_class: ClassVar[tuple[str, ...]] = ()

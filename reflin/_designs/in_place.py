@@ -30,14 +30,18 @@ class InPlace:
 
 def put(X: np.ndarray) -> Any:
     """X on the default device."""
+    flat, skipped = shared(X) if X.nbytes >= MIN_BYTES else (jax.device_put(X), 0)
+    return InPlace(flat, X.shape) if skipped else flat
+
+
+def shared(X: np.ndarray) -> tuple[Array, int]:
+    """X on the default device and 0; or X flattened after some entries to skip, and how many."""
     past = X.ctypes.data % ALIGNMENT
-    on_cpu = device_of().platform == "cpu"
-    if not (on_cpu and past and X.nbytes >= MIN_BYTES and X.flags.c_contiguous and X.flags.aligned):
-        return jax.device_put(X)
+    if not (device_of().platform == "cpu" and past and X.flags.c_contiguous and X.flags.aligned):
+        return jax.device_put(X), 0
     skipped, strided = past // X.itemsize, np.lib.stride_tricks.as_strided
     boundary = strided(X, (skipped + 1,), (-X.itemsize,))[skipped:]
-    flat = strided(boundary, (skipped + X.size,), (X.itemsize,))
-    return InPlace(jax.device_put(flat), X.shape)
+    return jax.device_put(strided(boundary, (skipped + X.size,), (X.itemsize,))), skipped
 
 
 def rows(X: Any, start: Any, size: int) -> Array:

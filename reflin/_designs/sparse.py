@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from reflin._core.design import Design, Rule, Samples, static
 from reflin._core.numerics import epsilon
-from reflin._designs import unfactorised
+from reflin._designs import in_place, unfactorised
 from reflin._designs.compile import compiled, one_kernel
 from reflin._designs.in_turn import sweep_in_turn
 
@@ -28,6 +28,7 @@ class Sparse(Design):
     columns: Array
     starts: Array
     d: int = static()
+    skipped: tuple[int, int] = static((0, 0))  # at the front of values and of columns
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -133,8 +134,8 @@ class Sparse(Design):
         def turn(carry: tuple[Array, Array]) -> tuple[Array, Array]:
             k, result = carry
             for place in (k + offset for offset in range(UNROLLED)):
-                value = jnp.where(place < end, _at(self.values, place), 0)
-                result = visit(result, _at(self.columns, place), value)
+                value = jnp.where(place < end, _at(self.values, place + self.skipped[0]), 0)
+                result = visit(result, _at(self.columns, place + self.skipped[1]), value)
             return k + UNROLLED, result
 
         return lax.while_loop(lambda carry: carry[0] < end, turn, (first, initial))[1]
@@ -142,12 +143,14 @@ class Sparse(Design):
 
 def compressed(X: Any, dtype: Any, shares_code: bool) -> Sparse:
     """SciPy's CSR on the default device. Few sizes serve all that are small or `shares_code`."""
-    values, columns = X.data.astype(dtype, copy=False), X.indices
+    values = X.data.astype(dtype, copy=False)
+    columns, starts = (x.view(f"u{x.itemsize}") for x in (X.indices, X.indptr))
     if shares_code or len(values) <= SMALL_ENTRIES:
         spare = max(1024, 2 ** (len(values) - 1).bit_length()) - len(values)
-        values, columns = np.pad(values, (0, spare)), np.pad(columns, (0, spare))
-    unsigned = (x.view(f"u{x.itemsize}") for x in (columns, X.indptr))
-    return Sparse(*jax.device_put((values, *unsigned)), d=X.shape[1])  # type: ignore[misc]
+        padded = np.pad(values, (0, spare)), np.pad(columns, (0, spare))
+        return Sparse(*jax.device_put((*padded, starts)), d=X.shape[1])  # type: ignore[misc]
+    (values, first), (columns, second) = in_place.shared(values), in_place.shared(columns)
+    return Sparse(values, columns, jax.device_put(starts), X.shape[1], (first, second))
 
 
 def _at(values: Array, k: Any) -> Array:

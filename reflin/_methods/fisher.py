@@ -48,6 +48,7 @@ class Fisher(Method):
     name: ClassVar[str] = "fisher"
     _takes_weights: ClassVar[bool] = True
     _direct: ClassVar[bool] = True
+    _rereads: ClassVar[bool] = False
     _joint: ClassVar[bool] = True
     _per_class: ClassVar[tuple[str, ...]] = ("priors",)
 

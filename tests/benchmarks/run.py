@@ -12,6 +12,8 @@ import sys
 import time
 from pathlib import Path
 
+LONG_SECONDS = 10  # a peer that takes longer is timed only once
+
 
 def timed(function):
     start = time.perf_counter()
@@ -34,13 +36,15 @@ def measure(job, repeats):
     before = peak_megabytes()
     ours, first = timed(job.ours)
     memory = peak_megabytes() - before
-    agree = bool(job.agree(ours, job.peer()))
-    seconds, peer_seconds = (median_seconds(fit, repeats) for fit in (job.ours, job.peer))
+    theirs, peer_seconds = timed(job.peer)
+    agree, seconds = bool(job.agree(ours, theirs)), median_seconds(job.ours, repeats)
+    if peer_seconds < LONG_SECONDS:
+        peer_seconds = median_seconds(job.peer, repeats)
     cells = [
         job.peer_name,
-        f"{seconds:.3f}",
-        f"{peer_seconds:.3f}",
-        f"{peer_seconds / seconds:.1f}×",
+        f"{seconds:.3g}",
+        f"{peer_seconds:.3g}",
+        f"{peer_seconds / seconds:.2f}×",
         f"{first:.1f}",
         f"{memory:.0f}",
         "yes" if agree else "NO",
