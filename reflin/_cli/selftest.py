@@ -118,7 +118,8 @@ def _on_mnist(name: str, devices: list[Any]) -> Outcome:
 
     data, seconds = mnist("5v8"), {}
     train, test = (data.train_images, data.train_labels), (data.test_images, data.test_labels)
-    beside = devices[0].platform != "cpu" and "cpu" in (jax.config.jax_platforms or "cpu")
+    allowed = jax.config.values["jax_platforms"] or "cpu"
+    beside = devices[0].platform != "cpu" and "cpu" in allowed
     hosts = [jax.devices("cpu")[:1]] if beside else []
     for where in [*hosts, devices]:
         for _ in range(2):
