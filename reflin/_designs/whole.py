@@ -42,14 +42,14 @@ class WholeScatter(NamedTuple):
         product shows how to make them so, and a second is taken of those columns.
         """
 
-        def scatter(N: Array) -> tuple[Array, Array]:
+        def attempt(N: Array, _: None) -> tuple[Array, tuple[Array, ...]]:
             squares, overlap = self.of_residuals(N / scale[:, None])
             part = explained(overlap / scale[:, None])
-            return squares - dot(part.T, part), part
+            squares -= dot(part.T, part)
+            apart, back = _elimination(squares, noise)
+            return dot(N, apart), (squares, part, back)
 
-        squares, part = scatter(N)
-        apart, back = _elimination(squares, noise)
-        squares, _ = scatter(dot(N, apart))
+        _, ((_, squares), (part, _), (back, _)) = lax.scan(attempt, N, length=2)
         real = jnp.diag(squares) > noise**2
         lengths = jnp.where(real, root(jnp.diag(squares)), 1)
         cosines = squares / jnp.outer(lengths, lengths)

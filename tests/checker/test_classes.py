@@ -151,6 +151,7 @@ ESTIMATORS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "classes"),
     [(name, None) for name in ESTIMATORS]

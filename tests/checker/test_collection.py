@@ -18,6 +18,7 @@ def test_the_textbook_version_passes(method):
     assert report.verdict == "pass", report
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sampled(collection.VALID, 4))
 def test_a_variant_is_valid_and_its_convention_is_found(name):
     method, fit, words = collection.VALID[name]
@@ -26,6 +27,7 @@ def test_a_variant_is_valid_and_its_convention_is_found(name):
     assert words in "\n".join(f"{topic}: {text}" for topic, text in report.conventions.items())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sampled(collection.WRONG, 4))
 def test_a_wrong_version_is_a_bug_with_its_name(name):
     method, fit, words = collection.WRONG[name]

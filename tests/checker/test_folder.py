@@ -14,6 +14,7 @@ from reflin_oracle import check
 QUICK = ["demonstration.py", "group/notebook.ipynb", "=SUM(1)\x1b[31m.py", "shouts.py", "random.py"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names", [QUICK, pytest.param(SUBMISSIONS, marks=pytest.mark.slow)])
 def test_each_file_gets_its_own_outcome(tmp_path, names):
     if names is SUBMISSIONS and not all(map(shutil.which, ("octave", "Rscript", "node"))):
@@ -36,6 +37,7 @@ def test_each_file_gets_its_own_outcome(tmp_path, names):
     assert not {"\x1b", "\r"} & set(text)
 
 
+@pytest.mark.slow
 def test_a_folder_takes_a_solution_and_shows_a_table(tmp_path):
     write(tmp_path, ["plain.py", "constants.py", "shouts.py"])
     result = cli("perceptron", tmp_path, "--like", tmp_path / "plain.py", "--require", "bias")

@@ -20,6 +20,7 @@ LINES = (HERE / "survivors.txt").read_text("utf-8").splitlines()
 SURVIVORS = {x.split(" | ")[1]: x.split(" | ")[0] for x in LINES if " | " in x and x[0] != "#"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sampled(generated.valid(), 9))
 def test_no_valid_combination_is_called_a_bug(name):
     method, fit = generated.valid()[name]
@@ -27,6 +28,7 @@ def test_no_valid_combination_is_called_a_bug(name):
     assert report.ok, report
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sampled(generated.mutants(), 23))
 def test_a_mutant_is_a_bug_unless_it_is_listed(name):
     method, fit = generated.mutants()[name]

@@ -163,6 +163,7 @@ def written(folder, name, text):
     return str(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sampled(SOURCES, 3))
 def test_a_right_and_a_wrong_version(tmp_path, name):
     (text, change), method = SOURCES[name], name.partition(".")[0]
@@ -173,6 +174,7 @@ def test_a_right_and_a_wrong_version(tmp_path, name):
     assert cli_json(method, wrong)["verdict"] == "bug"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [None, 3])
 def test_the_lda_of_mass(tmp_path, classes):
     written(tmp_path, "any.R", "")
@@ -239,6 +241,7 @@ GRADIENTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", GRADIENTS)
 def test_a_gradient(tmp_path, name):
     for text, verdict in (

@@ -19,6 +19,7 @@ from reflin_oracle.checker.specs._rule import Rule
 from reflin_oracle.checker.specs._scatter import Scatter
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("in_process")
 @pytest.mark.parametrize(
     ("name", "topic", "other"),

@@ -45,6 +45,7 @@ def checked(name, **options):
     return check(f"{subjects.__file__}:{name}", EXPECTED[name][0], **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sampled(EXPECTED, 4))
 def test_the_verdict(name):
     _, verdict, words = EXPECTED[name]
@@ -67,6 +68,7 @@ def test_an_exception_has_its_file_and_line():
     assert "e == 0" not in str(report)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "features"), [("update_drops_the_tail", 9), ("three_conjugate_steps", 4)]
 )

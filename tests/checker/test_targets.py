@@ -70,6 +70,7 @@ def test_a_target_that_cannot_be_pickled_is_still_checked(monkeypatch):
     assert check(lambda X, t: lock and LEAST_SQUARES(X, t), "least-squares").verdict == "pass"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mischief", "words"),
     [
@@ -150,6 +151,7 @@ def test_a_step_argument_shows_the_first_step_that_diverges():
     assert check(fit, "perceptron").bugs[0].first_divergence.startswith("step 1 gives")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mischief", "verdict", "words"),
     [
@@ -199,6 +201,7 @@ def test_the_python_example_does_not_import_jax():
     assert (report["verdict"], report["conventions"]["rate"]) == ("variant", "0.5")
 
 
+@pytest.mark.slow
 def test_the_scikit_learn_example():
     result = cli("perceptron", f"{EXAMPLES / 'estimators.py'}:default_perceptron")
     assert result.exit_code == 1
@@ -231,6 +234,7 @@ def test_misuse_gets_one_line_and_its_own_exit_code(arguments):
     assert len(result.output.splitlines()) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("death", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_check_that_is_ended_leaves_no_child(tmp_path, death):
     note = tmp_path / "pid"
@@ -265,6 +269,7 @@ def test_without_process_groups_only_answers_are_judged(monkeypatch, tmp_path):
     assert (result.exit_code, "--export and --answers" in result.output) == (2, True)
 
 
+@pytest.mark.slow
 def test_checks_from_several_threads_change_no_global_state():
     def state():
         return (

@@ -76,6 +76,7 @@ def partial(fit, returns):
     return reduced
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("returns", ["direction", "predictions"])
 @pytest.mark.parametrize(
     "bug", ["no class in the step", "element-wise", "constant weights", "nearest mean"]
@@ -87,6 +88,7 @@ def test_a_direction_or_predictions_are_enough(returns, bug):
     assert check(partial(wrong, returns), method, returns=returns).verdict == "bug"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("estimator", "method", "conventions"),
     [
@@ -104,12 +106,14 @@ def test_other_libraries_are_valid(estimator, method, conventions):
         assert words in report.conventions[topic]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 5, 9])
 def test_the_default_scikit_learn_perceptron_stops_early(seed):
     report = check(Perceptron(random_state=seed), "perceptron")
     assert report.bugs[0].name == "stops before it separates"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_nearest_mean_is_none_of_the_methods(method):
     assert "nearest-mean" in str(check(NearestCentroid(), method).bugs)

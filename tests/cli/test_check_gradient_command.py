@@ -61,6 +61,7 @@ def test_misuse(cli, line, words):
     assert words in cli.error(f"check-gradient {line}")
 
 
+@pytest.mark.slow
 def test_a_loss_for_autodiff_is_found_in_a_script(cli):
     Path("mine.py").write_text(
         "def loss(a, Y, b, power):\n    return ((Y @ a - b) ** power).sum()\ninput()\n"

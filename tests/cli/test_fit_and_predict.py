@@ -162,6 +162,7 @@ def test_a_malformed_flag_is_named(cli, flags):
     assert f"'{flags.split()[0]}'" in cli.error(f"{FIT} {flags}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "flags", "label", "features"),
     [

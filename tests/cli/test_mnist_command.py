@@ -18,6 +18,7 @@ def tiny():
     return f"mnist --data {write_mnist(Path('tiny'), tiny_mnist())}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "figures"),
     [

@@ -26,6 +26,7 @@ def twins(method, X, y):
     return [twin_of(method, X, np.where(y == k, 1, -1), **run) for k in range(3)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ALL_METHODS, ids=name_of)
 def test_k_classes_give_fits_answer_and_the_twins(method):
     model = reflin.fit(method, X, y, max_steps=STEPS)
@@ -57,6 +58,7 @@ def test_k_classes_a_step_at_a_time_and_continued(method):
     np.testing.assert_allclose(second.weights, model.weights, rtol=1e-11, atol=1e-13)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [reflin.Perceptron(keep="average"), reflin.Fisher()], ids=repr)
 def test_of_two_classes_the_second_is_fits_discriminant(method):
     labels = (y == 1).astype(int)

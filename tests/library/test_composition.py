@@ -42,6 +42,7 @@ def slope(function):
     return (function(XS + H * DIRECTION) - function(XS - H * DIRECTION)) / (2 * H)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [None, pytest.param(3, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("method", ALL_METHODS, ids=name_of)
 def test_the_gradient_of_a_batch_matches_finite_differences(method, classes):
@@ -89,6 +90,7 @@ def test_second_derivatives_of_a_batch_match_finite_differences(method):
     np.testing.assert_allclose(second, slope(compiled(gradient)), rtol=1e-5, atol=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ours", "plain"),
     [
@@ -106,6 +108,7 @@ def test_the_factorisations_have_jaxs_own_derivatives(ours, plain):
     np.testing.assert_allclose(*jacobians, rtol=1e-10, atol=1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "option", "classes"),
     [(reflin.LeastSquares(), "ridge", None), (reflin.Fisher(), "shrinkage", 3)],

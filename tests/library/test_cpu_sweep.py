@@ -8,6 +8,7 @@ import reflin
 from support import ending, twin_of, vector
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("d", [2, 12, 40, 300])
 def test_ties_on_decimals_fall_as_in_scikit_learn(d):
     random = np.random.default_rng(d)
@@ -19,6 +20,7 @@ def test_ties_on_decimals_fall_as_in_scikit_learn(d):
         assert vector(model).tolist() == [*peer.coef_[0], *peer.intercept_]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [2.0**30, 2.0**-160, 2.0**140])
 @pytest.mark.parametrize("strict", [False, True])
 def test_weights_that_float32_cannot_hold_decide_on_pixels(size, strict):

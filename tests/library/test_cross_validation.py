@@ -85,6 +85,7 @@ METHODS = [*COMMON, *(pytest.param(method, marks=pytest.mark.slow) for method in
 CLASSES = [2, pytest.param(3, marks=pytest.mark.slow)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", CLASSES)
 @pytest.mark.parametrize("method", METHODS, ids=repr)
 def test_leave_one_out_is_n_fits_without_making_them(method, classes, refits):

@@ -83,6 +83,7 @@ def operations(Y, a, c, order):
     }
 
 
+@pytest.mark.slow
 @settings(max_examples=10)
 @given(seeds)
 def test_each_operation_has_the_references_bits(place, seed):
@@ -97,6 +98,7 @@ def test_each_operation_has_the_references_bits(place, seed):
     np.testing.assert_equal(*ours["expansions"])
 
 
+@pytest.mark.slow
 def test_both_factorisations_are_reached_and_give_the_references_scatter(place, monkeypatch):
     routes, attempt = [], factorise._from_scatter
 
@@ -136,6 +138,7 @@ def test_every_method_gives_the_references_answer_and_the_twins(place, method, s
         assert column_error(vector(result), vector(twin), X) < 1e-11
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ALL_METHODS, ids=name_of)
 def test_fit_can_choose_the_dense_back_end(method, monkeypatch):
     monkeypatch.setattr(choice, "tuning_for", None)  # every other back end needs it

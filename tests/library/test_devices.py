@@ -40,6 +40,7 @@ def unpinned_products(function, *arguments):
     return [line for line in products if "precision = [HIGHEST, HIGHEST]" not in line]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("x64", [False, True])
 @pytest.mark.parametrize(
     "method", [*ALL_METHODS, reflin.Fisher(threshold="best", shrinkage=0.1)], ids=name_of
@@ -73,6 +74,7 @@ def test_the_block_form_makes_the_same_corrections(data, order, margin):
     assert np.array(order)[np.flatnonzero(rho)].tolist() == [c.rows[0] for c in twin.corrections]
 
 
+@pytest.mark.slow
 def test_the_block_form_on_mnist():
     X, labels, *_ = reflin.datasets.mnist()
     with jax.enable_x64(True):
@@ -87,6 +89,7 @@ def test_the_block_form_on_mnist():
         assert (a[-1], updates) == (1794, 12644)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", SHARDABLE, ids=name_of)
 def test_sharded_rows_give_the_twins_answer(method):
     X, labels = pixels(27, 2)

@@ -52,6 +52,7 @@ def exact_fit(X, y):
     return rank, np.array([float(x) for x in scores.entries()])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_rank_and_scores_are_exact_with_or_without_a_second_pass(seed, sources):
     X, y = images(seed)
@@ -63,6 +64,7 @@ def test_rank_and_scores_are_exact_with_or_without_a_second_pass(seed, sources):
     assert len(sources) == 1 or seed % 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scaled", [lambda X: X / 255, lambda X: X * (1 / 255)])
 def test_pixels_over_255_have_the_references_answer(scaled, sources):
     X, y = images(0)

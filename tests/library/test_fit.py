@@ -123,6 +123,7 @@ def test_a_model_refuses_what_it_cannot_answer(use, points, message):
         use(reflin.fit(PERCEPTRON, X, t), points)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method",
     [

@@ -185,6 +185,7 @@ def tall_integers(kind):
     return np.column_stack([basis, extra]), t
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::reflin.ConditioningWarning")
 @pytest.mark.parametrize("method", DIRECT, ids=name_of)
 @pytest.mark.parametrize(

@@ -49,6 +49,7 @@ def test_xor_is_solved_with_the_twins_counts_and_can_be_continued():
         reflin.signed_distance(model, XOR)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "run"),
     [

@@ -19,6 +19,7 @@ def test_products_with_pixels_are_exact_at_any_width(d):
         assert np.array_equal(jax.jit(_pixels.weighted_sum)(X, c.astype(float)), c @ X)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bfloat16", [False, True])
 def test_products_of_pixels_are_exact_with_or_without_bfloat16(bfloat16, monkeypatch):
     monkeypatch.setattr(gram, "cpu_multiplies_bfloat16", lambda: bfloat16)

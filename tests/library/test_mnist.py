@@ -54,6 +54,7 @@ def task(request):
     return load(request.param, data=request.getfixturevalue("data_dir") / "mnist")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "method", "steps", "start", "wrong", "facts"),
     [pytest.param(*row, marks=[pytest.mark.slow] * (row[0] == "ge5")) for row in FIGURES],
@@ -81,6 +82,7 @@ def test_primal_dual_and_scikit_learn_give_the_same_bits():
         assert a.tolist() == np.append(peer.coef_, peer.intercept_).tolist()
 
 
+@pytest.mark.slow
 def test_float32_keeps_the_rank_and_the_predictions():
     task = load("5v8")
     t = np.where(task.train_labels == 5, 1, -1)
@@ -97,6 +99,7 @@ def test_zeros_and_ones_separate(task):
     assert (model.status, model.updates, model.steps) == (Status.CONVERGED, 163, 13)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["ge5"], indirect=True)
 def test_the_average_is_scikit_learns(task):
     peer = SGDClassifier(

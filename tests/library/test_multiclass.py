@@ -27,6 +27,7 @@ def steps_of(method):
     return {} if method.name in ("fisher", "least-squares") else {"max_steps": 5}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ALL_METHODS[:-1], ids=name_of)
 def test_one_against_the_rest(method):
     model = reflin.fit(method, X, LABELS, max_steps=5)
@@ -104,6 +105,7 @@ def test_a_feature_without_scatter_decides_what_it_can_and_no_more():
     assert reflin.posterior(two, [[0.4, 0], [0.5, 0]]).tolist() == [[0, 1], [0.5, 0.5]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"pool": "covariance", "shrinkage": 0.1}])
 def test_pairs_from_shared_scatters_are_the_pairs_fitted_alone(options):
     X, labels = clouds(3000, 100, classes=3)

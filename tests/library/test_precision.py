@@ -32,6 +32,7 @@ def refused_by_a_tpu(function):
     return re.findall(NOT_ON_A_TPU, re.sub(r"#loc.*", "", text))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [m for m in ALL_METHODS if not m._sequential], ids=name_of)
 def test_nothing_is_lowered_that_a_tpu_is_known_to_refuse(method, as_on_a_tpu):
     assert not refused_by_a_tpu(lambda X, t: reflin.step(method, reflin.init(method, X, t), X, t).a)
@@ -73,6 +74,7 @@ def test_other_types_are_refused(dtype):
         reflin.fit(reflin.Perceptron(), CLOSE_X, CLOSE_T, dtype=dtype)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ALL_METHODS, ids=name_of)
 def test_float32_gives_the_twins_answer_to_its_own_precision(method):
     X, labels = clouds(20, 3)

@@ -37,6 +37,7 @@ def test_fits_that_overlap_leave_the_callers_threads():
         assert blas_threads() == before
 
 
+@pytest.mark.slow
 def test_only_so_many_programs_are_kept(monkeypatch):
     monkeypatch.setattr(compile, "_program", functools.lru_cache(3)(compile._program.__wrapped__))
     total, counts = compile.compiled(lambda x: jnp.sum(x * x)), []

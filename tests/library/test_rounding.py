@@ -36,6 +36,7 @@ def fitted(method, X, y):
     return model, bool(caught)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method",
     [
@@ -127,6 +128,7 @@ def test_the_null_space_leads_far_from_the_mean():
     assert reflin.predict(reflin.fit(reflin.Fisher(), X, y), far).tolist() == [0, 0]
 
 
+@pytest.mark.slow
 def test_wide_data_gets_the_limit_of_a_vanishing_ridge():
     random = np.random.default_rng(0)
     X, y, new = random.normal(size=(9, 12)), np.arange(9) % 3, random.normal(size=(200, 12))
@@ -140,6 +142,7 @@ def test_wide_data_gets_the_limit_of_a_vanishing_ridge():
     assert reflin.predict(state, X).tolist() == y.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("offset", [0, 50, 1e4])
 @pytest.mark.parametrize("mix", [(1, 0), (1, -3), (0.1, 0.7)])
 @pytest.mark.parametrize("n", [60, 1000])

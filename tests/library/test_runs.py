@@ -32,6 +32,7 @@ def assert_close(result, twin):
     np.testing.assert_allclose(vector(result), vector(twin), rtol=1e-11, atol=1e-13)
 
 
+@pytest.mark.slow
 @every_method
 def test_step_on_other_data_is_a_step_on_that_data(method):
     state = reflin.init(method, X, t)
@@ -41,6 +42,7 @@ def test_step_on_other_data_is_a_step_on_that_data(method):
     assert reflin.step(method, state, X * np.nan, t).status == Status.INVALID_INPUT
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transform", [lambda f: f, jax.jit], ids=["eager", "jit"])
 def test_step_follows_other_options_weights_and_sizes_even_after_the_end(transform):
     method, ridge, kept = reflin.LeastSquares(ridge=0.5), reflin.LeastSquares(ridge=9), t * 0 + 1
@@ -53,6 +55,7 @@ def test_step_follows_other_options_weights_and_sizes_even_after_the_end(transfo
     assert_close(weighted, twin_of(method, X, t, sample_weight=kept))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [1, 4])
 def test_a_perceptron_may_scan_over_batches_even_of_one_class(size):
     method = reflin.Perceptron(keep="average")
@@ -81,6 +84,7 @@ def padded(values, *fillers):
     return [fillers[0], *values[:4], fillers[1], *values[4:], fillers[2]]
 
 
+@pytest.mark.slow
 @every_method
 def test_an_absent_row_may_hold_anything(method):
     twin, options = (
@@ -95,6 +99,7 @@ def test_an_absent_row_may_hold_anything(method):
         assert_close(result, twin)
 
 
+@pytest.mark.slow
 def test_an_absent_row_needs_no_target_and_has_no_gradient():
     b, signs = np.arange(1.0, 9), np.array(padded(t, 0, 0, 0))
     method = reflin.LeastSquares(targets=np.array(padded(b, 0, np.nan, -1)))
@@ -126,6 +131,7 @@ def test_a_state_predicts_signs_or_names_its_failure():
             reflin.predict(state, X)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [reflin.Fisher(), reflin.LeastSquares()], ids=name_of)
 def test_solving_a_thousand_classes_needs_no_array_for_each_row_and_class(method):
     n, K = 50_000, 1000
@@ -135,6 +141,7 @@ def test_solving_a_thousand_classes_needs_no_array_for_each_row_and_class(method
     assert memory.temp_size_in_bytes < n * K * 8 / 5
 
 
+@pytest.mark.slow
 def test_predicting_a_thousand_classes_needs_none_either():
     X, y = clouds(20_000, 3, classes=1000)
     model = reflin.fit(reflin.Fisher(), X, y)

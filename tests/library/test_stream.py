@@ -32,6 +32,7 @@ def in_chunks(*columns):
         yield tuple(buffer[: high - low] for buffer in buffers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method",
     [
@@ -50,6 +51,7 @@ def test_a_stream_gives_the_exact_answer(method):
     assert column_error(vector(model), vector(twin), X) < 1e-9
 
 
+@pytest.mark.slow
 def test_classes_may_arrive_late():
     X, labels, _ = hard_rows(3)
     rest = [textbook.least_squares(X, np.where(labels == k, 1, -1)) for k in range(3)]

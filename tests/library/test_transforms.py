@@ -39,6 +39,7 @@ def assert_is_twins(result, method, X, t):
     np.testing.assert_allclose(vector(result), vector(twin), rtol=1e-12, atol=1e-13)
 
 
+@pytest.mark.slow
 @every_method
 def test_jit_and_vmap_over_data_and_rate(method):
     Xs = np.stack([X, X[::-1] * 2 + [0, 1], X[[0, 4, 2, 6, 1, 5, 3, 7]]])
@@ -57,6 +58,7 @@ def test_jit_and_vmap_over_data_and_rate(method):
         assert_is_twins(reflin.solve(one, Xs[k], ts[k], max_steps=STEPS), one, Xs[k], ts[k])
 
 
+@pytest.mark.slow
 @every_method
 def test_repeated_step_is_the_trace_of_solve(method):
     result = reflin.solve(method, X, t, max_steps=STEPS, trace=True)
@@ -76,6 +78,7 @@ def test_repeated_step_is_the_trace_of_solve(method):
         )
 
 
+@pytest.mark.slow
 @every_method
 def test_a_new_rate_does_not_recompile_and_bad_values_are_a_status(method, caplog):
     reflin.solve(with_rate(method, 2.0**-8), X, t, max_steps=STEPS)
@@ -104,6 +107,7 @@ def test_a_new_rate_does_not_recompile_and_bad_values_are_a_status(method, caplo
         assert np.isnan(result.weights).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "shape"),
     [(method, (8, 2)) for method in ALL_METHODS]
@@ -141,6 +145,7 @@ def test_the_type_follows_the_input(given, computed):
     assert (result.weights.dtype, vector(result).tolist()) == (computed, [3, -2, -5])
 
 
+@pytest.mark.slow
 def test_importing_and_fitting_change_no_setting():
     program = """
 import jax

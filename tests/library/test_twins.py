@@ -234,7 +234,7 @@ def test_normalised_samples_are_signed_and_end_in_the_sign():
 
 
 @pytest.mark.parametrize(("rate", "bias"), [(1.0, 0.0), (0.5, 0.0), (0.5, 3.0), (2.0, 0.25)])
-def test_pixels_are_counted_in_integers_only_when_all_is_whole(rate, bias):
+def test_pixels_follow_the_twin_whether_or_not_all_is_whole(rate, bias):
     random = np.random.default_rng(0)
     X, t = random.integers(0, 256, (90, 400), dtype=np.uint8), random.choice([-1, 1], 90)
     method, run = reflin.Perceptron(rate=rate), {"max_steps": 2, "start": [0] * 400 + [bias]}

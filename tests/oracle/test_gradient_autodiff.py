@@ -56,6 +56,7 @@ def test_a_custom_vjp(fault):
     assert_diagnosed(loss, fault, "jax")
 
 
+@pytest.mark.slow
 @each_fault
 def test_an_autograd_function(fault, torch):
     class Loss(torch.autograd.Function):

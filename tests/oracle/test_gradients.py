@@ -49,6 +49,7 @@ def test_the_hand_derived_gradients_equal_jax_grad(seed):
     assert in_w.tolist() == pytest.approx(gradients.fisher(w, S_b, S_w), rel=1e-10, abs=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("criterion", "wrt"),
     [("perceptron", "a"), ("squared-error", "a"), ("squared-error", "b"), ("fisher", "w")],

@@ -44,6 +44,7 @@ def test_no_source_file_imports_the_other_side(package, forbidden):
         assert not (forbidden - allowed) & set(imported_packages(path.read_text("utf-8"))), path
 
 
+@pytest.mark.slow
 def test_the_oracle_works_where_jax_and_reflin_cannot_be_imported():
     script = """
 import importlib, pkgutil, sys

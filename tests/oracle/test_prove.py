@@ -10,6 +10,7 @@ from reflin_oracle.proofs._claims import is_positive_semidefinite
 from reflin_oracle.proofs._theorems import THEOREMS
 
 
+@pytest.mark.slow
 def test_every_theorem_holds_for_reflin_and_has_a_counterexample():
     result = CliRunner().invoke(main, ["prove", "--json"], catch_exceptions=False)
     theorems = json.loads(result.stdout)["theorems"]

@@ -176,6 +176,7 @@ def test_the_uci_sets_get_their_published_verdicts(data_dir):
     assert against_the_rest(*uci(data_dir, "data_banknote_authentication.txt")) == [False, False]
 
 
+@pytest.mark.slow
 def test_the_perceptron_converges_on_sonar_within_its_bound(data_dir):
     X, labels = uci(data_dir, "sonar.all-data")
     t = np.where(labels == "R", 1, -1)
@@ -188,6 +189,7 @@ def test_the_perceptron_converges_on_sonar_within_its_bound(data_dir):
     assert bound.violation([[*model.weights, model.bias]], [model.updates]) is None
 
 
+@pytest.mark.slow
 def test_mnist_fives_and_eights_are_not_separable():
     X, labels = datasets.mnist("5v8")[:2]
     t = np.where(labels == 5, 1, -1)
