@@ -69,15 +69,12 @@ class Centred:
         return self.X.centred_sum(self, values * self.weight)
 
     def with_ridge(self, ridge_root: Array) -> Self:
-        floor = jnp.where(ridge_root > 0, power_of_two_above(ridge_root), 0)
-        units = self.units._replace(scale=jnp.maximum(self.units.scale, floor))
-        return dataclasses.replace(self, units=units, ridge_root=ridge_root)
+        return dataclasses.replace(
+            self, units=_above(self.units, ridge_root), ridge_root=ridge_root
+        )
 
     def reweighted(self, factors: Array) -> Self:
-        known = self.known and tuple(
-            getattr(S, "matrix", S) * factors[k] for k, S in enumerate(self.known)
-        )
-        weight = self.weight * factors[self.groups]
+        weight, known = _reweighted(self.weight, self.groups, self.known, factors)
         return dataclasses.replace(self, weight=weight, known=known, unweighted=False)
 
     def shrunk(self, gamma: Array, diagonal: bool = False) -> Self:
@@ -141,6 +138,18 @@ def _moments(
     tolerance = epsilon(counts) * (8 + jnp.minimum(n / 2, 8 * jnp.sqrt(n)))
     units = Units(power_of_two_above(ranges), tolerance, counts.sum())
     return groups, Means(counts, origins, offsets), units
+
+
+@compiled
+def _above(units: Units, ridge_root: Array) -> Units:
+    floor = jnp.where(ridge_root > 0, power_of_two_above(ridge_root), 0)
+    return units._replace(scale=jnp.maximum(units.scale, floor))
+
+
+@compiled
+def _reweighted(weight: Array, groups: Array, known: Any, factors: Array) -> tuple[Array, Any]:
+    known = known and tuple(getattr(S, "matrix", S) * factors[k] for k, S in enumerate(known))
+    return weight * factors[groups], known
 
 
 @compiled
