@@ -55,14 +55,7 @@ class Sparse(Design):
 
     def there_and_back(self, w: Array, shifts: Array, weight: Array) -> tuple[Array, Array]:
         """c = weight·(Xw − shifts), and Xᵀc, reading each row once."""
-        n = len(weight)
-        # XLA runs kernels that do not wait for each other on different cores.
-        halves = [(0, n // 2), (n // 2, n)] if len(self.values) > SMALL_ENTRIES else [(0, n)]
-        parts = [
-            one_kernel(_there_and_back, 1)(self._rows(i, j), w, shifts[i:j], weight[i:j])
-            for i, j in halves
-        ]
-        return jnp.concatenate([c for c, _ in parts]), jnp.stack([x for _, x in parts]).sum(0)
+        return one_kernel(_there_and_back, 1)(self, w, shifts, weight)
 
     def spread_about(self, mean: Array, weight: Array) -> Array:
         """Σ weight_i·(x_i − mean)², column by column."""
@@ -123,22 +116,25 @@ class Sparse(Design):
             lambda w, j, value: _increased(w, j, c * value), w, i, jnp.any(c != 0)
         )
 
-    def _rows(self, first: int, end: int) -> "Sparse":
-        return dataclasses.replace(self, starts=self.starts[first : end + 1])
-
     def _along_row(self, visit: Callable, initial: Array, i: Array, wanted: Any) -> Array:
-        """visit(result, column, value) for each entry in order, and then for a few zeros."""
+        """visit(result, column, value) for each entry in order."""
         first = _at(self.starts, i)
         end = jnp.where(wanted, _at(self.starts, i + 1), first)
 
-        def turn(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        def visits(count: int, carry: tuple[Array, Array]) -> tuple[Array, Array]:
             k, result = carry
-            for place in (k + offset for offset in range(UNROLLED)):
-                value = jnp.where(place < end, _at(self.values, place + self.skipped[0]), 0)
-                result = visit(result, _at(self.columns, place + self.skipped[1]), value)
-            return k + UNROLLED, result
+            values, columns = (
+                in_place.rows(entries, k + skipped, count)
+                for entries, skipped in zip((self.values, self.columns), self.skipped, strict=True)
+            )
+            for j in range(count):
+                result = visit(result, columns[j], values[j])
+            return k + count, result
 
-        return lax.while_loop(lambda carry: carry[0] < end, turn, (first, initial))[1]
+        def in_turns_of(count: int, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+            return lax.while_loop(lambda c: c[0] + count <= end, lambda c: visits(count, c), carry)
+
+        return in_turns_of(1, in_turns_of(UNROLLED, (first, initial)))[1]
 
 
 def compressed(X: Any, dtype: Any, shares_code: bool) -> Sparse:
