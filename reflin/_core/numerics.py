@@ -105,6 +105,11 @@ def root(x: Array) -> Array:
     return jnp.where(x > 0, jnp.sqrt(jnp.where(x > 0, x, 1)), 0)
 
 
+def raised_to_rows(floor: Array, rows: Array) -> Array:
+    """Each column's largest, or its floor. XLA reduces a few long rows slowly."""
+    return functools.reduce(jnp.maximum, rows if len(rows) <= 8 else [rows.max(axis=0)], floor)
+
+
 def per_class(function: Callable[[Array], Any], classes: int) -> Any:
     """function(k) for each class. Many go in turn, so that no n × K array is made."""
     labels = jnp.arange(classes)

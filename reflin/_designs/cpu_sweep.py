@@ -5,6 +5,7 @@ so that even on decimals a tie falls as it does in scikit-learn. That sum is slo
 comes first, and serves whenever the rule gives the same ρ at both ends of its error.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -20,11 +21,11 @@ from reflin._designs.pixel_kernels import sum_in_lanes
 MAX_UNESTIMATED_COLUMNS = 32
 
 
-def sweep(rule: Rule, Y: Samples, a: Array, order: Array | None) -> tuple[Array, Array]:
-    return one_kernel(_row_by_row, Y.X.shape[1])(rule, Y, a, order)
+def sweep(rule: Rule, Y: Samples, a: Array, order: Any, bias: bool = True) -> tuple[Array, Array]:
+    return one_kernel(functools.partial(_row_by_row, bias), Y.X.shape[1])(rule, Y, a, order)
 
 
-def _row_by_row(rule: Rule, Y: Samples, a: Array, order: Array | None) -> tuple[Array, Array]:
+def _row_by_row(bias: bool, rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Array]:
     d = Y.X.shape[1]
     narrow = jnp.float32 if Y.X.X.dtype == jnp.uint8 else a.dtype
 
@@ -42,7 +43,7 @@ def _row_by_row(rule: Rule, Y: Samples, a: Array, order: Array | None) -> tuple[
         def correct() -> tuple[Array, ...]:
             moved = w + rho * t * x().astype(w.dtype)
             recorded = lax.dynamic_update_index_in_dim(amounts, rho, k, 0)
-            return moved, moved.astype(narrow), w0 + rho * t, made + 1, recorded
+            return moved, moved.astype(narrow), w0 + bias * rho * t, made + 1, recorded
 
         if d > MAX_KERNEL_COLUMNS:
             rho = amount(t * (dot(x().astype(w.dtype), w) + w0))

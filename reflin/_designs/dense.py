@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array
 
 from reflin._core.design import Design, Samples, static
-from reflin._core.numerics import dot, platform, precision, root
+from reflin._core.numerics import dot, platform, precision, raised_to_rows, root
 from reflin._core.scatter import Means
 from reflin._designs import factorise, witness
 from reflin._designs.centred import Centred, centre, of_each_row
@@ -138,7 +138,7 @@ class Dense(Design):
         ) -> tuple:
             shifted = jnp.where(weight[:, None] > 0, block.x - of_each_row(origins, groups), 0)
             members = jnp.where(groups[None] == jnp.arange(len(origins))[:, None], weight[None], 0)
-            return totals[0] + dot(members, shifted), jnp.maximum(totals[1], abs(shifted).max(0))
+            return totals[0] + dot(members, shifted), raised_to_rows(totals[1], abs(shifted))
 
         zeros = jnp.zeros_like(origins), jnp.zeros_like(origins[0])
         rows = 1024 if len(origins) > self.shape[1] else None  # `members` is the larger

@@ -33,6 +33,8 @@ def sweep_in_turn(
 
 def natively(loop: Callable, X: Any, entries: int) -> Callable:
     """As one kernel where that can be. On dense rows a visit touches this many entries."""
-    if platform() != "cpu" or type(X) is Dense or hasattr(X, "sharding"):
-        return loop
-    return one_kernel(loop, entries if isinstance(X, Dense) else 1)
+    return one_kernel(loop, entries if isinstance(X, Dense) else 1) if is_tuned_for_cpu(X) else loop
+
+
+def is_tuned_for_cpu(X: Any) -> bool:
+    return platform() == "cpu" and type(X) is not Dense and not hasattr(X, "sharding")

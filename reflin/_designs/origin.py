@@ -10,10 +10,11 @@ from jax import Array, lax
 from reflin._core.design import Design, Rule, Samples
 from reflin._core.numerics import power_of_two_above, root
 from reflin._core.scatter import Means
-from reflin._designs import wide, witness
+from reflin._designs import cpu_sweep, wide, witness
+from reflin._designs.blocks import Blocks
 from reflin._designs.centred import Centred
 from reflin._designs.compile import compiled
-from reflin._designs.in_turn import sweep_in_turn
+from reflin._designs.in_turn import is_tuned_for_cpu, sweep_in_turn
 from reflin._designs.sparse import Sparse
 from reflin._linalg.regression import Intercept, Regression
 
@@ -71,6 +72,8 @@ class ThroughOrigin(Design):
         return self.X.lengths_squared()
 
     def sweep(self, rule: Rule, Y: Samples, a: Array, order: Array | None) -> tuple[Array, Array]:
+        if is_tuned_for_cpu(self.X) and isinstance(self.X, Blocks):
+            return cpu_sweep.sweep(rule, Y.replace(X=self.X), a, order, bias=False)
         return sweep_in_turn(self.X, rule, Y, a, order, bias=False)
 
     def scores_and_sizes(self, a: Array) -> tuple[Array, Array]:

@@ -55,7 +55,9 @@ class Sparse(Design):
 
     def there_and_back(self, w: Array, shifts: Array, weight: Array) -> tuple[Array, Array]:
         """c = weight·(Xw − shifts), and Xᵀc, reading each row once."""
-        return one_kernel(_there_and_back, 1)(self, w, shifts, weight)
+        pairs = jnp.column_stack([w, jnp.zeros_like(w)]).ravel()
+        c, pairs = one_kernel(_there_and_back, 1)(self, pairs, shifts, weight)
+        return c, pairs[1::2]
 
     def spread_about(self, mean: Array, weight: Array) -> Array:
         """Σ weight_i·(x_i − mean)², column by column."""
@@ -106,8 +108,11 @@ class Sparse(Design):
         return a, self.scores(a), loss
 
     def row_times(self, w: Array, i: Array) -> Array:
+        """The sum of the rounded terms in order, so that ties fall as in a plain loop."""
+
         def visit(total: Array, column: Array, value: Array) -> Array:
-            return total + value * _at(w, column)
+            term = value * _at(w, column)
+            return total + jnp.where(term == term, term, jnp.nan)  # bars a fused multiply-add
 
         return self._along_row(visit, jnp.zeros(w.shape[1:], self.dtype), i, True)
 
@@ -171,12 +176,18 @@ def _weighted_sum(X: Sparse, c: Array) -> Array:
     return lax.fori_loop(0, len(c), lambda i, total: X.plus_row(total, i, _at(c, i)), zeros)
 
 
-def _there_and_back(X: Sparse, w: Array, shifts: Array, weight: Array) -> tuple[Array, Array]:
-    def visit(i: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        c = _at(weight, i) * (X.row_times(w, i) - _at(shifts, i))
-        return _set(carry[0], i, c), X.plus_row(carry[1], i, c)
+def _there_and_back(X: Sparse, pairs: Array, shifts: Array, weight: Array) -> tuple[Array, Array]:
+    """Each w_j has its total beside it, so the way back finds that in the cache."""
 
-    return lax.fori_loop(0, len(weight), visit, (jnp.zeros_like(weight), jnp.zeros_like(w)))
+    def visit(i: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        amounts, pairs = carry
+        own = _at(weight, i)
+        score = X._along_row(lambda s, j, x: s + x * _at(pairs, 2 * j), 0 * own, i, own != 0)
+        c = own * (score - _at(shifts, i))
+        added = X._along_row(lambda p, j, x: _increased(p, 2 * j + 1, c * x), pairs, i, c != 0)
+        return _set(amounts, i, c), added
+
+    return lax.fori_loop(0, len(weight), visit, (jnp.zeros_like(weight), pairs))
 
 
 def _of_filled_entries(X: Sparse, mean: Array, weight: Array) -> Array:

@@ -22,7 +22,8 @@ def timed(function):
 
 
 def median_seconds(function, repeats):
-    function()  # not timed: the other side's idle threads are still spinning
+    time.sleep(0.5)  # the other side's idle threads are still spinning
+    function()
     return statistics.median(timed(function)[1] for _ in range(repeats))
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from sklearn.linear_model import Perceptron
 
 import reflin
@@ -9,14 +10,18 @@ from support import ending, twin_of, vector
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("d", [2, 12, 40, 300])
-def test_ties_on_decimals_fall_as_in_scikit_learn(d):
+@pytest.mark.parametrize(
+    "d, bias, form",
+    [(d, True, np.array) for d in (2, 12, 40, 300)]
+    + [(12, False, np.array), (40, False, np.array), (40, True, csr_array), (40, False, csr_array)],
+)
+def test_ties_on_decimals_fall_as_in_scikit_learn(d, bias, form):
     random = np.random.default_rng(d)
     for _ in range(20):
         X = np.tile(random.integers(-3, 4, (50, d)) / 10, (2, 1))
         y = np.arange(100) // 25 % 2 ^ (np.arange(100) > 90)  # no plane separates them
-        model = reflin.fit(reflin.Perceptron(), X, y, max_steps=30)
-        peer = Perceptron(tol=None, shuffle=False, max_iter=30).fit(X, y)
+        model = reflin.fit(reflin.Perceptron(), form(X), y, bias=bias, max_steps=30)
+        peer = Perceptron(tol=None, shuffle=False, max_iter=30, fit_intercept=bias).fit(X, y)
         assert vector(model).tolist() == [*peer.coef_[0], *peer.intercept_]
 
 
