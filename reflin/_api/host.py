@@ -11,6 +11,7 @@ import numpy as np
 
 from reflin._api import cautions, frames, inputs, kernels, narrowing, tasks
 from reflin._api.model import Model, model_of
+from reflin._api.rows import Rows
 from reflin._api.run import Runner
 from reflin._api.validation.ridge import with_chosen_ridge
 from reflin._core.conditions import conditions, require
@@ -71,12 +72,10 @@ def fit(
     reading, sparse = frames.reading_of(X, names), inputs.is_sparse(X)
     devices = list(devices or [jax.local_devices(backend="cpu")[0] if sparse else device_of(X)])
     X = inputs.as_matrix(X)
-    if sparse and (backend != "tuned" or dtype != np.float64 or len(devices) > 1):
-        raise ValueError("sparse data takes the default backend and dtype, and one device")
-    if backend == "dense" and len(devices) > 1:
-        raise ValueError('backend="dense" takes one device')
+    _check_place(sparse, backend, dtype, devices)
     if names is not None and not len(set(names)) == len(names) == X.shape[1]:
         raise ValueError(f"feature_names must be {X.shape[1]} different names, one for each column")
+
     weight = inputs.as_weights(sample_weight, X, method)
     classes, codes = inputs.classes_of(inputs.as_labels(labels, X, weight), weight, positive)
     inputs.check_not_measurements(classes, len(codes))
@@ -84,23 +83,17 @@ def fit(
     X = inputs.without_absent_rows(X, weight)
     X = X if sparse else in_quickest_type(X)
     inputs.check_finite(X)
+    rows = Rows(X, codes, weight, devices, backend, bias)
     if isinstance(method, LeastSquares) and isinstance(method.ridge, str):
         with x64(), jax.default_device(devices[0]):
-            method = with_chosen_ridge(method, tasks.Rows(X, codes, weight, devices, backend, bias))
+            method = with_chosen_ridge(method, rows)
 
     threads = nullcontext() if method._sequential else one_blas_thread(min(X.shape))
     with x64(), jax.default_device(devices[0]), threads:
         narrowing.check_range(X, weight, dtype)
         numeric = inputs.fitted_to(method._cast(dtype), weight, len(classes))
         inputs.check_options(numeric)
-        held = X if sparse else narrowing.narrowed(X, dtype)
-        fractions = method._direct and backend == "tuned" and has_exact_scatter(held)
-        rows = tasks.Rows(
-            held, codes, weight, devices, backend, bias, fractions=fractions, dtype=dtype
-        )
-        if method._kernel:
-            method = kernels.settled(method, rows)
-            rows = dataclasses.replace(rows, kernel=method._cast(dtype)._kernel)
+        method, rows = _suited(method, rows, dtype)
         kernels.check_start(method, start, rows)
         starts = _starts(start, classes, multiclass, names, X.shape[1], bias)
         if not bias and any(x is not None and getattr(x, "a", x)[-1] for x in starts):
@@ -120,6 +113,24 @@ def _check_choices(method: Method, multiclass: Any, bias: Any) -> None:
         raise ValueError(f'multiclass="joint" is a rule of the perceptron, not of {method.name}')
     if bias not in (True, False):
         raise ValueError(f"bias must be True or False, not {bias!r}")
+
+
+def _check_place(sparse: bool, backend: str, dtype: np.dtype, devices: list[Any]) -> None:
+    if sparse and (backend != "tuned" or dtype != np.float64 or len(devices) > 1):
+        raise ValueError("sparse data takes the default backend and dtype, and one device")
+    if backend == "dense" and len(devices) > 1:
+        raise ValueError('backend="dense" takes one device')
+
+
+def _suited(method: Method, rows: Rows, dtype: np.dtype) -> tuple[Method, Rows]:
+    """The rows as this method will read them, and the method with its kernel's defaults set."""
+    X = rows.X if inputs.is_sparse(rows.X) else narrowing.narrowed(rows.X, dtype)
+    fractions = method._direct and rows.backend == "tuned" and has_exact_scatter(X)
+    rows = dataclasses.replace(rows, X=X, fractions=fractions, dtype=dtype)
+    if not method._kernel:
+        return method, rows
+    method = kernels.settled(method, rows)
+    return method, dataclasses.replace(rows, kernel=method._cast(dtype)._kernel)
 
 
 def _starts(

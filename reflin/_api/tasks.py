@@ -8,81 +8,17 @@ from typing import Any
 import jax
 import numpy as np
 
-from reflin._api.inputs import is_mask, is_sparse
+from reflin._api.inputs import is_sparse
+from reflin._api.rows import Rows
 from reflin._api.run import Runner, Task
 from reflin._core.design import Samples
 from reflin._core.method import Method
 from reflin._core.numerics import precision
 from reflin._core.state import State
-from reflin._designs import in_place
-from reflin._designs.choice import SMALL_ENTRIES, design, padded_columns, padded_rows
 from reflin._designs.compile import compiled
-from reflin._designs.kernel import kernelised
-from reflin._designs.kesler import Kesler
-from reflin._designs.origin import ThroughOrigin
-from reflin._designs.sharded import spread
-from reflin._designs.sparse import compressed
 
 MAX_PAIRS = 5000
 MAX_SHARED_SCATTER_ENTRIES = 2**26
-
-
-@dataclasses.dataclass(frozen=True)
-class Rows:
-    X: Any
-    codes: np.ndarray  # each row's class, 0 to K − 1
-    weight: np.ndarray
-    devices: list[Any]
-    backend: str = "tuned"
-    fractions: bool = dataclasses.field(default=False, kw_only=True)  # X is pixels over 255
-    dtype: Any = dataclasses.field(default=np.dtype(np.float64), kw_only=True)
-    bias: bool = True
-    kernel: Any = None
-    joint: bool = False
-
-    @property
-    def classes(self) -> int:
-        return int(self.codes.max()) + 1
-
-    def groups(self, method: Method, runs: int) -> list[list[Any]]:
-        """A sequential run has one device to itself; any other spreads its rows over them all."""
-        return (
-            [[device] for device in self.devices[:runs]] if method._sequential else [self.devices]
-        )
-
-    def size(self, method: Method, n: int) -> int:
-        return padded_rows(n, self.X.shape[1]) if method._ignores_extra_rows else n
-
-    def placed(self, t: np.ndarray, rows: np.ndarray, size: int, devices: list[Any]) -> Samples:
-        """These rows, filled up to this size with absent ones. The default device is the first."""
-        X, t, weight = self.X, t.astype(self.dtype), self.weight.astype(self.dtype)
-        if gathered := not size == len(rows) == X.shape[0]:
-            filled = np.resize(rows, size)
-            X, t = X[filled], t[filled]
-            weight = np.where(np.arange(size) < len(rows), weight[filled], 0)
-        d, small = X.shape[1], isinstance(X, np.ndarray) and self.X.size <= SMALL_ENTRIES
-        filled_up = small and self.backend == "tuned" and len(devices) == 1 and not self.joint
-        if filled_up:
-            X = np.pad(X, ((0, 0), (0, padded_columns(d) - d)))
-        if len(devices) > 1:
-            arrays: Any = spread(X, t, weight, devices)
-        elif is_sparse(X):
-            arrays = compressed(X, self.dtype, gathered), *jax.device_put((t, weight))
-        else:
-            put = jax.device_put if self.backend == "dense" else in_place.put
-            arrays = put(X), *jax.device_put((t, weight))
-        X = (
-            arrays[0]
-            if is_sparse(X)
-            else design(arrays[0], self.dtype, self.backend, self.fractions)
-        )
-        X = dataclasses.replace(X, width=np.int64(d)) if filled_up else X
-        if self.joint:
-            X = Kesler(X, jax.device_put(t.astype(np.int32)), self.classes, self.bias)
-            return Samples(X, jax.device_put(np.ones_like(t, X.X.dtype)), arrays[2])
-        X = X if self.bias else ThroughOrigin(X)
-        X = kernelised(X, self.kernel, arrays[2]) if self.kernel else X
-        return Samples(X, arrays[1], arrays[2], unweighted=is_mask(self.weight))
 
 
 def discriminants(n_classes: int, multiclass: str) -> int:

@@ -141,6 +141,24 @@ class Fisher(Method):
             cut, cuts, crossed = self._cut(Y, W[1], products[1, 1], priors, w0[0] - w0[1])
             w0 = jnp.zeros_like(w0).at[1].set(-cut)
 
+        a, singular, odds_scale, loss = self._unless_singular(S_w, W, w0, M, null_parts)
+        status = first_of(
+            (S_w.means_are_equal | ~a[:, :-1].any(), Status.NO_DIRECTION),
+            ((self.threshold in USE_PRIORS) & (odds_scale <= 0), Status.INVALID_INPUT),
+            otherwise=Status.CONVERGED,
+        )
+        a, centre, directions, cuts = self._about_origin(Y, S_w, a, M, cuts)
+        moments = self._moments(S_w, products, singular)
+        uncrossed = None if crossed is None else ~crossed & ~singular
+        view = Projection(centre, directions, odds_scale, moments, cuts, uncrossed)
+        a = jnp.where(status == Status.CONVERGED, a, 0)
+        return state._replace(a=a, status=status, _loss=loss, _carried=view)
+
+    def _unless_singular(
+        self, S_w: Classes, W: Array, w0: Array, M: Array, null_parts: Array
+    ) -> tuple[Array, ...]:
+        """(W, w0) or what the null space makes of it; if that had a say; the odds' scale; loss."""
+        means, divisor = S_w.means, self._divisor(S_w.means)
         a, loss = jnp.column_stack([W, w0]), jnp.zeros_like(divisor)
         singular = certain = jnp.bool_(False)
         if not self.pseudo_inverse:
@@ -149,8 +167,12 @@ class Fisher(Method):
             a, certain, loss = S_w.null_space_first(a, M, null_parts, rows)
         if self.shrinkage is not None:
             loss = jnp.maximum(loss, S_w.loss(W, M))
+        return a, singular, jnp.where(certain, jnp.inf, divisor), loss
 
-        W, odds_scale = a[:, :-1], jnp.where(certain, jnp.inf, divisor)
+    def _about_origin(self, Y: Samples, S_w: Classes, a: Array, M: Array, cuts: Any) -> tuple:
+        """From c back to the origin: the answer, its projection's centre and axes, the cuts."""
+        means, divisor, priors = S_w.means, self._divisor(S_w.means), self._priors(S_w.means)
+        W = a[:, :-1]
         if Y.classes:
             a = a.at[:, -1].add(-dot(W, means.overall))
             centre = means.overall + dot(priors - means.shares, M)
@@ -159,16 +181,7 @@ class Fisher(Method):
             low = dot(W[1], means.origins[0]) + dot(W[1], means.offsets[0])
             a, cuts = (a[1] - a[0]).at[-1].add(-low), cuts and cuts._replace(at=cuts.at + low)
             centre, directions = jnp.zeros_like(W[1]), W[1][:, None]
-        moments = self._moments(S_w, products, singular)
-        uncrossed = None if crossed is None else ~crossed & ~singular
-        view = Projection(centre, directions, odds_scale, moments, cuts, uncrossed)
-        status = first_of(
-            (S_w.means_are_equal | ~W.any(), Status.NO_DIRECTION),
-            ((self.threshold in USE_PRIORS) & (odds_scale <= 0), Status.INVALID_INPUT),
-            otherwise=Status.CONVERGED,
-        )
-        a = jnp.where(status == Status.CONVERGED, a, 0)
-        return state._replace(a=a, status=status, _loss=loss, _carried=view)
+        return a, centre, directions, cuts
 
     def _cut(self, Y: Samples, w: Array, gap: Array, priors: Array, bayes: Array) -> tuple:
         """The cut, from the negative mean; those that "grid" tried; whether the Gaussians cross."""

@@ -11,7 +11,7 @@ from support import ending, twin_of, vector
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "d, bias, form",
+    ("d", "bias", "form"),
     [(d, True, np.array) for d in (2, 12, 40, 300)]
     + [(12, False, np.array), (40, False, np.array), (40, True, csr_array), (40, False, csr_array)],
 )
