@@ -9,8 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 import reflin
-from reflin._api import batches, inputs, tasks
+from reflin._api import batches, inputs
 from reflin._api.ensembles import for_all_classes, priors_by_label, too_light
+from reflin._api.rows import Rows
 from reflin._api.use import class_scores, log_posterior
 from reflin._core.method import Method
 from reflin._core.reading import Reading
@@ -196,7 +197,7 @@ class LinearClassifier(
         weight = self._weights(sample_weight, X, classes, codes, whole=False)
         if method._direct:
             return self._with_batch(X, codes, weight, classes)
-        data = tasks.Rows(X, codes, weight, [device_of()], bias=self.bias)
+        data = Rows(X, codes, weight, [device_of()], bias=self.bias)
         model = batches.one_pass(method, data, classes, getattr(self, "model_", None))
         return self._adopt(model, classes, np.ones(len(classes)))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from reflin._api import inputs, tasks
 from reflin._api.model import Model, model_of
+from reflin._api.rows import Rows
 from reflin._api.run import Runner
 from reflin._api.summaries import fit_summary, merge, summary_of
 from reflin._core.method import Method
@@ -21,7 +22,7 @@ MAX_PADDED = 128
 
 def with_batch(total: Summary | None, X: Any, codes: np.ndarray, weight: np.ndarray, K: int) -> Any:
     """The summary of the earlier rows and these."""
-    (n, d), data = X.shape, tasks.Rows(X.astype(float), codes, weight, [device_of()])
+    (n, d), data = X.shape, Rows(X.astype(float), codes, weight, [device_of()])
     width = padded_columns(d) if d <= MAX_PADDED else d
     with x64():
         Y = data.placed(codes.astype(float), np.arange(n), padded_rows(n, d), data.devices)
@@ -42,7 +43,7 @@ def fit_so_far(method: Method, total: Summary, classes: np.ndarray, d: int) -> M
         return fit_summary(method, total._replace(means=means), classes[seen], d)
 
 
-def one_pass(method: Method, data: tasks.Rows, classes: np.ndarray, earlier: Model | None) -> Model:
+def one_pass(method: Method, data: Rows, classes: np.ndarray, earlier: Model | None) -> Model:
     """Each class against the rest, from where the earlier model stopped."""
     starts: Any = [None] * tasks.discriminants(len(classes), "ovr")
     if earlier and earlier._states:

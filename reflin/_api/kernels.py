@@ -9,7 +9,7 @@ import numpy as np
 
 from reflin._api.inputs import is_sparse
 from reflin._api.model import Model
-from reflin._api.tasks import Rows
+from reflin._api.rows import Rows
 from reflin._core.kernel import Support
 from reflin._core.method import Method
 from reflin._designs.blocks import SCATTER_ROWS

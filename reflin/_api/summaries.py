@@ -8,6 +8,7 @@ import numpy as np
 
 from reflin._api import inputs, tasks
 from reflin._api.model import Model, model_of
+from reflin._api.rows import Rows
 from reflin._api.run import Runner
 from reflin._core.design import Samples
 from reflin._core.method import Method
@@ -42,7 +43,7 @@ def fit_summary(method: Method, summary: Summary, classes: np.ndarray, d: int) -
     return model_of(method, classes, "ovr", states, None)
 
 
-class _Summarised(tasks.Rows):
+class _Summarised(Rows):
     """X is a design already."""
 
     def placed(self, t: np.ndarray, rows: np.ndarray, size: int, devices: list[Any]) -> Samples:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from reflin._api import inputs, tasks
+from reflin._api import inputs
 from reflin._api.host import fit
+from reflin._api.rows import Rows
 from reflin._api.use import class_scores, log_softmax
 from reflin._api.validation import one_out
 from reflin._api.validation.folds import by_summaries
@@ -87,7 +88,7 @@ def cross_validate(
     if len(classes) == 2 and options.get("multiclass") == "ovo":
         del options["multiclass"]
     data, report = (
-        tasks.Rows(X, codes, weight, [device_of()], options.get("backend", "tuned")),
+        Rows(X, codes, weight, [device_of()], options.get("backend", "tuned")),
         progress or (lambda _: None),
     )
     with x64():
@@ -165,7 +166,7 @@ def _places(folds: Any, codes: np.ndarray) -> np.ndarray:
 
 
 def _without_fitting(
-    methods: list, varied: list[str], data: tasks.Rows, folds: list, options: dict, report: Callable
+    methods: list, varied: list[str], data: Rows, folds: list, options: dict, report: Callable
 ) -> HeldOut:
     """What least squares and Fisher can tell from one factorisation, or one for each fold."""
     found, first, one_at_a_time = (
@@ -205,7 +206,7 @@ def _without_fitting(
 
 def _refit(
     method: Method,
-    data: tasks.Rows,
+    data: Rows,
     held: np.ndarray,
     options: dict[str, Any],
     found: HeldOut,

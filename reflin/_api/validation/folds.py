@@ -5,7 +5,7 @@ from collections.abc import Callable
 import jax
 import numpy as np
 
-from reflin._api import tasks
+from reflin._api.rows import Rows
 from reflin._api.summaries import fit_summary, samples_of, summary_of
 from reflin._api.use import decision_function
 from reflin._api.validation.held_out import (
@@ -25,7 +25,7 @@ _joined = compiled(joined)
 
 
 def by_summaries(
-    methods: list, amounts: np.ndarray, data: tasks.Rows, folds: list[np.ndarray], done: Callable
+    methods: list, amounts: np.ndarray, data: Rows, folds: list[np.ndarray], done: Callable
 ) -> HeldOut:
     """The methods differ only in their `amounts` of ridge or shrinkage."""
     method, found, d = methods[0], blank(len(methods), data), data.X.shape[1]

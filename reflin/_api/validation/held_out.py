@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reflin._api import tasks
+from reflin._api.rows import Rows
 from reflin._core.design import Samples
 from reflin._core.method import Method
 from reflin._methods import Fisher, LeastSquares
@@ -20,7 +20,7 @@ class HeldOut(NamedTuple):
     pending: np.ndarray  # (values, n): which of them only a new fit can settle
 
 
-def blank(values: int, data: tasks.Rows) -> HeldOut:
+def blank(values: int, data: Rows) -> HeldOut:
     shape = values, len(data.codes)
     return HeldOut(np.zeros((*shape, data.classes)), np.ones(shape), np.ones(shape, bool))
 
@@ -36,7 +36,7 @@ def are_tied(scores: np.ndarray, size: Any) -> np.ndarray:
     return ~((gap > 10 * ROUNDING * size) & np.isfinite(gap))
 
 
-def samples(method: Method, data: tasks.Rows, rows: np.ndarray, size: int) -> Samples:
+def samples(method: Method, data: Rows, rows: np.ndarray, size: int) -> Samples:
     """These rows as `fit` would place them, so that its compiled programs serve."""
     K = data.classes
     t = data.codes.astype(float) if K > 2 else 2.0 * data.codes - 1
@@ -64,7 +64,7 @@ def with_priors(method: Fisher, scores: np.ndarray, counts: np.ndarray) -> tuple
     return scores - scores[..., :1] if K == 2 else scores, divisor
 
 
-def squared_error(method: LeastSquares, scores: np.ndarray, data: tasks.Rows) -> Any:
+def squared_error(method: LeastSquares, scores: np.ndarray, data: Rows) -> Any:
     """J_s of the held-out scores, over those that are numbers."""
     members = data.codes[:, None] == np.arange(data.classes)[None]
     T = against_rest(members * sizes_of_targets(method), data.weight @ members, method)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reflin._api import tasks
+from reflin._api.rows import Rows
 from reflin._api.validation.held_out import (
     ROUNDING,
     HeldOut,
@@ -42,7 +42,7 @@ class Leverages(NamedTuple):
         return self.special[rows] | ((self.slack[rows] > 0) & (slack < least))
 
 
-def leverages(method: Fisher | LeastSquares, data: tasks.Rows, rotated: bool) -> Leverages:
+def leverages(method: Fisher | LeastSquares, data: Rows, rotated: bool) -> Leverages:
     n, weight, within = len(data.codes), data.weight, isinstance(method, Fisher)
     fractions = data.backend == "tuned" and has_exact_scatter(data.X)
     data = dataclasses.replace(data, fractions=fractions)
@@ -66,7 +66,7 @@ def leverages(method: Fisher | LeastSquares, data: tasks.Rows, rotated: bool) ->
 
 
 def least_squares(
-    method: LeastSquares, data: tasks.Rows, ridges: np.ndarray, known: Leverages, bias: bool = True
+    method: LeastSquares, data: Rows, ridges: np.ndarray, known: Leverages, bias: bool = True
 ) -> HeldOut:
     """A row's residual without it is its residual with it, over its slack.
 
@@ -111,7 +111,7 @@ def least_squares(
     return found
 
 
-def fisher(method: Fisher, data: tasks.Rows, gammas: np.ndarray, known: Leverages) -> HeldOut:
+def fisher(method: Fisher, data: Rows, gammas: np.ndarray, known: Leverages) -> HeldOut:
     """Each score is half the squared distance to the overall mean, less that to the class's."""
     spectrum, found = known.spectrum, blank(len(gammas), data)
     with _threads(spectrum), np.errstate(all="ignore"):
@@ -136,7 +136,7 @@ def fisher(method: Fisher, data: tasks.Rows, gammas: np.ndarray, known: Leverage
     return found
 
 
-def _by_class(data: tasks.Rows, known: Leverages) -> Iterator[tuple[Any, "_Rows", np.ndarray]]:
+def _by_class(data: Rows, known: Leverages) -> Iterator[tuple[Any, "_Rows", np.ndarray]]:
     """Blocks of one class's rows, and the classes' counts without each.
 
     Without the row x = m_k + e, of weight s, x lies at αe from its class's mean and S_w loses

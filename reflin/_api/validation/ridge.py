@@ -4,7 +4,8 @@ import dataclasses
 
 import numpy as np
 
-from reflin._api import inputs, tasks
+from reflin._api import inputs
+from reflin._api.rows import Rows
 from reflin._api.validation import one_out
 from reflin._api.validation.held_out import squared_error
 from reflin._methods import LeastSquares
@@ -12,7 +13,7 @@ from reflin._methods import LeastSquares
 RIDGES = 50
 
 
-def with_chosen_ridge(method: LeastSquares, data: tasks.Rows) -> LeastSquares:
+def with_chosen_ridge(method: LeastSquares, data: Rows) -> LeastSquares:
     """That with the least held-out J_s, which is a steadier guide than a count of errors.
 
     The grid spans the eigenvalues of the scatter, and so follows the scale of X.
