@@ -15,7 +15,8 @@ def warn_of(model: Model, X: Any, weight: np.ndarray) -> None:
     states = model._states or ()
     tables = [model.method._cautions(state) for state in states]
     messages = [text for table in tables for text, applies in table.items() if applies]
-    if all(isinstance(state._carried, FreeBias) for state in states):
+    # A bias of 0 was not shrunk, so the two predictions can be spared.
+    if all(isinstance(state._carried, FreeBias) for state in states) and np.any(model.bias):
         a = np.array([state._carried.a for state in states])
         w = a[:, : model.weights.shape[-1]].reshape(model.weights.shape)
         free = dataclasses.replace(model, weights=w, bias=a[:, -1].reshape(np.shape(model.bias)))
