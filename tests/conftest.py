@@ -26,6 +26,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest test goes first, or one worker would end minutes after the other."""
+    items.sort(key=lambda item: item.path.name != "test_prove_mutants.py")
+
+
 @pytest.fixture(autouse=True)
 def private_cache_and_no_downloads(monkeypatch, tmp_path):
     monkeypatch.setattr(cache, "MIRRORS", ())
