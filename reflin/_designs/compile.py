@@ -114,12 +114,21 @@ def one_kernel(loop: Callable[..., Any], columns: int) -> Callable[..., Any]:
         # JAX 0.10 aborts on a kernel that ignores an argument, so return a taste of each.
         return loop(*arguments), [leaf[(0,) * leaf.ndim] for leaf in jax.tree.leaves(arguments)]
 
-    def call(*arguments: Any) -> Any:
-        return set_xla_metadata(
-            kernel(*arguments)[0], xla_cpu_small_call="true", inlineable="false"
-        )
+    return jax.custom_batching.sequential_vmap(lambda *given: _as_native(kernel(*given)[0]))
 
-    return jax.custom_batching.sequential_vmap(call)
+
+def one_visit(visit: Callable[..., Any], columns: int) -> Callable[..., Any]:
+    """The body of a loop in `one_kernel`, as a function of its own.
+
+    JAX 0.12 would give up the kernel on seeing that the body reads two large arrays independently.
+    """
+    if columns > MAX_KERNEL_COLUMNS:
+        return visit
+    return lambda *arguments: _as_native(jax.jit(visit)(*arguments))
+
+
+def _as_native(result_of_jit: Any) -> Any:
+    return set_xla_metadata(result_of_jit, xla_cpu_small_call="true", inlineable="false")
 
 
 def branch(condition: Array, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:

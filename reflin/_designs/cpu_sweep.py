@@ -14,7 +14,7 @@ from jax import Array, lax
 
 from reflin._core.design import Rule, Samples
 from reflin._core.numerics import dot
-from reflin._designs.compile import MAX_KERNEL_COLUMNS, one_kernel
+from reflin._designs.compile import MAX_KERNEL_COLUMNS, one_kernel, one_visit
 from reflin._designs.in_place import rows
 from reflin._designs.pixel_kernels import sum_in_lanes
 
@@ -58,7 +58,7 @@ def _row_by_row(bias: bool, rule: Rule, Y: Samples, a: Array, order: Any) -> tup
         return lax.cond(rho != 0, correct, lambda: carry)
 
     start = a[:-1], a[:-1].astype(narrow), a[-1], jnp.zeros((), int), jnp.zeros_like(Y.t)
-    w, _, w0, _, amounts = lax.fori_loop(0, len(Y.t), visit, start)
+    w, _, w0, _, amounts = lax.fori_loop(0, len(Y.t), one_visit(visit, d), start)
     return jnp.append(w, w0), amounts
 
 

@@ -14,6 +14,7 @@ from jax.tree_util import Partial
 
 from reflin._core.design import Design, Rule, Samples, static
 from reflin._core.numerics import platform
+from reflin._designs.compile import one_visit
 from reflin._designs.dense import Dense
 from reflin._designs.in_turn import natively
 
@@ -112,5 +113,6 @@ def _walk(Z: Kesler, rule: Rule, weight: Array, a: Array, rows: Array) -> tuple[
             W = Z.X.plus_row(W, i, rho * signs)
         return (W, w0 + Z.bias * rho * signs, made + (rho != 0)), (rho, signs.argmin())
 
-    (W, w0, _), visits = lax.scan(visit, (*Z._split(a), jnp.zeros((), int)), rows)
+    start = *Z._split(a), jnp.zeros((), int)
+    (W, w0, _), visits = lax.scan(natively(visit, Z.X, a.size, one_visit), start, rows)
     return Z._joined(W, w0), *visits

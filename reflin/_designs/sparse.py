@@ -12,7 +12,7 @@ from jax import Array, lax
 from reflin._core.design import Design, Rule, Samples, static
 from reflin._core.numerics import epsilon
 from reflin._designs import in_place, unfactorised
-from reflin._designs.compile import compiled, one_kernel
+from reflin._designs.compile import compiled, one_kernel, one_visit
 from reflin._designs.in_turn import sweep_in_turn
 
 UNROLLED = 8  # entries to a turn of the inner loop
@@ -166,14 +166,18 @@ def _increased(values: Array, k: Any, change: Array) -> Array:
     return _set(values, k, _at(values, k) + change)
 
 
+def _each_row(n: int, visit: Callable[[Array, Any], Any], initial: Any) -> Any:
+    return lax.fori_loop(0, n, one_visit(visit, 1), initial)
+
+
 def _times(X: Sparse, w: Array) -> Array:
     n = X.shape[0]
-    return lax.fori_loop(0, n, lambda i, s: _set(s, i, X.row_times(w, i)), jnp.zeros(n, X.dtype))
+    return _each_row(n, lambda i, s: _set(s, i, X.row_times(w, i)), jnp.zeros(n, X.dtype))
 
 
 def _weighted_sum(X: Sparse, c: Array) -> Array:
     zeros = jnp.zeros(X.d, X.dtype)
-    return lax.fori_loop(0, len(c), lambda i, total: X.plus_row(total, i, _at(c, i)), zeros)
+    return _each_row(len(c), lambda i, total: X.plus_row(total, i, _at(c, i)), zeros)
 
 
 def _there_and_back(X: Sparse, pairs: Array, shifts: Array, weight: Array) -> tuple[Array, Array]:
@@ -187,7 +191,7 @@ def _there_and_back(X: Sparse, pairs: Array, shifts: Array, weight: Array) -> tu
         added = X._along_row(lambda p, j, x: _increased(p, 2 * j + 1, c * x), pairs, i, c != 0)
         return _set(amounts, i, c), added
 
-    return lax.fori_loop(0, len(weight), visit, (jnp.zeros_like(weight), pairs))
+    return _each_row(len(weight), visit, (jnp.zeros_like(weight), pairs))
 
 
 def _of_filled_entries(X: Sparse, mean: Array, weight: Array) -> Array:
@@ -201,7 +205,7 @@ def _of_filled_entries(X: Sparse, mean: Array, weight: Array) -> Array:
 
         return X._along_row(visit, totals, i, _at(weight, i) != 0)
 
-    return lax.fori_loop(0, len(weight), of_row, jnp.zeros(2 * X.d, X.dtype))
+    return _each_row(len(weight), of_row, jnp.zeros(2 * X.d, X.dtype))
 
 
 @compiled
