@@ -12,7 +12,7 @@ from reflin._core.design import static
 from reflin._core.numerics import dot, epsilon, per_class, power_of_two_above, root
 from reflin._core.scatter import Means
 from reflin._designs import ledoit_wolf
-from reflin._designs.compile import compiled
+from reflin._designs.compile import block_dot, compiled
 from reflin._linalg.classes import Factored
 from reflin._linalg.factor import Units
 from reflin._linalg.summary import Summary
@@ -98,7 +98,7 @@ class Centred:
 
         def of_block(block: Any) -> tuple[Array, Array]:
             sizes = jnp.abs(block.x - origin) + jnp.abs(offset)
-            return dot(block.x - origin - offset, w), dot(sizes, jnp.abs(w))
+            return block_dot(block.x - origin - offset, w), block_dot(sizes, jnp.abs(w))
 
         values, sizes = self.X.map(of_block)
         return values, 64 * epsilon(w) * jnp.where(self.weight > 0, sizes, 0).max()

@@ -7,10 +7,10 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
-from reflin._core.numerics import only_if, platform
+from reflin._core.numerics import dot, only_if, platform
 
 # Beyond this XLA splits an operation over threads or hands it to a library, and then it cannot be
 # part of one kernel. Rows so long hide the cost of dispatch anyway.
@@ -129,6 +129,14 @@ def one_visit(visit: Callable[..., Any], columns: int) -> Callable[..., Any]:
 
 def _as_native(result_of_jit: Any) -> Any:
     return set_xla_metadata(result_of_jit, xla_cpu_small_call="true", inlineable="false")
+
+
+def block_dot(A: Array, B: Array) -> Array:
+    """`dot` of a block and a vector. A CPU keeps float64 unasked, and asking slows JAX 0.12."""
+    if A.dtype != np.float64 or max(A.size, B.size) <= BRIEF_ENTRIES:
+        return dot(A, B)
+    unasked = functools.partial(jax.numpy.matmul, precision="default")
+    return lax.platform_dependent(A, B, cpu=unasked, default=dot)
 
 
 def branch(condition: Array, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:

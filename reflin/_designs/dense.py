@@ -17,7 +17,7 @@ from reflin._core.numerics import dot, platform, precision, raised_to_rows, root
 from reflin._core.scatter import Means
 from reflin._designs import factorise, witness
 from reflin._designs.centred import Centred, centre, of_each_row
-from reflin._designs.compile import compiled
+from reflin._designs.compile import block_dot, compiled
 from reflin._designs.gram import Gram, Products, row_products
 from reflin._linalg.factor import Factor
 from reflin._linalg.regression import Regression, intercept
@@ -69,10 +69,10 @@ class Dense(Design):
         return term(self, *columns)
 
     def times(self, w: Array) -> Array:
-        return self.map(lambda block: dot(block.x, w))
+        return self.map(lambda block: block_dot(block.x, w))
 
     def weighted_sum(self, c: Array) -> Array:
-        return self.sum(lambda block, c: dot(c, block.x), c)
+        return self.sum(lambda block, c: block_dot(c, block.x), c)
 
     def zeros(self) -> Array:
         return jnp.zeros(self.shape[1] + 1, self.dtype)
@@ -104,11 +104,13 @@ class Dense(Design):
 
     def scores_and_sizes(self, a: Array) -> tuple[Array, Array]:
         w, w0 = a[:-1], a[-1]
-        scores, sizes = self.map(lambda block: (dot(block.x, w), dot(jnp.abs(block.x), jnp.abs(w))))
+        scores, sizes = self.map(
+            lambda block: (block_dot(block.x, w), block_dot(jnp.abs(block.x), jnp.abs(w)))
+        )
         return scores + w0, sizes + jnp.abs(w0)
 
     def combined_sizes(self, c: Array) -> Array:
-        return jnp.append(self.sum(lambda block, c: dot(c, jnp.abs(block.x)), c), c.sum())
+        return jnp.append(self.sum(lambda block, c: block_dot(c, jnp.abs(block.x)), c), c.sum())
 
     def gram(self) -> Products | None:
         # On a GPU the pass over a Gram matrix would wait for the host at each correction.
@@ -146,10 +148,12 @@ class Dense(Design):
         return sums.sum(axis=0), ranges.max(axis=0)
 
     def centred_scores(self, A: Centred, w: Array) -> Array:
-        return self.map(lambda *block: dot(A.deviations(*block), w), A.groups)
+        return self.map(lambda *block: block_dot(A.deviations(*block), w), A.groups)
 
     def centred_sum(self, A: Centred, c: Array) -> Array:
-        return self.sum(lambda block, groups, c: dot(c, A.deviations(block, groups)), A.groups, c)
+        return self.sum(
+            lambda block, groups, c: block_dot(c, A.deviations(block, groups)), A.groups, c
+        )
 
     def factor(self, A: Centred) -> Factor:
         return factorise.accurately(A)
