@@ -128,7 +128,7 @@ def kernel_against_svc(data):
         answers = reflin.predict(model, tests), peer.predict(tests / 255)
         errors = [int((answer != truth).sum()) for answer in answers]
         print(f"Test errors: reflin {errors[0]}, SVC {errors[1]}", file=sys.stderr)
-        return errors[0] <= 180 and errors[1] <= 250
+        return errors[0] <= min(180, errors[1])
 
     return Job(
         "SVC",
