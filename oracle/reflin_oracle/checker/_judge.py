@@ -99,7 +99,8 @@ class Judgement:
             version.note("bias", "none, so it was checked with a column of ones added")
         elif "threshold" not in spec.checks and not evidence.has_bias():
             version.note("bias", "none: the boundary meets the origin")
-        if "bias" in version.conventions and "threshold" not in spec.checks:
+        learns = any(a.any() for _, a in evidence.weights())  # or a bias of 0 shows nothing
+        if learns and "bias" in version.conventions and "threshold" not in spec.checks:
             version.warnings.append("It has no bias, so it fails on data that lies off the origin.")
         if any(evidence.answers[case].fault in OVERRUNS for case in evidence.having("inseparable")):
             version.note("cap", "none", kind="none")
