@@ -15,6 +15,7 @@ from .._spec import Mutant, Outcome, Spec, Version, holds
 from . import _kashyap_inputs
 from ._direct import OTHER_METHODS, least_squares, length, normal_matrix, printing
 from ._kashyap_path import FEW_STEPS, Path, is_easy, path
+from ._kashyap_start import OwnStart
 
 RATES = (0.5, 1, 0.1, 0.9, 0.25, 0.2, 0.3, 0.4, 0.6, 0.7, 0.75, 0.8, 0.05, 0.04, 0.01, 0.99, 1.5, 2)
 TOO_FAST = (3, 4, 5, 10)  # 2 is the greatest rate, 1, with the gradient's factor of 2
@@ -22,6 +23,10 @@ CURVES = [(c, False) for c in (1, 0.5, 0.125, 0.75, 0.25, 0.875, 0.625)] + [(1, 
 LONGEST = 400  # steps
 SEPARABLE = ("square", "plain", "scaled", "again", "quick", "slow", "copies")
 NO_TEST = 'It has no test for "not separable": at its cap it returns weights that claim nothing.'
+UNREAD = (
+    "It starts from an a of its own, and that path could not be followed. "
+    "Start from a = 0 or a = Y⁺b, and check it again."
+)
 
 Rise = Callable[[int], int]
 
@@ -55,7 +60,7 @@ class HoKashyap(Version):
     def _squares(self, fresh: bool) -> list[tuple[Case, np.ndarray]]:
         return self.evidence.weights("square", fresh=fresh)
 
-    def start(self, case: Case, answer: Answer | None = None) -> tuple[float, ...] | None:
+    def start(self, case: Case, answer: Any = None, rate: Any = None) -> tuple[float, ...] | None:
         told = (answer or self.evidence.answers.get(case, Answer())).start
         if told is not None and len(told) == len(case.t) and told.min() > 0:
             return tuple(told)
@@ -72,7 +77,7 @@ class HoKashyap(Version):
         return (misses - printing(self.precision, G, a)) / (length(G, a) or 1e-300)
 
     def _locate(self, case: Case, a: np.ndarray, rate: float, answer: Any = None) -> Stop | None:
-        if not (start := self.start(case, answer)):
+        if not (start := self.start(case, answer, rate)):
             return None
         for steps in (FEW_STEPS, 60, LONGEST) if case.X.size < 700 else (FEW_STEPS, 60):
             found = path(case, start, rate, steps)
@@ -88,15 +93,17 @@ class HoKashyap(Version):
 
     def _rate(self) -> tuple[float | None, dict[Case, Stop]]:
         probes = self.evidence.weights("quick", "plain", fresh=False)
-        pairs = sorted((p for p in probes if self.start(p[0])), key=lambda p: p[0].role != "quick")
+        pairs = sorted(probes, key=lambda pair: pair[0].role != "quick")
         fits: list[Any] = []
         for rate in (*RATES, *TOO_FAST):
             stops = {}
-            for case, a in pairs:
+            for case, a in (pair for pair in pairs if self.start(pair[0], rate=rate)):
                 if not (stop := self._locate(case, a, rate)):
                     break
                 stops[case] = stop
             else:
+                if not stops:
+                    continue
                 late = sum(stop.step != stop.separates for stop in stops.values())
                 fits.append(
                     (late, max([1e-9, *(s.miss for s in stops.values())]), len(fits), stops, rate)
@@ -200,7 +207,8 @@ class HoKashyap(Version):
             on_path = self.rate and self._locate(case, a, self.rate, answer)
             yield Outcome("separates", problem, "stops before it separates" if on_path else None)
         if case.role != "slow":
-            yield from self._judge_rule(case, answer, a)
+            yield from self._judge_scores(case, a)
+            yield from self._judge_path(case, answer, a)
 
     def _judge_refusal(self, case: Case) -> Iterator[Outcome]:
         if case.role not in SEPARABLE:
@@ -218,7 +226,8 @@ class HoKashyap(Version):
             name = "it gives up too soon: at a small cap, or as soon as some e_i < 0"
         yield holds("verdict", not needless, "It calls separable data not separable.", name)
 
-    def _judge_rule(self, case: Case, answer: Answer, a: np.ndarray) -> Iterator[Outcome]:
+    def _judge_scores(self, case: Case, a: np.ndarray) -> Iterator[Outcome]:
+        """What holds because b starts without regard to the features."""
         scores, slack = case.Y @ a, self.precision.score_slack(a, case.X)
         if case.role in ("square", "copies"):
             # Each score is the mean of its copies' targets, which may then rise to their largest.
@@ -236,6 +245,8 @@ class HoKashyap(Version):
             yield holds(
                 "rule", alike, "A change of coordinates changes the scores, so a is not Y⁺b."
             )
+
+    def _judge_path(self, case: Case, answer: Answer, a: np.ndarray) -> Iterator[Outcome]:
         if not (start := self.start(case, answer)) or case.role == "scaled":
             return
         if self.rate and self._locate(case, a, self.rate, answer):
@@ -260,6 +271,46 @@ class HoKashyap(Version):
                 yield Outcome("rule")
                 return
         yield Outcome("rule", "These weights are not on the way that b's rise leads.")
+
+
+class FromItsOwnA(HoKashyap):
+    """Its first step makes b depend on the features, so only a replay can judge it."""
+
+    rate = None
+
+    def __init__(self, evidence: Evidence, own: OwnStart) -> None:
+        self.own = own
+        super().__init__(evidence)
+
+    def start(self, case: Case, answer: Any = None, rate: Any = None) -> tuple[float, ...] | None:
+        return self.own.first_b(case, rate) if (rate := rate or self.rate) else None
+
+    def _describe(self) -> None:
+        widths = {case.X.shape[1] for case in self.evidence.having("plain", "quick")}
+        starts = [self.own.read(d, self.rate) for d in sorted(widths)] if self.rate else [None]
+        self.doubt = UNREAD * (None in starts)
+        if starts[0]:
+            self.level = starts[0].b
+            super()._describe()
+            self.note("starting b", f"{self.level:.4g}, then raised by a first step from its own a")
+
+    def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
+        return super().judge(case, answer) if self.start(case) else ()
+
+    def _judge_scores(self, case: Case, a: np.ndarray) -> Iterator[Outcome]:
+        return iter(())
+
+    def _judge_refusal(self, case: Case) -> Iterator[Outcome]:
+        """The usual names would be wrong if it tests the errors of a₀."""
+        return (outcome._replace(name=None) for outcome in super()._judge_refusal(case))
+
+
+def identify(evidence: Evidence) -> Version:
+    usual, own = HoKashyap(evidence), OwnStart(evidence)
+    if usual.fits(fresh=False) and usual.fits(fresh=True):
+        return usual
+    widths = [case.X.shape[1] for case, _ in evidence.weights("plain", fresh=False)]
+    return FromItsOwnA(evidence, own) if widths and own.shows(max(widths), usual.high) else usual
 
 
 RISES: dict[str, Rise] = {
@@ -292,7 +343,7 @@ SPECS = [
         inputs=_kashyap_inputs.inputs,
         inputs_of_classes=_kashyap_inputs.inputs_of_classes,
         admits=_kashyap_inputs.admits,
-        identify=HoKashyap,
+        identify=identify,
         mutants=mutants,
         hard=("hk_offset_1e4", "hk_offset_1e8", "hk_same_point_in_cloud", "hk_tiny_margin"),
         is_easy=is_easy,
