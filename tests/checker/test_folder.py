@@ -108,3 +108,44 @@ def test_answers_by_an_accident_of_shape_are_no_ground_for_a_bug(tmp_path):
     # It takes one sample, and answers only where X happens to be square.
     (path := tmp_path / "work.py").write_text("def train(x, label):\n    return x @ x @ label")
     assert check(str(path), "perceptron").verdict == "inconclusive"
+
+
+UNCAPPED = """import numpy as np
+def learn(rows, labels):
+    w = np.zeros({width})
+    while len(wrong := np.flatnonzero((rows @ w > 0) != {wanted})):
+        w += np.where(labels[wrong[0]] > 0, 1, -1) * rows[wrong[0]]
+    return w
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("width", "wanted"), [("len(rows[0])", "(labels > 0)"), ("3", "labels")])
+def test_code_that_hangs_without_a_column_of_ones_gets_one(tmp_path, width, wanted):
+    (path := tmp_path / "work.py").write_text(UNCAPPED.format(width=width, wanted=wanted))
+    report = check(str(path), "perceptron", timeout=1)
+    assert report.ok, report
+    assert "column of ones" in report.conventions["bias"]
+
+
+def test_hangs_do_not_make_a_bug_of_code_that_was_never_called_rightly(tmp_path):
+    text = "def train(data, verbose):\n    while data.shape[0] == 8: pass\n    return data[3, 9]"
+    (path := tmp_path / "work.py").write_text(text)
+    report = check(str(path), "perceptron", timeout=0.3)
+    assert (report.verdict, "IndexError" in report.reason) == ("inconclusive", True)
+
+
+def test_a_function_of_one_array_is_told_its_own_error(tmp_path):
+    (path := tmp_path / "work.py").write_text("def train(rows):\n    return rows.weights")
+    assert "label last: AttributeError" in check(str(path), "perceptron").reason
+
+
+def test_projections_that_come_after_the_weights_are_no_bias(tmp_path):
+    (path := tmp_path / "work.py").write_text("""import numpy as np
+def fisher(x1, x2):
+    Z = np.vstack([x1 - x1.mean(0), x2 - x2.mean(0)])
+    w = np.linalg.solve(Z.T @ Z, x1.mean(0) - x2.mean(0))
+    y1, y2 = x1 @ w, x2 @ w
+    return w, y1, y2
+""")
+    assert check(str(path), "fisher").verdict == "variant"

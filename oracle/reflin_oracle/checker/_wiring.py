@@ -35,6 +35,7 @@ def wired(
     valid = None
     for other in _rewirings(session, first):
         changed = {k: v for k, v in vars(other).items() if v != getattr(first.wiring, k)}
+        changed.pop("ones_added", None)
         reshaped = {other.layout, first.wiring.layout} & set(SHAPES) and "layout" not in declared
         is_free = reshaped or changed.keys() <= free
         trial = session.judge(other, probes_only=True)
@@ -67,6 +68,7 @@ def unusable(session: Session, judged: Judgement) -> str:
     """Why it seems not to have been called as it expects, if it does."""
     target, answers = session.target, judged.evidence.answers
     required = [c for c in answers if c.role not in (*OPTIONAL, *INSEPARABLE)]
+    required = [case for case in required if answers[case].fault not in OVERRUNS]
     faults = Counter(answers[case].fault for case in required)
     if faults["refused"] and not faults[None] and not target.returned:
         return "It returns nothing. Have it return the weights and the bias."
@@ -78,12 +80,19 @@ def unusable(session: Session, judged: Judgement) -> str:
     iterates = judged.spec.usual_answers and "stop" in judged.spec.topics
     if iterates and (judged.wiring.dimension or 0) > 8 and faults["nan"] > len(required) / 2:
         return "It diverges, as a fixed rate may on this many features. Try a smaller rate."
-    if enough or judged.overran() or faults["missing"]:
+    if enough or faults["missing"] or (judged.overran() and "answers" not in judged.failures):
         return ""
     if names := target.unfilled:
         flags = " ".join(f"--arg {name}=VALUE" for name in names)
         return f"It needs a value for {', '.join(names)}. Give {flags}, or `arguments` in Python."
     first = next(answers[case].detail for case in required if answers[case].detail)
+    if target.called and len(target.parameters) == 1:  # so X and t could not be given
+        labelled = replace(judged.wiring, layout="labelled")
+        with target.hurried(HURRIED):
+            tried = session.ask([case for case in required if case.role == "plain"], labelled)
+            problems = [answer.detail for _, answer in tried if answer.fault]
+        if problems:
+            first = f"given one array, with each sample's label last: {problems[0]}"
     if target.adapts:
         return (
             f"It fails on {'most inputs' if answered else 'every input'}, as it was called: {first}"
@@ -109,8 +118,9 @@ def _first_wiring(session: Session, wiring: Wiring, declared: Collection[str]) -
 
 def _only_width(judged: Judgement) -> int | None:
     answers = judged.raw.answers
-    widths = {c.X.shape[1] for c in judged.raw.having("plain") if not answers[c].fault}
-    failed = any(answers[c].fault not in (None, *OVERRUNS) for c in judged.raw.having("plain"))
+    plain = judged.raw.having("plain")
+    taken = [case for case in plain if answers[case].fault in (None, *OVERRUNS)]
+    widths, failed = {case.X.shape[1] for case in taken}, len(taken) < len(plain)
     return widths.pop() if len(widths) == 1 and failed and not judged.wiring.dimension else None
 
 
@@ -126,8 +136,10 @@ def _alternatives(session: Session, judged: Judgement) -> Iterator[Wiring]:
         yield replace(wiring, returns="counts")
     if not target.live:
         return
-    codings = ("pm1", "12") if wiring.classes else ("pm1", "01", "12")
+    codings = ("pm1",) if wiring.classes else ("pm1", "01")
     yield from (replace(w, labels=name) for w in (wiring, swapped) for name in codings)
+    yield from (replace(w, labels=name) for w in _with_ones(judged) for name in codings)
+    yield from (replace(w, labels="12") for w in (wiring, swapped))
     layouts = ["columns", "rows"]
     if target.called and not wiring.classes:
         layouts += ["classes", "normalised"]
@@ -138,12 +150,21 @@ def _alternatives(session: Session, judged: Judgement) -> Iterator[Wiring]:
             yield replace(shaped, labels="01")
 
 
+def _with_ones(judged: Judgement) -> list[Wiring]:
+    """Code with no bias and no cap runs on for ever unless its samples come with a 1."""
+    wiring = judged.wiring
+    if not judged.overran() or judged.raw.has_bias() or wiring.layout != "rows":
+        return []
+    width = max(wiring.dimension - 1, 1) if wiring.dimension else None
+    return [replace(wiring, layout="augmented", bias="last", ones_added=True, dimension=width)]
+
+
 def _rewirings(session: Session, judged: Judgement) -> Iterator[Wiring]:
     """Those under which the target at least answers the easiest inputs, and otherwise."""
     wiring, answers = judged.wiring, judged.raw.answers
     overran = {(wiring.labels, wiring.layout)} if judged.overran() else set()
     for other in dict.fromkeys(_alternatives(session, judged)):
-        if other != wiring and len(overran) < OVERRUNS_BORNE:
+        if other != wiring and len(overran) < OVERRUNS_BORNE + 2 * len(_with_ones(judged)):
             with session.target.hurried(HURRIED):
                 easy = dict(session.ask(session.easiest(other), other))
             if any(answer.fault in OVERRUNS for answer in easy.values()):

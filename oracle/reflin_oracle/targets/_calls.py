@@ -26,7 +26,7 @@ BIASES = ("intercept_", "b_", "bias_", "bias", "b", "w0", "w0_", "intercept", "_
 THRESHOLDS = ("threshold", "threshold_", "thresh", "cut", "cutoff")
 REPLY_KEYS = ("separable", "predictions", "trace", "start", "projection", "error")
 
-LABELS = re.compile(r"(?i)(train_?)?(y|t|d|labels?|targets?|classes|outputs?)s?(_?train)?")
+LABELS = re.compile(r"(?i)(train_?)?(y|t|d|labels?|targets?|classes|outputs?)s?(_?train|_y)?")
 SAMPLES = re.compile(
     r"(?i)(train(ing)?_?)?(x|data(set)?|features|samples|inputs?|points)s?(_?\w+)?"
 )
@@ -37,6 +37,7 @@ SYNONYMS = {  # a value under one of these names also serves a required paramete
 COUNTS = re.compile(
     r"(?i).*(iter|step|epoch|count|err|hist|loss|cost|acc|flag|converge|update|mistake).*"
 )
+SCORES = re.compile(r"(?i)y[12]?|(proj|score|pred).*")  # y0 is often the threshold
 SETTING = re.compile(
     "(?i)" + "|".join([*(p.pattern[4:] for p in SYNONYMS.values()), r"tol\w*|eps\w*|margin|seed"])
 )
@@ -132,6 +133,8 @@ def without_counts(values: Sequence[Any], names: Sequence[str]) -> tuple[Any, ..
         return tuple(values)
     pairs = [pair for pair in zip(values, names, strict=True) if not COUNTS.fullmatch(pair[1])]
     first = next((k for k, (_, name) in enumerate(pairs) if name.lower() in ("w", "weights")), 0)
+    if pairs and pairs[0][1].lower() in ("w", "weights"):
+        return tuple(value for value, name in pairs if not SCORES.fullmatch(name))
     # Only a bias can stand before the weights.
     kept = [value for k, (value, _) in enumerate(pairs) if k >= first or np.isscalar(value)]
     has_weights = not all(map(np.isscalar, kept)) or all(map(np.isscalar, values))
