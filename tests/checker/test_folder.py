@@ -149,3 +149,14 @@ def fisher(x1, x2):
     return w, y1, y2
 """)
     assert check(str(path), "fisher").verdict == "variant"
+
+
+@pytest.mark.parametrize("name", sampled(["updated_bias", "projected_mean", "b_acc", "y"], 2))
+def test_a_bias_named_like_a_count_or_a_score_is_still_the_bias(tmp_path, name):
+    (path := tmp_path / "work.py").write_text(f"""import numpy as np
+def fit(X, t):
+    a = np.linalg.pinv(np.c_[X, np.ones(len(X))]) @ t
+    w, {name} = a[:-1], a[-1]
+    return w, {name}
+""")
+    assert check(f"{path}:fit", "least-squares").verdict == "pass"

@@ -92,7 +92,7 @@ def unusable(session: Session, judged: Judgement) -> str:
             tried = session.ask([case for case in required if case.role == "plain"], labelled)
             problems = [answer.detail for _, answer in tried if answer.fault]
         if problems:
-            first = f"given one array, with each sample's label last: {problems[0]}"
+            first += f"; given one array, with each sample's label last: {problems[0]}"
     if target.adapts:
         return (
             f"It fails on {'most inputs' if answered else 'every input'}, as it was called: {first}"

@@ -37,7 +37,8 @@ SYNONYMS = {  # a value under one of these names also serves a required paramete
 COUNTS = re.compile(
     r"(?i).*(iter|step|epoch|count|err|hist|loss|cost|acc|flag|converge|update|mistake).*"
 )
-SCORES = re.compile(r"(?i)y[12]?|(proj|score|pred).*")  # y0 is often the threshold
+SCORES = re.compile(r"(?i)y[12]?|(proj|score|pred).*")
+BIAS = re.compile(r"(?i)bias|intercept|offset|thresh|(^|_)(b|w0)(_|$)")  # `updated_b` is no count
 SETTING = re.compile(
     "(?i)" + "|".join([*(p.pattern[4:] for p in SYNONYMS.values()), r"tol\w*|eps\w*|margin|seed"])
 )
@@ -131,10 +132,12 @@ def without_counts(values: Sequence[Any], names: Sequence[str]) -> tuple[Any, ..
     """Several results, less those whose names show that they are neither weights nor bias."""
     if len(names) != len(values):
         return tuple(values)
-    pairs = [pair for pair in zip(values, names, strict=True) if not COUNTS.fullmatch(pair[1])]
+    named = zip(values, names, strict=True)
+    pairs = [(v, name) for v, name in named if BIAS.search(name) or not COUNTS.fullmatch(name)]
     first = next((k for k, (_, name) in enumerate(pairs) if name.lower() in ("w", "weights")), 0)
     if pairs and pairs[0][1].lower() in ("w", "weights"):
-        return tuple(value for value, name in pairs if not SCORES.fullmatch(name))
+        has_bias = len(pairs) == 2 and np.array(pairs[1][0], object).size == 1
+        return tuple(value for value, name in pairs if has_bias or not SCORES.fullmatch(name))
     # Only a bias can stand before the weights.
     kept = [value for k, (value, _) in enumerate(pairs) if k >= first or np.isscalar(value)]
     has_weights = not all(map(np.isscalar, kept)) or all(map(np.isscalar, values))
