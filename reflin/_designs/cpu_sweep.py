@@ -1,8 +1,8 @@
 """The ordered pass on a CPU, as one native function. Its corrections are `Design.sweep`'s.
 
 For the fixed increment a score is the sum of its terms in order, as in a plain loop,
-so that even on decimals a tie falls as it does in scikit-learn. That sum is slow. A quick estimate
-comes first, and serves whenever the rule gives the same ρ at both ends of its error.
+so that even on decimals a tie falls as it does in scikit-learn. That sum is slow, so quick bounds
+come first. The lower one clears most rows, and the upper one settles nearly all the others.
 """
 
 import functools
@@ -27,10 +27,13 @@ def sweep(rule: Rule, Y: Samples, a: Array, order: Any, bias: bool = True) -> tu
 
 def _row_by_row(bias: bool, rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Array]:
     d = Y.X.shape[1]
-    narrow = jnp.float32 if Y.X.X.dtype == jnp.uint8 else a.dtype
 
-    def visit(k: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
-        w, rough_w, w0, made, amounts = carry
+    def narrowed(w: Array) -> Array | None:  # only pixels gain more than this copy costs
+        return w.astype(jnp.float32) if Y.X.X.dtype == jnp.uint8 else None
+
+    def visit(k: Array, carry: tuple[Any, ...]) -> tuple[Any, ...]:
+        w, narrow_w, w0, made, amounts = carry
+        rough_w = w if narrow_w is None else narrow_w
         i = k if order is None else rows(order, k, 1)[0]
         t, weight, *own = (rows(column, i, 1)[0] for column in (Y.t, Y.weight, *rule.columns))
 
@@ -40,10 +43,14 @@ def _row_by_row(bias: bool, rule: Rule, Y: Samples, a: Array, order: Any) -> tup
         def amount(margin: Array) -> Array:
             return rule.amount(margin, weight, made, own)
 
-        def correct() -> tuple[Array, ...]:
+        def correct() -> tuple[Any, ...]:
             moved = w + rho * t * x().astype(w.dtype)
             recorded = lax.dynamic_update_index_in_dim(amounts, rho, k, 0)
-            return moved, moved.astype(narrow), w0 + bias * rho * t, made + 1, recorded
+            return moved, narrowed(moved), w0 + bias * rho * t, made + 1, recorded
+
+        def unless_cleared() -> Array:
+            high = amount(_bound(x(), rough_w, w0, t, side=1))
+            return lax.cond(low == high, lambda: low, lambda: amount(_in_order(x, w, w0, t)))
 
         if d > MAX_KERNEL_COLUMNS:
             rho = amount(t * (dot(x().astype(w.dtype), w) + w0))
@@ -52,12 +59,11 @@ def _row_by_row(bias: bool, rule: Rule, Y: Samples, a: Array, order: Any) -> tup
         elif rule.increment is None:
             rho = amount(t * (sum_in_lanes(x(), w) + w0))
         else:
-            score, error = _estimate(x(), rough_w, w0)
-            low, high = amount(t * score - error), amount(t * score + error)
-            rho = lax.cond(low == high, lambda: low, lambda: amount(_in_order(x, w, w0, t)))
+            low = amount(_bound(x(), rough_w, w0, t, side=-1))
+            rho = lax.cond(low == 0, lambda: low, unless_cleared)
         return lax.cond(rho != 0, correct, lambda: carry)
 
-    start = a[:-1], a[:-1].astype(narrow), a[-1], jnp.zeros((), int), jnp.zeros_like(Y.t)
+    start = a[:-1], narrowed(a[:-1]), a[-1], jnp.zeros((), int), jnp.zeros_like(Y.t)
     w, _, w0, _, amounts = lax.fori_loop(0, len(Y.t), one_visit(visit, d), start)
     return jnp.append(w, w0), amounts
 
@@ -72,10 +78,11 @@ def _in_order(x: Callable[[], Array], w: Array, w0: Array, t: Array) -> Array:
     return lax.fori_loop(0, len(w), add, jnp.zeros_like(w0)) + t * w0
 
 
-def _estimate(x: Array, w: Array, w0: Array) -> tuple[Array, Array]:
-    """The score, in the type of w, and how far the sum in order may lie from it."""
+def _bound(x: Array, w: Array, w0: Array, t: Array, side: int) -> Array:
+    """Below (side -1) or above (1) the margin in order. It is summed in the type of w."""
     info = jnp.finfo(w.dtype)
-    score, size = (sum_in_lanes(x, w, term).astype(w0.dtype) for term in (lambda p: p, jnp.abs))
-    # `tiny` is for a weight that vanished in the narrow type, times a pixel.
-    error = (len(w) + 2) * (float(info.eps) * (size + jnp.abs(w0)) + 256 * float(info.tiny))
-    return score + w0, error
+    slack = side * (len(w) + 4) * float(info.eps)
+    lean = (t * slack).astype(w.dtype)
+    score = sum_in_lanes(x, w, lambda p: p + lean * jnp.abs(p)).astype(w0.dtype)
+    vanished = len(w) * 256 * float(info.tiny)  # weights too small for their type, times pixels
+    return t * (score + w0) + slack * jnp.abs(w0) + side * vanished
