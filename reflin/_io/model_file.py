@@ -16,6 +16,7 @@ from reflin._core.method import Method
 from reflin._core.reading import Reading
 from reflin._core.state import Cuts, Moments, Projection, Status, Trace
 from reflin._io.atomic import write_text
+from reflin._io.reading_file import reading_from
 from reflin._methods import METHODS, Fisher
 
 FORMAT, VERSION = "reflin-model", 2
@@ -192,7 +193,7 @@ def _model(document: dict[str, Any]) -> Model:
         else per_discriminant("trace", lambda x: _trace(x, weights.shape[-1])),
         cuts=per_discriminant("cuts", _cuts) if "cuts" in document else None,
         _projection=None if document["projection"] is None else _projection(document, d),
-        _reading=_reading(document["reading"], d) if "reading" in document else None,
+        _reading=reading_from(document["reading"], d) if "reading" in document else None,
     )
 
 
@@ -238,30 +239,6 @@ def _moments(parts: dict[str, Any], K: int, d: int) -> Moments:
     )
     _require(np.all(moments.counts > 0) and np.all(moments.priors >= 0), "moments")
     return moments
-
-
-def _reading(parts: dict[str, Any], d: int) -> Reading:
-    def texts(values: Any) -> tuple[str, ...]:
-        _require(isinstance(values, list) and all(isinstance(x, str) for x in values), "reading")
-        _require(0 < len(values) == len(set(values)), "reading")
-        return tuple(values)
-
-    def places(values: Any, count: int) -> bool:
-        return all(type(x) is int and 0 <= x < count for x in values)
-
-    reading = Reading(
-        names=None if parts["names"] is None else texts(parts["names"]),
-        levels={int(place): texts(levels) for place, levels in parts["levels"].items()},
-        dropped=tuple(parts["dropped"]),
-        **{name: parts[name] for name in ("seconds", "width", "label", "first_index")},
-    )
-    count = reading.column_count(d)
-    aside = [*reading.dropped, *([] if reading.label is None else [reading.label])]
-    _require(places(reading.levels, count) and places(aside, reading.width or 0), "reading")
-    _require(reading.width in (None, count + len(set(aside))), "reading")
-    _require(reading.names is None or len(reading.names) == count, "reading")
-    _require(type(reading.seconds) is bool and reading.first_index in (None, 0, 1), "reading")
-    return reading
 
 
 def _array(document: dict[str, Any], name: str, shape: tuple, dtype: type = float) -> Any:

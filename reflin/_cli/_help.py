@@ -1,0 +1,41 @@
+"""`--help` with the flags under headings, and examples at the end."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+
+def section(heading: str, *options: Decorator) -> Decorator:
+    """Adds click's `options` to a command, in this order, under one heading of its help."""
+
+    def add(function: Any) -> Any:
+        known = len(getattr(function, "__click_params__", ()))
+        for option in reversed(options):
+            function = option(function)
+        for parameter in function.__click_params__[known:]:
+            parameter.heading = heading
+        return function
+
+    return add
+
+
+class Command(click.Command):
+    """For `click.command(cls=Command, epilog=...)`, where the epilog is the examples."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                sections.setdefault(getattr(parameter, "heading", "Options"), []).append(record)
+        for heading in sorted(sections, key=lambda heading: heading == "Options"):
+            with formatter.section(heading):
+                formatter.write_dl(sections[heading])
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if self.epilog:
+            with formatter.section("Examples"):
+                for line in self.epilog.strip().splitlines():  # not wrapped, so as to be copied
+                    formatter.write(f"  {line.strip()}".rstrip() + "\n")
