@@ -1,12 +1,7 @@
-"""Options that several commands share.
+"""Options that several commands share. `method_options` hands a command one `settings`."""
 
-`file_options` hands a command one `layout`, and `method_options` one `settings`.
-"""
-
-import functools
 import inspect
 import math
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +9,9 @@ from typing import Any
 
 import click
 
-Command = Callable[..., Any]
+from reflin._cli._bundles import INPUT_FILE as INPUT_FILE
+from reflin._cli._bundles import Command, bundle, comma_separated, option, switch
+from reflin._cli._file_options import file_options as file_options
 
 METHOD_NAMES = (
     "perceptron",
@@ -28,7 +25,6 @@ METHOD_NAMES = (
 )
 DIRECT_METHODS = ("least-squares", "fisher")
 METHOD = click.Choice(METHOD_NAMES)
-INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 STEPS = click.IntRange(1, 2**31 - 1)
 
 
@@ -48,13 +44,6 @@ OUTPUT_FILE = OutputFile(dir_okay=False, writable=True, path_type=Path)
 def check_not_an_input(output: Path | None, *inputs: Path | None) -> None:
     if output and output.is_file() and any(path and output.samefile(path) for path in inputs):
         raise ValueError(f"{output} is an input of this command, and would be overwritten")
-
-
-def _names(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
-    import csv
-
-    rows = csv.reader((value.replace("\n", " ") for value in values), skipinitialspace=True)
-    return tuple(name for row in rows for name in row)
 
 
 def _numbers(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
@@ -82,99 +71,15 @@ def _amounts(word: str) -> Callable[..., Any]:
 def _priors(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
     if text is None or "=" not in text:
         return _numbers(ctx, param, text)
-    labels, _, shares = zip(*(x.rpartition("=") for x in _names(ctx, param, (text,))), strict=True)
+    pairs = comma_separated(ctx, param, (text,))
+    labels, _, shares = zip(*(pair.rpartition("=") for pair in pairs), strict=True)
     if len(set(labels)) < len(labels):
         raise click.BadParameter("it names a class twice")
     return dict(zip(labels, _numbers(ctx, param, ",".join(shares)), strict=True))
 
 
-def _line_ranges(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
-    ranges = []
-    for part in _names(ctx, param, values):
-        match = re.fullmatch(r"([1-9]\d{0,15})(?:-(\d{1,16}))?", part)
-        if not match or int(match[2] or match[1]) < int(match[1]):
-            raise click.BadParameter(f"{part!r} is not a line from 1, or a range such as 1-3")
-        ranges.append(range(int(match[1]), int(match[2] or match[1]) + 1))
-    return tuple(ranges)
-
-
-def _delimiter(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
-    text = {"tab": "\t", r"\t": "\t", "space": " "}.get(text or "", text)
-    if text is not None and (len(text) != 1 or text in '"\r\n'):
-        raise click.BadParameter("give one character, or the word tab or space")
-    return text
-
-
-def _bundle(argument: str, build: Callable[..., Any], options: dict[str, dict[str, Any]]) -> Any:
-    """A decorator that adds `options`, and passes what `build` makes of them as `argument`."""
-    names = {flag: flag.split("/")[0].lstrip("-").replace("-", "_") for flag in options}
-
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def bundled(*args: Any, **given: Any) -> Any:
-            values = {name: given.pop(name) for name in names.values()}
-            chosen = {name: value for name, value in values.items() if value is not None}
-            return command(*args, **given, **{argument: build(**chosen)})
-
-        decorated: Command = bundled
-        for flag, attributes in reversed(options.items()):
-            decorated = click.option(flag, names[flag], **attributes)(decorated)
-        return decorated
-
-    return decorate
-
-
-def _option(help: str, **attributes: Any) -> dict[str, Any]:
-    return {"help": help, **attributes}
-
-
-def _switch(help: str) -> dict[str, Any]:
-    return _option(help, is_flag=True, default=None)
-
-
 def _choice(help: str, *choices: str) -> dict[str, Any]:
-    return _option(help, type=click.Choice(choices))
-
-
-def _layout(**chosen: Any) -> Any:
-    from reflin._io.layout import Layout
-
-    return Layout(**chosen)
-
-
-file_options = _bundle(
-    "layout",
-    _layout,
-    {
-        "--label": _option(
-            "The column of labels: a name, or a position from 1.  [default: the last]",
-            metavar="COLUMN",
-        ),
-        "--drop": _option(
-            "Leave out these columns.", metavar="COLUMN,...", multiple=True, callback=_names
-        ),
-        "--classes": _option(
-            "Keep only these classes.", metavar="LABEL,...", multiple=True, callback=_names
-        ),
-        "--merge-labels/--no-merge-labels": _switch("Whether Setosa and setosa are one class."),
-        "--header/--no-header": _switch("Whether the first row names the columns."),
-        "--delimiter": _option(
-            "What separates cells: a character, tab or space.", callback=_delimiter
-        ),
-        "--decimal-comma": _switch("Read 1,5 as one and a half."),
-        "--encoding": _option("The encoding of a text file.  [default: utf-8]"),
-        "--ignore-lines": _option(
-            "Leave out lines by number, such as 1-3,154.",
-            metavar="LINES",
-            multiple=True,
-            callback=_line_ranges,
-        ),
-        "--label-file": _option("The labels, if they have a file of their own.", type=INPUT_FILE),
-        "--drop-missing": _switch("Leave out the rows that lack a value or a label."),
-        "--one-hot": _switch("Encode each column of text as a feature for each level."),
-        "--sheet": _option("The sheet of a workbook.  [default: the first]", metavar="NAME"),
-    },
-)
+    return option(help, type=click.Choice(choices))
 
 
 @dataclass(frozen=True)
@@ -189,9 +94,9 @@ class Settings:
     def options_for(self, methods: Mapping[str, Command]) -> dict[str, dict[str, Any]]:
         """By name, the options that each class or function takes. A stray one is refused."""
         takes = {name: inspect.signature(method).parameters for name, method in methods.items()}
-        for option in self.options:
-            if not any(option in parameters for parameters in takes.values()):
-                flag = "--" + option.replace("_", "-")
+        for name in self.options:
+            if not any(name in parameters for parameters in takes.values()):
+                flag = "--" + name.replace("_", "-")
                 raise ValueError(f"{flag} is not an option of {' or '.join(methods)}")
         return {
             name: {option: value for option, value in self.options.items() if option in parameters}
@@ -233,64 +138,64 @@ class _Targets(click.Choice):
         return value if value in self.choices else _numbers(ctx, param, value)
 
 
-method_options = _bundle(
+method_options = bundle(
     "settings",
     _settings,
     {
-        "--start-weights": _option(
+        "--start-weights": option(
             "The first weights: one number for all, or one each.",
             metavar="W,...",
             callback=_numbers,
         ),
-        "--start-bias": _option("The first bias.", type=float),
-        "--start-seed": _option("Draw a random start from this seed.", type=click.IntRange(0)),
-        "--rate": _option("The step size of an iterative method.", type=float),
-        "--decay": _switch("Divide the rate by k at the k-th correction or step."),
-        "--margin": _option("Perceptrons: correct scores up to this.", type=float),
-        "--strict": _switch("Perceptron: a score on the margin is no mistake."),
+        "--start-bias": option("The first bias.", type=float),
+        "--start-seed": option("Draw a random start from this seed.", type=click.IntRange(0)),
+        "--rate": option("The step size of an iterative method.", type=float),
+        "--decay": switch("Divide the rate by k at the k-th correction or step."),
+        "--margin": option("Perceptrons: correct scores up to this.", type=float),
+        "--strict": switch("Perceptron: a score on the margin is no mistake."),
         "--order": _choice(
             "Perceptron: the order of the rows. The descent in an order is Widrow-Hoff.",
             "cyclic",
             "shuffle",
             "restart",
         ),
-        "--seed": _option("The seed of --order shuffle.", type=int),
+        "--seed": option("The seed of --order shuffle.", type=int),
         "--keep": _choice(
             "Perceptrons: which weights to return.", "last", "best", "pocket", "average"
         ),
         "--kernel": _choice("Dual perceptron: the kernel.", "linear", "poly", "rbf"),
-        "--degree": _option("Dual perceptron: p in (gamma x.z + coef0)^p.", type=int),
-        "--gamma": _option("Dual perceptron: the scale of the kernel.", type=float),
-        "--coef0": _option("Dual perceptron: the constant in the poly kernel.", type=float),
-        "--ridge": _option(
+        "--degree": option("Dual perceptron: p in (gamma x.z + coef0)^p.", type=int),
+        "--gamma": option("Dual perceptron: the scale of the kernel.", type=float),
+        "--coef0": option("Dual perceptron: the constant in the poly kernel.", type=float),
+        "--ridge": option(
             "Least squares: the penalty on the squared norm; loo, to choose it; a list, with --cv.",
             metavar="AMOUNT",
             callback=_amounts("loo"),
         ),
-        "--penalise-bias/--no-penalise-bias": _switch("Whether the ridge covers the bias too."),
-        "--targets": _option(
+        "--penalise-bias/--no-penalise-bias": switch("Whether the ridge covers the bias too."),
+        "--targets": option(
             "Least squares and Ho-Kashyap: b for each row, or weigh the classes equally.",
             type=_Targets(["balanced"]),
             metavar="balanced|B,...",
         ),
-        "--tolerance": _option("Descent and Ho-Kashyap: when to stop.", type=float),
+        "--tolerance": option("Descent and Ho-Kashyap: when to stop.", type=float),
         "--threshold": _choice(
             "Fisher: where to cut.", "midpoint", "bayes", "gaussian", "grid", "best"
         ),
-        "--priors": _option(
+        "--priors": option(
             "Fisher: as ash=0.9,elm=0.1, or in class order with the negative class first.",
             metavar="P,...",
             callback=_priors,
         ),
-        "--ddof": _option("Fisher: the covariance divides by n - ddof.", type=int),
-        "--grid": _option("Fisher: how many cuts --threshold grid tries.", type=int),
+        "--ddof": option("Fisher: the covariance divides by n - ddof.", type=int),
+        "--grid": option("Fisher: how many cuts --threshold grid tries.", type=int),
         "--pool": _choice("Fisher: what to sum over the classes.", "scatter", "covariance"),
-        "--shrinkage": _option(
+        "--shrinkage": option(
             "Fisher: shrink the scatter, by 0 to 1; auto; a list, with --cv.",
             metavar="AMOUNT",
             callback=_amounts("auto"),
         ),
-        "--pseudo-inverse": _switch("Fisher: ignore the null space of the scatter."),
+        "--pseudo-inverse": switch("Fisher: ignore the null space of the scatter."),
     },
 )
 

@@ -1,0 +1,71 @@
+"""The flags that describe a data file. `file_options` hands a command one `layout`."""
+
+import re
+from typing import Any
+
+import click
+
+from reflin._cli._bundles import INPUT_FILE, bundle, comma_separated, option, switch
+from reflin._cli._help import section
+
+
+def _line_ranges(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
+    ranges = []
+    for part in comma_separated(ctx, param, values):
+        match = re.fullmatch(r"([1-9]\d{0,15})(?:-(\d{1,16}))?", part)
+        if not match or int(match[2] or match[1]) < int(match[1]):
+            raise click.BadParameter(f"{part!r} is not a line from 1, or a range such as 1-3")
+        ranges.append(range(int(match[1]), int(match[2] or match[1]) + 1))
+    return tuple(ranges)
+
+
+def _delimiter(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
+    text = {"tab": "\t", r"\t": "\t", "space": " "}.get(text or "", text)
+    if text is not None and (len(text) != 1 or text in '"\r\n'):
+        raise click.BadParameter("give one character, or the word tab or space")
+    return text
+
+
+def _layout(**chosen: Any) -> Any:
+    from reflin._io.layout import Layout
+
+    return Layout(**chosen)
+
+
+_flags = bundle(
+    "layout",
+    _layout,
+    {
+        "--label": option(
+            "The column of labels: a name, or a position from 1.  [default: the last]",
+            metavar="COLUMN",
+        ),
+        "--drop": option(
+            "Leave out these columns.",
+            metavar="COLUMN,...",
+            multiple=True,
+            callback=comma_separated,
+        ),
+        "--classes": option(
+            "Keep only these classes.", metavar="LABEL,...", multiple=True, callback=comma_separated
+        ),
+        "--merge-labels/--no-merge-labels": switch("Whether Setosa and setosa are one class."),
+        "--header/--no-header": switch("Whether the first row names the columns."),
+        "--delimiter": option(
+            "What separates cells: a character, tab or space.", callback=_delimiter
+        ),
+        "--decimal-comma": switch("Read 1,5 as one and a half."),
+        "--encoding": option("The encoding of a text file.  [default: utf-8]"),
+        "--ignore-lines": option(
+            "Leave out lines by number, such as 1-3,154.",
+            metavar="LINES",
+            multiple=True,
+            callback=_line_ranges,
+        ),
+        "--label-file": option("The labels, if they have a file of their own.", type=INPUT_FILE),
+        "--drop-missing": switch("Leave out the rows that lack a value or a label."),
+        "--one-hot": switch("Encode each column of text as a feature for each level."),
+        "--sheet": option("The sheet of a workbook.  [default: the first]", metavar="NAME"),
+    },
+)
+file_options = section("Reading the file", _flags)
