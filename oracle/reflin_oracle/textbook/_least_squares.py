@@ -46,17 +46,19 @@ def least_squares(
     *,
     targets: Any = None,
     ridge: Number | None = None,
-    penalise_bias: bool = True,
+    penalise_bias: bool = False,
     sample_weight: Any = None,
     bias: bool = True,
 ) -> Run:
-    """a = (YᵀSY + ridge·I)⁺YᵀSb, which is Y⁺b when there are no weights and no ridge.
+    """a = (YᵀSY)⁺YᵀSb, which is Y⁺b when there are no weights.
 
-    Without `penalise_bias`, X is centred on its mean, and the ridge and the norm take only w.
+    A ridge adds ridge·‖w‖² to J_s, so X is centred on its mean first. With `penalise_bias` it adds
+    ridge·‖a‖².
     """
     Y, s = _weighted_samples(X, t, sample_weight, bias)
     b = _targets(targets, t, s)
-    rows, penalty, centred = Y, identity(len(Y[0])), bias and not penalise_bias
+    rows, penalty = Y, identity(len(Y[0]))
+    centred = bias and ridge is not None and not penalise_bias
     if centred or not bias:
         penalty = (*penalty[:-1], zeros(len(penalty)))
     if centred:

@@ -39,7 +39,7 @@ OVERLAP = [[1], [2], [3], [5], [4], [6]], [-1, -1, -1, 1, 1, -1]
 BANDS = [[-3, 1], [-2, 0], [0, 1], [0, -1], [2, 0], [3, 1]], [0, 0, 1, 1, 2, 2]
 UNEQUAL = [[4, 0], [8, 2], [5, 3], [0, 0], [0, 4], [1, 1], [1, 5], [2, 2]], [1, 1, 1] + [-1] * 5
 
-# An id keeps its input and its options for ever: add cases, and change none.
+# An id keeps its input and its answer for ever: add cases, and change none.
 BASIC: list[tuple[str, str, Any, dict[str, Any], str]] = [
     ("perceptron_three", "perceptron", THREE, {}, "Seven corrections, with the rows in order."),
     ("perceptron_tie", "perceptron", ([[0], [1]], [-1, 1]), {}, "A score of 0 is a mistake."),
@@ -54,7 +54,14 @@ BASIC: list[tuple[str, str, Any, dict[str, Any], str]] = [
     ("mse_line", "least-squares", LINE, {}, "One feature."),
     ("mse_outlier", "least-squares", OUTLIER, {}, "Separable, yet least squares misses a sample."),
     ("mse_balanced", "least-squares", UNEQUAL, {"targets": "balanced"}, "Fisher's direction."),
-    ("mse_ridge", "least-squares", UNEQUAL, {"ridge": 1}, "The ridge covers the bias too."),
+    (
+        "mse_ridge",
+        "least-squares",
+        UNEQUAL,
+        {"ridge": 1, "penalise_bias": True},
+        "The ridge covers the bias too.",
+    ),
+    ("mse_ridge_free_bias", "least-squares", UNEQUAL, {"ridge": 1}, "The ridge spares the bias."),
     (
         "descent_three_steps",
         "least-squares-descent",
