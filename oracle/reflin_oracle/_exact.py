@@ -104,8 +104,9 @@ def combine(coefficients: Sequence[Fraction], rows: Sequence[Vector]) -> Vector:
 
 def gram(rows: Sequence[Vector], weights: Vector) -> Matrix:
     """Σ s_i·row_i·row_iᵀ, that is, AᵀSA."""
-    columns = transpose(rows)
-    return tuple(apply(columns, multiply(weights, column)) for column in columns)
+    A = _to_flint(rows)
+    counted = A if set(weights) == {1} else _to_flint(list(map(scale, weights, rows)))
+    return _from_flint(A.transpose() * counted)
 
 
 def outer(u: Vector, v: Vector) -> Matrix:
@@ -119,6 +120,10 @@ def mix(p: Fraction | int, A: Matrix, q: Fraction | int, B: Matrix) -> Matrix:
 
 def identity(size: int) -> Matrix:
     return tuple(tuple(Fraction(i == j) for j in range(size)) for i in range(size))
+
+
+def with_diagonal(A: Matrix, added: Vector) -> Matrix:
+    return tuple((*row[:j], row[j] + added[j], *row[j + 1 :]) for j, row in enumerate(A))
 
 
 def trace(A: Matrix) -> Fraction:
@@ -147,6 +152,16 @@ def pseudo_inverse(A: Matrix) -> Matrix:
     return _from_flint(F * (C * whole * F).solve(C))
 
 
+def solve(A: Matrix, right_sides: Sequence[Vector]) -> list[Vector]:
+    """A⁺v for each v, where A is square."""
+    try:
+        solutions = _to_flint(A).solve(_to_flint(right_sides).transpose())
+    except ZeroDivisionError:
+        inverse = pseudo_inverse(A)
+        return [apply(inverse, v) for v in right_sides]
+    return list(_from_flint(solutions.transpose()))
+
+
 def log(x: Fraction) -> Fraction:
     """ln x to 60 significant digits: the one number here that cannot be exact."""
     context = decimal.Context(prec=60, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
@@ -162,7 +177,7 @@ def show(x: Fraction | int, digits: int = 6) -> str:
         return value.str(digits, radius=False)
 
 
-def _to_flint(A: Matrix) -> Any:
+def _to_flint(A: Sequence[Vector]) -> Any:
     return flint.fmpq_mat([[flint.fmpq(x.numerator, x.denominator) for x in row] for row in A])
 
 

@@ -25,10 +25,10 @@ from .._exact import (
     mix,
     multiply,
     number,
-    pseudo_inverse,
     rank,
     scale,
     signs,
+    solve,
     subtract,
     trace,
     vector,
@@ -73,9 +73,9 @@ def fisher(
     t = signs(t, len(X))
     s = sample_weights(sample_weight, t)
     classes = class_moments(X, t, s)
-    S_w = _shrunk_scatter(X, t, s, pool, shrinkage)
+    S_w = shrunk_scatter(X, t, s, pool, shrinkage)
     delta = subtract(classes[1].mean, classes[0].mean)
-    (w,) = _solve(S_w, [delta])
+    (w,) = solve(S_w, [delta])
     null_part = subtract(delta, apply(S_w, w))
     if any(null_part) and not pseudo_inverse:
         w, threshold = null_part, "midpoint"
@@ -125,9 +125,9 @@ def fisher_multiclass(
         raise ValueError("labels needs one entry for each row of X, and two classes or more")
     s = sample_weights(sample_weight, labels)
     classes = class_moments(X, labels, s)
-    S_w = _shrunk_scatter(X, labels, s, pool, shrinkage)
+    S_w = shrunk_scatter(X, labels, s, pool, shrinkage)
     centre = scale(1 / sum(s, ZERO), combine(s, X))
-    directions = _solve(S_w, [subtract(group.mean, centre) for group in classes])
+    directions = solve(S_w, [subtract(group.mean, centre) for group in classes])
     status = "converged" if any(map(any, directions)) else "no_direction"
     runs = []
     for w, group, prior in zip(directions, classes, _priors(priors, classes), strict=True):
@@ -157,15 +157,22 @@ def within_scatter(
     gamma = not_negative(shrinkage or 0, "shrinkage")
     if gamma > 1:
         raise ValueError(f"shrinkage must be at most 1, not {shrinkage}")
+    by_covariance = pool == "covariance"
+    shares = [1 / (k.size - 1) if by_covariance and k.size > 1 else ONE for k in classes]
+    S_w = pooled(classes, shares)
+    return mix(1 - gamma, S_w, gamma * trace(S_w) / len(S_w), identity(len(S_w)))
+
+
+def pooled(classes: list[Moments], shares: Sequence[Fraction]) -> Matrix:
+    """Σ share_k·S_k."""
     d = len(classes[0].mean)
     S_w = (zeros(d),) * d
-    for group in classes:
-        divisor = group.size - 1 if pool == "covariance" and group.size > 1 else ONE
-        S_w = mix(1, S_w, 1 / divisor, group.scatter)
-    return mix(1 - gamma, S_w, gamma * trace(S_w) / d, identity(d))
+    for group, share in zip(classes, shares, strict=True):
+        S_w = mix(1, S_w, share, group.scatter)
+    return S_w
 
 
-def _shrunk_scatter(
+def shrunk_scatter(
     X: Matrix, labels: Sequence[Any], s: Vector, pool: str, shrinkage: Number | str | None
 ) -> Matrix:
     classes = class_moments(X, labels, s)
@@ -213,11 +220,6 @@ def _crossing(classes: list[Moments], w: Vector, P: Vector, ddof: Number | None)
 def _threshold(threshold: str, priors: Any, *more: str) -> str:
     one_of(threshold, "threshold", "midpoint", "bayes", *more)
     return "bayes" if threshold is MIDPOINT and priors is not None else threshold
-
-
-def _solve(S_w: Matrix, right_sides: list[Vector]) -> list[Vector]:
-    inverse = pseudo_inverse(S_w)
-    return [apply(inverse, v) for v in right_sides]
 
 
 def _priors(priors: Any, classes: list[Moments]) -> Vector:

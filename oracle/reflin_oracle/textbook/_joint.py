@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._exact import Matrix, Number, Vector, dot, matrix, number, scale
-from ._perceptrons import single_sample, visiting_orders
+from ._perceptrons import fixed_step, recorded, visiting_orders
 from ._run import Run, Step, starting_point
 
 
@@ -43,9 +43,8 @@ def joint_perceptron(
 
     a = sum((starting_point(first, size, bias) for first in firsts), ())
     visits = visiting_orders(len(rows), order, seed, orders)
-    run = single_sample(
-        y, len(rows), a, visits, rate, margin, strict, decay, order, keep, max_steps
-    )
+    rule = fixed_step(rate, margin, strict, decay, order)
+    run = recorded(y, len(rows), a, rule, keep, max_steps, visits)
 
     def of_class(own: slice) -> Run:
         history = tuple(Step(step.a[own]) for step in run.history)

@@ -1,6 +1,8 @@
 """The methods that minimise J_s = Σ s_i(a·y_i − b_i)², where s_i counts the copies of row i."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from .._exact import (
@@ -14,18 +16,17 @@ from .._exact import (
     combine,
     dot,
     gram,
-    identity,
     matrix,
-    mix,
     multiply,
     normalised_samples,
     pseudo_inverse,
     rank,
     scale,
     signs,
+    solve,
     subtract,
     vector,
-    zeros,
+    with_diagonal,
 )
 from ._perceptrons import visiting_orders
 from ._run import (
@@ -46,29 +47,33 @@ def least_squares(
     *,
     targets: Any = None,
     ridge: Number | None = None,
-    penalise_bias: bool = False,
+    penalise_bias: bool | None = None,
     sample_weight: Any = None,
     bias: bool = True,
 ) -> Run:
     """a = (YᵀSY)⁺YᵀSb, which is Y⁺b when there are no weights.
 
-    A ridge adds ridge·‖w‖² to J_s, so X is centred on its mean first. With `penalise_bias` it adds
-    ridge·‖a‖².
+    A ridge adds ridge·‖w‖² to J_s. `penalise_bias` says whether the bias counts in that norm, and
+    in the one that is least among equal fits. By default it counts only when there is no ridge.
     """
     Y, s = _weighted_samples(X, t, sample_weight, bias)
-    b = _targets(targets, t, s)
-    rows, penalty = Y, identity(len(Y[0]))
-    centred = bias and ridge is not None and not penalise_bias
-    if centred or not bias:
-        penalty = (*penalty[:-1], zeros(len(penalty)))
+    b, ridge = _targets(targets, t, s), not_negative(ridge or 0, "ridge")
+    centred = bias and not (not ridge if penalise_bias is None else penalise_bias)
+    penalties = (*[ridge] * (len(Y[0]) - 1), ridge * (bias and not centred))
+    rows = Y
     if centred:
         mean = (*scale(1 / sum(s, ZERO), combine(s, matrix(X))), ZERO)
         rows = tuple(subtract(y, scale(y[-1], mean)) for y in Y)
-    normal = mix(1, gram(rows, s), not_negative(ridge or 0, "ridge"), penalty)
-    a = apply(pseudo_inverse(normal), combine(multiply(s, b), rows))
+    a, normal = minimiser(rows, b, s, penalties)
     if centred:
         a = (*a[:-1], a[-1] - dot(a, mean))
     return Run(a, "converged", (Step(a, b, subtract(apply(Y, a), b)),), rank=rank(normal))
+
+
+def minimiser(Y: Matrix, b: Vector, s: Vector, penalties: Vector) -> tuple[Vector, Matrix]:
+    """The shortest a that minimises J_s + Σ penalty_j·a_j², and the normal equations' matrix."""
+    normal = with_diagonal(gram(Y, s), penalties)
+    return solve(normal, [combine(multiply(s, b), Y)])[0], normal
 
 
 def least_squares_descent(
@@ -151,10 +156,9 @@ def ho_kashyap(
     a = starting_point(start, len(Y[0]), bias)
     b = tuple(map(max, _targets(targets, t, s), apply(Y, a)))
     history, status = [], "max_steps"
-    for _ in range(max_steps):
-        a = apply(inverse, combine(multiply(s, b), Y))
-        scores = apply(Y, a)
-        e = subtract(scores, b)
+    steps = rising(lambda b: apply(inverse, combine(multiply(s, b), Y)), partial(apply, Y), b, c)
+    for a, b, e in itertools.islice(steps, max_steps):
+        scores = add(b, e)
         history.append(Step(a, b, e))
         if all(scores[i] > 0 for i in present) and (small is None or _squared_norm(e, s) <= small):
             status = "converged"
@@ -162,8 +166,22 @@ def ho_kashyap(
         if all(e[i] <= 0 for i in present) and any(e[i] for i in present):
             status = "not_separable"
             break
-        b = tuple(b_i + c * (e_i + abs(e_i)) for b_i, e_i in zip(b, e, strict=True))
     return Run(a, status, tuple(history), rank=rank(normal))
+
+
+def rising(
+    fit: Callable[[Any], Any],
+    margins: Callable[[Any], Any],
+    b: Any,
+    c: Any,
+    rise: Callable[[Any], Any] = lambda e: e + abs(e),
+) -> Iterator[tuple[Any, Any, Any]]:
+    """Ho-Kashyap's a, b and e at each step, without end. fit(b) is Y⁺b, and margins(a) is Ya."""
+    while True:
+        a = fit(b)
+        e = subtract(margins(a), b)
+        yield a, b, e
+        b = tuple(b_i + c * rise(e_i) for b_i, e_i in zip(b, e, strict=True))
 
 
 def _weighted_samples(X: Any, t: Any, sample_weight: Any, bias: bool) -> tuple[Matrix, Vector]:

@@ -21,6 +21,7 @@ from .._exact import (
     scale,
 )
 from ._kernels import kernel_matrix
+from ._rule import Conventions, Sample, walk
 from ._run import Correction, Run, Step, not_negative, one_of, positive, starting_point
 
 
@@ -46,50 +47,47 @@ def perceptron(
     or draws its own from `seed`.
     """
     Y = normalised_samples(X, t, bias)
+    rule = fixed_step(rate, margin, strict, decay, order)
     visits = visiting_orders(len(Y), order, seed, orders)
     a = starting_point(start, len(Y[0]), bias)
-    return single_sample(
-        lambda a, i: Y[i], len(Y), a, visits, rate, margin, strict, decay, order, keep, max_steps
-    )
+    return recorded(lambda a, i: Y[i], len(Y), a, rule, keep, max_steps, visits)
 
 
-def single_sample(
-    sample: Callable[[Vector, int], Vector],
+def fixed_step(rate: Number, margin: Number, strict: bool, decay: bool, order: str) -> Conventions:
+    rate, margin = positive(rate, "rate"), not_negative(margin, "margin")
+    return Conventions(rate, margin, order, "right" if strict else "mistake", "correction" * decay)
+
+
+def recorded(
+    y: Callable[[Vector, int], Vector],
     n: int,
     a: Vector,
-    visits: Iterator[Sequence[int]],
-    rate: Number,
-    margin: Number,
-    strict: bool,
-    decay: bool,
-    order: str,
+    rule: Conventions,
     keep: str,
     max_steps: int,
+    orders: Iterable[Sequence[int]] | None = None,
 ) -> Run:
-    """The perceptron's loop. sample(a, i) is y_i, which under the joint rule depends on a."""
+    """The run of the perceptron's loop. y(a, i) is y_i, which under the joint rule depends on a."""
 
     def mistakes(a: Vector) -> list[int]:
-        return _mistakes(tuple(sample(a, i) for i in range(n)), a)
+        return _mistakes(tuple(y(a, i) for i in range(n)), a)
 
-    rate, margin = positive(rate, "rate"), not_negative(margin, "margin")
-    record = _Record(mistakes, a, keep)
-    for rows in itertools.islice(visits, max_steps):
+    def sample(a: Vector, i: int) -> Sample:
+        return Sample(row := y(a, i), row)
+
+    record, clean = _Record(mistakes, a, keep), False
+    passes = itertools.islice(orders or itertools.repeat(range(n)), max_steps)
+    for _, visits in itertools.groupby(walk(sample, n, a, rule, passes), lambda v: v.step):
         clean = True
-        for i in rows:
-            y = sample(a, i)
-            score = dot(a, y)
-            if score < margin if strict else score <= margin:
-                k = len(record.corrections) + 1
-                a = add(a, scale(rate / k if decay else rate, y))
-                record.correction([i], a)
+        for *_, corrected, a in visits:
+            if corrected:
+                record.correction(corrected, a)
                 clean = False
             record.visit(a)
-            if order == "restart" and not clean:
-                break
         record.step(a)
-        if clean:
-            return record.run("stalled" if mistakes(a) else "converged")
-    return record.run("max_steps")
+    if not clean:
+        return record.run("max_steps")
+    return record.run("stalled" if mistakes(a) else "converged")
 
 
 def batch_perceptron(
@@ -105,20 +103,9 @@ def batch_perceptron(
 ) -> Run:
     """a ← a + η·Σ y over all the mistakes at once."""
     Y = normalised_samples(X, t, bias)
-    rate = positive(rate, "rate")
+    rule = fixed_step(rate, 0, False, decay, "batch")
     a = starting_point(start, len(Y[0]), bias)
-    record = _Record(partial(_mistakes, Y), a, keep)
-    for k in range(1, max_steps + 1):
-        M = _mistakes(Y, a)
-        if M:
-            eta = rate / k if decay else rate
-            a = add(a, combine([eta] * len(M), [Y[i] for i in M]))
-            record.correction(M, a)
-        record.visit(a)
-        record.step(a)
-        if not M:
-            return record.run("converged")
-    return record.run("max_steps")
+    return recorded(lambda a, i: Y[i], len(Y), a, rule, keep, max_steps)
 
 
 def variable_step_perceptron(
@@ -135,21 +122,9 @@ def variable_step_perceptron(
     """Where a·y < m, a ← a + ρ·y with ρ = λ(m − a·y)/‖y‖², until Ya > 0. `rate` is λ."""
     Y = normalised_samples(X, t, bias)
     rate, margin = positive(rate, "rate", at_most=2), not_negative(margin, "margin")
+    rule = Conventions(rate, margin, tie="right", step="relax", until="separated")
     a = starting_point(start, len(Y[0]), bias)
-    record = _Record(partial(_mistakes, Y), a, keep)
-    for _ in range(max_steps):
-        separated, moved = not _mistakes(Y, a), False
-        for i, y in enumerate(Y):
-            shortfall = margin - dot(a, y)
-            if shortfall > 0 and any(y) and not separated:
-                a = add(a, scale(rate * shortfall / dot(y, y), y))
-                record.correction([i], a)
-                moved = True
-            record.visit(a)
-        record.step(a)
-        if not moved:
-            return record.run("converged" if separated else "stalled")
-    return record.run("max_steps")
+    return recorded(lambda a, i: Y[i], len(Y), a, rule, keep, max_steps)
 
 
 def dual_perceptron(
@@ -238,7 +213,7 @@ class _Record:
         self.history: list[Step] = []
         self.visited: list[Vector] = []
 
-    def correction(self, rows: list[int], a: Vector) -> None:
+    def correction(self, rows: Sequence[int], a: Vector) -> None:
         self.corrections.append(Correction(len(self.history) + 1, tuple(rows), a))
 
     def visit(self, a: Vector) -> None:

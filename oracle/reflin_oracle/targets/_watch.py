@@ -1,0 +1,160 @@
+"""Records the numbers that a Python target's variables take, and the line that gave each one.
+
+It runs in the target's own interpreter, so it needs only Python 3.8 and NumPy, and judges nothing.
+"""
+
+from __future__ import annotations
+
+import linecache
+import sys
+import time
+from typing import Any, Iterator  # noqa: UP035
+
+import numpy as np
+
+LARGEST = 1200  # numbers in a value that is recorded
+NUMBERS = (int, float, np.integer, np.floating)
+CLOCK_EVERY = 256  # lines
+
+
+class Enough(BaseException):
+    """Ends a run that has shown all that was asked for."""
+
+
+class Watcher:
+    """A context in which the user's `files` are traced. The `options` are:
+
+    lines, changes: how many to record, at most.
+    names: the variables to record; by default all.
+    latest: keep only the last value that each line gives to each variable.
+    stop: end the run when the record is full.
+    seconds: end the run after this much of the processor's time.
+    """
+
+    def __init__(self, options: dict[str, Any], files: Any, read: Any = ()) -> None:
+        self._options, self._files = options, files
+        self._names = options.get("names")
+        self._places: dict[tuple[str, int], int] = {}
+        self._path: list[int] = []
+        self._changes: dict[Any, list[Any]] = {}
+        self._seen: dict[str, Any] = {}
+        self._frames: dict[Any, Any] = {}  # the latest of each function
+        self._lengths: set[int] = set()
+        self._full, self._stopped, self._lines = not options.get("lines"), False, 0
+
+    def __enter__(self) -> Watcher:
+        self._began, self._previous = time.process_time(), sys.gettrace()
+        sys.settrace(self._entered)
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        sys.settrace(self._previous)
+
+    def result(self) -> dict[str, Any]:
+        frames = self._frames.values()
+        last = (pair for frame in frames for pair in self._variables(frame))
+        return {
+            "places": list(self._places),
+            "path": self._path,
+            "changes": [[*change[:-1], change[-1].tolist()] for change in self._changes.values()],
+            "final": {name: value.tolist() for name, value in last},
+            "lengths": sorted(self._lengths),
+            "sources": {file: "".join(linecache.getlines(file)) for file, _ in self._places},
+            "cut": self._full,
+            "stopped": self._stopped,
+        }
+
+    def _entered(self, frame: Any, event: str, _: Any) -> Any:
+        code = frame.f_code
+        if code.co_filename not in self._files:
+            return None
+        if self._full:
+            return self._timed
+        if code.co_name.startswith("<") and code.co_name != "<module>":
+            return None  # a comprehension or a lambda, which is part of its line
+        self._frames[code] = frame
+        place = None
+
+        def stepped(frame: Any, event: str, _: Any) -> Any:
+            nonlocal place
+            if self._full:
+                return self._timed
+            self._note(frame, place)  # what the line before has done
+            if event == "line":
+                where = code.co_filename, frame.f_lineno
+                place = self._places.setdefault(where, len(self._places))
+                self._path.append(place)
+                self._end_if_full()
+            return stepped
+
+        return stepped
+
+    def _end_if_full(self) -> None:
+        most = self._options.get("changes", np.inf)
+        if len(self._path) >= self._options["lines"] or len(self._changes) >= most:
+            self._full = True
+            if self._options.get("stop"):
+                self._stop()
+            if "seconds" not in self._options:
+                sys.settrace(None)
+
+    def _timed(self, *_: Any) -> Any:
+        self._lines += 1
+        if self._lines % CLOCK_EVERY == 0:
+            spent = time.process_time() - self._began
+            if spent > self._options.get("seconds", np.inf):
+                self._stop()
+        return self._timed
+
+    def _stop(self) -> None:
+        self._stopped = True
+        raise Enough
+
+    def _note(self, frame: Any, place: int | None) -> None:
+        for name, value in self._variables(frame):
+            mark = value.shape, value.tobytes()
+            if self._seen.get(name) != mark:
+                self._seen[name] = mark
+                key = (place, name) if self._options.get("latest") else len(self._changes)
+                self._changes[key] = [len(self._path), place, name, value.copy()]
+
+    def _variables(self, frame: Any) -> Iterator[tuple[str, np.ndarray]]:
+        for name, value in _named(frame):
+            if self._names is None or name in self._names:
+                numbers = self._numbers(value)
+                if numbers is not None:
+                    yield name, numbers
+
+    def _numbers(self, value: Any) -> np.ndarray | None:
+        try:
+            if isinstance(value, (list, tuple)):
+                size = len(value) * np.size(value[0])
+            elif isinstance(value, NUMBERS):
+                return np.array(float(value))
+            else:
+                size = int(np.prod(value.shape)) if type(value) is not np.ndarray else value.size
+            if size > 1:
+                self._lengths.add(len(value))
+            if size > LARGEST:
+                return None
+            array = np.asarray(value.detach() if hasattr(value, "detach") else value)
+            return array.astype(float, copy=False) if array.dtype.kind in "iuf" else None
+        except Exception:  # it is anything at all, so whatever it raises means "not numbers"
+            return None
+
+
+def _named(frame: Any) -> Iterator[tuple[str, Any]]:
+    """A local is "function:name", a global ":name", an attribute ".name" and an item "[name"."""
+    code, scope = frame.f_code, frame.f_globals
+    found = [(f":{name}", scope[name]) for name in code.co_names if name in scope]
+    if code.co_name != "<module>":
+        found += [(f"{code.co_name}:{name}", value) for name, value in frame.f_locals.items()]
+    for name, value in found:
+        if type(value) is np.ndarray or isinstance(value, NUMBERS):
+            yield name, value
+        elif isinstance(value, dict):
+            yield from ((f"[{key}", value[key]) for key in list(value)[:20])
+        elif hasattr(value, "__len__") and not isinstance(value, type):
+            yield name, value
+        elif not isinstance(value, (type, type(sys))):
+            yield from ((f".{key}", item) for key, item in getattr(value, "__dict__", {}).items())
