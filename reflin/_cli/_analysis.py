@@ -37,15 +37,14 @@ summary_option = click.option(
 )
 
 
-def without_grid(settings: Settings, folds: Any) -> tuple[Settings, dict[str, tuple] | None]:
+def without_grids(settings: Settings, folds: Any) -> tuple[Settings, dict[str, tuple]]:
     """A list of ridges or shrinkages is a grid, and its first value stands for it meanwhile."""
-    for name in AMOUNTS.values():
-        if isinstance(values := settings.options.get(name), tuple):
-            if folds is None:
-                raise ValueError(f"to choose among several values of --{name}, add --cv")
-            options = settings.options | {name: values[0]}
-            return dataclasses.replace(settings, options=options), {name: values}
-    return settings, None
+    amounts = {name: settings.options.get(name) for name in AMOUNTS.values()}
+    grids = {name: values for name, values in amounts.items() if isinstance(values, tuple)}
+    if grids and folds is None:
+        raise ValueError(f"to choose among several values of --{min(grids)}, add --cv")
+    options = settings.options | {name: values[0] for name, values in grids.items()}
+    return dataclasses.replace(settings, options=options), grids
 
 
 def validate(method: Any, X: Any, labels: Any, **options: Any) -> Any:
@@ -60,7 +59,7 @@ def validate(method: Any, X: Any, labels: Any, **options: Any) -> Any:
     return result
 
 
-def as_json(model: Any, cv: Any, summary: bool) -> dict[str, Any]:
+def as_json(model: Any, cv: Any) -> dict[str, Any]:
     report: dict[str, Any] = {}
     if (amount := _amount(model)) is not None:
         report[AMOUNTS[model.method.name]] = amount
@@ -68,15 +67,17 @@ def as_json(model: Any, cv: Any, summary: bool) -> dict[str, Any]:
         report["cuts"] = [cuts and cuts._asdict() for cuts in model.cuts]
     elif model.cuts:
         report["cuts"] = model.cuts._asdict()
-    if summary:
-        found = reflin.summary(model)
-        report["summary"] = vars(found) | {"wilks": found.wilks and found.wilks._asdict()}
     if cv:
         confusion = cv.confusion[cv._best] if cv.grid else cv.confusion
         errors, folds = int(confusion.sum() - confusion.trace()), int(cv.folds.max()) + 1
         report["cv"] = {"folds": folds, "errors": errors, "confusion": confusion}
         report["cv"] |= {"grid": cv.grid, "path": cv.errors} if cv.grid else {}
     return report
+
+
+def summary_json(model: Any) -> dict[str, Any]:
+    found = reflin.summary(model)
+    return vars(found) | {"wilks": found.wilks and found.wilks._asdict()}
 
 
 def _amount(model: Any) -> Any:

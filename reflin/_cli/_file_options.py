@@ -37,8 +37,15 @@ _flags = bundle(
     _layout,
     {
         "--label": option(
-            "The column of labels: a name, or a position from 1.  [default: the last]",
+            "The column of labels, by name or by position from 1; or a range of one-hot columns.  "
+            "[default: the one named so, or the last]",
             metavar="COLUMN",
+        ),
+        "--features": option(
+            "Use just these columns, such as 2-5,age, or this array of samples.",
+            metavar="COLUMN,...",
+            multiple=True,
+            callback=comma_separated,
         ),
         "--drop": option(
             "Leave out these columns.",
@@ -54,7 +61,7 @@ _flags = bundle(
         "--delimiter": option(
             "What separates cells: a character, tab or space.", callback=_delimiter
         ),
-        "--decimal-comma": switch("Read 1,5 as one and a half."),
+        "--decimal-comma/--no-decimal-comma": switch("Whether 1,5 is one and a half."),
         "--encoding": option("The encoding of a text file.  [default: utf-8]"),
         "--ignore-lines": option(
             "Leave out lines by number, such as 1-3,154.",
@@ -65,7 +72,12 @@ _flags = bundle(
         "--label-file": option("The labels, if they have a file of their own.", type=INPUT_FILE),
         "--drop-missing": switch("Leave out the rows that lack a value or a label."),
         "--one-hot": switch("Encode each column of text as a feature for each level."),
-        "--sheet": option("The sheet of a workbook.  [default: the first]", metavar="NAME"),
+        "--sheet": option("The sheet of a workbook.", metavar="NAME"),
+        "--first-index": option(
+            "In a LIBSVM file to be scored, the index of the model's first feature.",
+            type=click.IntRange(0, 1),
+            metavar="0|1",
+        ),
     },
 )
 file_options = section("Reading the file", _flags)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from reflin._io.layout import Table
 
-FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
+FORMULA = re.compile(r"[\t\r]|\s*([=@]|[-+](?![-+]*\Z|\d+\.?\d*\Z))")  # a sign or a number is none
 # Controls, line breaks, and the marks that turn the rest of a line round.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 LISTED_COLUMNS = 12
@@ -54,7 +54,11 @@ def note(line: str) -> None:
 
 
 def print_table(
-    headers: Sequence[object], rows: Iterable[Sequence[object]], *, text_columns: int = 1
+    headers: Sequence[object],
+    rows: Iterable[Sequence[object]],
+    *,
+    text_columns: int = 1,
+    stderr: bool = False,
 ) -> None:
     """The first `text_columns` are set to the left, and the rest, numbers, to the right."""
     from rich import box
@@ -68,7 +72,7 @@ def print_table(
         table.add_column(title, justify="left" if index < text_columns else "right")
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    console(width=UNLIMITED_WIDTH).print(table)
+    console(stderr=stderr, width=UNLIMITED_WIDTH).print(table)
 
 
 def print_json(document: Any) -> None:
@@ -90,6 +94,27 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def errors_text(errors: int | None, total: int) -> str:
+    return "-" if errors is None else f"{errors:,} of {total:,} ({errors / total:.2%})"
+
+
+def confusion(classes: Any, labels: Any, predicted: Any) -> Any:
+    """True classes down and predicted across, both in the order of `classes`."""
+    import numpy as np
+
+    place = {label: index for index, label in enumerate(np.asarray(classes).tolist())}
+    counts = np.zeros((len(place), len(place)), dtype=int)
+    np.add.at(counts, tuple([place[x] for x in side.tolist()] for side in (labels, predicted)), 1)
+    return counts
+
+
+def print_confusion(title: str, classes: Any, counts: Any, *, stderr: bool = False) -> None:
+    for line in ("", f"{title}: {errors_text(counts.sum() - counts.trace(), counts.sum())}", ""):
+        (note if stderr else say)(line)
+    rows = [[x, *(f"{n:,}" for n in row)] for x, row in zip(classes, counts, strict=True)]
+    print_table(["true \\ predicted", *classes], rows, stderr=stderr)
+
+
 def reading_json(table: "Table") -> dict[str, Any]:
     """What was read from a file and what was not, for --json."""
     return {
@@ -102,7 +127,7 @@ def reading_json(table: "Table") -> dict[str, Any]:
         "ignored_lines": table.ignored_lines,
         "other_class_rows": table.other_class_rows,
         "incomplete_rows": table.incomplete_rows,
-        "warnings": table.warnings,
+        "notes": table.notes,
     }
 
 
@@ -128,18 +153,16 @@ def reading_lines(table: "Table") -> list[str]:
         lines.append(f"Label: {number}{table.label_column}")
     if table.unused_columns:
         lines.append(f"Left out: {_columns(table.unused_columns)}")
-    return lines
+    return lines + [f"{note}." for note in table.notes]
 
 
 def _columns(columns: Sequence[Any]) -> str:
+    from reflin._io.columns import runs
+
     if isinstance(columns[0], str):
         if len(columns) > LISTED_COLUMNS:
             columns = [*columns[: LISTED_COLUMNS - 1], "...", columns[-1]]
         return ", ".join(columns)
     if len(columns) > 1 and columns[-1] - columns[0] + 1 == len(columns):
         return f"columns {columns[0]}-{columns[-1]}"
-    present = set(columns)
-    firsts = [column for column in columns if column - 1 not in present]
-    lasts = [column for column in columns if column + 1 not in present]
-    runs = [str(a) if a == b else f"{a}-{b}" for a, b in zip(firsts, lasts, strict=True)]
-    return f"column{'s' * (len(columns) > 1)} {', '.join(runs)}"
+    return f"column{'s' * (len(columns) > 1)} {runs(columns)}"

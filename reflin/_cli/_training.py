@@ -13,6 +13,8 @@ from reflin._cli._options import DIRECT_METHODS, Settings
 from reflin._cli._output import note, print_table, say
 from reflin._cli._runtime import clock, compile_cache, progress_bar
 
+DIVERGED = "The run diverged, so its weights mean nothing. Try a lower --rate."
+
 multiclass_option = click.option(
     "--multiclass",
     type=click.Choice(["ovr", "ovo", "joint"]),
@@ -108,7 +110,14 @@ def timed_fit(
     }
 
 
-def count_errors(model: Any, X: Any, labels: Any) -> int:
+def has_diverged(model: Any) -> bool:
+    return any(status.name == "DIVERGED" for status in _each(model.status))
+
+
+def count_errors(model: Any, X: Any, labels: Any) -> int | None:
+    """None for a run that diverged, since that predicts nothing."""
+    if has_diverged(model):
+        return None
     return int((reflin.predict(model, X) != labels).sum()) if len(labels) else 0
 
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from reflin._cli import EXIT_UNDECIDED, _figures, _files, _options, _output
+from reflin._cli._file_options import file_options
+from reflin._cli._help import Command, section
 
 if TYPE_CHECKING:
     import numpy as np
@@ -15,9 +17,17 @@ if TYPE_CHECKING:
     from reflin_oracle.proofs._certificate import Certificate
 
 MAX_PRINTED_ROWS = 20
+EXAMPLES = """
+reflin certify iris.csv --classes setosa,virginica --output proof.json
+reflin certify --task 5v8
+"""
 
-task_option = click.option(
-    "--task", help="MNIST's training images in place of a file: two digits such as 5v8, or ge5."
+files_argument = click.argument("files", metavar="[FILE]...", type=_options.INPUT_FILE, nargs=-1)
+data_options = section(
+    "The data",
+    _options.positive_option,
+    click.option("--task", help="MNIST's training images in place of a file: such as 5v8, or ge5."),
+    _options.data_option,
 )
 
 
@@ -43,12 +53,11 @@ class TwoClasses(NamedTuple):
 
     def json(self) -> dict[str, Any]:
         read = _output.reading_json(self.table) if self.table else None
-        warnings = list(self.table.warnings) if self.table else []
-        return {"classes": [self.negative, self.positive], "data": read, "warnings": warnings}
+        return {"classes": [self.negative, self.positive], "data": read, "warnings": []}
 
 
 def read_two_classes(
-    file: Path | None,
+    file: _files.Files | None,
     layout: "Layout",
     positive: str | None,
     task: str | None = None,
@@ -87,21 +96,24 @@ def read_two_classes(
     return TwoClasses(X, np.where(labels == label, 1, -1), str(label), negative, table)
 
 
-@click.command("certify")
-@click.argument("file", type=_options.INPUT_FILE, required=False)
-@task_option
-@_options.data_option
-@_options.positive_option
-@click.option("--output", type=_options.OUTPUT_FILE, help="Save the certificate here, as JSON.")
-@click.option("--bound", is_flag=True, help="If separable, bound the perceptron's corrections.")
-@click.option(
-    "--time-limit", type=float, default=120, show_default=True, help="Seconds until undecided."
+@click.command(
+    "certify", cls=Command, epilog=EXAMPLES, short_help="Prove whether data is separable."
 )
-@_figures.plot_option
-@_options.json_option
-@_options.file_options
+@files_argument
+@data_options
+@section(
+    "The proof",
+    click.option("--output", type=_options.OUTPUT_FILE, help="Save the certificate here, as JSON."),
+    click.option("--bound", is_flag=True, help="If separable, bound the perceptron's corrections."),
+    click.option(
+        "--time-limit", type=float, default=120, show_default=True, help="Seconds until undecided."
+    ),
+    _figures.plot_option,
+    _options.json_option,
+)
+@file_options
 def command(
-    file: Path | None,
+    files: tuple[Path, ...],
     task: str | None,
     data: Path | None,
     positive: str | None,
@@ -114,7 +126,8 @@ def command(
 ) -> None:
     """Prove that two classes are linearly separable, or that they are not.
 
-    Exits with 0 for either proof, and with 3 if a limit leaves the question undecided.
+    Give one file, or one for each class. Exits with 0 for either proof, and with 3 if a limit
+    leaves the question undecided.
     """
     import json
 
@@ -122,10 +135,10 @@ def command(
     from reflin_oracle import proofs, separability
 
     for path in (output, plot_file):
-        _options.check_not_an_input(path, file, layout.label_file)
+        _options.check_not_an_input(path, *files, layout.label_file)
     if output and plot_file and output.resolve() == plot_file.resolve():
         raise ValueError("--output and --plot name the same file")
-    problem = read_two_classes(file, layout, positive, task, data)
+    problem = read_two_classes(files, layout, positive, task, data)
     X = problem.exact()
     certificate = separability(X, problem.t, time_limit=time_limit)
     text = None if certificate.separable is None else certificate.to_json()

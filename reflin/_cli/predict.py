@@ -9,19 +9,28 @@ import click
 
 import reflin
 from reflin._cli import _files, _options, _output
+from reflin._cli._file_options import file_options
+from reflin._cli._help import Command, section
 
 if TYPE_CHECKING:
     from reflin._io.layout import Layout
 
+EXAMPLES = """
+reflin predict model.json new.csv --scores --output predictions.csv
+"""
 
-@click.command("predict")
+
+@click.command("predict", cls=Command, epilog=EXAMPLES, short_help="Apply a model to a data file.")
 @click.argument("model_file", metavar="MODEL", type=_options.INPUT_FILE)
 @click.argument("file", type=_options.INPUT_FILE)
-@click.option("--output", type=_options.OUTPUT_FILE, help="Write the CSV here instead.")
-@click.option("--scores", is_flag=True, help="Add the value of each discriminant.")
-@click.option("--probabilities", is_flag=True, help="Add each class's, under Fisher's bayes.")
-@_options.json_option
-@_options.file_options
+@section(
+    "Output",
+    click.option("--output", type=_options.OUTPUT_FILE, help="Write the CSV here instead."),
+    click.option("--scores", is_flag=True, help="Add the value of each discriminant."),
+    click.option("--probabilities", is_flag=True, help="Add each class's, under Fisher's bayes."),
+    _options.json_option,
+)
+@file_options
 def command(
     model_file: Path,
     file: Path,
@@ -34,7 +43,8 @@ def command(
     """Predict a class for each row of a file, as CSV.
 
     Columns are matched by name when the model and the file both have names. Otherwise a file
-    as wide as the training file is read as that was.
+    as wide as the training file is read as that was. If the file has the true classes, the
+    errors and a confusion matrix go to standard error.
     """
     from reflin._io.atomic import write_text
 
@@ -43,13 +53,15 @@ def command(
     table = _files.read_for(model, file, layout)
     predicted = reflin.predict(model, table.X)
     report = {"predictions": predicted, "rows": table.rows, "data": _output.reading_json(table)}
-    report["warnings"] = table.warnings
+    report["warnings"] = []
     if scores:
         report["scores"] = reflin.decision_function(model, table.X)
     if probabilities:
         report |= {"classes": model.classes, "probabilities": reflin.posterior(model, table.X)}
     if table.label_column is not None:
-        report["errors"] = int((predicted != table.labels).sum())
+        counts = _output.confusion(model.classes, table.labels, predicted)
+        errors = len(predicted) - int(counts.trace())
+        report |= {"classes": model.classes, "errors": errors, "confusion": counts}
 
     if output:
         write_text(output, _as_csv(report, escape=False))
@@ -63,7 +75,7 @@ def command(
     for line in _output.reading_lines(table):
         _output.note(line)
     if "errors" in report:
-        _output.note(f"Errors: {report['errors']:,} of {len(predicted):,}")
+        _output.print_confusion("Errors", model.classes, report["confusion"], stderr=True)
 
 
 def _as_csv(report: dict[str, Any], *, escape: bool) -> str:

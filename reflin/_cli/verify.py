@@ -7,28 +7,29 @@ from typing import TYPE_CHECKING
 import click
 
 from reflin._cli import EXIT_WRONG, _options, _output
-from reflin._cli.certify import read_two_classes, task_option
+from reflin._cli._file_options import file_options
+from reflin._cli._help import Command
+from reflin._cli.certify import data_options, files_argument, read_two_classes
 
 if TYPE_CHECKING:
     from reflin._io.layout import Layout
 
+EXAMPLES = "reflin verify proof.json iris.csv --classes setosa,virginica"
 ROUNDED = (
     "this proof holds for the file's numbers rounded to binary, but not for the decimals as "
     "written. Run certify again to decide those"
 )
 
 
-@click.command("verify")
+@click.command("verify", cls=Command, epilog=EXAMPLES, short_help="Check a saved certificate.")
 @click.argument("certificate_file", metavar="CERTIFICATE", type=_options.INPUT_FILE)
-@click.argument("file", type=_options.INPUT_FILE, required=False)
-@task_option
-@_options.data_option
-@_options.positive_option
+@files_argument
+@data_options
 @_options.json_option
-@_options.file_options
+@file_options
 def command(
     certificate_file: Path,
-    file: Path | None,
+    files: tuple[Path, ...],
     task: str | None,
     data: Path | None,
     positive: str | None,
@@ -43,7 +44,7 @@ def command(
     from reflin_oracle.proofs._samples import Samples
 
     certificate = Certificate.load(certificate_file)
-    problem = read_two_classes(file, layout, positive, task, data)
+    problem = read_two_classes(files, layout, positive, task, data)
     written, report = Samples(problem.exact(), problem.t), problem.json()
     reason = objection(certificate, written)
     if reason and certificate.data_sha256 != written.sha256:

@@ -21,6 +21,7 @@ class Reading:
     # Of a file, with columns from 0:
     width: int | None = None
     label: int | None = None
+    label_name: str | None = None
     dropped: tuple[int, ...] = ()
     first_index: int | None = None  # of LIBSVM: 0 or 1
 

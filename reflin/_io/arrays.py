@@ -1,21 +1,26 @@
 """Files of arrays: NumPy's .npy and .npz, without pickle, and MATLAB's .mat."""
 
 import math
+import re
 import warnings
 import zipfile
+from collections.abc import Callable
+from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
 
 from reflin._io import limits
-from reflin._io.cells import Cells, wants_labels
+from reflin._io.cells import Cells
 from reflin._io.coded import Coded
-from reflin._io.columns import Columns, Roles, listing, quote
+from reflin._io.columns import Columns, listing, quote
+from reflin._io.labels import from_one_hot
 from reflin._io.layout import Expected, Layout
+from reflin._io.roles import assign
 from reflin._io.source import Stream, damage_reported
 
 Shapes = dict[str, tuple[int, ...]]
-LABEL_NAMES = ("y", "labels")
+SAMPLE_WORDS, LABEL_WORDS = "x|data|features|images", "y|labels?|targets?"
 OBJECTS = ("struct", "object", "opaque", "function")  # MATLAB's; a table is opaque
 
 
@@ -23,27 +28,32 @@ def from_arrays(
     X: Any, labels: np.ndarray | None, name: str | None, layout: Layout, expected: Expected | None
 ) -> Cells:
     """Samples, and labels that the file keeps apart from them under `name`."""
-    X = _matrix(X)
-    columns = Columns(X.shape[1])
-    cells = _cells(X, columns, columns.roles(layout, expected, labels_apart=True))
-    if wants_labels(layout, expected) and not layout.label_file:
-        if labels is None:
-            raise ValueError("there is no array of labels; save one named y, or pass --label-file")
+    cells = _cells(_matrix(X), layout, expected, labels_apart=True)
+    if labels is not None and not layout.labels_apart:
         cells.labels, cells.label_name = coded_labels(labels, X.shape[0]), name
+    elif not layout.labels_apart and (not expected or expected.needs_labels):
+        raise ValueError("there is no array of labels; save one named y, or pass --label-file")
     return cells
 
 
 def from_matrix(X: Any, layout: Layout, expected: Expected | None) -> Cells:
     """One array that is a whole table, as a text file with no header is."""
-    X = _matrix(X)
-    columns = Columns(X.shape[1])
-    cells = _cells(X, columns, columns.roles(layout, expected))
+    if X.ndim != 2:
+        return from_arrays(X, None, None, layout, expected)
+    cells = _cells(_matrix(X), layout, expected, labels_apart=False)
     if cells.roles.label is not None:
-        cells.labels = Coded.of(X[:, cells.roles.label])
+        cells.labels = Coded.of(_dense(X[:, [cells.roles.label]]).ravel())
     return cells
 
 
 def coded_labels(labels: np.ndarray, count: int) -> Coded:
+    if (
+        labels.ndim == 2
+        and len(labels) == count > 1
+        and labels.size > count
+        and labels.dtype.kind in "biuf"
+    ):
+        return from_one_hot(labels, range(labels.shape[1]))
     is_text = labels.dtype == object and all(isinstance(x, str) for x in labels.flat)
     if not _is_vector(labels.shape) or not (is_text or labels.dtype.kind in "biufSU"):
         raise ValueError(f"the labels must be one column, not {labels.dtype} {labels.shape}")
@@ -75,9 +85,8 @@ def parse_npz(archive: zipfile.ZipFile, layout: Layout, expected: Expected | Non
             "this binary file is a zip archive with no NumPy arrays and no .xlsx workbook. "
             "Unpack it, or save a spreadsheet as CSV"
         )
-    samples, label = _choose({name: _header(member(name))[0] for name in names}, layout.label)
-    labels = None if label is None else parse_npy(member(label))
-    return from_arrays(parse_npy(member(samples)), labels, label, layout, expected)
+    shapes = {name: _header(member(name))[0] for name in names}
+    return _from_named(shapes, lambda name: parse_npy(member(name)), layout, expected)
 
 
 def parse_mat(stream: Stream, layout: Layout, expected: Expected | None) -> Cells:
@@ -112,15 +121,73 @@ def parse_mat(stream: Stream, layout: Layout, expected: Expected | None) -> Cell
         for name, (shape, kind) in listed.items()
         if math.prod(shape) > 1 or (kind in OBJECTS and len(listed) == 1)
     }
+    return _from_named(shapes, load, layout, expected)
+
+
+def _from_named(
+    shapes: Shapes, load: Callable[[str], Any], layout: Layout, expected: Expected | None
+) -> Cells:
+    rest = replace(layout, features=tuple(name for name in layout.features if name not in shapes))
     if len(shapes) == 1 and not (shapes.keys() & {"X", "x"} and layout.label is None):
-        X = load(*shapes)
-        return from_matrix(X.toarray() if hasattr(X, "toarray") else X, layout, expected)
-    samples, label = _choose(shapes, layout.label)
-    X, labels = load(samples), None if label is None else load(label)
-    labels = labels.toarray() if labels is not None and hasattr(labels, "toarray") else labels
-    if labels is not None and X.shape[0] != labels.size == X.shape[-1]:
-        raise ValueError(f"{quote(samples)} has a column for each label; save its transpose")
-    return from_arrays(X, labels, label, layout, expected)
+        return from_matrix(load(*shapes), rest, expected)
+    samples, label = _choose(shapes, layout, expected)
+    X, labels = load(samples), None if label is None else _dense(load(label))
+    is_turned = (
+        labels is not None
+        and X.ndim == labels.ndim == 2
+        and X.shape[0] != labels.size == X.shape[1]
+    )
+    cells = from_arrays(X.T if is_turned else X, labels, label, rest, expected)
+    cells.notes.append(f"The samples are the {'columns' if is_turned else 'rows'} of {samples}")
+    return cells
+
+
+def _choose(shapes: Shapes, layout: Layout, expected: Expected | None) -> tuple[str, str | None]:
+    """The names of the samples and of the labels: paired by name, or else by length."""
+    contents = f"the file holds {listing(shapes) or 'no arrays'}"
+    if layout.label is not None and layout.label not in shapes:
+        raise ValueError(f"--label: no array is named {quote(layout.label)}; {contents}")
+
+    def flagged(*names: str | None) -> list[str]:
+        """For --test, a flag that names y_train means y_test."""
+        found = [name for name in names if name in shapes]
+        tests = [
+            name.replace("train", "test") for name in found if expected and expected.needs_labels
+        ]
+        return [name for name in tests if name in shapes] or found
+
+    parts = {name: _part(name, SAMPLE_WORDS) for name in shapes if name != layout.label}
+    matrices = [name for name in parts if len(shapes[name]) > 1 or name in ("X", "x")]
+    matrices = flagged(*layout.features) or matrices
+    others = flagged(layout.label) or [*shapes]
+    pairs: list[tuple[str, str | None]] = [
+        (x, y) for x in matrices for y in others if None is not parts[x] == _part(y, LABEL_WORDS)
+    ]
+    if not pairs:
+        taken = {*parts.values()} - {None}  # yval is Xval's, whatever else is as long
+        vectors = [y for y in others if len(shapes[y]) == 1 and _part(y, LABEL_WORDS) not in taken]
+        vectors = flagged(layout.label) or [y for y in vectors if y in ("y", "labels")] or vectors
+        pairs = [
+            (x, y) for x in matrices for y in vectors if x != y and shapes[y][0] in shapes[x][:2]
+        ]
+    if (
+        layout.labels_apart
+        or not pairs
+        or (expected and not expected.needs_labels and not layout.label)
+    ):
+        pairs = [(x, dict(pairs).get(x)) for x in matrices if x not in dict(pairs).values()]
+    usual = ["", "train"] if not expected else ["test", ""][:: 1 if expected.needs_labels else -1]
+    for part in usual:
+        pairs = [pair for pair in pairs if parts[pair[0]] == part] or pairs
+    if len(pairs) != 1:
+        raise ValueError(f"name the samples with --features and labels with --label; {contents}")
+    return pairs[0]
+
+
+def _part(name: str, words: str) -> str | None:
+    """What is left of a name such as X_train or trainX, if it has one of the words."""
+    part, count = re.subn(f"^({words})_?|_?({words})$", "", name.casefold(), count=1)
+    return part if count else None
 
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], Any, np.dtype]:
@@ -141,32 +208,17 @@ def _matrix(X: Any) -> Any:
     if X.dtype.kind not in "biuf" or X.ndim == 0 or 0 in X.shape:
         raise ValueError(f"the samples must be rows of real numbers, not {X.dtype} {X.shape}")
     if not isinstance(X, np.ndarray):
-        return X
+        return X.tocsr()
     limits.check_shape(X.shape, 1)
     return X.reshape(len(X), -1)
 
 
-def _cells(X: Any, columns: Columns, roles: Roles) -> Cells:
-    X = X if len(roles.features) == X.shape[1] else X[:, roles.features]
+def _dense(X: Any) -> np.ndarray:
+    return X if isinstance(X, np.ndarray) else X.toarray()
+
+
+def _cells(X: Any, layout: Layout, expected: Expected | None, labels_apart: bool) -> Cells:
+    columns = Columns(X.shape[1])
+    roles = assign(columns, layout, expected, labels_apart)
+    X = X if roles.features == range(X.shape[1]) else X[:, roles.features]
     return Cells(columns=columns, roles=roles, X=X, rows=np.arange(1, X.shape[0] + 1))
-
-
-def _choose(shapes: Shapes, label: str | None) -> tuple[str, str | None]:
-    """The names of the samples and of the labels."""
-    contents = f"the file holds {listing(shapes) or 'no arrays'}"
-    if label is not None and label not in shapes:
-        raise ValueError(f"--label: no array is named {quote(label)}; {contents}")
-    if label is None:
-        vectors = [name for name, shape in shapes.items() if len(shape) == 1 and name != "X"]
-        found = [name for name in LABEL_NAMES if name in shapes] or vectors
-        if len(found) > 1:
-            raise ValueError(f"name the array of labels with --label; {contents}")
-        label = found[0] if found else None
-    others = [name for name in shapes if name != label]
-    found = [name for name in others if name in ("X", "x")]
-    found = found or [name for name in others if len(shapes[name]) > 1]
-    if len(found) > 1 and label is not None:
-        found = [name for name in found if shapes[name][:1] == shapes[label][:1]]
-    if len(found) != 1:
-        raise ValueError(f"name the array of samples X; {contents}")
-    return found[0], label

@@ -1,11 +1,13 @@
-"""Columns of text, as a feature of 0 or 1 for each level."""
+"""Text among the features: refused, or on request a feature of 0 or 1 for each level."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from reflin._core.reading import Levels, level_of, one_hot
+from reflin._core.reading import Levels, one_hot
 from reflin._io.cells import Cells
 from reflin._io.coded import Coded
-from reflin._io.columns import listing, quote
+from reflin._io.columns import either, listing, quote
 from reflin._io.labels import loosely
 from reflin._io.layout import Expected, Layout
 from reflin._io.limits import check_shape
@@ -15,40 +17,44 @@ MAX_LEVELS = 1000
 MAX_NUMBERED_LEVELS = 12  # as in "2", "4", "more"; past this, text among numbers is a slip
 
 
-def find_text(cells: Cells, expected: Expected | None) -> None:
-    """Keep the words of text columns only. In the others they all mark missing numbers."""
-    known = cells.categorical | set(expected.reading.levels if expected else ())
-    cells.words = {
-        k: words
-        for k, words in cells.words.items()
-        if k in known or not all(map(is_missing, words.texts))
-    }
+def find_text(cells: Cells, layout: Layout, expected: Expected | None) -> None:
+    """Keep the words of columns of categories only. In the others they must all mark gaps."""
+    known = set(expected.reading.levels) if expected else cells.categorical
+    for k, words in sorted(cells.words.items()):
+        text = next((text for text in words.texts if not is_missing(text)), None)
+        if text is None and k not in known:
+            del cells.words[k]
+        if text is None or (expected and k in known):
+            continue
+        row, numbers = words.first(text), np.unique(cells.X[words.codes < 0, k])
+        is_slip = k not in known and (len(numbers) > MAX_NUMBERED_LEVELS or (numbers % 1).any())
+        if layout.one_hot and not (expected or is_slip):
+            continue
+        flags = {"the column is not needed": cells.dropping(k)}
+        if not (expected or is_slip):
+            flags = {"it holds categories": "--one-hot"} | flags
+        if not len(numbers):
+            flags = {"it holds the classes": cells.labelling(cells.roles.features[k])} | flags
+        elif cells.unit == "line":
+            flags = {"the line is no sample": f"--ignore-lines {cells.rows[row]}"} | flags
+        evidence = f"{cells.place(row, k)}: {quote(text.strip())} is text, not a number"
+        raise ValueError(either(evidence, flags))
 
 
 def encode(cells: Cells, layout: Layout, expected: Expected | None) -> Levels:
     """Spread the columns of categories in place, and give their levels."""
-    if expected:
-        features = set(expected.reading.levels)
-    elif layout.one_hot:
-        features = cells.categorical | set(cells.words)
-    else:
-        features = set()
-        if many := [k for k in sorted(cells.categorical) if len(np.unique(cells.X[:, k])) > 2]:
-            cells.warnings.append(
-                f"the file declares categories in {cells.title(many[0])}"
-                f"{f' and {len(many) - 1} more' if many[1:] else ''}, but they are read as "
-                "quantities. To encode them, pass --one-hot"
-            )
-    if not features:
-        return {}
+    features = set(expected.reading.levels) if expected else cells.categorical | set(cells.words)
     levels, places = {}, {}
     for k in sorted(features):
-        column = _spelled(cells, k)
-        if expected:
-            levels[k] = expected.reading.levels[k]
-        else:
-            levels[k] = tuple(sorted(set(column.texts)))
-            _check_levels(cells, k, levels[k])
+        column = cells.spelled(k)
+        levels[k] = expected.reading.levels[k] if expected else tuple(sorted(set(column.texts)))
+        if len(levels[k]) > MAX_LEVELS:
+            raise ValueError(
+                f"{cells.title(k)} has {len(levels[k]):,} levels, and the limit is "
+                f"{MAX_LEVELS:,}. Leave it out with {cells.dropping(k)}"
+            )
+        for doubt in () if expected or layout.features else _doubts(cells, k, levels[k], layout):
+            raise ValueError(doubt)
         known = {level: place for place, level in enumerate(levels[k])}
         if new := [text for text in column.texts if text not in known]:
             raise ValueError(
@@ -56,6 +62,8 @@ def encode(cells: Cells, layout: Layout, expected: Expected | None) -> Levels:
                 f"the training data, which had {listing(levels[k])}"
             )
         places[k] = np.array([known[text] for text in column.texts])[column.codes]
+    if not (features and (expected or layout.one_hot)):
+        return {}
     count, width = cells.X.shape
     check_shape((count, width + sum(len(x) - 1 for x in levels.values())))
 
@@ -68,40 +76,23 @@ def encode(cells: Cells, layout: Layout, expected: Expected | None) -> Levels:
     return levels
 
 
-def _spelled(cells: Cells, k: int) -> Coded:
-    """A column's level in each row, be it a word or a number."""
-    words = cells.words.get(k, Coded([], np.full(len(cells.rows), -1)))
-    numbers, codes = Coded.of(cells.X[words.codes < 0, k]), words.codes.copy()
-    codes[words.codes < 0] = len(words.texts) + numbers.codes
-    return Coded([*map(level_of, words.texts + numbers.texts)], codes)
-
-
-def _check_levels(cells: Cells, k: int, levels: tuple[str, ...]) -> None:
-    drop, words = f"--drop {cells.columns.reference(cells.roles.features[k])}", cells.words.get(k)
-    if words and words.texts and k not in cells.categorical and words.codes.min() < 0:
-        numbers = np.unique(cells.X[words.codes < 0, k])
-        place = f"{cells.place(words.first(words.texts[0]), k)}: {quote(words.texts[0])}"
-        if len(numbers) > MAX_NUMBERED_LEVELS or (numbers % 1).any():
-            raise ValueError(
-                f"{place} is text in a column of numbers. Mend it, or leave out the line with "
-                f"--ignore-lines or the column with {drop}"
-            )
-        cells.warnings.append(f"{place} is text, so the column's numbers are levels too")
-    if len(levels) > MAX_LEVELS:
-        raise ValueError(
-            f"{cells.title(k)} has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}. "
-            f"Leave it out with {drop}"
-        )
+def _doubts(cells: Cells, k: int, levels: tuple[str, ...], layout: Layout) -> Iterator[str]:
+    title, words, meant = cells.title(k), cells.words.get(k), cells.as_features()
+    if not layout.one_hot:
+        if len(levels) > 2:  # of two, the number is as good as an indicator
+            flags = {"they only name groups": "--one-hot", "they are quantities": meant}
+            yield either(f"the file declares {len(levels)} numbered categories in {title}", flags)
+        return
     if len(levels) > max(5, len(cells.rows) / 2):
-        cells.warnings.append(
-            f"{cells.title(k)} has {len(levels):,} levels in {len(cells.rows):,} rows, like a name "
-            f"or an id, which can separate any classes. To leave it out, pass {drop}"
-        )
+        evidence = f"{title} has {len(levels):,} levels in {len(cells.rows):,} rows"
+        yield either(evidence, {"it is a name or an id": cells.dropping(k), "not": meant})
+    if words and (words.codes >= 0).sum() == 1 and not (cells.is_small or k in cells.categorical):
+        row = words.first(words.texts[0])
+        flags = {"it is a slip": f"--ignore-lines {cells.rows[row]}", "it is a level": meant}
+        yield either(f"{cells.place(row, k)}: only {quote(words.texts[0])} is text", flags)
     alike: dict[str, str] = {}
     for level in levels:
         other = alike.setdefault(loosely(level).rstrip("."), level)
         if other != level and len(level) > 1:
-            cells.warnings.append(
-                f"{cells.title(k)} has {quote(other)} and {quote(level)} as different levels"
-            )
-            break
+            evidence = f"{title} has {quote(other)} and {quote(level)}; spell one level in one way"
+            yield either(evidence, {"they are two": meant})

@@ -1,13 +1,15 @@
 """What the reader of each format finds, before classes, gaps and text are dealt with."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from reflin._core.reading import level_of
 from reflin._io.coded import Coded
-from reflin._io.columns import Columns, Roles, quote
-from reflin._io.layout import Expected, Layout
+from reflin._io.columns import Columns, quote, runs
+from reflin._io.roles import Roles
 
 
 @dataclass(kw_only=True)
@@ -19,6 +21,7 @@ class Cells:
     X: Any  # NaN where a cell holds no number
     rows: np.ndarray
     unit: str = "row"  # or "line"
+    files: Coded | None = None  # of each row, if there are several
     labels: Coded | None = None
     label_name: str | None = None  # of the array or the file, if the labels are not a column
     words: dict[int, Coded] = field(default_factory=dict)  # a feature's cells that are no numbers
@@ -27,8 +30,17 @@ class Cells:
     first_index: int | None = None
     blank_rows: int = 0
     ignored_lines: int = 0
-    other_class_rows: int = 0
-    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[str]:
+        """Of the features, if the file has a header."""
+        return [*map(self.columns.name, self.roles.features)] if self.columns.names else []
+
+    @property
+    def is_small(self) -> bool:
+        """As a textbook's table is, in which a column may run 1, 2, 3 by chance."""
+        return len(self.rows) < 8 or (len(self.rows) <= 12 and self.X.shape[1] <= 2)
 
     @property
     def label_column(self) -> str | int | None:
@@ -44,32 +56,40 @@ class Cells:
         return self.columns.title(self.roles.features[feature])
 
     def place(self, row: Any, feature: int | None = None) -> str:
+        file = f"{self.files.texts[self.files.codes[row]]}, " if self.files else ""
         column = "" if feature is None else f", {self.title(feature)}"
-        return f"{self.unit} {self.rows[row]}{column}"
+        return f"{file}{self.unit} {self.rows[row]}{column}"
+
+    def dropping(self, feature: int) -> str:
+        return f"--drop {self.columns.reference(self.roles.features[feature])}"
+
+    def labelling(self, column: int) -> str:
+        return f"--label {self.columns.reference(column)}"
+
+    def as_features(self) -> str:
+        return f"--features {runs(column + 1 for column in self.roles.features)}"
+
+    def spelled(self, k: int) -> Coded:
+        """A feature's value in each row, be it a word or a number."""
+        words = self.words.get(k, Coded.empty(len(self.rows)))
+        numbers, codes = Coded.of(self.X[words.codes < 0, k]), words.codes.copy()
+        codes[words.codes < 0] = len(words.texts) + numbers.codes
+        return Coded([*map(level_of, words.texts + numbers.texts)], codes)
 
     def keep(self, wanted: np.ndarray) -> int:
         """Leave out the other rows, and count them."""
         if not wanted.all():
             rows = np.flatnonzero(wanted)
             self.X, self.rows = self.X[rows], self.rows[rows]
-            self.labels = self.labels and self.labels.take(rows)
-            self.written = self.written and self.written.take(rows)
+            self.labels, self.written, self.files = (
+                part and part.take(rows) for part in (self.labels, self.written, self.files)
+            )
             self.words = {k: words.take(rows) for k, words in self.words.items()}
         return len(wanted) - len(self.rows)
 
-
-def may_be_text(feature: int, layout: Layout, expected: Expected | None) -> bool:
-    return feature in expected.reading.levels if expected else layout.one_hot
-
-
-def text_advice(column: int, expected: Expected | None) -> str:
-    encode = "" if expected else "if it holds categories, --one-hot; "
-    return (
-        f"If this column holds the classes, pass --label {column + 1}; {encode}"
-        f"to leave it out, --drop {column + 1}"
-    )
-
-
-def wants_labels(layout: Layout, expected: Expected | None) -> bool:
-    """Labels that are kept apart from the samples are read only if they are of use."""
-    return not expected or bool(expected.needs_labels or layout.classes or layout.label)
+    def leave_out(self, features: Collection[int]) -> None:
+        kept = [k for k in range(self.X.shape[1]) if k not in features]
+        self.roles = self.roles._replace(features=[self.roles.features[k] for k in kept])
+        self.X, self.written = self.X[:, kept], self.written and self.written.take(np.s_[:, kept])
+        self.words = {new: self.words[k] for new, k in enumerate(kept) if k in self.words}
+        self.categorical = {new for new, k in enumerate(kept) if k in self.categorical}

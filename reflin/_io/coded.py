@@ -1,7 +1,7 @@
 """Many cells of text in little memory: each different text once, and a number for each cell."""
 
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,18 @@ class Coded(NamedTuple):
         distinct, codes = np.unique(values, return_inverse=True)
         texts = [x.decode() if isinstance(x, bytes) else str(x) for x in distinct.tolist()]
         return Coded(texts, codes.reshape(values.shape))
+
+    @staticmethod
+    def empty(count: int) -> "Coded":
+        return Coded([], np.full(count, -1))
+
+    @staticmethod
+    def join(parts: Sequence["Coded"]) -> "Coded":
+        """One below the other."""
+        texts = list(dict.fromkeys(text for part in parts for text in part.texts))
+        places = {text: place for place, text in enumerate(texts)}
+        codes = [np.array([*map(places.get, part.texts), -1])[part.codes] for part in parts]
+        return Coded(texts, np.concatenate(codes))
 
     def where(self, holds: Callable[[str], bool]) -> np.ndarray:
         return np.array([*map(holds, self.texts), False], bool)[self.codes]
@@ -37,6 +49,10 @@ class Coder:
     def __init__(self, texts: Iterable[str] = ()) -> None:
         self._places: dict[str | None, int] = {None: -1} | {x: i for i, x in enumerate(texts)}
         self.codes = array("i")
+
+    @property
+    def different(self) -> int:
+        return len(self._places) - 1
 
     def add(self, cells: Iterable[str | None]) -> None:
         places = self._places

@@ -1,176 +1,165 @@
 """Cells from rows of text. Every row is read, counted as skipped, or refused by its line."""
 
-import math
+import re
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 import numpy as np
 
-from reflin._io import header, numbers
-from reflin._io.cells import Cells, may_be_text, text_advice
+from reflin._io import header, limits, numbers, roles
+from reflin._io.cells import Cells
 from reflin._io.coded import Coded, Coder
-from reflin._io.columns import Columns, quote
-from reflin._io.labels import Selection
+from reflin._io.columns import Columns, either, quote, runs
 from reflin._io.layout import Expected, Layout
 from reflin._io.rows import Row, Rows, sample
 from reflin._io.source import Stream
 
 BLOCK_CELLS = 2**14
+THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}([.,]\d{3})+\s*")
 
 
 def parse_delimited(
     stream: Stream, layout: Layout, expected: Expected | None, as_written: bool
 ) -> Cells:
     source = Rows(stream, layout)
-    cells = parse_rows(source, layout, expected, as_written)
-    cells.blank_rows, cells.ignored_lines = source.lines.blank, source.lines.ignored
+    cells = parse_rows(source, layout, expected, as_written, source.delimiter)
+    cells.blank_rows = source.lines.blank
+    cells.ignored_lines += source.lines.ignored
     return cells
 
 
 def parse_rows(
-    source: Iterable[Row], layout: Layout, expected: Expected | None, as_written: bool
+    source: Iterable[Row], layout: Layout, expected: Expected | None, as_written: bool, between: str
 ) -> Cells:
-    """Rows of which the first may name the columns."""
+    """A table among titles and comments. `between` is what stood between its cells."""
     rows = iter(source)
-    head = sample(rows, lambda row: len(row.cells))
-    if not head:
+    if not (head := sample(rows, lambda row: len(row.cells))):
         raise ValueError("the file holds no rows")
-    width = header.table_width(head)
-    has_row_names = header.has_row_names(head, width, layout)
-    if has_row_names:
-        head[0] = head[0]._replace(cells=["", *head[0].cells])
-    header.check_preamble(head, width)
-    first = _checked(head[0], width)
-    has_header = has_row_names or header.has_header(head, width, layout, expected)
-    columns = Columns(width, first.cells[:width] if has_header else None, [0] * has_row_names)
-    samples = head[1:] if has_header else head
-    if not samples:
-        raise ValueError(f"there are no samples: line {first.line} is the only row, and a header")
-    cells = Samples(columns, layout, expected, as_written).read(chain(samples, rows))
-    if layout.header is None and not has_row_names:
-        cells.warnings += header.doubts(head, cells, is_training=expected is None)
+    shape = header.Shape.of(head)
+    columns, top = header.find(head, shape, layout, expected, is_spaced=between == " ")
+    skipped, below = [row.line for row in head[:top]], head[top + bool(columns.names) :]
+
+    def samples() -> Iterator[Row]:
+        for row in chain(below, rows):
+            if shape.is_comment(row):
+                skipped.append(row.line)
+            elif shape.fits(row):
+                yield row
+            else:
+                count = len(row.cells)
+                raise ValueError(
+                    f"line {row.line} has {count} cell{'s' * (count != 1)}, but the table has "
+                    f"{shape.width} columns. Mend it, or pass --ignore-lines {row.line}"
+                )
+
+    reader, comma = Samples(columns, layout, expected, as_written), layout.decimal_comma
+    if comma is None and between != " ":
+        whole = [row for row in below if shape.fits(row) and not shape.is_comment(row)]
+        comma = _has_decimal_commas([reader.features_of(row) for row in whole], between)
+    cells = reader.read(samples(), bool(comma))
+    if layout.header is None and shape.fits(head[top]) and not shape.is_comment(head[top]):
+        header.confirm(head[top], head[top + 1 :], cells, is_training=expected is None)
+    cells.ignored_lines = len(skipped)
+    if skipped:
+        lines = f"line{'s' * (len(skipped) > 1)} {runs(skipped[:1000])}"
+        cells.notes.append(f"Taken for a title or a comment: {lines}")
+    if comma and not layout.decimal_comma:
+        cells.notes.append("The numbers have decimal commas")
     return cells
 
 
-def _checked(row: Row, width: int) -> Row:
-    if len(row.cells) != width and not header.fits(row, width):
-        count = len(row.cells)
-        raise ValueError(
-            f"line {row.line} has {count} cell{'s' * (count != 1)}, but the table has {width} "
-            f"columns. Mend the line, or leave it out with --ignore-lines {row.line}"
-        )
-    return row
+def _has_decimal_commas(rows: list[list[str]], between: str) -> bool:
+    """Whether some comma can be nothing else. In 1,234 it could also group thousands."""
+    for column in zip(*rows, strict=True) if between == ";" else ():
+        marked = [cell.strip() for cell in column if "." in cell]
+        # No program writes 1.200 beside 980, unless the point groups thousands.
+        is_padded = any(x.endswith("0") for x in marked) and any(map(str.isdigit, column))
+        if is_padded and all(map(THOUSANDS.fullmatch, marked)):
+            raise ValueError(
+                f"the point in {quote(marked[0])} may group thousands. If so, remove it; "
+                "if it is a decimal point, pass --no-decimal-comma"
+            )
+    found = [x for row in rows for x in row if "," in x and numbers.to_number(x, True) is not None]
+    return not all(map(THOUSANDS.fullmatch, found))
 
 
 class Samples:
-    """Turns rows into numbers a block at a time, and keeps each one's line and label."""
+    """Turns rows into numbers a block at a time, and keeps each one's line, label and words."""
 
     def __init__(
         self, columns: Columns, layout: Layout, expected: Expected | None, as_written: bool
     ) -> None:
-        self._columns, self._layout, self._expected = columns, layout, expected
-        self._roles = columns.roles(layout, expected)
-        self._lines, self._labels, self._selection = array("i"), Coder(), Selection(layout)
+        self._columns, self._roles = columns, roles.assign(columns, layout, expected)
+        self._lines, self._labels = array("i"), Coder()
         self._words: defaultdict[int, Coder] = defaultdict(Coder)
         self._written = Coder(numbers.BYTE_VALUES) if as_written else None
+        self._run = slice(self._roles.features[0], self._roles.features[-1] + 1)
+        self._is_run = list(self._roles.features) == list(range(columns.width)[self._run])
 
-    def read(self, rows: Iterable[Row]) -> Cells:
-        shape = -1, len(self._roles.features)
-        blocks = [self._numbers(block) for block in self._blocks(rows)]
+    def features_of(self, row: Row) -> list[str]:
+        if self._is_run:
+            return row.cells[self._run]
+        return [row.cells[index] for index in self._roles.features]
+
+    def read(self, rows: Iterator[Row], comma: bool = False) -> Cells:
+        shape, label, blocks = (-1, len(self._roles.features)), self._roles.label, []
+        while block := list(islice(rows, BLOCK_CELLS // self._columns.width + 1)):
+            self._lines.extend([row.line for row in block])
+            self._labels.add([] if label is None else [row.cells[label] for row in block])
+            blocks.append(
+                self._numbers([*chain.from_iterable(map(self.features_of, block))], comma)
+            )
         if not blocks:
             raise ValueError("there are no samples")
         for words in self._words.values():
             words.skip_to(len(self._lines))
-        written = self._written.coded() if self._written else None
+        labels, written = self._labels.coded(), self._written.coded() if self._written else None
+        if comma and all(numbers.looks_numeric(x) or numbers.is_missing(x) for x in labels.texts):
+            labels = labels._replace(texts=[text.replace(",", ".") for text in labels.texts])
+        if written:
+            texts = [text.replace(",", ".") for text in written.texts]
+            written = Coded(texts, written.codes.reshape(shape))
         return Cells(
             columns=self._columns,
             roles=self._roles,
             X=np.concatenate(blocks).reshape(shape),
             rows=np.frombuffer(self._lines, np.intc),
             unit="line",
-            labels=None if self._roles.label is None else self._labels.coded(),
+            labels=None if label is None else labels,
             words={feature: words.coded() for feature, words in self._words.items()},
-            written=written and Coded(written.texts, written.codes.reshape(shape)),
-            other_class_rows=self._selection.left_out,
+            written=written,
         )
 
-    def _blocks(self, rows: Iterable[Row]) -> Iterator[list[str]]:
-        pick, label = _picker(self._roles.features), self._roles.label
-        block: list[str] = []
-        labels: list[str] = []
-        for row in rows:
-            cells = _checked(row, self._columns.width).cells
-            if label is not None:
-                if not self._selection.keeps(cells[label]):
-                    continue
-                labels.append(cells[label])
-            self._lines.append(row.line)
-            block += pick(cells)
-            if len(block) >= BLOCK_CELLS:
-                self._labels.add(labels)
-                yield block
-                block, labels = [], []
-        if label is not None:
-            self._selection.check(every_class=self._expected is None)
-        self._labels.add(labels)
-        if block:
-            yield block
-
-    def _numbers(self, block: list[str]) -> np.ndarray:
-        comma, width = self._layout.decimal_comma, len(self._roles.features)
+    def _numbers(self, block: list[str], comma: bool) -> np.ndarray:
         values = numbers.to_array(block, comma)
         if self._written and values is not None and values.dtype == np.uint8:
             self._written.codes.frombytes(values.astype(np.intc).tobytes())  # each is its own code
         elif self._written:
             self._written.add(block)
-        if values is None:
-            values = np.empty(len(block))
-            for feature in range(width):
-                column = numbers.to_array(block[feature::width], comma)
-                values[feature::width] = (
-                    self._among_text(block[feature::width], feature) if column is None else column
-                )
-        return values
+        return self._among_text(block, comma) if values is None else values
 
-    def _among_text(self, cells: list[str], feature: int) -> list[float]:
-        """Part of a column that holds more than numbers."""
-        start, comma = len(self._lines) - len(cells), self._layout.decimal_comma
-        takes_text = may_be_text(feature, self._layout, self._expected)
-        values = {cell: numbers.to_number(cell, comma) for cell in cells}
-        for cell, value in values.items():
-            is_word = value is None and not numbers.looks_numeric(cell)
-            is_finite = value is not None and math.isfinite(value)
-            if not (is_finite or numbers.is_missing(cell) or (is_word and takes_text)):
-                column = self._roles.features[feature]
-                raise ValueError(
-                    f"line {self._lines[start + cells.index(cell)]}, {self._columns.title(column)}"
-                    f": {quote(cell.strip())} {self._complaint(cell, column, cells)}"
-                )
-        if takes_text:
-            self._words[feature].skip_to(start)
-            self._words[feature].add(cell if values[cell] is None else None for cell in cells)
-        return [math.nan if (value := values[cell]) is None else value for cell in cells]
-
-    def _complaint(self, cell: str, column: int, neighbours: list[str]) -> str:
-        if numbers.to_number(cell, self._layout.decimal_comma) is not None:
-            return "is not a finite number"
-        if numbers.looks_numeric(cell):
-            if self._layout.decimal_comma:
-                return "is not a number under --decimal-comma"
-            return (
-                "is not a number. If the comma is a decimal mark, pass --decimal-comma; "
-                "if it groups thousands, remove it"
+    def _among_text(self, block: list[str], comma: bool) -> np.ndarray:
+        width = len(self._roles.features)
+        start = len(self._lines) - len(block) // width
+        parsed = {cell: numbers.to_number(cell, comma) for cell in dict.fromkeys(block)}
+        for cell in (
+            x for x, value in parsed.items() if value is None and numbers.looks_numeric(x)
+        ):
+            row, k = divmod(block.index(cell), width)
+            place = (
+                f"line {self._lines[start + row]}, {self._columns.title(self._roles.features[k])}"
             )
-        if len(neighbours) < len(self._lines) or any(map(numbers.looks_numeric, neighbours)):
-            encode = "" if self._expected else ". For a column of categories, pass --one-hot"
-            return f"is not a number. Mend it, or leave the line out with --ignore-lines{encode}"
-        return f"is not a number. {text_advice(column, self._expected)}"
-
-
-def _picker(indices: Sequence[int]) -> Callable[[list[str]], list[str]]:
-    start, stop = indices[0], indices[-1] + 1
-    if list(indices) == list(range(start, stop)):
-        return lambda cells: cells[start:stop]
-    return lambda cells: [cells[index] for index in indices]
+            evidence = f"{place}: {quote(cell.strip())} is not a number"
+            if comma:
+                raise ValueError(f"{evidence} beside decimal commas. Remove marks of thousands")
+            flags = {"the comma is a decimal mark": "--decimal-comma"}
+            raise ValueError(f"{either(evidence, flags)}; if it groups thousands, remove it")
+        values = np.array([parsed[cell] for cell in block], float)
+        for k in np.flatnonzero(np.isnan(values).reshape(-1, width).any(axis=0)).tolist():
+            self._words[k].skip_to(start)
+            self._words[k].add(x if parsed[x] is None else None for x in block[k::width])
+        words = sum(coder.different for coder in self._words.values())
+        limits.check_count(words, limits.MAX_ROWS, "different texts")
+        return values

@@ -3,10 +3,10 @@
 import numpy as np
 
 from reflin._io.cells import Cells
-from reflin._io.columns import listing
-from reflin._io.labels import missing_labels
+from reflin._io.columns import clean, quote
+from reflin._io.labels import as_number, matched
 from reflin._io.layout import Expected, Layout
-from reflin._io.numbers import MARKS
+from reflin._io.numbers import MARKS, is_missing
 
 LISTED_ROWS = 100
 
@@ -16,16 +16,7 @@ def drop_incomplete(cells: Cells, layout: Layout, expected: Expected | None) -> 
     gaps = _gaps(cells)
     unlabelled = np.zeros(len(cells.rows), bool)
     if cells.labels:
-        certain, likely = missing_labels(cells.labels.texts, layout, expected)
-        unlabelled = cells.labels.where(
-            (certain | likely if layout.drop_missing else certain).__contains__
-        )
-        if likely and not layout.drop_missing:
-            cells.warnings.append(
-                f"{listing(sorted(likely))} is read as a class, in "
-                f"{cells.labels.where(likely.__contains__).sum():,} of the rows. If it marks a "
-                "missing label, pass --drop-missing"
-            )
+        unlabelled = cells.labels.where(_marks(cells.labels.texts, layout, expected).__contains__)
         if unlabelled.all() and expected and not expected.needs_labels:
             cells.labels, unlabelled = None, ~unlabelled  # a file to be predicted
     incomplete = unlabelled.copy()
@@ -35,8 +26,10 @@ def drop_incomplete(cells: Cells, layout: Layout, expected: Expected | None) -> 
         return cells.keep(~incomplete)
 
     row = int(np.argmax(incomplete))
-    if unlabelled[row]:
+    if unlabelled[row] and cells.labels:
         first = f"{cells.place(row)}, column {cells.label_title}: the label is missing"
+        if (mark := clean(cells.labels.texts[cells.labels.codes[row]])) and not expected:
+            first += f", unless {quote(mark)} is a class; then list all the classes in --classes"
     else:
         first = f"{cells.place(row, next(k for k in gaps if row in gaps[k]))}: the value is missing"
     lines = cells.rows[incomplete]
@@ -50,6 +43,19 @@ def drop_incomplete(cells: Cells, layout: Layout, expected: Expected | None) -> 
         f"{first}. Incomplete rows: {len(lines):,} of {len(incomplete):,}"
         f"{f' ({tally})' if tally else ''}. {advice}"
     )
+
+
+def _marks(texts: list[str], layout: Layout, expected: Expected | None) -> set[str]:
+    """The labels that mark a gap, unless --classes or the model has them: NA is a continent too."""
+    if expected:
+        known = matched(texts, layout, expected.classes.tolist())
+        return {text for text in texts if is_missing(text) and text not in known}
+    names = {text: clean(text) for text in texts if clean(text) not in layout.classes}
+    if len({as_number(text) for text in texts[:1000]} - {None}) > 1:
+        return {text for text, name in names.items() if is_missing(name) or name in ("inf", "-inf")}
+    is_sign = len(texts) <= 2 or "+" in map(clean, texts)
+    marks = MARKS if is_sign else MARKS | {"-"}
+    return {text for text, name in names.items() if name in marks}
 
 
 def _gaps(cells: Cells) -> dict[int, np.ndarray]:

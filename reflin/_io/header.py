@@ -1,176 +1,202 @@
-"""The top of a delimited file: how wide the table is, and whether its first row names columns.
+"""The role of each row of text: a title, a comment, the header or a sample."""
 
-Taking a sample for a header loses it, and the reverse invents one, so doubt is an error.
-"""
-
+import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from reflin._io.cells import Cells
-from reflin._io.columns import Columns, clean, is_position, quote
+from reflin._io.columns import Columns, clean, either, is_position, quote, runs
 from reflin._io.layout import Expected, Layout
 from reflin._io.numbers import is_missing, looks_numeric, to_number
-from reflin._io.rows import Row
+from reflin._io.roles import LABEL_NAME
+from reflin._io.rows import COMMENT, Row
 
-SETTLE = "Pass --header if it names the columns, or --no-header if it is a sample"
-
-
-def table_width(head: list[Row]) -> int:
-    """The usual number of cells, less any empty columns that trailing separators make."""
-    samples = [row for row in head if _has_number(row)] or head
-    width = Counter(len(row.cells) for row in samples).most_common(1)[0][0]
-    rows = [row for row in head if len(row.cells) >= width]
-    while width > 1 and sum(bool(row.cells[width - 1].strip()) for row in rows) == 0:
-        width -= 1
-    return width
+SETTLE = {"it names the columns": "--header", "it is a sample": "--no-header"}
 
 
-def fits(row: Row, width: int) -> bool:
-    return len(row.cells) >= width and not "".join(row.cells[width:]).strip()
+class Shape(NamedTuple):
+    """What most rows are like."""
+
+    width: int
+    numeric: Sequence[int]  # the columns that hold numbers
+
+    @staticmethod
+    def of(head: list[Row]) -> "Shape":
+        plain = [row for row in head if not COMMENT.match(row.cells[0])] or head
+        samples = [row.cells for row in plain if _has_number(row)] or [row.cells for row in plain]
+        width = Counter(map(len, reversed(samples))).most_common(1)[0][0]
+        rows = [row.cells for row in plain if len(row.cells) >= width]
+        while width > 1 and not any(cells[width - 1].strip() for cells in rows):
+            width -= 1  # trailing separators
+        columns = zip(
+            *[cells[:width] for cells in samples if len(cells) >= width][-25:], strict=True
+        )
+        votes = [sum(1 if looks_numeric(x) else -(not is_missing(x)) for x in c) for c in columns]
+        return Shape(width, [index for index, vote in enumerate(votes) if vote > 0])
+
+    def fits(self, row: Row) -> bool:
+        return len(row.cells) >= self.width and not "".join(row.cells[self.width :]).strip()
+
+    def is_sample(self, row: Row) -> bool:
+        """Though perhaps a damaged one."""
+        if not self.fits(row) or self.is_comment(row):
+            return False
+        numbers, words = sum(looks_numeric(row.cells[i]) for i in self.numeric), self._words(row)
+        return numbers > words or (not words and len(_filled(row)) >= min(2, self.width))
+
+    def is_comment(self, row: Row) -> bool:
+        """A whole sample is none, though its label or its id starts with a #."""
+        mark = COMMENT.match(row.cells[0])
+        if not mark or is_missing(row.cells[0]):
+            return False
+        return bool(mark["prose"] or not self.fits(row) or self._words(row))
+
+    def _words(self, row: Row) -> int:
+        cells = (row.cells[index] for index in self.numeric)
+        return sum(not (looks_numeric(cell) or is_missing(cell)) for cell in cells)
 
 
-def has_row_names(head: list[Row], width: int, layout: Layout) -> bool:
+def find(
+    head: list[Row], shape: Shape, layout: Layout, expected: Expected | None, is_spaced: bool
+) -> tuple[Columns, int]:
+    """The columns, and the place in `head` of the table's first row. Above it is only prose."""
+    start = next((i for i, row in enumerate(head) if shape.is_sample(row)), 0)
+    below = [row for row in head[start:] if not shape.is_comment(row)]
+    if start and _lacks_row_names(head[start - 1], below, shape, layout):
+        return Columns(shape.width, ["", *head[start - 1].cells], [0]), start - 1
+    plain = [i for i in range(start) if not shape.is_comment(head[i])]
+    if full := [i for i in plain if shape.fits(head[i]) and len(_filled(head[i])) > 1]:
+        start = max(full, key=lambda i: _merit(head[i], head[i + 1]))
+    else:
+        for index in plain:
+            _check_title(head[index], shape, is_spaced)
+        names = _commented(head[start - 1], shape, is_spaced) if start else None
+        if names and layout.header is not False:
+            return Columns(shape.width, names), start - 1
+    first = head[start]
+    if not (shape.fits(first) and _is_header(first, head[start + 1 :], shape, layout, expected)):
+        return Columns(shape.width), start
+    return Columns(shape.width, first.cells[: shape.width]), start
+
+
+def _merit(row: Row, following: Row) -> tuple[bool, int, bool]:
+    """Of several rows above the samples, the header has most names, and no blank line below."""
+    return not _has_number(row), len(set(_filled(row))), following.line == row.line + 1
+
+
+def _commented(row: Row, shape: Shape, is_spaced: bool) -> list[str] | None:
+    """The names in a header that is written as a comment, as NumPy's savetxt does."""
+    cells = row.cells[1:] if is_spaced and COMMENT.fullmatch(row.cells[0]) else row.cells
+    names = [name.removeprefix("# ") for name in _filled(row._replace(cells=cells))]
+    is_header = shape.is_comment(row) and len(set(names)) == len(cells) == shape.width
+    return names if is_header and not _has_number(row) else None
+
+
+def _lacks_row_names(top: Row, below: list[Row], shape: Shape, layout: Layout) -> bool:
     """R's write.table starts each row with its name, and gives those no cell in the header.
 
     A decimal comma also makes one cell too many, so the names must be quoted, or text, or 1, 2, 3.
     """
-    top, *below = head
-    if layout.header is False or len(top.cells) != width - 1 or width < 3 or not below:
+    if layout.header is False or not 1 < len(_filled(top)) == len(top.cells) == shape.width - 1:
         return False
-    if not (top.starts_quoted or layout.header or not _has_number(top)):
+    if shape.is_comment(top) or not (top.starts_quoted or layout.header or not _has_number(top)):
         return False
     names = [row.cells[0].strip() for row in below]
-    return (layout.header is True and "1" in layout.drop) or (
-        all(map(str.strip, top.cells))
-        and all(fits(row, width) for row in below)
-        and len(set(names)) == len(names) > 1
-        and (
-            all(row.starts_quoted for row in head)
-            or (_has_number(below[0]) and not any(map(looks_numeric, names)))
-            or names == [str(number) for number in range(1, len(names) + 1)]
-        )
+    is_marked = (
+        all(row.starts_quoted for row in [top, *below])
+        or (shape.numeric and not any(map(looks_numeric, names)))
+        or names == [str(number) for number in range(1, len(names) + 1)]
     )
+    is_flagged = layout.header and "1" in layout.drop
+    return bool(is_flagged or (is_marked and len(set(names)) == len(names) > 1))
 
 
-def check_preamble(head: list[Row], width: int) -> None:
-    """Refuse anything above the samples but one row of names."""
-    first_sample = next(
-        (i for i, row in enumerate(head) if fits(row, width) and _is_full(row, head[-1])), 0
-    )
-    above = head[:first_sample]
-    if len(above) < 2 and all(fits(row, width) for row in above):
-        return
-    if all(len(row.cells) > 1 and _is_full(row, head[-1]) for row in above):
-        return  # ragged samples, which are reported as such
-    candidates = [row for row in above if fits(row, width)]
-    names = max(
-        candidates, key=lambda row: len(set(map(str.strip, row.cells)) - {""}), default=None
-    )
-    extra = [row for row in above if row is not names]
-    if len(above) == 1 and len(above[0].cells) > 1:
+def _check_title(row: Row, shape: Shape, is_spaced: bool) -> None:
+    """With no header below it, a row could also be a header or a sample that does not fit."""
+    words = re.findall(r"[^\s,;|]+", " ".join(row.cells))
+    is_prose = 2 * sum(looks_numeric(word) or is_missing(word) for word in words) <= len(words)
+    is_phrase = is_spaced and (len(row.cells) != shape.width - 1 or _has_number(row))
+    if not (is_prose and (is_phrase or _filled(row) == [row.cells[0].strip()])):
         raise ValueError(
-            f"line {above[0].line} has {len(above[0].cells)} cells, but the rows below have "
-            f"{width}. If it is the header, they hold an unnamed column or an unquoted separator, "
-            "such as a decimal comma; for R's row names, pass --header --drop 1. "
-            f"If it is a title, pass --ignore-lines {above[0].line}"
+            f"line {row.line} has {len(_filled(row))} cells, but the rows below have {shape.width}"
+            ". If it is the header, they hold an unnamed column or an unquoted separator, such as "
+            "a decimal comma; for R's row names, pass --header --drop 1. "
+            f"If it is a title, pass --ignore-lines {row.line}"
         )
-    raise ValueError(
-        f"line {extra[0].line} ({quote(' '.join(extra[0].cells).strip())}) is neither the header "
-        f"nor a sample of {width} cells. If it is a title, a note or a row of units, "
-        f"pass --ignore-lines {','.join(str(row.line) for row in extra)}"
-    )
 
 
-def has_header(head: list[Row], width: int, layout: Layout, expected: Expected | None) -> bool:
+def _is_header(
+    top: Row, rest: list[Row], shape: Shape, layout: Layout, expected: Expected | None
+) -> bool:
     if layout.header is not None:
         return layout.header
-    first = head[0].cells[:width]
+    first, below = top.cells[: shape.width], [row.cells for row in rest if shape.is_sample(row)]
     if expected and expected.column_names and {*expected.column_names} <= {*map(clean, first)}:
         if all(len(name) == 1 and name.isdigit() for name in expected.column_names):
-            raise ValueError(f"line {head[0].line} has the model's names, all digits. {SETTLE}")
+            raise ValueError(either(f"line {top.line} has the model's names, all digits", SETTLE))
         return True
-    if not _has_number(head[0]):
+    if not _has_number(top):
         levels = expected.reading.levels.values() if expected else ()
         known = {level for column in levels for level in column}
-        if known and 2 * sum(clean(cell) in known for cell in first) >= len(levels):
-            return False
-        if width > 1 and sum(not is_missing(cell) for cell in first) < 2:
-            raise ValueError(
-                f"line {head[0].line} is mostly gaps. Pass --header if it names the columns, "
-                f"or --ignore-lines {head[0].line} if it is a title"
-            )
-        return True
-    references = [*layout.drop, *([] if layout.label is None else [layout.label])]
-    named = Columns(width, first)
-    if any(not is_position(name) and named.named(name) is not None for name in references):
-        return True
-    kept = Columns(width).kept(layout)
-    label = kept[-1:] if layout.label is None else [Columns(width).find(layout.label, "--label")]
-    below = [row.cells for row in head[1:] if fits(row, width)]
-    for index in kept:
-        numbers_below = below and all(looks_numeric(cells[index]) for cells in below)
-        is_gap = is_missing(first[index]) and (index > 0 or first[index].strip())  # or an index
-        if numbers_below and not looks_numeric(first[index]) and not is_gap:
-            if index in label and len({cells[index].strip() for cells in below}) == 1:
-                continue  # perhaps one class with a name and one with a number
-            raise ValueError(
-                f"line {head[0].line} holds numbers, but column {index + 1} has "
-                f"{quote(first[index])}. Mend the cell if the line is a sample; pass --header "
-                f"if it names the columns, or --ignore-lines {head[0].line} if it is a title"
-            )
-    if width > 3 and [cell.strip() for cell in first] == [str(i) for i in range(width)]:
-        raise ValueError(f"line {head[0].line} counts 0, 1, 2, ... as pandas does. {SETTLE}")
+        is_known = known and 2 * sum(clean(cell) in known for cell in first) >= len(levels)
+        return not (is_known or (shape.numeric and shape.is_sample(top)))
+    flagged = {*layout.drop, *layout.features, layout.label or ""} - {""}
+    for index, cell in enumerate(map(clean, first)):
+        is_name = (cell in flagged and not is_position(cell)) or LABEL_NAME.fullmatch(cell)
+        if is_name and not any(clean(cells[index]) == cell for cells in below):
+            return True
+    for index in shape.numeric:
+        cell, others = first[index], {cells[index].strip() for cells in below}
+        is_gap = is_missing(cell) and (index > 0 or cell.strip())  # or the corner above an index
+        is_class = len(others) == 1 and index == shape.width - 1  # beside one that is a number
+        if not (looks_numeric(cell) or is_gap or is_class) and all(map(looks_numeric, others)):
+            flags = SETTLE | {"it is a title": f"--ignore-lines {top.line}"}
+            evidence = f"line {top.line} holds numbers, but column {index + 1} has {quote(cell)}"
+            raise ValueError(either(evidence, flags))
+    if shape.width > 3 and [cell.strip() for cell in first] == [*map(str, range(shape.width))]:
+        raise ValueError(either(f"line {top.line} counts 0, 1, 2, ... as pandas does", SETTLE))
     return False
 
 
-def doubts(head: list[Row], cells: Cells, is_training: bool) -> list[str]:
-    """With every label read, look again at the guess that `has_header` made."""
-    first, label, features = head[0], cells.roles.label, cells.roles.features
+def confirm(first: Row, below: list[Row], cells: Cells, is_training: bool) -> None:
+    """With every label read, look again at whether the first row is a header."""
     cell, counts = "", Counter[str]()
-    if cells.labels and label is not None:
-        cell = clean(first.cells[label])
+    if cells.labels and cells.roles.label is not None:
+        cell = clean(first.cells[cells.roles.label])
         for text, count in zip(cells.labels.texts, np.bincount(cells.labels.codes), strict=True):
             counts[clean(text)] += count
     if cells.columns.names is not None:
-        if cell in counts and not is_missing(cell):
-            raise ValueError(
-                f"line {first.line} has no numbers, but {quote(cell)} is a class. {SETTLE}"
-            )
-        return []
-    is_alone = counts.pop(cell, 0) == 1 and not is_missing(cell)
-    is_word = not looks_numeric(cell)
-    counts_from_zero = [text.strip() for text in first.cells] == ["0", "1", "2"]
-    is_even = _is_even(first, features) and not any(_is_even(row, features) for row in head[1:])
-    alone = f"only line {first.line} has the label {quote(cell)}. {SETTLE}"
-    is_odd = min(counts.values(), default=0) > 1 and (counts_from_zero or is_word)
-    if is_alone and len(counts) > 1 and (is_odd or (is_word and is_even)):
-        raise ValueError(alone)
-    if is_alone and is_training and counts.total() > 3:
-        return [alone]
-    if is_even and len(head) > 1:
-        return [f"line {first.line} is read as a sample, but steps evenly as names do. {SETTLE}"]
-    return []
+        if cell in counts and not is_missing(cell) and not _has_number(first):
+            evidence = f"line {first.line} is like a header, but {quote(cell)} is a class"
+            repeats = [row.line for row in below if row.cells == first.cells]
+            flags = {"it is repeated": f"--ignore-lines {runs(repeats)}"} if repeats else SETTLE
+            raise ValueError(either(evidence, flags))
+        return
+    features = cells.roles.features
+    is_even = _is_even(first, features) and not any(_is_even(row, features) for row in below)
+    is_alone = counts.pop(cell, 0) == 1 and not is_missing(cell) and len(counts) > 1
+    is_long = is_training and not cells.is_small
+    is_name = not looks_numeric(cell) or _is_even(first, range(cells.columns.width))
+    if is_alone and (is_name or is_long) and (is_even or min(counts.values()) > 1):
+        raise ValueError(either(f"only line {first.line} has the label {quote(cell)}", SETTLE))
+    if is_even and len(cells.rows) >= 8:
+        raise ValueError(either(f"line {first.line} steps evenly, as numbered names do", SETTLE))
 
 
-def _is_even(row: Row, features: Sequence[int]) -> bool:
-    """Whether the cells count, as numbered columns, years and wavelengths do."""
-    if len(features) < 3 or len(row.cells) <= features[-1]:
+def _is_even(row: Row, columns: Sequence[int]) -> bool:
+    """Whether the cells count up, as numbered columns, years and wavelengths do."""
+    if len(columns) < 3 or len(row.cells) <= max(columns):
         return False
-    steps = np.diff(np.array([to_number(row.cells[index]) for index in features[:50]], float))
-    return bool(steps[0] != 0 and np.allclose(steps, steps[0], rtol=0.02, atol=0))
+    steps = np.diff(np.array([to_number(row.cells[index]) for index in columns[:50]], float))
+    return bool(steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.02, atol=0))
 
 
 def _has_number(row: Row) -> bool:
     return any(map(looks_numeric, row.cells))
 
 
-def _is_full(row: Row, sample: Row) -> bool:
-    """Whether a row has enough numbers to be a sample, though perhaps a damaged one."""
-    pairs = zip(row.cells, sample.cells, strict=False)
-    usual = [cell for cell, other in pairs if looks_numeric(other)]
-    if len(row.cells) == len(sample.cells) and usual and all(map(is_missing, usual)):
-        return True
-    numbers = sum(map(looks_numeric, row.cells)) + sum(is_missing(x) for x in usual if x.strip())
-    return numbers > 0 and 2 * numbers >= sum(map(looks_numeric, sample.cells))
+def _filled(row: Row) -> list[str]:
+    return [text for cell in row.cells if (text := cell.strip())]

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-from reflin._io import header
 from reflin._io.arrays import coded_labels, parse_npy
 from reflin._io.cells import Cells
 from reflin._io.coded import Coded, Coder
@@ -11,6 +10,7 @@ from reflin._io.columns import Columns, quote
 from reflin._io.idx import parse_idx
 from reflin._io.layout import Layout
 from reflin._io.numbers import looks_numeric
+from reflin._io.roles import named_labels
 from reflin._io.rows import Rows
 from reflin._io.source import Stream, format_of, open_data
 
@@ -42,8 +42,10 @@ def _from_text(stream: Stream, layout: Layout, samples: Cells) -> Coded:
         is_spaced = source.delimiter == " " and layout.label is None and not first.starts_quoted
         has_names = not is_spaced and not names[0].strip()  # a row index, from pandas or R
         if layout.label is not None:
-            column = Columns(len(names), names).find(layout.label, "--label")
-        elif is_spaced or header.fits(second, 1) or (has_names and width == 2):
+            column = Columns(len(names), names).find([layout.label], "--label")[0]
+        elif named := named_labels(Columns(len(names), names), range(len(names))):
+            column, is_spaced = named[-1], is_spaced and len(names) == 1
+        elif is_spaced or not "".join(second.cells[1:]).strip() or (has_names and width == 2):
             column = int(has_names)
         else:
             raise ValueError(f"there are {width} columns; name the one of labels with --label")
@@ -69,8 +71,8 @@ def _from_text(stream: Stream, layout: Layout, samples: Cells) -> Coded:
     if found != count:
         raise ValueError(f"there are {count:,} samples but {found:,} labels")
     if is_name and layout.header is not False and count > 4:
-        samples.warnings.append(
-            f"only the first line of the label file has {quote(top)}. If that is a header, "
-            "a label is missing and the others may be out of step"
+        raise ValueError(
+            f"only the first line has {quote(top)}. If that is a header, a label is missing and "
+            "the others may be out of step. If it is a label, pass --no-header or add a header"
         )
     return labels

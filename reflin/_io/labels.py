@@ -4,14 +4,14 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
 
 from reflin._io.cells import Cells
-from reflin._io.columns import clean, listing, quote
+from reflin._io.coded import Coded
+from reflin._io.columns import clean, either, listing, quote, runs
 from reflin._io.layout import Expected, Layout
-from reflin._io.numbers import MARKS, MISSING, is_missing, to_number
+from reflin._io.numbers import to_number
 
 MAX_CLASSES = 1000
 MAX_LABEL_CHARACTERS = 200
@@ -20,22 +20,21 @@ BULKY_BYTES = 2**28
 Label = str | int | float
 
 
-def _as_number(text: str, decimal_comma: bool = False) -> int | float | None:
+def as_number(text: str) -> int | float | None:
     """The label's value, unless reading it as a number would lose something, as with 007."""
-    value = to_number(text, decimal_comma)
+    value = to_number(text)
     if value is None or not math.isfinite(value) or abs(value) >= 2**53:
         return None
-    if re.match(r"[-+]?0\d", text):
+    if re.match(r"\s*[-+]?0\d", text):
         return None
     return int(value) if value.is_integer() else value
 
 
-def _key(text: str, loose: bool, decimal_comma: bool = False) -> Label:
+def _key(text: str, loose: bool) -> Label:
     """Equal for two spellings of a class."""
-    text = clean(text)
-    if (number := _as_number(text, decimal_comma)) is not None:
+    if (number := as_number(text)) is not None:
         return number
-    return loosely(text) if loose else text
+    return loosely(text) if loose else clean(text)
 
 
 def loosely(text: str) -> str:
@@ -44,126 +43,109 @@ def loosely(text: str) -> str:
     return " ".join("".join(c for c in folded if unicodedata.category(c) != "Cf").split())
 
 
-class Selection:
-    """Which rows --classes keeps."""
-
-    def __init__(self, layout: Layout) -> None:
-        self.left_out = 0
-        self._layout = layout
-        self._wanted = {self._key(text): text for text in layout.classes}
-        self._seen: dict[str, Label] = {}
-
-    def _key(self, text: str) -> Label:
-        # Near misses are kept, so that they are reported instead of quietly left out.
-        return _key(text, self._layout.merge_labels is not False, self._layout.decimal_comma)
-
-    def keeps(self, text: str) -> bool:
-        if not self._wanted:
-            return True
-        if text not in self._seen:
-            self._seen[text] = self._key(text)
-        is_kept = self._seen[text] in self._wanted
-        self.left_out += not is_kept
-        return is_kept
-
-    def check(self, every_class: bool) -> None:
-        found = set(self._seen.values())
-        absent = [text for key, text in self._wanted.items() if key not in found]
-        if absent and (every_class or len(absent) == len(self._wanted)):
-            raise ValueError(
-                f"--classes: no row has the label {listing(absent)}; "
-                f"the labels are {listing(sorted(set(map(clean, self._seen))))}"
-            )
+def from_one_hot(block: np.ndarray, names: Iterable[object]) -> Coded:
+    is_valid = np.isin(block, (0, 1)).all(axis=1) & (block.sum(axis=1) == 1)
+    if not is_valid.all():
+        raise ValueError(
+            "the labels must be one column, or one-hot with a single 1 in each row, "
+            f"which sample {is_valid.argmin() + 1} is not"
+        )
+    return Coded([*map(str, names)], block.argmax(axis=1)).take(slice(None))
 
 
-def missing_labels(
-    texts: list[str], layout: Layout, expected: Expected | None
-) -> tuple[set[str], set[str]]:
-    """The texts that are no label, and those that may not be: NA is also North America."""
-    if expected:
-        classes = _matched(texts, layout, expected.classes.tolist())
-        return {text for text in texts if is_missing(text) and text not in classes}, set()
-    numbers = {_as_number(clean(text), layout.decimal_comma) for text in texts[:MAX_CLASSES]}
-    words, marks = {"", "nan"}, MARKS
-    if len(numbers - {None}) > 1:  # a point may be a class among digits, or SAS's gap
-        words, marks = (MISSING | {"inf", "-inf"}) - {"."}, {"."}
-    certain = {text for text in texts if clean(text).casefold() in words}
-    return certain, {text for text in texts if clean(text) in marks - {*layout.classes}} - certain
+def find(cells: Cells, layout: Layout, expected: Expected | None) -> None:
+    """Gather one-hot labels, and set aside any that a prediction neither needs nor can use."""
+    if count := cells.roles.one_hot_labels:
+        block, width = cells.roles.features[-count:], cells.X.shape[1]
+        names = cells.columns.known_as(block) if cells.columns.names else range(count)
+        cells.labels = from_one_hot(cells.X[:, -count:], names)
+        cells.label_name = f"columns {runs(column + 1 for column in block)}"
+        cells.leave_out(range(width - count, width))
+    # Labels that were found by their place are the proof that the other columns are in theirs.
+    is_spare = cells.roles.basis == "name" or cells.roles.label is None
+    is_asked = layout.label or layout.labels_apart or layout.classes
+    if expected and cells.labels and is_spare and not (is_asked or expected.needs_labels):
+        texts = set(cells.labels.texts)
+        if len(matched(texts, layout, expected.classes.tolist())) < len(texts):
+            cells.notes.append(f"Not all of {cells.label_title} are classes, so it was not scored")
+            cells.labels, cells.roles = None, cells.roles._replace(label=None)
 
 
-def typed_labels(cells: Cells, layout: Layout, expected: Expected | None) -> np.ndarray:
+def select(cells: Cells, layout: Layout, every_class: bool) -> int:
+    """Keep the rows of --classes, and count the others."""
+    if not layout.classes:
+        return 0
+    if not (labels := cells.labels):
+        raise ValueError("--classes needs a column of labels; name it with --label")
+
+    def key(text: str) -> Label:  # near misses are kept, so that they are reported
+        return clean(text) if layout.merge_labels is False else _key(text, loose=True)
+
+    wanted, found = {key(text): text for text in layout.classes}, set(map(key, labels.texts))
+    absent = [text for known, text in wanted.items() if known not in found]
+    if absent and (every_class or len(absent) == len(wanted)):
+        raise ValueError(
+            f"--classes: no row has the label {listing(absent)}; "
+            f"the labels are {listing(sorted(set(map(clean, labels.texts))))}"
+        )
+    return cells.keep(labels.where(lambda text: key(text) in wanted))
+
+
+def typed(cells: Cells, layout: Layout, expected: Expected | None) -> np.ndarray:
     """The labels as classes: numbers if all are numbers, or else text."""
     if not (labels := cells.labels):
         return np.array([])
-    texts, column = labels.texts, cells.label_title
-
-    def place(text: str) -> str:
-        return cells.place(labels.first(text))
-
-    def each(classes: Mapping[str, Any]) -> np.ndarray:
-        values = np.array([classes[text] for text in texts])
-        # An array of text gives every row the room of the longest label.
-        is_bulky = values.itemsize * len(labels.codes) > BULKY_BYTES and values.dtype.kind == "U"
-        return (values.astype(object) if is_bulky else values)[labels.codes]
-
     if expected:
-        classes = _matched(texts, layout, expected.classes.tolist())
-        if unknown := [text for text in texts if text not in classes]:
+        classes: Mapping[str, object] = matched(labels.texts, layout, expected.classes.tolist())
+        for text in (text for text in labels.texts if text not in classes):
             raise ValueError(
-                f"{place(unknown[0])}: {quote(unknown[0])} in column {column} is not "
-                f"one of the model's classes ({listing(expected.classes.tolist())}). If the "
+                f"{cells.place(labels.first(text))}: {quote(text)} in column {cells.label_title} "
+                f"is not one of the model's classes ({listing(expected.classes.tolist())}). If the "
                 "labels are in another column, name it with --label; to do without, --drop this one"
             )
-        return each(classes)
+    else:
+        classes = _classes(cells, labels, layout.merge_labels)
+    values = np.array([classes[text] for text in labels.texts])
+    # An array of text gives every row the room of the longest label.
+    is_bulky = values.itemsize * len(labels.codes) > BULKY_BYTES and values.dtype.kind == "U"
+    return (values.astype(object) if is_bulky else values)[labels.codes]
 
-    numbers = {text: _as_number(clean(text), layout.decimal_comma) for text in texts[: 10**5]}
-    if layout.label is None and cells.roles.label is not None:
-        _check_default_column({x for x in numbers.values() if x is not None}, len(texts), cells)
-    if len(texts) > MAX_CLASSES:
+
+def _classes(cells: Cells, labels: Coded, merge: bool | None) -> Mapping[str, object]:
+    """The class of each spelling. The commonest spelling stands for it."""
+    if len(labels.texts) > MAX_CLASSES:
         raise ValueError(
-            f"column {column} has {len(texts):,} different labels, and the limit is "
-            f"{MAX_CLASSES:,} classes. Name the column of classes with --label"
+            f"column {cells.label_title} has {len(labels.texts):,} different labels, and the limit "
+            f"is {MAX_CLASSES:,} classes. Name the column of classes with --label"
         )
-    for text in texts:
-        if len(text) > MAX_LABEL_CHARACTERS:
-            raise ValueError(f"{place(text)}: the label is past {MAX_LABEL_CHARACTERS} characters")
-    if None not in numbers.values():
-        return each(numbers)
-
-    spellings: dict[Label, str] = {}  # the commonest spelling stands for its class
+    numbers = {text: as_number(text) for text in labels.texts}
+    spellings: dict[Label, str] = {}
     names = {}
-    for text in (texts[code] for code in np.argsort(-np.bincount(labels.codes), kind="stable")):
-        key = clean(text) if layout.merge_labels is False else _key(text, loose=True)
-        names[text] = spellings.setdefault(key, clean(text))
-        if names[text] != clean(text) and not layout.merge_labels:
-            raise ValueError(
-                f"{place(text)}: the label {quote(clean(text))} is very like {quote(names[text])}. "
-                "Pass --merge-labels if they are one class, or --no-merge-labels if they are two"
-            )
-    return each(names)
+    for code in np.argsort(-np.bincount(labels.codes), kind="stable"):
+        text = labels.texts[code]
+        place, own = cells.place(labels.first(text)), clean(text)
+        if len(text) > MAX_LABEL_CHARACTERS:
+            raise ValueError(f"{place}: the label is past {MAX_LABEL_CHARACTERS} characters")
+        names[text] = spellings.setdefault(own if merge is False else _key(text, True), own)
+        if names[text] == own:
+            continue
+        # 1 and 1.0 are one class, while 3.1 and 3.10 may be versions.
+        if not (merge or all(isinstance(number, int) for number in numbers.values())):
+            flags = {"they are one class": "--merge-labels", "they are two": "--no-merge-labels"}
+            evidence = f"{place}: the label {quote(own)} is very like {quote(names[text])}"
+            raise ValueError(either(evidence, flags))
+        cells.notes.append(f"Taken for one class: {quote(own)} and {quote(names[text])}")
+    are_numbers = None not in numbers.values() and len(set(numbers.values())) == len(spellings)
+    return numbers if are_numbers else names
 
 
-def _matched(texts: Iterable[str], layout: Layout, classes: list[Label]) -> dict[str, Label]:
+def matched(texts: Iterable[str], layout: Layout, classes: list[Label]) -> dict[str, Label]:
+    """The class that each text stands for, if any."""
     loose = bool(layout.merge_labels)
     by_key = {_key(str(label), loose): label for label in classes}
     by_text = {clean(str(label)): label for label in classes}
-    found = {
-        text: by_text.get(clean(text), by_key.get(_key(text, loose, layout.decimal_comma)))
-        for text in texts
-    }
+    found = {text: by_text.get(clean(text), by_key.get(_key(text, loose))) for text in texts}
     return {text: label for text, label in found.items() if label is not None}
-
-
-def _check_default_column(values: set[int | float], distinct: int, cells: Cells) -> None:
-    """The last column is the label only by convention, so it has to look like one."""
-    has_fractions = len(values) > 2 and any(isinstance(value, float) for value in values)
-    has_many_numbers = len(values) > max(10, math.sqrt(len(cells.rows)))
-    if has_fractions or has_many_numbers or distinct > max(10, len(cells.rows) / 2):
-        raise ValueError(
-            f"the last column ({cells.label_title}) has {distinct:,} different values, like a "
-            "measurement or an id. Name the column of classes with --label, even if it is this "
-            "one, or their file with --label-file"
-        )
 
 
 def positive_class(labels: np.ndarray, text: str | None) -> Label:
@@ -171,7 +153,7 @@ def positive_class(labels: np.ndarray, text: str | None) -> Label:
     classes = np.unique(labels).tolist()
     if text is None:
         return classes[-1]
-    found = _matched([text], Layout(), classes).get(text)
+    found = matched([text], Layout(), classes).get(text)
     if found is None:
         raise ValueError(f"--positive: {quote(text)} is not among the classes {listing(classes)}")
     return found

@@ -16,18 +16,25 @@ class Layout:
     """One field for each file option of the command line. None means "as the file shows"."""
 
     label: str | None = None
+    features: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     classes: tuple[str, ...] = ()
     merge_labels: bool | None = None
     header: bool | None = None
     delimiter: str | None = None
-    decimal_comma: bool = False
+    decimal_comma: bool | None = None
     encoding: str = "utf-8"
     ignore_lines: tuple[range, ...] = ()
     label_file: Path | None = None
     drop_missing: bool = False
     one_hot: bool = False
     sheet: str | None = None
+    first_index: int | None = None
+    file_per_class: bool = False
+
+    @property
+    def labels_apart(self) -> bool:
+        return bool(self.label_file or self.file_per_class)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +45,6 @@ class Expected:
     feature_names: tuple[str, ...] | None
     classes: np.ndarray
     needs_labels: bool
-    label_name: str | None = None
     reading: Reading = field(default_factory=Reading)
 
     @property
@@ -68,7 +74,7 @@ class Table:
     ignored_lines: int
     other_class_rows: int
     incomplete_rows: int
-    warnings: tuple[str, ...]
+    notes: tuple[str, ...]  # what the reader settled by itself
     reading: Reading
     written: Coded | None  # X as the file spells it, if that was asked for and is decimal
 

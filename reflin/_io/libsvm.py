@@ -1,20 +1,23 @@
 """LIBSVM's lines of `label index:value ...`, parsed by scikit-learn and kept sparse."""
 
 import io
+import re
 from array import array
-from dataclasses import replace
+from decimal import Decimal
+from typing import Any
 
 import numpy as np
 
 from reflin._io import limits
 from reflin._io.arrays import from_arrays
 from reflin._io.cells import Cells
+from reflin._io.columns import either
 from reflin._io.layout import Expected, Layout
 from reflin._io.rows import Lines
 from reflin._io.source import Stream, library
 
 
-def parse_libsvm(stream: Stream, layout: Layout, expected: Expected | None) -> Cells:
+def parse_libsvm(stream: Stream, layout: Layout, expected: Expected | None, exact: bool) -> Cells:
     datasets = library("sklearn.datasets", "sklearn")
     if layout.label is not None and not layout.label_file:
         raise ValueError("--label does not go with LIBSVM, whose label starts each line")
@@ -32,27 +35,42 @@ def parse_libsvm(stream: Stream, layout: Layout, expected: Expected | None) -> C
             f"line {line} is not LIBSVM's one number and then rising index:value pairs ({error})"
         ) from None
     limits.check_count(X.shape[1], limits.MAX_SPARSE_COLUMNS, "columns")
+    values = (
+        {*re.findall(r"\d:([-+.\deE]+)", re.sub("#.*", "", content.getvalue().decode()))}
+        if exact
+        else ()
+    )
+    if len({*map(Decimal, values)}) > len({*map(float, values)}):
+        raise ValueError("some numbers differ only past the digits of a float. Save them as CSV")
 
-    # LIBSVM counts from 1, and scikit-learn from 0. One file may not show which.
-    first, warnings = int(X.indices.min(initial=1) > 0), []
+    first, unseen = int(X.indices.min(initial=1) > 0), 0
     if expected:
-        width = expected.reading.width or expected.column_count + len(layout.drop)
-        if expected.reading.first_index is not None:
-            first = expected.reading.first_index
-        elif first and X.shape[1] <= width:
-            warnings.append(
-                f"neither index 0 nor {width} is used, and the model was not fitted on LIBSVM. "
-                "Indices are taken to count from 1; if they count from 0, add 0:0 to a line"
-            )
-        if unseen := np.count_nonzero((X.indices < first) | (X.indices >= first + width)):
-            warnings.append(
-                f"the model has the indices {first} to {first + width - 1}; "
-                f"{unseen:,} of the file's values have others, and are left out"
-            )
-        if len(found := set(labels.tolist())) > 1 and found <= set(expected.classes.tolist()):
-            expected = replace(expected, needs_labels=True)  # they are no mere placeholders
+        is_libsvm = expected.reading.first_index is not None
+        width = (is_libsvm and expected.reading.width) or expected.column_count + len(layout.drop)
+        first = _base(X, width, expected) if layout.first_index is None else layout.first_index
+        unseen = int(np.count_nonzero((X.indices < first) | (X.indices >= first + width)))
+        if unseen and not is_libsvm:
+            raise ValueError(f"the model takes only the indices {first} to {first + width - 1}")
+        if not (expected.needs_labels or layout.classes or np.ptp(labels)):
+            labels = None  # each line must start with something
         X.resize((X.shape[0], first + width))
     cells = from_arrays(X[:, first:], labels, "the start of each line", layout, expected)
     cells.rows, cells.unit, cells.first_index = np.frombuffer(numbers, np.intc), "line", first
-    cells.blank_rows, cells.ignored_lines, cells.warnings = lines.blank, lines.ignored, warnings
+    cells.blank_rows, cells.ignored_lines = lines.blank, lines.ignored
+    cells.notes += [f"Values left out, at indices that training never saw: {unseen:,}"] * (
+        unseen > 0
+    )
     return cells
+
+
+def _base(X: Any, width: int, expected: Expected) -> int:
+    """The index of the model's first feature. LIBSVM counts from 1, and scikit-learn from 0."""
+    trained = expected.reading.first_index
+    shown = 0 if X.indices.min(initial=1) == 0 else 1 if X.shape[1] == width + 1 else None
+    if len(bases := {trained, shown} - {None}) == 1:
+        return bases.pop() or 0
+    evidence = f"the file seems to count from {shown}, and the training file did from {trained}"
+    if not bases:
+        evidence = f"the indices of {width} features could count from 0 or from 1"
+    flags = {f"the model's first feature is index {i} here": f"--first-index {i}" for i in (0, 1)}
+    raise ValueError(either(evidence, flags))

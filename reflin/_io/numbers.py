@@ -12,6 +12,7 @@ MAX_DIGITS = 1100  # float64 needs 1,074 after the point
 BYTE_VALUES = {str(value): value for value in range(256)}
 WITH_COMMAS = re.compile(r"[-+]?[\d.]*(,\d[\d.]*)+([eE][-+]?\d+)?")
 MARKS = {"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "NULL", "null"}
+MARKS |= {"#VALUE!", "#DIV/0!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}  # a spreadsheet's errors
 # Among words these others could be meant, as sodium or a minus sign. Among numbers they cannot.
 MISSING = {mark.casefold() for mark in MARKS} | {"-", ".", "none", "-nan"}
 POINT = str.maketrans(

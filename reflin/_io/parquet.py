@@ -1,18 +1,20 @@
 """Apache Parquet, read by Arrow."""
 
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from reflin._io.cells import Cells, may_be_text, text_advice
+from reflin._io.cells import Cells
 from reflin._io.coded import Coded
 from reflin._io.columns import Columns
 from reflin._io.layout import Expected, Layout
 from reflin._io.limits import check_shape, check_size
+from reflin._io.roles import assign
 from reflin._io.source import Stream, damage_reported, library
 
 
-def parse_parquet(stream: Stream, layout: Layout, expected: Expected | None) -> Cells:
+def parse_parquet(stream: Stream, layout: Layout, expected: Expected | None, exact: bool) -> Cells:
     arrow, parquet = library("pyarrow", "parquet"), library("pyarrow.parquet", "parquet")
     with damage_reported("Parquet file"):
         file = parquet.ParquetFile(stream)
@@ -32,7 +34,7 @@ def parse_parquet(stream: Stream, layout: Layout, expected: Expected | None) -> 
     check_size(size)
     check_shape((count, len(schema)))
     columns = Columns(len(schema), schema.names, index)
-    roles = columns.roles(layout, expected)
+    roles = assign(columns, layout, expected)
 
     def read(column: int) -> Any:
         field = schema.field(column)
@@ -52,9 +54,12 @@ def parse_parquet(stream: Stream, layout: Layout, expected: Expected | None) -> 
             codes = values.indices.cast("int32").fill_null(len(texts)).to_numpy()
         return Coded([*texts, ""], codes).take(slice(None))
 
-    features, words = [], {}
+    features, words, unrounded = [], {}, {}
     for feature, column in enumerate(roles.features):
         values, kinds = read(column), arrow.types
+        is_long = kinds.is_integer(values.type) and (abs(values.to_numpy() * 1.0) >= 2**53).any()
+        if exact and (is_long or kinds.is_decimal(values.type)):
+            unrounded[feature] = coded(values.cast("string"))
         if kinds.is_integer(values.type) and not values.null_count:
             features.append(values.to_numpy())
         elif kinds.is_decimal(values.type):  # by way of text, which rounds correctly
@@ -63,12 +68,17 @@ def parse_parquet(stream: Stream, layout: Layout, expected: Expected | None) -> 
             ("int", "uint", "bool", "null", "half", "float", "double")
         ):
             features.append(values.cast("float64", safe=False).to_numpy())
-        elif may_be_text(feature, layout, expected):
+        else:
             features.append(np.full(count, np.nan))
             words[feature] = coded(values)
-        else:
-            advice = text_advice(column, expected)
-            raise ValueError(f"{columns.title(column)} does not hold numbers. {advice}")
+    written = None
+    if unrounded:  # the floats beside them count at their binary values
+        parts = [
+            unrounded.get(k) or Coded.of(np.array([str(Decimal(x)) for x in column.tolist()]))
+            for k, column in enumerate(features)
+        ]
+        texts, codes = Coded.join(parts)
+        written = Coded(texts, codes.reshape(len(parts), count).T)
     return Cells(
         columns=columns,
         roles=roles,
@@ -76,5 +86,6 @@ def parse_parquet(stream: Stream, layout: Layout, expected: Expected | None) -> 
         rows=np.arange(1, count + 1),
         labels=None if roles.label is None else coded(read(roles.label)),
         words=words,
+        written=written,
         categorical={k for k, i in enumerate(roles.features) if schema.names[i] in categorical},
     )

@@ -9,6 +9,7 @@ def reading_from(parts: dict[str, Any], features: int) -> Reading:
     reading = Reading(
         names=None if parts["names"] is None else _texts(parts["names"]),
         levels={int(place): _texts(levels) for place, levels in parts["levels"].items()},
+        label_name=parts.get("label_name"),
         dropped=tuple(parts["dropped"]),
         **{name: parts[name] for name in ("seconds", "width", "label", "first_index")},
     )
@@ -18,6 +19,7 @@ def reading_from(parts: dict[str, Any], features: int) -> Reading:
     _require(reading.width in (None, count + len(set(aside))))
     _require(reading.names is None or len(reading.names) == count)
     _require(type(reading.seconds) is bool and reading.first_index in (None, 0, 1))
+    _require(isinstance(reading.label_name, str | None))
     return reading
 
 

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+from statistics import median_high
 from typing import NamedTuple, TypeVar
 
 from reflin._io import limits
@@ -14,7 +15,8 @@ from reflin._io.source import Stream
 
 DELIMITERS = "\t;|, "  # a tie goes to the earlier: "1,5;a" is a decimal comma, not two columns
 MAX_LINE_CHARACTERS = 2**24
-SAMPLE_LINES, SAMPLE_SIZE = 50, 2**20
+SAMPLE_LINES, SAMPLE_SIZE = 500, 2**18
+COMMENT = re.compile(r"\s*(#+|%+|//)(?P<prose>\s+\S)?")
 
 Item = TypeVar("Item")
 
@@ -79,7 +81,7 @@ class Rows(Iterable[Row]):
             del first[0]
             self.lines.ignored += 1
         self.delimiter = layout.delimiter or (
-            declared[1] if declared else _likeliest_delimiter([text[: 2**16] for _, text in first])
+            declared[1] if declared else _likeliest_delimiter([text for _, text in first])
         )
         self._lines = chain(first, lines)
 
@@ -160,14 +162,17 @@ def _split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterat
 
 
 def _likeliest_delimiter(lines: list[str]) -> str:
-    """The one that lays bare the most numbers."""
+    """The one that lays bare the most numbers in a usual line."""
+    lines = [line[: 2**16] for line in lines if not COMMENT.match(line)][-50:] or lines
 
     def score(delimiter: str) -> tuple[int, bool]:
         try:
-            rows = list(_split(lines, delimiter))
+            rows = [row for row in _split(lines, delimiter) if any(map(str.strip, row))] or [[]]
         except csv.Error:
             return -1, False
-        numbers = sum(looks_numeric(cell) for row in rows for cell in row[:100])
+        numbers = median_high(sum(map(looks_numeric, row[:100])) for row in rows)
         return numbers, delimiter != " " and all(len(row) > 1 for row in rows[-3:])
 
-    return max(DELIMITERS, key=score)
+    # Between tabs, a label such as "class 1" is one cell, unless spaces also part numbers.
+    is_tabbed = score("\t")[0] > 0 and not any(re.search(r"\d +[-+.]?\d", x) for x in lines[-3:])
+    return max(DELIMITERS.strip(" ") if is_tabbed else DELIMITERS, key=score)

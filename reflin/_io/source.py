@@ -30,14 +30,13 @@ BINARY_FORMATS = {
     rb"MATLAB 5\.0 MAT": "mat",
     rb"PAR1[\x15\x19]": "parquet",
 }
-TEXT_FORMATS = {
-    rb"(\s|%[^\r\n]*+)*+(?i:@relation)\s": "arff",
-    rb"(\s|#[^\r\n]*+|[-+.\d]++(?=[ \t]*[\r\n]))*+"  # comments, and rows of zeros: only a label
-    rb"(\d+(,\d+)++|[^\s,;|]++)([ \t]+(qid|\d+):[-+.\deE]+)++[ \t]*([#\r\n]|\Z)": "libsvm",
+TEXT_FORMATS = {  # by the first line that is no comment, nor in LIBSVM a row of zeros: only a label
+    rb"(?i:@relation)(\s|$)": "arff",
+    rb"(\d+(,\d+)+|[^\s,;|]+)([ \t]+(qid|\d+):[-+.\deE]+)+[ \t]*(#|$)": "libsvm",
 }
 REFUSED = {
     rb"\s*(?i:<!doctype|<html|<\?xml)": "an HTML or XML page, not data; a download may have failed",
-    rb"MATLAB 7\.3": "a MATLAB file of version 7.3. Save it with -v7",
+    rb"MATLAB 7\.|\x89HDF": "an HDF5 file, such as MATLAB's -v7.3. Save it with -v7, or as CSV",
     rb"# Created by Octave|Octave-1-": "Octave's own format. Save it with -v7",
     rb"\xd0\xcf\x11\xe0": "a binary file of Excel 97, or has a password. Save it as .xlsx or CSV",
     rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "a compressed binary file. Unpack it first",
@@ -92,7 +91,8 @@ def format_of(stream: Stream, layout: Layout) -> str:
     text = b"".join(x for n, x in lines if not any(n in ignored for ignored in layout.ignore_lines))
     if reason := _match(REFUSED, text):
         raise ValueError(f"this is {reason}")
-    if layout.delimiter is None and (kind := _match(TEXT_FORMATS, text)):
+    telling = (x.strip() for x in text.splitlines() if not re.match(rb"[#%]|[-+.\d]*$", x.strip()))
+    if layout.delimiter is None and (kind := _match(TEXT_FORMATS, next(telling, b""))):
         return kind
     if layout.encoding == "utf-8" and _is_binary(start[:4096]):
         raise ValueError(

@@ -11,14 +11,13 @@ from typing import Any
 import numpy as np
 
 from reflin._core.reading import Levels, Reading
-from reflin._io import arrays, categories, doubts, numbers
-from reflin._io.cells import Cells, wants_labels
+from reflin._io import arrays, categories, class_files, evidence, labels, numbers
+from reflin._io.cells import Cells
 from reflin._io.coded import Coded
 from reflin._io.delimited import parse_delimited
 from reflin._io.gaps import drop_incomplete
 from reflin._io.idx import parse_idx
 from reflin._io.label_file import read_labels
-from reflin._io.labels import Selection, typed_labels
 from reflin._io.layout import Expected, Layout, Table
 from reflin._io.libsvm import parse_libsvm
 from reflin._io.limits import MAX_BYTES, check_shape
@@ -30,21 +29,38 @@ SMALL_VALUES = 2**22
 
 
 def read_table(
-    path: str | os.PathLike[str],
+    files: str | os.PathLike[str] | Sequence[Path],
     layout: Layout,
     *,
     expected: Expected | None = None,
     exact: bool = False,
 ) -> Table:
-    """Read a file of any of the formats, packed or not, whatever its name.
+    """Read a file of any of the formats, packed or not, whatever its name; or one for each class.
 
     With `expected`, the columns and labels are matched to a model's. With `exact`, X is dense,
     and decimals are also kept as they are written.
     """
-    path = Path(path)
+    paths = [Path(files)] if isinstance(files, str | os.PathLike) else files
+    if len(paths) == 1:
+        cells = _cells(paths[0], layout, expected, exact)
+    else:
+        if layout.label or layout.label_file:
+            raise ValueError("with a file for each class their names are the labels, not --label")
+        layout, names = (
+            replace(layout, file_per_class=True),
+            class_files.class_names(paths, expected),
+        )
+        cells = class_files.join([_cells(x, layout, expected, exact) for x in paths], paths, names)
+    try:
+        return _table(cells, layout, expected)
+    except ValueError as error:
+        raise ValueError(f"{', '.join(map(str, paths))}: {error}") from error
+
+
+def _cells(path: Path, layout: Layout, expected: Expected | None, exact: bool) -> Cells:
     with open_data(path) as stream:
         kind = format_of(stream, layout)
-        if kind == "idx":
+        if kind == "idx" and not layout.labels_apart:
             layout = replace(layout, label_file=_idx_labels(path, layout, expected))
         own = replace(layout, label=None) if layout.label_file else layout
         cells = _parse(stream, kind, own, expected, exact)
@@ -55,7 +71,7 @@ def read_table(
             check_shape(cells.X.shape)
             cells.X = cells.X.toarray()
             cells.written = Coded.of(cells.X) if exact and kind == "libsvm" else None
-        return _table(cells, layout, expected)
+        return cells
 
 
 def _is_small_or_full(X: Any) -> bool:
@@ -75,6 +91,8 @@ def _parse(
         kind = "xlsx" if "xl/workbook.xml" in archive.namelist() else "npz"
     if layout.sheet is not None and kind != "xlsx" and not expected:
         raise ValueError("--sheet goes with an .xlsx workbook")
+    if layout.ignore_lines and kind not in ("text", "xlsx", "arff", "libsvm") and not expected:
+        raise ValueError("--ignore-lines goes with text or a workbook; this format has no lines")
     match kind:
         case "text":
             return parse_delimited(stream, layout, expected, exact)
@@ -85,31 +103,23 @@ def _parse(
 
             return parse_arff(stream, layout, expected, exact)
         case "libsvm":
-            return parse_libsvm(stream, layout, expected)
+            return parse_libsvm(stream, layout, expected, exact)
         case "parquet":
-            cells = parse_parquet(stream, layout, expected)
+            return parse_parquet(stream, layout, expected, exact)
         case "mat":
-            cells = arrays.parse_mat(stream, layout, expected)
+            return arrays.parse_mat(stream, layout, expected)
         case "npz":
-            cells = arrays.parse_npz(archive, layout, expected)
+            return arrays.parse_npz(archive, layout, expected)
         case "npy":
-            X = arrays.parse_npy(stream)
-            if X.ndim == 2:
-                cells = arrays.from_matrix(X, layout, expected)
-            else:
-                cells = arrays.from_arrays(X, None, None, layout, expected)
-        case _:
-            cells = arrays.from_arrays(parse_idx(stream), None, None, layout, expected)
-    if layout.ignore_lines:
-        cells.warnings.append("--ignore-lines does nothing here: this format has no lines")
-    return cells
+            return arrays.from_matrix(arrays.parse_npy(stream), layout, expected)
+    return arrays.from_arrays(parse_idx(stream), None, None, layout, expected)
 
 
 def _idx_labels(images: Path, layout: Layout, expected: Expected | None) -> Path | None:
-    if layout.label_file or not wants_labels(layout, expected):
-        return layout.label_file
     if layout.label is not None:
         raise ValueError("IDX keeps its labels in a second file: use --label-file, not --label")
+    if expected and not (expected.needs_labels or layout.classes):
+        return None
     beside = images.with_name(re.sub("images([-.])idx3", r"labels\1idx1", images.name))
     if beside == images or not beside.exists():
         raise ValueError("name the IDX file of labels with --label-file")
@@ -117,31 +127,21 @@ def _idx_labels(images: Path, layout: Layout, expected: Expected | None) -> Path
 
 
 def _table(cells: Cells, layout: Layout, expected: Expected | None) -> Table:
-    if layout.classes:
-        if not cells.labels:
-            raise ValueError("--classes needs a column of labels; name it with --label")
-        selection = Selection(layout)
-        cells.other_class_rows += cells.keep(cells.labels.where(selection.keeps))
-        selection.check(every_class=expected is None)
-    categories.find_text(cells, expected)
+    labels.find(cells, layout, expected)
+    evidence.weigh(cells, layout, expected)
+    other_class_rows = labels.select(cells, layout, every_class=expected is None)
+    categories.find_text(cells, layout, expected)
     incomplete = drop_incomplete(cells, layout, expected)
-    labels = typed_labels(cells, layout, expected)
-    if not expected:
-        cells.warnings += doubts.of_training(cells, layout)
-    elif layout.label is None and not (expected.column_names and cells.columns.names):
-        cells.warnings += doubts.of_second_file(cells, labels, expected)
+    classes = labels.typed(cells, layout, expected)
     levels = categories.encode(cells, layout, expected)
 
-    columns, (features, label, _) = cells.columns, cells.roles
+    columns, features, label = cells.columns, cells.roles.features, cells.roles.label
     unused = np.ones(columns.width, bool)
     unused[features if label is None else [*features, label]] = False
     dropped, names = np.flatnonzero(unused).tolist(), columns.known_as(features)
-    written = cells.written and cells.written.take(slice(None))
-    if written and layout.decimal_comma:
-        written = written._replace(texts=[text.replace(",", ".") for text in written.texts])
     return Table(
         X=numbers.narrowed(cells.X),
-        labels=labels,
+        labels=classes,
         rows=cells.rows,
         columns=_spread(names, levels),
         label_column=cells.label_column if cells.labels else None,
@@ -149,18 +149,19 @@ def _table(cells: Cells, layout: Layout, expected: Expected | None) -> Table:
         has_header=columns.names is not None,
         blank_rows=cells.blank_rows,
         ignored_lines=cells.ignored_lines,
-        other_class_rows=cells.other_class_rows,
+        other_class_rows=other_class_rows,
         incomplete_rows=incomplete,
-        warnings=tuple(cells.warnings),
+        notes=tuple(cells.notes),
         reading=Reading(
             names=tuple(map(str, names)) if levels and columns.names else None,
             levels=levels,
             width=columns.width,
             label=label,
+            label_name=None if label is None else columns.name(label) or None,
             dropped=tuple(dropped),
             first_index=cells.first_index,
         ),
-        written=written,
+        written=cells.written and cells.written.take(slice(None)),
     )
 
 

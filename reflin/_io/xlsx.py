@@ -1,11 +1,13 @@
 """Excel's workbooks, parsed by openpyxl. A sheet is then read as delimited text is."""
 
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
+from xml.etree.ElementTree import iterparse
 
 from reflin._io import limits
 from reflin._io.cells import Cells
@@ -19,13 +21,15 @@ MAX_SHEET_ROWS = 2**20  # Excel's own limit
 MAX_SHEET_BYTES = 2**29
 MAX_PACKING = 100  # each cell names its own place, so a real sheet shrinks far less
 MAX_OTHER_BYTES = 2**26  # the strings and the styles, which are held whole
+UNCALCULATED = "=\0"  # no cell can hold this
 
 
 def parse_xlsx(
     stream: Stream, layout: Layout, expected: Expected | None, as_written: bool
 ) -> Cells:
     openpyxl = library("openpyxl", "xlsx")
-    for part in zipfile.ZipFile(stream).infolist():
+    archive = zipfile.ZipFile(stream)
+    for part in archive.infolist():
         limit = MAX_SHEET_BYTES if "worksheets/" in part.filename else MAX_OTHER_BYTES
         limit = min(limit, max(2**23, MAX_PACKING * part.compress_size))
         limits.check_count(part.file_size, limit, f"bytes in {quote(part.filename)}")
@@ -33,22 +37,34 @@ def parse_xlsx(
         with damage_reported("workbook"):
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
             sheets = {sheet.title: sheet for sheet in book.worksheets}
-        filled = [name for name, sheet in sheets.items() if _is_filled(sheet)]
-        if layout.sheet not in (None, *sheets):
-            raise ValueError(f"--sheet: none is named {quote(layout.sheet)}: {listing(sheets)}")
-        if layout.sheet is None and not filled:
-            raise ValueError("the workbook holds no rows")
-        name = filled[0] if layout.sheet is None else layout.sheet
-        rows = _Rows(sheets[name], layout)
+            settings = archive.read("xl/workbook.xml")
+        name = _choose(sheets, layout)
+        rows = _Rows(sheets[name], layout, bool(re.search(b'fullCalcOnLoad="(1|true)', settings)))
         cells = parse_rows(
-            rows.padded(), replace(layout, decimal_comma=False), expected, as_written
+            rows.padded(), replace(layout, decimal_comma=False), expected, as_written, ""
         )
-    cells.blank_rows, cells.ignored_lines = rows.blank, rows.ignored
-    if layout.sheet is None and len(filled) > 1:
-        cells.warnings.append(
-            f"the sheet {quote(name)} was read, and not {listing(filled[1:])}. Choose with --sheet"
-        )
+    for k, column in [*cells.words.items(), (None, cells.labels)]:
+        if column and UNCALCULATED in column.texts:
+            raise ValueError(
+                f"{cells.place(column.first(UNCALCULATED), k)}: a formula was never calculated, so "
+                "the file lacks its value. Open the workbook in a spreadsheet, recalculate and save"
+            )
+    cells.blank_rows, cells.ignored_lines = rows.blank, cells.ignored_lines + rows.ignored
+    cells.notes += [f"The sheet is {quote(name)}"] * (len(sheets) > 1)
+    cells.notes += ["A merged cell counts in each of its rows"] * bool(rows.merged)
     return cells
+
+
+def _choose(sheets: dict[str, Any], layout: Layout) -> str:
+    if layout.sheet is not None:
+        if layout.sheet not in sheets:
+            raise ValueError(f"--sheet: none is named {quote(layout.sheet)}: {listing(sheets)}")
+        return layout.sheet
+    visible = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible"]
+    tables = [name for name in visible if _holds_table(sheets[name])] or visible
+    if len(tables) != 1:
+        raise ValueError(f"choose one of the sheets {listing(tables or sheets)} with --sheet")
+    return tables[0]
 
 
 def _values(sheet: Any) -> Iterator[tuple[Any, ...]]:
@@ -64,16 +80,34 @@ def _values(sheet: Any) -> Iterator[tuple[Any, ...]]:
         yield values
 
 
-def _is_filled(sheet: Any) -> bool:
-    return sheet.sheet_state == "visible" and any(
-        values.count(None) < len(values) for values in _values(sheet)
-    )
+def _holds_table(sheet: Any) -> bool:
+    """Two rows with a number, which a sheet of notes seldom has."""
+    rows = (row for row in _values(sheet) if any(isinstance(x, int | float) for x in row))
+    return len(list(islice(rows, 2))) == 2
 
 
 class _Rows:
-    def __init__(self, sheet: Any, layout: Layout) -> None:
+    def __init__(self, sheet: Any, layout: Layout, is_stale: bool) -> None:
+        """A stale workbook asks to be calculated on opening, and holds 0 for each formula."""
+        from openpyxl.utils import range_boundaries
+
         self.blank = self.ignored = 0
         self._sheet, self._ignored = sheet, layout.ignore_lines
+        self.merged: dict[tuple[int, int], int] = {}  # the last line, by the first cell
+        self._uncalculated: set[tuple[int, ...]] = set()
+        # openpyxl streams neither the merged ranges, nor formulas beside their values.
+        with damage_reported("workbook"), sheet._get_source() as source:
+            for _, element in iterparse(source):
+                tag = element.tag.rpartition("}")[2]
+                if tag == "c" and len(element) and element[0].tag.endswith("}f"):
+                    value = element.findtext("{*}v")
+                    if (value == "0" and is_stale) or not (value or element.get("t") == "str"):
+                        self._uncalculated.add(range_boundaries(element.get("r"))[:2])
+                elif tag == "mergeCell":
+                    column, first, _, last = range_boundaries(element.get("ref"))
+                    self.merged |= {(column, first): last} if last > first else {}
+                elif tag == "row":
+                    element.clear()
 
     def padded(self) -> Iterator[Row]:
         """A sheet leaves out the empty cells that end a row, and a table need not start at A."""
@@ -87,10 +121,21 @@ class _Rows:
             yield Row(line, cells[margin:] + [""] * (width - len(cells)))
 
     def _filled(self) -> Iterator[Row]:
+        spanning: dict[int, tuple[int, str]] = {}  # the last line and the text, by column
         for line, values in enumerate(_values(self._sheet), start=1):
+            cells = ["" if x is None else str(x).strip() for x in values]
+            for index in range(len(cells)) if self._uncalculated or self.merged else ():
+                if (index + 1, line) in self._uncalculated:
+                    cells[index] = UNCALCULATED
+                if last := self.merged.get((index + 1, line)):
+                    spanning[index] = last, cells[index]
             if any(line in lines for lines in self._ignored):
                 self.ignored += 1
-            elif any(cells := ["" if x is None else str(x).strip() for x in values]):
+            elif any(cells):
+                for index, (last, text) in spanning.items():
+                    if line <= last:
+                        cells += [""] * (index + 1 - len(cells))
+                        cells[index] = text
                 yield Row(line, cells)
             else:
                 self.blank += 1

@@ -54,6 +54,10 @@ def test_fit_agrees_with_the_textbook(cli, flags, options):
     assert [*report["weights"], report["bias"]] == pytest.approx(np.array(twin.a, float), rel=1e-12)
 
 
+def test_a_direct_method_takes_no_start(cli):
+    assert "cannot take a start" in cli.error("fit train.csv --method fisher --start-bias 1")
+
+
 def test_trace_gives_the_criterion_of_each_step(cli):
     margins = [
         np.array(T) * (np.dot(X, s.a[:2]) + s.a[2]) for s in textbook.perceptron(X, T).history
@@ -90,7 +94,16 @@ def test_predict_matches_columns_by_name_or_else_by_order(cli):
 def test_predict_counts_errors_when_the_file_has_the_labels(cli):
     cli.run(f"{FIT} --output model.json")
     write("test.csv", TRAIN.replace("1,1,no", "1,1,yes"))
-    assert cli.json("predict model.json test.csv --label kind")["errors"] == 1
+    report = cli.json("predict model.json test.csv")
+    assert (report["errors"], report["confusion"]) == (1, [[1, 0], [1, 3]])
+    result = cli.run("predict model.json test.csv")
+    assert "true \\ predicted" in result.stderr
+    assert len(result.stdout.splitlines()) == 6
+    write("test.csv", TRAIN.replace("no", "?"))
+    report = cli.json("predict model.json test.csv")
+    assert (len(report["predictions"]), "errors" in report) == (5, False)
+    write("test.csv", TRAIN.replace("kind", "truth"))
+    assert cli.json("predict model.json test.csv --label truth")["errors"] == 0
     assert "--label" in cli.error("predict model.json test.csv --classes yes")
 
 
@@ -102,11 +115,14 @@ def test_predict_counts_errors_when_the_file_has_the_labels(cli):
         ("[red]:smile:[/]", "[red]:smile:[/]", "[red]:smile:[/]"),
         ("\x1b[2J", "\x1b[2J", r"\x1b[2J"),
         ("猫", "猫", "猫"),
+        ("+", "+", "+"),
+        ("-A1", "'-A1", "-A1"),
     ],
 )
 def test_a_label_stays_text(cli, label, in_csv, on_screen):
     write("train.csv", TRAIN.replace("yes", label))
-    assert cli.run(f"{FIT} --output model.json --test train.csv").stdout.count(on_screen) == 3
+    write("test.csv", f"9,9,{label}\n")
+    assert cli.run(f"{FIT} --output model.json --test test.csv").stdout.count(on_screen) == 3
     piped = cli.run("predict model.json train.csv").stdout_bytes
     assert cli.json("predict model.json train.csv --output out.csv")["predictions"][0] == label
     saved = csv.DictReader(io.StringIO(Path("out.csv").read_text(encoding="utf-8")))
@@ -124,7 +140,8 @@ def test_a_label_stays_text(cli, label, in_csv, on_screen):
         (TRAIN, "--rate -1", "rate"),
         (TRAIN, "--rate nan", "rate"),
         (TRAIN, "--ridge 1", "--ridge is not an option of perceptron"),
-        (TRAIN, "--method fisher --start-bias 1", "cannot take a start"),
+        (TRAIN, "--method fisher", "choose one --method"),
+        (TRAIN, "--test train.csv", "5 of its 5 rows are training rows"),
         (TRAIN, "--start-weights 1,2,3", "one for each of 2 features"),
         (TRAIN, "--positive maybe", "not among the classes"),
         (TRAIN, "--device abacus", "no such device"),

@@ -4,10 +4,13 @@ import csv
 import io
 import json
 import shutil
+from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import reflin
@@ -65,23 +68,24 @@ def test_predict_does_not_guess_which_column_is_spare(cli):
     assert cli.json("predict model.json new --drop 1")["predictions"] == LABELS
 
 
-def test_a_model_that_saw_no_file_warns_when_two_readings_fit(cli):
+def test_a_model_that_saw_no_file_refuses_when_two_readings_fit(cli):
     X = [[int(x) for x in row.split(",")] for row in FEATURES]
     reflin.save(reflin.fit(reflin.Perceptron(), X, LABELS), "model.json")
     write_rows("first", "{y},{x}")
-    assert "--label" in cli.json("predict model.json first")["warnings"][0]
+    assert "--label" in cli.error("predict model.json first")
     assert cli.json("predict model.json first --label 1")["predictions"] == LABELS
     write("pixels", "0,1,5,0\n1,9,4,0\n" * 6)
     assert "--label" in cli.error("predict model.json pixels")
 
 
-def test_another_layout_of_the_same_width_draws_a_warning(cli):
+def test_another_layout_of_the_same_width_is_refused(cli):
     write_rows("train", "{x},{y}")
     cli.run(FIT)
     write("counted", "".join(f"{i},{row}\n" for i, row in enumerate(FEATURES * 2)))
     write("pixels", "0,1,5,0\n1,9,4,0\n" * 6)
-    for name, words in ("counted", "looks like an id"), ("pixels", "column 1 could be"):
-        assert words in cli.json(f"predict model.json {name}")["warnings"][0]
+    for name, flag in ("counted", "--drop 1"), ("pixels", "--label 1"):
+        assert flag in cli.error(f"predict model.json {name}")
+    assert cli.json("predict model.json counted --drop 1")["predictions"] == LABELS * 2
 
 
 def test_a_first_row_of_known_levels_is_no_header(cli):
@@ -103,7 +107,7 @@ def test_a_model_remembers_its_levels(cli):
     write(
         "train", "student,balance,late\nNo,2,no\nNo,4,no\nYes,6,no\nNo,5,yes\nYes,8,yes\nNo,,no\n"
     )
-    write("new", "balance,student,late\n6,Yes,no\n9,Yes,yes\n")
+    write("new", "balance,student,late\n5.5,Yes,no\n9,Yes,yes\n")
     fitted = cli.run(f"{FIT} --one-hot --drop-missing --test new").stdout
     assert "skipped 1 row with missing values" in fitted
     assert "Test errors: 0 of 2" in fitted
@@ -122,18 +126,41 @@ def test_the_stored_sample_of_a_reading_opens_whole(cli):
 
 
 @pytest.mark.parametrize("command", ["certify", "trace --method fisher", "fit --method perceptron"])
-def test_a_warning_is_in_the_json_too(cli, command):
+def test_an_id_that_was_left_out_is_told(cli, command):
     write_rows("rows", "{id},{x},{y}")
     write("train", "Id,p,q,r,kind\n" + Path("rows").read_text())
-    result = cli.run(f"{command} train --json")
-    [warning] = json.loads(result.stdout)["warnings"]
-    assert "--drop Id" in warning
-    assert warning in result.stderr
+    data = cli.json(f"{command} train")["data"]
+    assert (data["features"], data["unused_columns"]) == (["p", "q", "r"], ["Id"])
+    assert "Taken for an id: column 1 ('Id')" in data["notes"][0]
+    assert data["notes"][0] in cli.run(f"{command} train").stdout
+
+
+def test_a_stored_name_from_a_commented_header_is_still_found(cli):
+    X = [[int(x) for x in row.split(",")] for row in FEATURES]
+    model = reflin.fit(reflin.Perceptron(), X, LABELS, feature_names=["# p", "q", "r"])
+    reflin.save(model, "model.json")
+    write("new", "# p,q,r\n" + "\n".join(FEATURES))
+    assert cli.json("predict model.json new")["predictions"] == LABELS
+
+
+@pytest.mark.parametrize(
+    "column", [[2**60 + k for k in (0, 1, 5, 6)], [Decimal(f"0.1{k:020}") for k in (0, 1, 5, 6)]]
+)
+def test_certify_rounds_no_number_of_a_parquet_file(cli, column):
+    pq.write_table(pa.table({"t": column, "volts": [0.1] * 4, "phase": list("aabb")}), "data")
+    *w, bias = (int(x, 16) for x in cli.json("certify data")["certificate"]["separator"])
+    scores = [w[0] * Fraction(t) + w[1] * Fraction(0.1) + bias for t in column]
+    assert [score > 0 for score in scores] == [False, False, True, True]
+
+
+def test_certify_refuses_libsvm_numbers_that_a_float_confuses(cli):
+    write("data", "1 1:9007199254740992\n2 1:9007199254740993\n")
+    assert "past the digits of a float" in cli.error("certify data")
 
 
 ON_A_LINE = {
     "csv": ("0.1,0.3,1\n0.3,0.1,1\n0.2,0.2,2\n", ""),
-    "decimal comma": ("0,1;0,3;1\n0,3;0,1;1\n0,2;0,2;2\n", "--decimal-comma"),
+    "decimal comma": ("0,1;0,3;1\n0,3;0,1;1\n0,2;0,2;2\n", ""),
     "gaps and text": (
         "0.1,u,.3,1\n9.7,v,?,1\n3e-1,u,0.1,1\n0.2,u,0.20,2\n",
         "--one-hot --drop-missing",
@@ -214,6 +241,6 @@ def test_a_wide_libsvm_file_stays_sparse(cli):
     write("new", "0 2:3\n0 1:1\n")
     assert read_table("train", Layout()).X.nnz == 7
     write("train", Path("train").read_text().replace("3000000", "30000"))
-    assert "Features (30,000): columns 1-30000" in cli.run(f"{FIT} --test train").stdout
+    assert "Features (30,000): columns 1-30000" in cli.run(f"{FIT}").stdout
     assert cli.json("predict model.json new")["predictions"] == [-1, 1]
     assert cli.json("predict model.json train")["errors"] == 0

@@ -106,12 +106,33 @@ def npy_header(shape):
         ({"X": X, "y": Y[:, None], "other": X}, None),
         ({"data": np.asfortranarray(X), "target": Y.astype("S")}, None),
         ({"x_train": X, "y_train": Y, "x_test": X[:1], "y_test": Y[:1]}, "y_train"),
+        ({"X_test": -X, "y_test": Y[::-1], "X_train": X, "y_train": Y}, None),
+        ({"trainX": -X, "trainY": Y, "testX": X, "testY": Y}, "testY"),
+        ({"X": -X, "Xval": X, "yval": Y}, None),
+        ({"data": X, "target": Y, "target_names": Y[:2], "feature_names": Y[:2]}, None),
+        ({"points": X, "kinds": Y}, None),
+        ({"X": X.T, "Y": Y[None]}, None),
     ],
 )
 def test_npz(path, arrays, label):
     path.write_bytes(archive(**arrays))
     table = read_table(path, Layout(label=label))
     assert (table.X.tolist(), table.labels.tolist()) == (X.tolist(), Y.tolist())
+
+
+def test_one_array_is_a_table_and_a_matrix_of_labels_is_one_hot(read):
+    for arrays in {"arr_0": np.c_[X, [2, 0, 2]]}, {"X": X, "y": np.eye(3)[[2, 0, 2]]}:
+        table = read(archive(**arrays))
+        assert (table.X.tolist(), table.labels.tolist()) == (X.tolist(), [2, 0, 2])
+
+
+def test_features_names_the_array_of_samples(read):
+    content = archive(raw=-X, scaled=X, y=Y)
+    with pytest.raises(ValueError, match=r"--features.*'raw', 'scaled'"):
+        read(content)
+    assert read(content, features=("scaled", "2")).X.tolist() == X[:, 1:].tolist()
+    with pytest.raises(ValueError, match="no array of labels"):
+        read(archive(X=-X, Xval=X, yval=Y), features=("X",))
 
 
 BAD_NPZ = {

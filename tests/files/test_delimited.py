@@ -65,15 +65,73 @@ def test_and_likewise_without_its_header(read, name):
     assert table.feature_names is None
 
 
+def above(text):
+    return lambda table, between: text.replace(",", between) + table
+
+
+AROUND = {
+    "title": above("Survey of the north wood\n"),
+    "title with a year": above("Survey 2024\n\n"),
+    "padded title": above("Survey,,\n,,\n"),
+    "comments": above("# seed 42\n% in metres\n// 1,2\n"),
+    "a long preamble": above("# a note\n" * 100),
+    "comments among the rows": lambda x, _: x.replace("b\n", "b\n# checked, 2 days on\n"),
+    "a sample made a comment": lambda x, between: x + "#9,9,b\n# 9,9,b\n".replace(",", between),
+    "empty rows": lambda x, between: x.replace("\n", f"\n\n{between * 2}\n"),
+    "decimal commas": lambda x, _: re.sub(r"(\d)\.(\d+)", r'"\1,\2"' if "," in x else r"\1,\2", x),
+}
+
+
+@pytest.mark.parametrize("header", [HEADER, ""])
+@pytest.mark.parametrize("between", ",;\t| ")
+@pytest.mark.parametrize("name", AROUND)
+def test_what_surrounds_a_table_changes_nothing(read, name, between, header):
+    text = AROUND[name]((header + BODY).replace(",", between), between)
+    table = read(text, decimal_comma=(name, between) == ("decimal commas", " ") or None)
+    assert (table.X.tolist(), table.labels.tolist()) == (X, LABELS)
+    assert table.feature_names == (("length", "width") if header else None)
+    assert len(table.rows) + table.blank_rows + table.ignored_lines + bool(header) == text.count(
+        "\n"
+    )
+
+
+@pytest.mark.parametrize(
+    "top", ["Year,2024\nBy,me,\n" + HEADER, "Size,,Class\n" + HEADER, "# " + HEADER]
+)
+@pytest.mark.parametrize("between", ", ")
+def test_the_header_is_found_below_details_or_in_a_comment(read, top, between):
+    table = read((top + BODY).replace(",", between))
+    assert (table.X.tolist(), table.feature_names) == (X, ("length", "width"))
+
+
+def test_what_was_settled_is_told(read):
+    table = read("Survey\n" + SEMICOLONS.replace(".", ",") + "# end\n")
+    assert table.notes == (
+        "Taken for a title or a comment: lines 1,7",
+        "The numbers have decimal commas",
+    )
+
+
+@pytest.mark.parametrize("labels", [["#ff0000", "#00ff00"], ["#", "%"], ["1 star", "2 stars"]])
+def test_a_label_is_no_comment_and_is_not_split(read, labels):
+    table = read("".join(f"{labels[i % 2]}\t{i}.5\t7\n" for i in range(4)), label="1")
+    assert (table.labels.tolist(), table.X.shape) == (labels * 2, (4, 2))
+
+
 AMBIGUOUS = {
-    "title": ("Survey\n\n" + CLEAN, "--ignore-lines 1$", lines(1)),
-    "title without a header": ("Survey\n" + BODY, "--ignore-lines 1$", lines(1)),
-    "padded title": ("Survey,,\n" + CLEAN, "--ignore-lines 1$", lines(1)),
-    "padded title without a header": ("Survey,,\n" + BODY, "--ignore-lines 1", lines(1)),
-    "details": ("Year,2024\nBy,me\n" + CLEAN, "--ignore-lines 1,2$", lines(1, 2)),
-    "units": (HEADER + "cm,cm,\n" + BODY, "--ignore-lines 2$", lines(2)),
+    "units": (HEADER + "cm,cm,\n" + BODY, "--ignore-lines 2;", lines(2)),
+    "title like a short header": ("Wood, north\n" + BODY, "--ignore-lines 1$", lines(1)),
     "footer": (CLEAN + "The end\n", "--ignore-lines 6$", lines(6)),
-    "decimal comma": (SEMICOLONS.replace(".", ","), "--decimal-comma", {"decimal_comma": True}),
+    "decimal commas between spaces": (
+        CLEAN.replace(",", " ").replace(".", ","),
+        "--decimal-comma",
+        {"decimal_comma": True},
+    ),
+    "totals": (
+        "n," + HEADER + re.sub("(?m)^(?=.)", "p,", BODY) + "Total,8.5,14.75,\n",
+        "line 6",
+        {"drop": ("n",), **lines(6)},
+    ),
     "cp1252": (CLEAN.encode("cp1252"), "--encoding", {"encoding": "cp1252"}),
     "utf-16": (CLEAN.encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
     "letter case": (CLEAN.replace("7,b", "7,B"), "--merge-labels", {"merge_labels": True}),
@@ -83,7 +141,7 @@ AMBIGUOUS = {
     "pandas' names": ("0,1,2\n" + BODY, "--header", {"header": True}),
     "row index": (re.sub("(?m)^(?=.)", "9,", CLEAN)[1:], "--drop 1", {"drop": ("1",)}),
     "text id": (re.sub("(?m)^(?=.)", "id,", BODY), "--drop 1", {"drop": ("1",)}),
-    "label first": (re.sub("(.*),(.*)", r"\2,\1", CLEAN), "--label 1", {"label": "1"}),
+    "label first": (re.sub("(.*),(.*)", r"\2,\1", CLEAN), "--label kind", {"label": "kind"}),
     "colons": (BODY.replace(",", ":"), "--delimiter", {"delimiter": ":"}),
 }
 
@@ -110,8 +168,8 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(read, name):
         (CLEAN.replace("0.25", "2024_01"), "line 3, column 2.*not a number"),
         (CLEAN.replace("0.25", '"1,234.5"'), "line 3, column 2.*thousands"),
         (BODY.replace("1.5", "n/a"), "line 1, column 1: the value is missing"),
-        ("?,?,b\n" + BODY, "line 1 is mostly gaps"),
-        ("l.5,Z,b\n" + BODY, "line 1 has no numbers, but 'b' is a class"),
+        ("?,?,b\n" + BODY, "line 1, column 1: the value is missing"),
+        ("l.5,Z,b\n" + BODY, "line 1 is like a header, but 'b' is a class"),
         (CLEAN.replace("7,b", "7,"), "line 5, column kind: the label is missing"),
         ("1,0\n2,1\n3,NA\n", "line 3, column 2: the label is missing"),
         (HEADER + "1,5,2,5,a\n3,5,4,5,b\n", "3 cells, but the rows below have 5.*decimal comma"),
@@ -119,7 +177,12 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(read, name):
         (CLEAN + "1,2,b,4\n", "line 6 has 4 cells"),
         ("1,2,3,b\n" + BODY, "line 1 has 4 cells"),
         (CLEAN.replace(",b\n4", ',"b\n4'), "line 3 opens a quote"),
-        (CLEAN + HEADER + BODY, "line 6, column 1"),
+        (CLEAN + HEADER + BODY, "repeated, pass --ignore-lines 6"),
+        ("1,2\n" + BODY, "line 1 has 2 cells"),
+        ("1;2;b\n" + BODY, "line 1 has 1 cell"),
+        ("1,5;2.5;a\n3;4;b\n", "'2.5' is not a number beside decimal commas"),
+        ("1,500;2;a\n3;4,250;b\n", "--decimal-comma; if it groups thousands"),
+        ("1.200;2;a\n980;4;b\n", "may group thousands.*--no-decimal-comma"),
         ("a,a,kind\n" + BODY, "both named 'a'"),
         (CLEAN.replace("b\n", "b\0\n"), "line 3 holds a NUL"),
         ("0,1,2,3\n5,6,7,1\n8,9,1,0\n", "as pandas does"),
@@ -143,7 +206,7 @@ def test_bad_input_is_refused_in_one_line_with_its_place(read, content, message)
         ({"drop": ("length", "2")}, "at least one other column"),
         ({"classes": ("b", "c")}, "no row has the label 'c'"),
         ({"encoding": "klingon"}, "not a known text encoding"),
-        ({"decimal_comma": True}, "'1.5' is not a number under --decimal-comma"),
+        ({"decimal_comma": True}, "'1.5' is not a number beside decimal commas"),
     ],
 )
 def test_options_that_do_not_fit_the_file_are_refused(read, layout, message):
@@ -178,7 +241,7 @@ def test_a_late_fraction_or_fault_is_not_missed(read):
         (["0.5", "2", "2"], [0.5, 2.0, 2.0]),
         (["007", "7", "7"], ["007", "7", "7"]),
         (["9007199254740993", "9007199254740992"], ["9007199254740993", "9007199254740992"]),
-        (["NA", "EU", "=1+1"], ["NA", "EU", "=1+1"]),
+        (["-", "+", "=1+1"], ["-", "+", "=1+1"]),
     ],
 )
 def test_labels_are_numbers_only_when_nothing_is_lost(read, cells, labels):

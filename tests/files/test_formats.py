@@ -7,6 +7,7 @@ import io
 import lzma
 import os
 import pickle
+import re
 import sys
 import tarfile
 import threading
@@ -22,6 +23,7 @@ import scipy.sparse
 from sklearn.datasets import dump_svmlight_file
 
 from reflin._core.reading import Reading
+from reflin._io import source
 from reflin._io.layout import Expected, Layout
 from reflin._io.table import read_table
 
@@ -87,7 +89,7 @@ FILES = {name: (content, SOILS) for name, content in NAMED.items()} | UNNAMED
 def test_every_format_gives_the_same_table(read, name, pack):
     content, labels = FILES[name]
     table = read(pack(content))
-    assert (dense(table), table.labels.tolist(), table.warnings) == (X, labels, ())
+    assert (dense(table), table.labels.tolist()) == (X, labels)
     assert table.feature_names == (NAMES if name in NAMED else None)
 
 
@@ -177,7 +179,10 @@ def test_arff_as_people_write_it(read):
     assert table.feature_names == ("a count", "grade=1", "grade=3")
     assert table.X.tolist() == [[1.5, 0, 1], [2, 1, 0], [0, 1, 0]]
     assert (table.rows.tolist(), table.incomplete_rows) == ([8, 10, 12], 1)
-    assert "--one-hot" in read(ARFF.replace("?,2024-01-03,1", "1,x,2"), drop=("day",)).warnings[0]
+    graded = ARFF.replace("?,2024-01-03,1", "1,x,2")
+    with pytest.raises(ValueError, match=r"'grade'.*--one-hot.*--features 1,3$"):
+        read(graded, drop=("day",))
+    assert read(graded, features=("1", "3")).X[:, 1].tolist() == [3, 1, 2, 1]
     with pytest.raises(ValueError, match=r"line 10 of the ARFF file.*does not list"):
         read(ARFF.replace("02,1", "02,4"), drop=("day",))
 
@@ -189,19 +194,24 @@ def test_arff_without_its_declarations_is_delimited_text(read):
 
 
 def test_libsvm_counts_its_indices_as_the_training_file_did(read):
-    def scored(content, first_index):
-        reading = Reading(width=3, first_index=first_index)
+    def scored(content, trained, **layout):
+        reading = Reading(width=4 if trained is None else 3, first_index=trained)
         facts = {"feature_count": 3, "feature_names": None, "classes": np.array([1, 2])}
-        table = read(content, Expected(**facts, needs_labels=False, reading=reading))
-        return dense(table), " ".join(table.warnings)
+        table = read(content, Expected(**facts, needs_labels=False, reading=reading), **layout)
+        return dense(table), " ".join(table.notes)
 
     assert read("1 0:1 2:1\n2 1:1\n").reading.first_index == 0
     assert scored("0 1:5\n", 0) == ([[0, 5, 0]], "")
     assert scored("0\n0 1:5\n", 1) == ([[0, 0, 0], [5, 0, 0]], "")
     assert scored("0 3:5\n", None) == ([[0, 0, 5]], "")
-    assert "count from 1" in scored("0 1:5\n", None)[1]
-    rows, warning = scored("0 1:5 9:1\n", 1)
-    assert (rows, "1 of the file's values" in warning) == ([[5, 0, 0]], True)
+    for content, trained in ("0 1:5\n", None), ("0 0:1 1:5\n", 1), ("0 1:5 3:1\n", 0):
+        with pytest.raises(ValueError, match=r"--first-index 0.*--first-index 1"):
+            scored(content, trained)
+    assert scored("0 0:1 1:5\n", 1, first_index=0) == ([[1, 5, 0]], "")
+    rows, note = scored("0 1:5 9:1\n", 1)
+    assert (rows, note.endswith("training never saw: 1")) == ([[5, 0, 0]], True)
+    with pytest.raises(ValueError, match="only the indices 0 to 2"):
+        scored("0 0:5 9:1\n", None)
     with pytest.raises(ValueError, match="line 4 is not LIBSVM's"):
         read("1 1:1\n\n2 2:1\n1 3:1 2:1\n2 1:1\n")
 
@@ -220,7 +230,7 @@ def test_parquet_of_every_type(read):
     assert table.X.tolist() == [[1, 0.1, 7, 1, 0], [0, 2.3, 8, 0, 1]]
     assert table.labels.tolist() == ["a", "b"]
     with pytest.raises(ValueError, match=r"'town'.*--one-hot"):
-        read(content)
+        read(content, drop=("tags",))
     with pytest.raises(ValueError, match=r"'tags'.*--drop 5"):
         read(content, one_hot=True)
 
@@ -232,9 +242,47 @@ def test_a_workbook_of_several_sheets(read):
             FRAME.to_excel(writer, sheet_name="all", index=False)
             FRAME[2:4].to_excel(writer, sheet_name="few", index=False)
 
-    first, second = read(written(book)), read(written(book), sheet="few")
-    assert (dense(first), dense(second), second.warnings) == (X, X[2:4], ())
-    assert "not 'few'. Choose with --sheet" in first.warnings[0]
+    with pytest.raises(ValueError, match="'all', 'few' with --sheet"):
+        read(written(book))
+    assert dense(read(written(book), sheet="few")) == X[2:4]
+
+
+def workbook(fill):
+    file = io.BytesIO()
+    with pd.ExcelWriter(file, engine="xlsxwriter") as writer:
+        writer.book.add_worksheet("about").write_column(0, 0, ["Trees of the north wood", 2024])
+        FRAME.to_excel(writer, sheet_name="trees", index=False, startrow=1)
+        fill(writer.sheets["trees"])
+    return file.getvalue()
+
+
+def test_merged_labels_a_title_and_a_sheet_of_notes(read):
+    def merge(sheet):
+        for cells, text in ("A1:C1", "Trees"), ("C3:C5", "clay"), ("C6:C8", "wet sand"):
+            sheet.merge_range(cells, text, None)
+
+    table = read(workbook(merge))
+    assert (dense(table), table.labels.tolist(), table.feature_names) == (X, SOILS, NAMES)
+
+
+def test_a_formula_counts_only_once_it_is_calculated(read):
+    assert dense(read(workbook(lambda sheet: sheet.write_formula("B3", "=5/4", None, 1.25)))) == X
+    stale = workbook(lambda sheet: sheet.write_formula("B3", "=5/4"))
+    empty = written(FRAME.assign(girth="=5/4").to_excel, index=False, engine="openpyxl")
+    for content in (stale, empty):
+        with pytest.raises(ValueError, match=r"column 2 \('girth'\): a formula was never calc"):
+            read(content)
+        assert dense(read(content, drop=("girth",))) == [row[:1] for row in X]
+
+
+@pytest.mark.parametrize("version", [b"7.0", b"7.3"])
+def test_matlabs_hdf5_is_named_as_the_cause(read, version):
+    with pytest.raises(ValueError, match=r"HDF5.*-v7"):
+        read((b"MATLAB " + version + b" MAT-file").ljust(512, b"\0") + b"\x89HDF")
+
+
+def test_no_pattern_needs_the_possessive_repeats_that_python_3_11_2_mismatches():
+    assert not any(re.search(rb"[*+?]\+", pattern) for pattern in source.TEXT_FORMATS)
 
 
 LABEL_FILES = {
@@ -256,7 +304,7 @@ def test_labels_in_a_file_of_their_own(read, tmp_path, samples, name):
     content, labels = LABEL_FILES[name]
     (path := tmp_path / "labels").write_bytes(content)
     table = read(samples, label_file=path)
-    assert (dense(table), table.labels.tolist(), table.warnings) == (X, labels, ())
+    assert (dense(table), table.labels.tolist()) == (X, labels)
     assert dense(read(samples, label_file=path, classes=(str(labels[-1]),))) == X[3:]
 
 
@@ -267,7 +315,9 @@ def test_a_label_file_must_be_in_step_with_the_samples(read, tmp_path):
 
     with pytest.raises(ValueError, match="6 samples but 7 labels"):
         labelled("a\na\na\na\nb\nb\nb\n")
-    assert "If that is a header" in labelled("soil\na\na\nb\nb\nb\n").warnings[0]
+    with pytest.raises(ValueError, match="If that is a header"):
+        labelled("soil\na\na\nb\nb\nb\n")
+    assert labelled(FRAME.rename(columns={"soil": "Label"}).to_csv()).labels.tolist() == SOILS
     with pytest.raises(ValueError, match="--label"):
         labelled(FRAME.to_csv())
     assert labelled(FRAME.to_csv(), label="soil").labels.tolist() == SOILS

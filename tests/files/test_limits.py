@@ -79,7 +79,7 @@ def test_a_long_label_is_not_copied_for_every_row(read, monkeypatch):
 def test_the_limit_holds_for_what_text_spreads_into(read, monkeypatch):
     monkeypatch.setattr(limits, "MAX_BYTES", 10**5)
     with pytest.raises(ValueError, match="the limit is"):
-        read("".join(f"n{i},{i % 2}\n" for i in range(200)), one_hot=True)
+        read("".join(f"n{i},{i % 2}\n" for i in range(200)), one_hot=True, features=("1",))
 
 
 @pytest.mark.parametrize(

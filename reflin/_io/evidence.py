@@ -1,0 +1,218 @@
+"""What the values say of the roles that names and places gave.
+
+They may bear a name out, as those of an id do. Where they allow a second reading, the file is
+refused with the flag for each. What a flag has settled is never questioned.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from reflin._io.cells import Cells
+from reflin._io.coded import Coded
+from reflin._io.columns import either, quote, runs
+from reflin._io.layout import Expected, Layout
+from reflin._io.numbers import is_missing, to_number
+from reflin._io.roles import LABEL_NAME, LIKELY_LABEL_NAME
+
+UNIT = "sample|subject|patient|customer|user|student|passenger|case|record|obs|row"
+ID_NAME = re.compile(
+    rf"(?i:(.*[\W_]|{UNIT})?(id|uid|uuid)|id[\W_].*|unnamed: 0|row.?names?|编号|序号)|.*[a-z]I[dD]"
+)
+# These name an id only if the values agree: there is a body mass index too.
+LIKELY_ID_NAME = re.compile(
+    rf"(?i)(.*[\W_]|file|{UNIT})?(index|idx|no|nr|num|number|serial|key|name|#|{UNIT})\.?"
+)
+SPLIT_NAME = re.compile(r"(?i)(is[\W_]?)?(train|test)(ing)?|split|fold|set")
+TOTAL = re.compile(r"(?i)\s*((grand )?totals?|sum|mean|average):?\s*")
+ENDS = 50  # of a wide table, so many columns at each end are looked at
+
+
+def weigh(cells: Cells, layout: Layout, expected: Expected | None) -> None:
+    if not isinstance(cells.X, np.ndarray):
+        return
+    doubts = [*_row_of_totals(cells, layout)]
+    if not (expected or layout.features):
+        _leave_out_ids(cells)
+        doubts += _possible_ids(cells)
+    if expected and cells.roles.basis in ("place", "guess") and not layout.features:
+        doubts += _shifted_columns(cells, expected)
+    elif not expected and cells.roles.label is not None and cells.roles.basis != "flag":
+        doubts += _other_labels(cells, cells.roles.label, layout)
+    elif not expected and layout.labels_apart and not layout.features:
+        doubts += _labels_among_features(cells, layout)
+    if doubts:
+        raise ValueError(". Also, ".join(doubts[:3]))
+
+
+def _row_of_totals(cells: Cells, layout: Layout) -> Iterator[str]:
+    for column in filter(None, [cells.labels, *cells.words.values()]):
+        text = column.texts[column.codes[-1]] if column.codes[-1] >= 0 else ""
+        is_alone = TOTAL.fullmatch(text) and column.first(text) == len(cells.rows) - 1
+        if is_alone and text not in layout.classes and not layout.features:
+            flags = {"it sums up": f"--ignore-lines {cells.rows[-1]}", "not": cells.as_features()}
+            yield either(f"{cells.place(-1)} is the last, and is called {quote(text)}", flags)
+
+
+def _leave_out_ids(cells: Cells) -> None:
+    ids = []
+    for k, name in enumerate(cells.names):
+        is_sure, is_likely = ID_NAME.fullmatch(name), LIKELY_ID_NAME.fullmatch(name)
+        if (is_sure or is_likely) and _tells_rows_apart(cells, k):
+            is_text = np.isnan(cells.X[:, k]).all()
+            if is_sure or is_text or (len(cells.rows) > 2 and _counts_rows(cells, k)):
+                ids.append(k)
+    if 0 < len(ids) < len(cells.roles.features):
+        cells.notes += [f"Taken for an id: {cells.title(k)}. --features can keep it" for k in ids]
+        cells.leave_out(ids)
+
+
+def _possible_ids(cells: Cells) -> Iterator[str]:
+    width, named = len(cells.roles.features), dict(enumerate(cells.names))
+    for k in sorted({*range(width)[:ENDS], *range(width)[-ENDS:], *named}):
+        if ID_NAME.fullmatch(named.get(k, "")):
+            evidence = "is named like an id"
+        elif width > 1 and _looks_like_id(cells, k):
+            evidence = "counts the rows or tells them apart, which can separate any sorted file"
+        else:
+            continue
+        flags = {"it is an id": cells.dropping(k), "it is a feature": cells.as_features()}
+        yield either(f"{cells.title(k)} {evidence}", flags)
+
+
+def _looks_like_id(cells: Cells, k: int) -> bool:
+    name, top = cells.columns.name(cells.roles.features[k]), cells.X[:64, k]
+    if cells.is_small or (top % 1).any() or 3 * len(np.unique(top)) < min(len(top), 24):
+        return False  # and the rest of a long column need not be looked at
+    if _counts_rows(cells, k):
+        return True
+    values = cells.X[:, k].astype(float)
+    is_code = (np.diff(values) > 0).all() or (not name and np.median(values) > 1e5)
+    is_suspect = LIKELY_ID_NAME.fullmatch(name) or (k == 0 and is_code and len(values) >= 20)
+    return bool(is_suspect) and _tells_rows_apart(cells, k)
+
+
+def _tells_rows_apart(cells: Cells, k: int) -> bool:
+    values = cells.X[~np.isnan(cells.X[:, k]), k]
+    words = cells.words[k].texts if k in cells.words else []
+    return not (values % 1).any() and len(np.unique(values)) + len(words) > 0.9 * len(cells.rows)
+
+
+def _counts_rows(cells: Cells, k: int) -> bool:
+    """Up or down, perhaps afresh in each class or with a few gaps; or 1 to n, shuffled."""
+    values, classes = cells.X[:, k].astype(float), len(cells.labels.texts) if cells.labels else 1
+    steps, distinct = np.diff(values), len(np.unique(values))
+    is_stepping = max(np.mean(steps == 1), np.mean(steps == -1)) > 0.8
+    is_shuffled = distinct == len(values) == np.ptp(values) + 1 and distinct >= 20
+    least = min(0.8 * len(values) / classes, 2 * math.sqrt(len(values)))  # a grid's side is shorter
+    return bool(is_shuffled or (is_stepping and distinct > least))
+
+
+def _can_be_classes(column: Coded) -> bool:
+    """Whether it holds a few words or whole numbers, each in several rows."""
+    if not 2 <= len(column.texts) <= max(10, math.sqrt(len(column.codes))):
+        return False
+    sizes = zip(column.texts, np.bincount(column.codes), strict=True)
+    return all(n > 1 and not (to_number(x) or 0) % 1 for x, n in sizes if not is_missing(x))
+
+
+def _other_labels(cells: Cells, label: int, layout: Layout) -> Iterator[str]:
+    """Signs that the labels are not the column that was taken for them."""
+    assert cells.labels
+    features, texts, count = cells.roles.features, cells.labels.texts, len(cells.rows)
+    name, title = cells.columns.name(label), cells.columns.title(label)
+    numbers = {to_number(text) for text in texts[: 10**5] if not is_missing(text)}
+    last, values = features[-1], [x for x in numbers if x is not None]
+
+    def doubt(evidence: str, rivals: list[int]) -> str:
+        columns = [*(features[k] for k in rivals[:1]), label]
+        flags = {f"column {i + 1} holds the classes": cells.labelling(i) for i in columns}
+        return either(evidence, flags if rivals else flags | {"another does": "its --label"})
+
+    def possible(places: list[int]) -> list[int]:
+        return [k for k in places if _can_be_classes(cells.spelled(k))]
+
+    is_measured = len(values) > max(10, math.sqrt(count)) or (
+        len(values) > 2 and any(value % 1 for value in values)
+    )
+    is_named = cells.roles.basis == "name" or LIKELY_LABEL_NAME.fullmatch(name)
+    is_varied = np.bincount(cells.labels.codes).max() < 0.98 * count  # unlike a corner pixel
+    is_likely = None in numbers or (is_varied and _can_be_classes(cells.labels))
+    named = [
+        k
+        for k, other in enumerate(cells.names)
+        if LABEL_NAME.fullmatch(other)
+        or (LIKELY_LABEL_NAME.fullmatch(other) and (not is_named or label < features[k] == last))
+    ]
+    ends = [*named, *range(len(features))[:3], len(features) - 1]
+    if (is_measured or len(texts) > max(10, count / 2)) and not layout.classes:
+        evidence = f"{title} has {len(texts):,} different values, like a measurement or an id"
+        yield doubt(evidence, possible(ends))
+    elif rivals := [k for k in named if len(cells.spelled(k).texts) <= max(10, count / 2)]:
+        yield doubt(f"{title} could be the labels, and so could {cells.title(rivals[0])}", rivals)
+    elif SPLIT_NAME.fullmatch(name) or {text.casefold() for text in texts} == {"train", "test"}:
+        yield doubt(f"{title} seems to split the rows for training and testing", possible(ends))
+    elif numbers == {0, 1} and count >= 8 and (block := _one_hot_block(cells, label)):
+        flags = {"they are the classes": f"--label {block}"}
+        flags[f"only {title} is"] = cells.labelling(label)
+        yield either(f"columns {block} have one 1 in each row, as one-hot labels do", flags)
+    elif not (is_named or is_likely or layout.classes or count <= 16) and possible([0]):
+        yield doubt(f"{title}, the last, is less like classes than {cells.title(0)}", [0])
+
+
+def _one_hot_block(cells: Cells, label: int) -> str | None:
+    assert cells.labels
+    total = cells.labels.where(lambda text: to_number(text) == 1).astype(float)
+    before = [k for k, column in enumerate(cells.roles.features) if column < label]
+    for k in reversed(before[1:]):
+        total += cells.X[:, k]
+        if not np.isin(total, (0, 1)).all():
+            break
+        if total.all():
+            return runs(index + 1 for index in [*cells.roles.features[k : len(before)], label])
+    return None
+
+
+def _labels_among_features(cells: Cells, layout: Layout) -> Iterator[str]:
+    """The labels are in another file, or are the files' names, and yet a column may hold them."""
+    found = [k for k, name in enumerate(cells.names) if LABEL_NAME.fullmatch(name)]
+    if cells.labels and len(cells.rows) >= 8:
+        for k in sorted({0, len(cells.roles.features) - 1}):
+            column, classes = cells.spelled(k), len(cells.labels.texts)
+            pairs = np.unique(column.codes * classes + cells.labels.codes)
+            is_copy = len(pairs) == len(column.texts) == classes
+            if is_copy or (layout.file_per_class and k > 0 and _can_be_classes(column)):
+                found.append(k)
+    for k in found[:1]:
+        flags = {"it repeats the labels": cells.dropping(k), "it is a feature": cells.as_features()}
+        evidence = (
+            f"the labels come from {cells.label_name}, but {cells.title(k)} looks like labels"
+        )
+        yield either(evidence, flags)
+
+
+def _shifted_columns(cells: Cells, expected: Expected) -> Iterator[str]:
+    """Numbered labels that were found by their place could be a feature, and the rest shifted."""
+    label, trained = cells.roles.label, expected.reading
+    if not cells.labels or label is None or expected.classes.dtype.kind not in "iuf":
+        return
+    if all(map(is_missing, cells.labels.texts)):
+        return
+    first, name = cells.X[:, 0].astype(float), cells.columns.name(cells.roles.features[0])
+    is_guess = cells.roles.basis == "guess"
+    was_last = not trained.dropped and trained.label in (None, (trained.width or 0) - 1)
+    # A corner pixel is 0 in every image, and so seems to hold a class.
+    is_corner = len(cells.rows) > 10 and len(cells.labels.texts) == 1
+    holds_classes = np.isin(first, expected.classes).all() and np.ptp(first) > 0
+    is_id = ID_NAME.fullmatch(name) or (cells.X.shape[1] > 1 and _looks_like_id(cells, 0))
+    is_label = LABEL_NAME.fullmatch(name) or (holds_classes and (is_guess or is_corner))
+    if is_id or is_label or (is_guess and not was_last):
+        column = cells.roles.features[0]
+        flags = {
+            f"column {label + 1} holds the classes": cells.labelling(label),
+            f"column {column + 1} does": cells.labelling(column),
+            "that is an id": cells.dropping(0),
+        }
+        yield either("the file has a column to spare, and more than one could be it", flags)
