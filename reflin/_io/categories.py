@@ -92,7 +92,7 @@ def _doubts(cells: Cells, k: int, levels: tuple[str, ...], layout: Layout) -> It
         yield either(f"{cells.place(row, k)}: only {quote(words.texts[0])} is text", flags)
     alike: dict[str, str] = {}
     for level in levels:
-        other = alike.setdefault(loosely(level).rstrip("."), level)
+        other = alike.setdefault(loosely(level), level)
         if other != level and len(level) > 1:
             evidence = f"{title} has {quote(other)} and {quote(level)}; spell one level in one way"
             yield either(evidence, {"they are two": meant})

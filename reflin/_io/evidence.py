@@ -147,7 +147,9 @@ def _other_labels(cells: Cells, label: int, layout: Layout) -> Iterator[str]:
         or (LIKELY_LABEL_NAME.fullmatch(other) and (not is_named or label < features[k] == last))
     ]
     ends = [*named, *range(len(features))[:3], len(features) - 1]
-    if (is_measured or len(texts) > max(10, count / 2)) and not layout.classes:
+    if (
+        is_measured or len(texts) > max(10, count / 2) or len(texts) == count > 5
+    ) and not layout.classes:
         evidence = f"{title} has {len(texts):,} different values, like a measurement or an id"
         yield doubt(evidence, possible(ends))
     elif rivals := [k for k in named if len(cells.spelled(k).texts) <= max(10, count / 2)]:

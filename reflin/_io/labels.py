@@ -38,9 +38,11 @@ def _key(text: str, loose: bool) -> Label:
 
 
 def loosely(text: str) -> str:
-    """Text without its case, its spacing and its invisible marks."""
+    """Text without its case, its spacing, its invisible marks and a full stop."""
     folded = unicodedata.normalize("NFKC", text).casefold()
-    return " ".join("".join(c for c in folded if unicodedata.category(c) != "Cf").split())
+    return " ".join("".join(c for c in folded if unicodedata.category(c) != "Cf").split()).rstrip(
+        "."
+    )
 
 
 def from_one_hot(block: np.ndarray, names: Iterable[object]) -> Coded:

@@ -14,6 +14,7 @@ from reflin._io.cells import Cells
 from reflin._io.columns import listing, quote
 from reflin._io.delimited import parse_rows
 from reflin._io.layout import Expected, Layout
+from reflin._io.numbers import looks_numeric
 from reflin._io.rows import Row, sample
 from reflin._io.source import Stream, damage_reported, library
 
@@ -92,7 +93,7 @@ class _Rows:
         from openpyxl.utils import range_boundaries
 
         self.blank = self.ignored = 0
-        self._sheet, self._ignored = sheet, layout.ignore_lines
+        self._sheet, self._layout = sheet, layout
         self.merged: dict[tuple[int, int], int] = {}  # the last line, by the first cell
         self._uncalculated: set[tuple[int, ...]] = set()
         # openpyxl streams neither the merged ranges, nor formulas beside their values.
@@ -124,12 +125,14 @@ class _Rows:
         spanning: dict[int, tuple[int, str]] = {}  # the last line and the text, by column
         for line, values in enumerate(_values(self._sheet), start=1):
             cells = ["" if x is None else str(x).strip() for x in values]
+            if self._layout.decimal_comma:  # in numbers that were typed as text
+                cells = [x.replace(",", ".") if looks_numeric(x) else x for x in cells]
             for index in range(len(cells)) if self._uncalculated or self.merged else ():
                 if (index + 1, line) in self._uncalculated:
                     cells[index] = UNCALCULATED
                 if last := self.merged.get((index + 1, line)):
                     spanning[index] = last, cells[index]
-            if any(line in lines for lines in self._ignored):
+            if any(line in lines for lines in self._layout.ignore_lines):
                 self.ignored += 1
             elif any(cells):
                 for index, (last, text) in spanning.items():
