@@ -36,29 +36,60 @@ MARGIN_LOSSES = {
     "ramp": "each = 1.5 - maximum(1.5 - maximum(1 - m, 0), 0);"
     "slope = where((m < 1) & (m > -0.5), -1, 0)",
 }
+# Each sets `each`, and D, the slopes in the scores g. H marks the true classes.
+SHORTFALLS = "s = (margin + g - total(g * H, 1)[:, None]) * (1 - H)"
+JOINT = """
+rival = hot(where(H > 0, -inf, g).argmax(1))
+s = margin + total(g * (rival - H), 1)
+each = maximum(s, 0)
+D = where(s[:, None] >= 0, rival - H, 0)
+"""
+SCORE_LOSSES = {
+    "perceptron": JOINT,
+    "crammer-singer": JOINT,
+    "squared-error": "r = g - (H + other * (1 - H)); each = total(r * r, 1); D = 2 * r",
+    "softmax": "z = g - g.max(1)[:, None]; e = exp(z); Z = total(e, 1);"
+    "each = log(Z) - total(z * H, 1); D = e / Z[:, None] - H",
+    "log-softmax": "L = logsumexp(g); each = L - total(g * H, 1); D = exp(g - L[:, None]) - H",
+    "multiclass-hinge": f"{SHORTFALLS}; each = total(maximum(s, 0), 1); on = where(s > 0, 1, 0);"
+    "D = on - H * total(on, 1)[:, None]",
+    "squared-multiclass": f"{SHORTFALLS}; on = maximum(s, 0); each = total(on * on, 1);"
+    "D = 2 * (on - H * total(on, 1)[:, None])",
+    "one-against-rest": "T = 2 * H - 1; each = total(maximum(1 - T * g, 0), 1);"
+    "D = where(T * g < 1, -T, 0)",
+}
+# What `check_gradient` is given for those that it does not know by these names.
 OWN = {
     "huber": lambda m: -4 * m if m < -1 else max(0, 1 - m) ** 2,
     "ramp": lambda m: min(1.5, max(0, 1 - m)),
+    "log-softmax": lambda s, y: np.log(np.exp(s).sum()) - s[y],
+    "squared-multiclass": lambda s, y: sum(max(0, 1 + x - s[y]) ** 2 for x in np.delete(s, y)),
+    "one-against-rest": lambda s, y: sum(
+        max(0, 1 - x if j == y else 1 + x) for j, x in enumerate(s)
+    ),
+}
+# The declaration, and source that sets the value P and the slopes dP.
+PENALTIES = {
+    None: (None, "P = 0; dP = 0"),
+    "ridge": (lambda w, n: 0.5 * (w @ w) / n, "P = total(w * w) * per_n / 2; dP = w * per_n"),
+    "lasso": (
+        lambda w, n: sum(abs(x) for x in w) / 8,
+        "P = total(w * sign(w)) / 8; dP = sign(w) / 8",
+    ),
 }
 SCORES = "g = dot(X, w.T) + b"
 BACK = """
-value = c * total(each) + l2 * total(w * w)
-dw = pull * (c * dot(D.T, X) + 2 * l2 * w)
+value = c * total(each) + l2 * total(w * w) + P
+dw = pull * (c * dot(D.T, X) + 2 * l2 * w + dP)
 db = pull * c * total(D, 0)
 dX = pull * c * (dot(D.reshape(len(X), -1), w.reshape(-1, X.shape[1])) + through_norm)
 """
+SCORES_BACK = "value = c * total(each); ds = pull * c * D"
 NORMALISED_BACK = """
-w = a * is_weight
-value = c * total(each) + l2 * total(w * w)
-da = pull * (c * dot(slope, Y) + 2 * l2 * w)
-dY = pull * c * (slope[:, None] * a + through_norm)
-db = -pull * c * slope
-"""
-JOINT = """
-rival = hot(where(hot(y) > 0, -inf, g).argmax(1))
-s = margin + total(g * (rival - hot(y)), 1)
-each = maximum(s, 0)
-D = where(s[:, None] >= 0, rival - hot(y), 0)
+value = c * total(each) + l2 * total(w * w) + P
+da = pull * (c * dot(D, Y) + 2 * l2 * w + dP)
+dY = pull * c * (D[:, None] * a + through_norm)
+db = -pull * c * D
 """
 FISHER = """
 between = dot(S_b, w); within = dot(S_w, w); spread = dot(w, within)
@@ -128,6 +159,8 @@ class Subject:
     scale: float = 1
     l2: float = 0
     margin: float | None = None
+    penalty: str | None = None
+    with_value: bool = False
     fault: Fault | None = None
 
     @property
@@ -136,32 +169,48 @@ class Subject:
 
     @property
     def floating(self):
-        return [name for name in self.names if name != "y"]
+        return [name for name in self.names if name not in ("y", "weight")]
 
     @property
     def wrt(self):
         if self.autodiff:
             return self.floating
-        return ["w", "b"] if {"X", "b"} <= set(self.names) else ["a" if "a" in self.names else "w"]
+        if {"X", "b"} <= set(self.names):
+            return ["w", "b"]
+        return [name for name in self.names if name in ("a", "w", "s")]
+
+    @property
+    def results(self):
+        return ["value"] * bool(self.autodiff or self.with_value) + [f"d{k}" for k in self.wrt]
 
     def source(self):
         if self.loss == "fisher":
             return FISHER
-        normalised = "a" in self.names
-        if self.classes and self.loss == "perceptron":
-            lines = [SCORES, JOINT]
-        elif self.classes:
-            targets = "hot(y)" if self.labels == "01" else "(2 * hot(y) - 1)"
-            lines = [SCORES, f"r = g - {targets}; each = r * r; D = 2 * r"]
+        normalised, on_scores = "a" in self.names, "s" in self.names
+        lines = ["g = s" if on_scores else SCORES]
+        if self.classes:
+            lines += [
+                "H = y" if self.labels == "one-hot" else "H = hot(y)",
+                SCORE_LOSSES[self.loss],
+            ]
         elif normalised:
-            lines = ["m = dot(Y, a); N = total(Y * Y, 1)", MARGIN_LOSSES[self.loss]]
+            lines = ["m = dot(Y, a); w = a * is_weight", MARGIN_LOSSES[self.loss], "D = slope"]
         else:
             t = "2 * y - 1" if self.labels == "01" else "y"
-            lines = [SCORES, f"t = {t}; m = t * g; N = total(X * X, 1) + has_bias"]
-            lines += [MARGIN_LOSSES[self.loss], "D = t * slope"]
+            lines += [f"t = {t}; m = t * g", MARGIN_LOSSES[self.loss], "D = t * slope"]
+        if "weight" in self.names:
+            lines.append("each = each * weight; D = (D.T * weight).T")
+        if self.reduction == "weighted-mean":
+            lines.append("c = c / total(weight)")
         if self.loss == "relaxation":
-            lines.append(f"through_norm = -2 * (each / N)[:, None] * {'Y' if normalised else 'X'}")
-        return "\n".join([*lines, NORMALISED_BACK if normalised else BACK])
+            Z = "Y" if normalised else "X"
+            lines.insert(0, f"N = total({Z} * {Z}, 1) + has_bias")
+            lines.append(f"through_norm = -2 * (each / N)[:, None] * {Z}")
+        if on_scores:
+            return "\n".join([*lines, SCORES_BACK])
+        return "\n".join(
+            [*lines, PENALTIES[self.penalty][1], NORMALISED_BACK if normalised else BACK]
+        )
 
     def formulas(self, precision=None):
         """A function of the arguments and a cotangent. It returns every variable of the source."""
@@ -182,12 +231,17 @@ class Subject:
             "maximum": lambda x, y: np.maximum(cast(x), cast(y)),
             "exp": lambda x: np.exp(cast(x)),
             "softplus": lambda x: cast(np.logaddexp(0, np.asarray(x, float))),
+            "log": lambda x: np.log(cast(x)),
+            "sign": lambda x: np.sign(cast(x)),
+            "logsumexp": lambda x: cast(np.logaddexp.reduce(np.asarray(x, float), axis=1)),
             "hot": lambda y: cast(np.eye(self.classes)[y]),
         }
 
         def run(arguments, pull=1.0):
             given = dict(zip(self.names, map(np.asarray, arguments), strict=True))
-            rows, features = next(given[k] for k in ("X", "Y", "S_w") if k in given).shape
+            rows, features = np.c_[
+                next(given[k] for k in ("X", "Y", "S_w", "s") if k in given)
+            ].shape
             margin = (
                 self.loss not in ("perceptron", "logistic") if self.margin is None else self.margin
             )
@@ -195,14 +249,16 @@ class Subject:
                 "b": 0,
                 "through_norm": 0,
                 "inf": np.inf,
-                "has_bias": "b" in given,
+                "has_bias": {"b", "X"} <= given.keys(),
+                "other": -1 if self.labels == "pm1" else 0,
+                "per_n": 1 / rows,
                 "is_weight": np.arange(features) < features - 1,
-                "margin": given["b"] if self.form == "a,Y,b" else margin,
+                "margin": given["b"] if self.form.startswith("a,Y,b") else margin,
                 "c": self.scale / (rows if self.reduction == "mean" else 1),
                 "l2": self.l2,
                 "pull": pull,
             } | given
-            scope = {k: x if k == "y" and self.classes else cast(x) for k, x in numbers.items()}
+            scope = {k: x if k == "y" and x.dtype == int else cast(x) for k, x in numbers.items()}
             scope["fault"] = lambda x: self.fault(x, 2 * STATED[self.precision], rows, features)
             with np.errstate(all="ignore"):
                 exec(code, functions, scope)
@@ -225,11 +281,12 @@ class Subject:
 
         def gradient(*arguments):
             found = run(arguments)
-            return [found[f"d{name}"] for name in self.wrt]
+            return [found[name] for name in self.results]
 
         declared = ("form", "autodiff", "classes", "labels", "reduction", "scale", "l2", "margin")
         fn = self.in_framework(self.autodiff) if self.autodiff else gradient
         options = {name: getattr(self, name) for name in declared} | options
+        options.setdefault("penalty", PENALTIES[self.penalty][0])
         return check_gradient(fn, OWN.get(self.loss, self.loss), **options)
 
     def arguments(self, rng, n, d):
@@ -237,20 +294,26 @@ class Subject:
         t, delta = rng.choice([-1.0, 1], n), rng.normal(size=d)
         known = {
             "w": rng.normal(size=(K, d) if K else d) * 2 / d**0.5,
-            "b": rng.uniform(0.5, 2, n) if self.form == "a,Y,b" else rng.normal(size=K or ()),
+            "b": rng.uniform(0.5, 2, n)
+            if self.form.startswith("a,Y,b")
+            else rng.normal(size=K or ()),
             "X": X,
             "y": rng.integers(K, size=n) if K else (t + 1) / 2 if self.labels == "01" else t,
             "a": rng.normal(size=d + 1) * 2 / d**0.5,
             "Y": t[:, None] * np.c_[X, np.ones(n)],
             "S_b": np.outer(delta, delta),
             "S_w": (X.T @ X / n + np.eye(d)) / 4,
+            "s": rng.normal(size=(n, K) if K else n) * 2,
+            "weight": rng.uniform(0, 2, n),
         }
+        if self.labels == "one-hot":
+            known["y"] = np.eye(K)[known["y"]]
         return [known[name] for name in self.names]
 
     def is_wrong(self):
         """Whether on most of some random sets a result is off by more than the stated tolerance."""
         right, mutant = (s.formulas("float64") for s in (replace(self, fault=None), self))
-        results = ["value"] * bool(self.autodiff) + [f"d{name}" for name in self.wrt]
+        results = self.results
         rng, off = np.random.default_rng(0), []
         n = int(self.fault.start) + 1 if self.fault.trigger == "rows" else 10
         d = int(self.fault.start) + 1 if self.fault.trigger == "features" else 5
@@ -323,28 +386,31 @@ def right_subjects(seed, frameworks=(None,)):
     """An endless supply, which goes through the precisions in turn."""
     rng = random.Random(seed)
     for precision in itertools.cycle(DTYPES):
-        loss = rng.choice([*MARGIN_LOSSES, "perceptron", "squared-error", "fisher"])
+        classes = rng.choice([None, None, None, 2, 3, 4, 5])
+        loss = rng.choice([*SCORE_LOSSES, "softmax"] if classes else [*MARGIN_LOSSES, "fisher"])
         common = {
             "precision": precision,
             "autodiff": rng.choice(frameworks),
             "scale": rng.choice([1, 1, 0.5, 3]),
+            "with_value": rng.random() < 0.3,
         }
         if loss == "fisher":
             yield Subject(loss, "w,S_b,S_w", **common)
             continue
-        classes = rng.choice([None, 3, 4]) if loss in ("perceptron", "squared-error") else None
-        forms = ["w,b,X,y", "X,y,w,b", "w,X,y"]
+        forms = ["w,b,X,y", "X,y,w,b", "w,X,y"] + ["s,y"] * (loss != "relaxation")
         if not classes:
             forms += ["a,Y,b"] * 2 if loss == "squared-error" else ["a,Y"]
-        form = rng.choice(forms)
-        takes_margin = loss not in (*OWN, "squared-error")
+        form, weighted = rng.choice(forms), rng.random() < 0.4
+        labels = [None, "one-hot"] if classes and loss != "squared-error" else ["pm1", "01"]
+        takes_margin = loss not in (*OWN, "squared-error", "softmax")
         yield Subject(
             loss,
-            form,
+            form + ",weight" * weighted,
             classes=classes,
-            labels=rng.choice(["pm1", "01"]) if "y" in form else None,
-            reduction=rng.choice(["sum", "mean"]),
-            l2=rng.choice([0, 1e-4, 0.1]),
+            labels=rng.choice(labels) if "y" in form else None,
+            reduction=rng.choice(["sum", "mean"] + ["weighted-mean"] * weighted),
+            l2=0 if form == "s,y" else rng.choice([0, 1e-4, 0.1]),
+            penalty=None if form == "s,y" else rng.choice([None, *PENALTIES]),
             margin=rng.choice([None, None, 0.3, 2]) if takes_margin else None,
             **common,
         )
@@ -361,7 +427,9 @@ def wrong_subjects(seed, frameworks=(None,)):
                 "features": round(2 ** rng.uniform(3, 7)),
                 "region": rng.choice([-1, 1]) * round(2 ** rng.uniform(-1, 3), 2),
             }[trigger]
-            if subject.loss == "fisher" and trigger == "rows":
+            if (subject.loss, trigger) == ("fisher", "rows"):
+                continue
+            if "s" in subject.names and trigger == "features":
                 continue
             place = rng.randrange(len(expressions(ast.parse(subject.source()))))
             subject = replace(subject, fault=Fault(place, rng.choice(KINDS), trigger, start))

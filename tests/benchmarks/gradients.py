@@ -33,6 +33,13 @@ def joint_perceptron(W, b, X, y):
     return slopes.T @ X, slopes.sum(axis=0)
 
 
+def softmax(W, b, X, y):
+    scores = X @ W.T + b
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    slopes = odds / odds.sum(axis=1, keepdims=True) - np.eye(len(W))[y]
+    return slopes.T @ X, slopes.sum(axis=0)
+
+
 def fisher(w, S_b, S_w):
     return 2 * (S_b @ w - (w @ S_b @ w) / (w @ S_w @ w) * (S_w @ w)) / (w @ S_w @ w)
 
@@ -46,6 +53,9 @@ JOBS = {
     "logistic, mean, L2": (logistic, "logistic", LOGISTIC, "pass"),
     "a loss of one's own": (hinge, lambda m: max(0, 1 - m), {}, "pass"),
     "joint perceptron, 3 classes": (joint_perceptron, "perceptron", {"classes": 3}, "pass"),
+    "softmax, 3 classes": (softmax, "softmax", {"classes": 3}, "pass"),
+    "softmax, 10 classes": (softmax, "softmax", {"classes": 10}, "pass"),
+    "a bug in a softmax": (lambda *x: (softmax(*x)[0], 0.0), "softmax", {"classes": 3}, "bug"),
     "a bug": (lambda *x: (hinge(*x)[0], 0.0), "hinge", {}, "bug"),
     "three declarations missing": (logistic, "logistic", {}, "bug"),
 }

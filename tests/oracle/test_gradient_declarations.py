@@ -9,7 +9,7 @@ import pytest
 
 from gradient_subjects import STATED, right_subjects, wrong_subjects
 from reflin_oracle import as_tests, check_gradient
-from reflin_oracle.gradient_checker._margin_loss import MarginLoss
+from reflin_oracle.gradient_checker._local import joints
 from reflin_oracle.gradient_checker._pytest import means_gradient
 
 slow = pytest.mark.slow
@@ -109,9 +109,9 @@ def test_a_bug_gets_no_declaration():
 
 
 def test_a_misfit_shows_the_call():
-    report = check_gradient(lambda *x: (0.0, *hinge(*x)), "hinge")
+    report = check_gradient(lambda *x: (0.0, 0.0, *hinge(*x)), "hinge")
     assert "fn(w: float64[4], b: a number, X: float64[7, 4], y: float64[7])" in report.message
-    assert "got (shape (), shape (4,), shape ())" in report.message
+    assert "got (shape (), shape (), shape (4,), shape ())" in report.message
 
 
 @slow
@@ -128,17 +128,16 @@ def test_least_squares_may_aim_at_0_or_at_minus_1():
 @pytest.mark.parametrize(
     ("phi", "kinks"),
     [
-        (lambda m: abs(m - 0.3), [(0.3, -1, 1)]),
-        (lambda m: max(0, 1 - 3 * m), [(1 / 3, -3, 0)]),
-        (lambda m: max(m * m, 2), [(-(2**0.5), -(8**0.5), 0), (2**0.5, 0, 8**0.5)]),
-        (lambda m: m if (m - 5.3) ** 2 < 1e-6 else 0, [(5.299, 0, 1), (5.301, 1, 0)]),
-        (lambda m: np.where(m < -700, np.exp(m + 700), 1), [(-700, 1, 0)]),
+        (lambda m: abs(m - 0.3), [0.3]),
+        (lambda m: max(0, 1 - 3 * m), [1 / 3]),
+        (lambda m: max(m * m, 2), [-(2**0.5), 2**0.5]),
+        (lambda m: m if (m - 5.3) ** 2 < 1e-6 else 0, [5.299, 5.301]),
+        (lambda m: np.where(m < -700, np.exp(m + 700), 1), [-700]),
         (lambda m: 1 / (1 + m * m), []),
     ],
 )
 def test_the_kinks_of_a_loss_are_found(phi, kinks):
-    found = [joint[:3] for joint in MarginLoss(phi).joints]
-    np.testing.assert_allclose(found, kinks, rtol=1e-12)
+    np.testing.assert_allclose(joints(lambda x: phi(x[0])), kinks, rtol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -228,7 +227,7 @@ def test_own_points_come_in_the_declared_form():
     [
         ("hinge", {"form": "w,X"}, "form must be"),
         ("hinge", {"wrt": "y"}, "wrt must be"),
-        ("hinge", {"classes": 3}, "with classes"),
+        ("logistic", {"classes": 3}, "with classes"),
         ("hinge", {"scale": 0}, "scale must not"),
         ("hinge", {"l2": math.nan}, "l2 must be"),
         ("hinge", {"precision": "int8"}, "precision must be"),
@@ -238,7 +237,7 @@ def test_own_points_come_in_the_declared_form():
         ("fisher", {"reduction": "mean"}, "no sum"),
         (abs, {"margin": 1}, "margin has no effect"),
         (math.exp, {}, "may use arithmetic"),
-        (lambda m: 1 / m, {}, "at m = 0"),
+        (lambda m: 1 / m, {}, "slope at 0"),
     ],
 )
 def test_bad_declarations_are_refused(criterion, options, words):

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._autodiff import COTANGENT, VALUE
 from ._loss import Arguments, Loss
-from ._points import Point
+from ._points import Point, generic
 
-COTANGENT = "cotangent"
 # Each call holds the named arguments, in order. Each result is what came back, or a Failure.
 Evaluate = Callable[[list[Arguments]], list[Any]]
 
@@ -67,16 +68,46 @@ class Asker:
         self._known: dict[Any, Any] = {}
 
     def __call__(self, questions: list[tuple[Loss, Point]]) -> list[Answer | Failure]:
+        return [read(x, *asked) for x, asked in zip(self.raw(questions), questions, strict=True)]
+
+    def raw(self, questions: list[tuple[Loss, Point]]) -> list[Any]:
         calls = [call_at(*question) for question in questions]
         keys = [tuple((k, x.shape, x.tobytes()) for k, x in call.items()) for call in calls]
         new = [i for i, key in enumerate(keys) if key not in self._known]
         fresh = dict(zip(new, self._evaluate([calls[i] for i in new]) if new else [], strict=True))
         results = [fresh[i] if i in fresh else self._known[key] for i, key in enumerate(keys)]
         self._known |= dict(zip(keys, results, strict=True))
+        return results
+
+    def as_returned(self, losses: list[Loss]) -> list[Loss | None]:
+        """Each loss, with the place of the value if that comes back too. None if nothing fits."""
+        questions = [(loss, generic(loss)[0]) for loss in losses]
         return [
-            _read(result, loss.shapes(point.arguments))
-            for result, (loss, point) in zip(results, questions, strict=True)
+            next((x for x in _returns(loss) if isinstance(read(result, x, point), Answer)), None)
+            for result, (loss, point) in zip(self.raw(questions), questions, strict=True)
         ]
+
+
+def _returns(loss: Loss) -> list[Loss]:
+    if loss.autodiff:
+        return [loss]
+    last_may_be_bias = loss.has_bias and "b" not in loss.results and not loss.classes
+    places = (0, None) if last_may_be_bias else (0, -1, None)
+    return [replace(loss, value_at=place) for place in places]
+
+
+def read(result: Any, loss: Loss, point: Point) -> Answer | Failure:
+    shapes = loss.shapes(point.arguments)
+    if loss.value_at is None or isinstance(result, Mapping | Failure):
+        return _read(result, shapes)
+    if not isinstance(result, list | tuple) or len(result) not in (2, len(shapes)):
+        return Failure(f"expected the value and the gradient, got {_outline(result)}")
+    rest = list(result)
+    value = _read(rest.pop(loss.value_at), {VALUE: shapes.pop(VALUE)})
+    gradient = _read(rest[0] if len(rest) == 1 else rest, shapes)
+    if isinstance(value, Answer) and isinstance(gradient, Answer):
+        return Answer(np.r_[value.numbers, gradient.numbers], _dtypes(result))
+    return value if isinstance(value, Failure) else gradient
 
 
 def _read(result: Any, shapes: dict[str, tuple[int, ...]]) -> Answer | Failure:
@@ -85,7 +116,10 @@ def _read(result: Any, shapes: dict[str, tuple[int, ...]]) -> Answer | Failure:
     total = sum(map(math.prod, shapes.values()))
     layouts = []
     if isinstance(result, Mapping):
-        spellings = [(name, f"d{name}", f"grad_{name}") for name in shapes]
+        spellings = [
+            (name, "loss", "cost") if name == VALUE else (name, f"d{name}", f"grad_{name}")
+            for name in shapes
+        ]
         parts = [next((result[key] for key in keys if key in result), None) for keys in spellings]
         layouts.append(list(zip(parts, shapes.values(), strict=True)))
     elif isinstance(result, list | tuple) and len(result) == len(shapes):

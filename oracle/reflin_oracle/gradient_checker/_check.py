@@ -1,5 +1,6 @@
 """Hold anyone's gradient to the exact one, and say how it differs."""
 
+import functools
 import numbers
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -11,13 +12,12 @@ from ._answers import Asker, Evaluate, call_at, in_process
 from ._autodiff import differentiated
 from ._declarations import declaration
 from ._loss import Arguments, Loss, require
-from ._margin_loss import MarginLoss
 from ._precision import FORMATS
 from ._report import GradientReport, report
 from ._trial import Declared, run
 from ._truth import truth
 
-Criterion = str | Callable[[Any], Any]
+Criterion = str | Callable[..., Any]
 
 
 def check_gradient(
@@ -32,6 +32,7 @@ def check_gradient(
     reduction: str = "sum",
     scale: float = 1,
     l2: float = 0,
+    penalty: str | Callable[[Any, int], Any] | None = None,
     penalise_bias: bool = False,
     margin: float | None = None,
     autodiff: str | None = None,
@@ -39,13 +40,14 @@ def check_gradient(
     decimals: int | None = None,
     digits: int | None = None,
 ) -> GradientReport:
-    """Check that `fn` is the gradient of scale·(the sum or mean of a loss) + l2·‖w‖².
+    """Check that `fn` is the gradient of scale·(a sum or mean of losses) + l2·‖w‖² + penalty(w, n).
 
     `criterion` is "perceptron", "hinge", "squared-hinge", "relaxation", "logistic",
-    "squared-error", "fisher", or a function of one margin. `fn` gets the arguments that `form`
-    names, as NumPy arrays, and returns the gradient in those that `wrt` names. With
-    `autodiff="jax"` or `"torch"` it is the loss itself. Its precision is inferred unless declared.
-    `at` adds tuples of arguments to the points that are tried.
+    "squared-error", "softmax", "multiclass-hinge", "crammer-singer", "fisher", a function of one
+    margin, or a function of one sample's scores and its class. `fn` gets the arguments that `form`
+    names, as NumPy arrays, and returns the gradient in those that `wrt` names, with or without the
+    value. With `autodiff="jax"` or `"torch"` it is the loss itself. Its precision is inferred
+    unless declared. `at` adds tuples of arguments to the points that are tried.
 
     >>> check_gradient(lambda a, Y, b: 2 * Y.T @ (Y @ a - b), "squared-error").verdict
     'pass'
@@ -60,6 +62,7 @@ def check_gradient(
         reduction=reduction,
         scale=scale,
         l2=l2,
+        penalty=penalty,
         penalise_bias=penalise_bias,
         margin=margin,
         autodiff=autodiff,
@@ -80,7 +83,14 @@ class GradientCheck:
             n = getattr(self.declared, name)
             if n is not None and not (isinstance(n, numbers.Integral) and least <= int(n) <= 300):
                 raise ValueError(f"{name} must be a whole number from {least} to 300, not {n!r}")
-        self.loss = Loss(MarginLoss(criterion) if callable(criterion) else criterion, **options)
+        options["criterion"] = criterion
+        for name in "criterion", "penalty":
+            if callable(
+                options.get(name)
+            ):  # a new key for the caches: its globals may have changed
+                options[name] = functools.partial(options[name])
+        self.loss = Loss(**options)
+        truth(self.loss, _points.generic(self.loss)[0], FORMATS["float64"])  # or says what is amiss
         self.own = [_points.own(self.loss, arguments) for arguments in at]
         if not all(truth(self.loss, point, FORMATS["float64"]) for point in self.own):
             raise ValueError("the loss has no gradient that float64 can hold at one of your points")
@@ -96,7 +106,7 @@ class GradientCheck:
     @property
     def autodiff(self) -> tuple[Any, ...]:
         wrt = list(self.loss.results) if self.loss.wrt else None
-        return self.loss.autodiff, wrt, self.declared.precision
+        return self.loss.autodiff, wrt, self.declared.precision, self.loss.reduction
 
     def calls(self) -> list[Arguments]:
         """The first batch, which alone decides the verdict."""

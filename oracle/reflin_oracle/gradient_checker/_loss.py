@@ -1,17 +1,19 @@
-"""The loss that the user declares: J = scale·(the sum or mean of the terms) + l2·‖w‖²."""
+"""The loss that the user declares: J = scale·(the sum or mean of the terms) + the penalties."""
 
 import math
 import numbers
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ._margin_loss import NAMED, MarginLoss, named
+from ._autodiff import CONSTANTS, VALUE
+from ._terms import NAMED, Term, named, own, takes_class
 
 CRITERIA = (*NAMED, "fisher")
-VALUE = "value"  # the name of the loss itself among the results of autodiff
+REDUCTIONS = ("sum", "mean", "weighted-mean")
 
 Arguments = dict[str, np.ndarray]
 
@@ -20,7 +22,7 @@ Arguments = dict[str, np.ndarray]
 class Loss:
     """The fields are `check_gradient`'s options. Those left as None have defaults below."""
 
-    criterion: str | MarginLoss
+    criterion: str | Callable[..., Any]
     form: str | None = None
     wrt: str | None = None
     labels: str | None = None
@@ -28,51 +30,86 @@ class Loss:
     reduction: str = "sum"
     scale: float = 1
     l2: float = 0
+    penalty: str | Callable[..., Any] | None = None
     penalise_bias: bool = False
     margin: float | None = None
     autodiff: str | None = None
     negative_target: int = -1  # of the squared error; see `readings`
+    value_at: int | None = None  # 0 or −1, if the value comes back before or after the gradient
 
     def __post_init__(self) -> None:
-        if not isinstance(self.criterion, MarginLoss) and self.criterion not in CRITERIA:
-            choices = f"{', '.join(CRITERIA)}, or a function of the margin"
+        if not callable(self.criterion) and self.criterion not in CRITERIA:
+            choices = f"{', '.join(CRITERIA)}, or a function of the margin or of scores and a class"
             raise ValueError(f"criterion must be one of {choices}, not {self.criterion!r}")
-        require("labels", self.labels, (None, "pm1", "01"))
-        require("reduction", self.reduction, ("sum", "mean"))
+        require("labels", self.labels, (None, "pm1", "01", "one-hot"))
+        require("reduction", self.reduction, REDUCTIONS)
         require("autodiff", self.autodiff, (None, "jax", "torch"))
         for name, x in ("scale", self.scale), ("l2", self.l2), ("margin", self.margin or 0):
             if not isinstance(x, numbers.Real) or not math.isfinite(x):
                 raise ValueError(f"{name} must be a finite number, not {x!r}")
+        if not (callable(self.penalty) or isinstance(self.penalty, str | None)):
+            raise ValueError(f"penalty must be a function of w and n, not {self.penalty!r}")
         if self.scale == 0:
             raise ValueError("scale must not be 0")
-        if self.classes is not None:
-            if not isinstance(self.classes, numbers.Integral) or self.classes < 2:
-                raise ValueError(f"classes must be a whole number from 2, not {self.classes!r}")
-            require("with classes, the criterion", self.criterion, ("perceptron", "squared-error"))
-        if sorted(self._written) not in [sorted(form.split(",")) for form in self.forms]:
+        self._require_classes_to_fit()
+        plain = sorted(self._written)
+        if "weight" in plain and self.criterion != "fisher":
+            plain.remove("weight")
+        if plain not in [sorted(form.split(",")) for form in self.forms]:
             forms = " or ".join(f'"{form}"' for form in self.forms)
-            raise ValueError(f"form must be {forms}, in any order, not {self.form!r}")
+            weighted = ' and with or without "weight"' * (self.criterion != "fisher")
+            raise ValueError(f"form must be {forms}, in any order{weighted}, not {self.form!r}")
         if not set(self.results) <= {VALUE, *self.floating} or VALUE in _split(self.wrt or ""):
             raise ValueError(f"wrt must be among {', '.join(self.floating)}, not {self.wrt!r}")
         if len(set(self.results)) < len(self.results) or self.results in ((), (VALUE,)):
             raise ValueError(f"wrt must name each argument once, not {self.wrt!r}")
         if self.margin is not None and (self.criterion not in NAMED or self.has_targets):
             raise ValueError("margin has no effect on Fisher, on targets b or on your own loss")
-        if self.reduction == "mean" and self.criterion == "fisher":
+        if self.reduction != "sum" and self.criterion == "fisher":
             raise ValueError("Fisher's criterion has no sum over samples to reduce")
         if self.labels == "01" and "y" not in self.names:
             raise ValueError('labels has no effect without y: declare form="w,b,X,y"')
+        if self.reduction == "weighted-mean" and "weight" not in self.names:
+            raise ValueError(
+                'a weighted mean needs the samples\' weights: add "weight" to the form'
+            )
+        if self.on_scores and (self.l2 or self.penalty):
+            raise ValueError("a loss on scores has no weights w for l2 or a penalty")
+        if self.penalty is not None and self.criterion == "fisher":
+            raise ValueError("Fisher's criterion has no number of samples for a penalty: use l2")
+
+    def _require_classes_to_fit(self) -> None:
+        kind = NAMED.get(str(self.criterion))
+        if self.classes is None:
+            if self.labels == "one-hot" or (kind and not kind.one_score):
+                needy = "one-hot" if self.labels == "one-hot" else self.criterion
+                raise ValueError(f'"{needy}" needs classes, the number of classes')
+        elif not isinstance(self.classes, numbers.Integral) or self.classes < 2:
+            raise ValueError(f"classes must be a whole number from 2, not {self.classes!r}")
+        elif self.criterion == "hinge":
+            raise ValueError(
+                'with classes, "hinge" could mean "multiclass-hinge", which adds the hinges of all '
+                'the rival classes, or "crammer-singer", which takes the largest of them'
+            )
+        elif not callable(self.criterion):
+            many = tuple(name for name in NAMED if NAMED[name].many_scores)
+            require("with classes, the criterion", self.criterion, many)
+        elif not takes_class(self.criterion):
+            raise ValueError("with classes, your loss must take a sample's scores and its class")
 
     @property
     def forms(self) -> list[str]:
         """The sets of arguments that the criterion takes, the default first."""
         if self.classes:
-            return [f"{W},{rest}" for W in ("W", "W.T", "w") for rest in ("b,X,y", "X,y")]
+            return [*(f"{W},{rest}" for W in ("W", "W.T", "w") for rest in ("b,X,y", "X,y")), "s,y"]
+        if callable(self.criterion) and takes_class(self.criterion):
+            return ["w,b,X,y", "w,X,y", "s,y"]
         return {
             "fisher": ["w,S_b,S_w"],
-            "perceptron": ["a,Y", "w,b,X,y", "w,X,y"],
-            "squared-error": ["a,Y,b", "w,b,X,y", "w,X,y", "a,Y"],
-        }.get(str(self.criterion), ["w,b,X,y", "w,X,y", "a,Y"])
+            "perceptron": ["a,Y", "w,b,X,y", "w,X,y", "s,y"],
+            "relaxation": ["w,b,X,y", "w,X,y", "a,Y"],
+            "squared-error": ["a,Y,b", "w,b,X,y", "w,X,y", "a,Y", "s,y"],
+        }.get(str(self.criterion), ["w,b,X,y", "w,X,y", "a,Y", "s,y"])
 
     @cached_property
     def _written(self) -> list[str]:
@@ -88,7 +125,17 @@ class Loss:
 
     @property
     def weights(self) -> str:
-        return next(name for name in self.names if name in ("a", "w", "W"))
+        """The model's weights or, if it has none, the scores."""
+        return next(name for name in self.names if name in ("a", "w", "W", "s"))
+
+    @property
+    def samples(self) -> str:
+        """The argument that has a row for each sample."""
+        return next(name for name in self.names if name in ("X", "Y", "s", "S_w"))
+
+    @property
+    def on_scores(self) -> bool:
+        return "s" in self.names
 
     @property
     def has_bias(self) -> bool:
@@ -101,25 +148,26 @@ class Loss:
 
     @property
     def floating(self) -> tuple[str, ...]:
-        return tuple(name for name in self.names if name != "y")
+        return tuple(name for name in self.names if name not in CONSTANTS)
 
     @cached_property
     def results(self) -> tuple[str, ...]:
         """What must come back, in order."""
         parameters = (self.weights, "b") if self.has_bias else (self.weights,)
         wrt = _split(self.wrt) if self.wrt else self.floating if self.autodiff else parameters
-        return (VALUE, *wrt) if self.autodiff else tuple(wrt)
+        return (VALUE, *wrt) if self.autodiff or self.value_at is not None else tuple(wrt)
 
     @property
     def threshold(self) -> float:
         """The margin of a named criterion."""
-        return NAMED[str(self.criterion)][1] if self.margin is None else float(self.margin)
+        return NAMED[str(self.criterion)].margin if self.margin is None else float(self.margin)
 
     @property
-    def phi(self) -> MarginLoss:
-        if isinstance(self.criterion, MarginLoss):
-            return self.criterion
-        return named(str(self.criterion), self.threshold)
+    def term(self) -> Term:
+        if callable(self.criterion):
+            return own(self.criterion, self.classes or 1, 0 if self.labels == "01" else -1)
+        margin = 0 if self.has_targets else self.threshold  # they are taken from the scores
+        return named(self.criterion, self.classes or 1, margin, self.negative_target)
 
     @property
     def readings(self) -> tuple[int, ...]:
@@ -127,8 +175,13 @@ class Loss:
         if self.criterion != "squared-error" or "y" not in self.names:
             return (-1,)
         if self.classes:
-            return {None: (-1, 0), "pm1": (-1,), "01": (0,)}[self.labels]
+            return {None: (-1, 0), "pm1": (-1,)}.get(self.labels, (0,))
         return (0, -1) if self.labels == "01" else (-1,)
+
+    def classes_of(self, arguments: Arguments) -> np.ndarray:
+        """Counted from 0. The normalised rows of Y are all of the positive class."""
+        y = arguments.get("y", np.ones(len(arguments[self.samples])))
+        return y.argmax(axis=1) if self.labels == "one-hot" else y.clip(0).astype(int)
 
     def shapes(self, arguments: Arguments) -> dict[str, tuple[int, ...]]:
         return {name: () if name == VALUE else arguments[name].shape for name in self.results}

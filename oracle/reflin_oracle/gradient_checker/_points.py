@@ -1,6 +1,7 @@
 """Points at which a wrong gradient cannot hide.
 
 Apart from the lines and some kinks, the numbers are short binary fractions that bfloat16 holds.
+A file of answers names its points by a digest, so the points of a declaration must never change.
 """
 
 import functools
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._autodiff import CONSTANTS
 from ._loss import Arguments, Loss
 
 GENERIC, LADDER, ZERO = "a generic point", "a ladder of margins", "a = 0"
@@ -16,6 +18,7 @@ LINE = "a point whose numbers have all 53 bits"
 LINE_LENGTH = 6
 RUNGS = 48
 COTANGENTS = (-1.0, 0.375, 5.0, 0.0)
+SAMPLE_WEIGHTS = (1, 2.5, 0.25, 1.5, 3, 0.75, 2, 0.5, 1.25, 1.75, 2.25)
 
 
 class Point(NamedTuple):
@@ -80,14 +83,14 @@ def own(loss: Loss, values: Sequence[Any]) -> Point:
         wanted = f"{len(loss.names)} arrays ({', '.join(loss.names)})"
         raise ValueError(f"a point is {wanted}, not {len(values)}")
     given = {name: np.array(x, dtype=float) for name, x in zip(loss.names, values, strict=True)}
-    table = next(name for name in ("X", "Y", "S_w") if name in given)
-    if given[table].ndim != 2 or not given[table].size:
-        raise ValueError(f"{table} must have rows and columns, not shape {given[table].shape}")
-    (n, d), rng = given[table].shape, np.random.default_rng(0)
+    table = given[loss.samples]
+    if table.ndim != (1 if loss.on_scores and not loss.classes else 2) or not table.size:
+        raise ValueError(f"{loss.samples} must have a row for each sample, not shape {table.shape}")
+    n, d, rng = len(table), table.shape[-1], np.random.default_rng(0)
     model = (
         _scatters(rng, d)
-        if table == "S_w"
-        else _in_form(loss, _draw(_model(loss), rng, n, d - (table == "Y")))
+        if loss.criterion == "fisher"
+        else _in_form(loss, _draw(_model(loss), rng, n, d - (loss.samples == "Y")))
     )
     for name, x in given.items():
         if x.shape != model[name].shape or not np.isfinite(x).all():
@@ -95,7 +98,12 @@ def own(loss: Loss, values: Sequence[Any]) -> Point:
                 f"{name} must be finite, with shape {model[name].shape}, not {x.shape}"
             )
     labels = range(loss.classes) if loss.classes else (0, 1) if loss.labels == "01" else (-1, 1)
-    if not np.isin(given.get("y", []), labels).all():
+    if (given.get("weight", np.zeros(1)) < 0).any():
+        raise ValueError("weight must not be negative")
+    if loss.labels == "one-hot":
+        if (given["y"] != np.eye(len(labels))[loss.classes_of(given)]).any():
+            raise ValueError("each row of y must hold one 1, and otherwise 0")
+    elif not np.isin(given.get("y", []), labels).all():
         raise ValueError(f"y must hold only {', '.join(map(str, labels))}")
     return Point("your point", {name: x.astype(model[name].dtype) for name, x in given.items()})
 
@@ -106,7 +114,7 @@ def _eighths(rng: np.random.Generator, *shape: int) -> np.ndarray:
 
 def _model(loss: Loss) -> tuple[int, bool]:
     """The number of scores for each sample, and whether there is a bias."""
-    return loss.classes or 1, loss.has_bias or loss.weights == "a"
+    return loss.classes or 1, loss.has_bias or loss.weights in ("a", "s")
 
 
 def _draw(model: tuple[int, bool], rng: np.random.Generator, n: int, d: int) -> _Data:
@@ -135,9 +143,12 @@ def _in_form(loss: Loss, data: _Data) -> Arguments:
     if loss.weights == "a":
         known = {"a": np.r_[W[0], b], "Y": y[:, None] * np.c_[X, np.ones(len(X))], "b": targets}
     elif loss.classes:
+        y = np.eye(loss.classes)[y] if loss.labels == "one-hot" else y
         known = {loss.weights: W.T if loss.transposed else W, "b": b, "X": X, "y": y}
     else:
         known = {"w": W[0], "b": b[0], "X": X, "y": (y + 1) / 2 if loss.labels == "01" else y}
+    known["s"] = data.scores if loss.classes else data.scores[:, 0]
+    known["weight"] = np.resize(SAMPLE_WEIGHTS, len(X))
     return {name: np.array(known[name] + 0, order="C") for name in loss.names}  # + 0 clears −0
 
 
@@ -172,13 +183,42 @@ def _edges(loss: Loss) -> Iterator[Point]:
     if loss.classes:
         twins = np.arange(loss.classes) // 2 * 2
         cases.append(("tied classes", first._replace(W=first.W[twins], b=first.b[twins])))
+    if loss.classes and loss.criterion not in ("perceptron", "squared-error"):
+        cases += _rivalries(first, rng)
     yield from (Point(where, _in_form(loss, data)) for where, data in cases)
+    if "weight" in loss.names:
+        wrong, weight = _in_form(loss, first.labelled(-1)), np.array(SAMPLE_WEIGHTS[:7])
+        for where, factors in [
+            ("a sample weight of 0", [0, 1, 1, 0, 1, 1, 0]),
+            ("sample weights that are all 0", 0),
+            ("small sample weights", 1 / 64),
+            ("large sample weights", 64),
+        ]:
+            yield Point(where, wrong | {"weight": weight * factors})
+
+
+def _rivalries(first: _Data, rng: np.random.Generator) -> list[tuple[str, _Data]]:
+    """For a loss in which the classes' scores compete."""
+    K, close = len(first.W), first.times(1 / 8)
+    twins, square = np.arange(K) // 2 * 2, _draw((K, first.b.any()), rng, K, K).times(1 / 8)
+
+    def shifted(by: float) -> _Data:
+        """All the scores of a sample move together, some samples' up and some down."""
+        X = np.c_[np.resize([1, -1], len(close.X)), close.X[:, 1:]]
+        return close._replace(W=np.c_[np.full(K, by), close.W[:, 1:]], X=X)
+
+    return [
+        *(("large scores that are close", shifted(by)) for by in (4, 16, 1024)),
+        ("large scores that are tied", first._replace(W=first.W[twins], b=0 * first.b).times(1024)),
+        *(("a class that is absent", close._replace(y=close.y % (K - 1) + k)) for k in (0, 1)),
+        ("as many samples and features as classes", square),
+    ]
 
 
 def _sizes(loss: Loss) -> Iterator[Point]:
     """A bug that begins at some size must meet there all that it would meet at a small one."""
     rng, model = np.random.default_rng(2), _model(loss)
-    kinks = np.array([joint.margin for joint in loss.phi.joints[:2]])
+    kinks = loss.term.joints[:2]
     beside = np.add.outer(np.round(kinks * 32) / 32, [-0.25, 0.25, -0.125]).ravel()
     spread = np.resize(np.r_[-24, -5, 24, 2.5, 0.75, 0.125, beside, -0.375, -1.25], 16)
 
@@ -212,7 +252,7 @@ def _margins(loss: Loss) -> Iterator[Point]:
     yield ladder(loss, np.arange(-47, 48, 2) / 16)
     yield ladder(loss, np.outer(np.r_[far, 4.0 ** -np.arange(3, 8)], [1, -1]))
     yield ladder(loss, np.outer(np.outer(2.0 ** np.arange(6, 18), [1, 1.5]), [1, -1]))
-    joints = np.array([joint.margin for joint in loss.phi.joints])
+    joints = loss.term.joints
     steps = np.outer(2.0 ** -np.array([2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 18]), [1, -1]).ravel()
     beside = np.r_[np.add.outer(joints, steps).ravel(), (joints[1:] + joints[:-1]) / 2]
     for where, margins in ("margins beside a kink", beside), ("a kink", joints):
@@ -299,7 +339,7 @@ def _line(loss: Loss, seed: int) -> list[Point]:
         factor = 1 + k * steps[name]
         if name in ("S_b", "S_w"):  # which keeps their symmetry and their rank
             factor = np.outer(factor[0], factor[0])
-        return start[name] if name == "y" else np.array(start[name] * factor)
+        return start[name] if name in CONSTANTS else np.array(start[name] * factor)
 
     places = (*range(1, LINE_LENGTH + 1), 1)
     return [Point(LINE, {name: moved(name, k) for name in start}) for k in places]

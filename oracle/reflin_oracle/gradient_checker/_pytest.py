@@ -15,6 +15,7 @@ _GRADIENTS_ONLY = {
     "reduction",
     "scale",
     "l2",
+    "penalty",
     "penalise_bias",
     "margin",
     "autodiff",

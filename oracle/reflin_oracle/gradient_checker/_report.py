@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ._answers import describe_call
+from ._autodiff import VALUE
 from ._declarations import Changes, simplest
-from ._loss import VALUE, Loss
+from ._loss import Loss
 from ._points import GENERIC, ZERO, Point, points
 from ._trial import Case, Trial
 
@@ -56,7 +57,10 @@ def report(trial: Trial, declare: Changes) -> GradientReport:
     options = ", ".join(f"{name}={_written(x)}" for name, x in declare.items())
     advice = f"It passes with {options}: declare that if it is what you mean."
     if "precision" in declare:
-        advice = f"That is within float32's rounding: if it rounds to float32, declare {options}."
+        advice = (
+            "The error is small: look for an epsilon, or for a constant that has too few digits. "
+            f"To allow so much, declare {options}."
+        )
     return replace(found, message=f"{found.message} {advice}")
 
 
@@ -80,7 +84,7 @@ def _verdict(trial: Trial, declare: Changes) -> GradientReport:
     gradients = " and ".join(", ".join(n for n in loss.results if n != VALUE).rsplit(", ", 1))
     subject = (
         f"the value and the gradient in {gradients} are"
-        if loss.autodiff
+        if VALUE in loss.results
         else f"the gradient in {gradients} is"
     )
     message = f"in {trial.precision}, {subject} right at all {len(trial.cases)} points."
@@ -129,7 +133,7 @@ def _diagnose(trial: Trial, declare: Changes) -> GradientReport:
         under = f"under {point.cotangent:g}, [{differ[0]}] {example}"
         return bug("cotangent", f"{subject} {how} its cotangent: {under}.")
     if all(c.truth.others for c in trial.wrong) and not beyond.any():
-        rule = "a sample on a kink must take a slope between those of the two sides"
+        rule = "on a kink, a slope must lie between those of the two sides"
         return bug(
             "kink", f"right where the loss is smooth, but no subgradient at {where}: {rule}."
         )
@@ -170,7 +174,7 @@ def _multiple(trial: Trial, names: set[str], what: str) -> tuple[str, str, float
                 return None
             factors.append(c)
             doubts.append(abs(c) * doubt)
-            rows.append(len(point.arguments.get("X", point.arguments.get("Y", [0]))))
+            rows.append(1 if "S_w" in point.arguments else len(point.arguments[trial.loss.samples]))
     if len(factors) < 2:
         return None
 

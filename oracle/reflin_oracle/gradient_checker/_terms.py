@@ -1,102 +1,142 @@
-"""Each sample's term of the loss, and its exact slopes in that sample's scores."""
+"""One sample's term of the loss: any function of its scores and its class."""
 
-from typing import NamedTuple
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
-from flint import fmpq
 
-from ._loss import Arguments, Loss
-from ._precision import FORMATS, Precision
-
-
-class Terms(NamedTuple):
-    """Arrays have a row for each sample. Slopes have a column for each score."""
-
-    values: np.ndarray
-    slopes: np.ndarray  # on a kink, the textbook's: the sample counts in full
-    other_slopes: list[np.ndarray]  # under the other usual ways to break a tie
-    value_errors: np.ndarray
-    slope_errors: np.ndarray
-    # For a sample that rounding cannot tell from a kink, any blend of these rows is right.
-    corners: dict[int, np.ndarray]
+from ._local import Local, exactly, examine, joints
+from ._precision import Precision
+from ._tape import Variable
 
 
-class Scores(NamedTuple):
-    exact: np.ndarray
-    errors: np.ndarray
-    precision: Precision
-
-    @property
-    def kink_window(self) -> np.ndarray:
-        """Never under float32's: a side chosen in float32 leaves no trace in the answer."""
-        return self.errors * max(1, FORMATS["float32"].unit / self.precision.unit)
+def _largest(shortfalls: np.ndarray) -> Any:
+    return functools.reduce(Variable.maximum, shortfalls).maximum(0)
 
 
-def exact(x: np.ndarray | float) -> np.ndarray:
-    values, places = np.unique(x, return_inverse=True)
-    distinct = [fmpq(*value.as_integer_ratio()) for value in values.tolist()]
-    return np.array(distinct, dtype=object)[places.ravel()].reshape(np.shape(x))
+def _softplus(shortfalls: np.ndarray) -> Any:
+    return np.log1p(np.exp(shortfalls).sum())
 
 
-def rounded(x: np.ndarray) -> np.ndarray:
-    return np.array(x, dtype=float)
+class Named(NamedTuple):
+    """A loss of the shortfalls: for each rival, the margin less the true class's lead over it."""
+
+    loss: Callable[[np.ndarray], Any]
+    margin: float  # the default
+    one_score: bool = True  # whether it is a loss for two classes that share a discriminant
+    many_scores: bool = False  # whether it takes `classes`
 
 
-def terms(loss: Loss, arguments: Arguments, scores: Scores) -> Terms:
-    y = arguments.get("y", np.ones(len(scores.exact)))
-    positive = y[:, None] == (np.arange(loss.classes) if loss.classes else 1)
-    if loss.has_targets:
-        return _squared_error(scores, arguments["b"][:, None])
-    if loss.criterion == "squared-error":
-        return _squared_error(scores, loss.threshold * np.where(positive, 1, loss.negative_target))
-    if loss.classes:
-        return _joint_perceptron(scores, y, loss.threshold)
-    return _of_margin(loss, scores, np.where(positive, 1, -1))
+NAMED = {
+    "perceptron": Named(_largest, 0, many_scores=True),
+    "hinge": Named(_largest, 1),
+    "squared-hinge": Named(lambda s: _largest(s) ** 2, 1),
+    "relaxation": Named(lambda s: _largest(s) ** 2 / 2, 1),  # and each term is divided by ‖y‖²
+    "logistic": Named(_softplus, 0),
+    # Its shortfalls are those of all the scores from their targets.
+    "squared-error": Named(lambda s: (s * s).sum(), 1, many_scores=True),
+    "softmax": Named(_softplus, 0, False, True),
+    "multiclass-hinge": Named(lambda s: sum(x.maximum(0) for x in s), 1, False, True),
+    "crammer-singer": Named(_largest, 1, False, True),
+}
 
 
-def _squared_error(scores: Scores, targets: np.ndarray) -> Terms:
-    residuals = scores.exact - exact(targets)
-    errors = scores.errors + 2 * scores.precision.unit * abs(targets)
-    value_errors = (errors * (2 * abs(rounded(residuals)) + errors)).sum(axis=1)
-    values, slopes = (residuals * residuals).sum(axis=1), 2 * residuals
-    return Terms(values, slopes, [], value_errors, 2 * errors, {})
+class Term:
+    """f(scores, k), where k counts from 0. With one score, k is 1 for the positive class."""
+
+    def __init__(self, f: Callable[[np.ndarray, int], Any], size: int) -> None:
+        self._f, self._size = f, size
+        some = range(min(max(size, 2), 4))
+        found = (joints(functools.partial(self._at_margin, k=k)) for k in some)
+        self.joints = np.array(sorted(set().union(*found)))
+        self._usual = functools.cache(self._usual_sizes)
+
+    def _own(self, k: int) -> np.ndarray:
+        """The change in the scores that adds 1 to the margin."""
+        return np.eye(self._size)[k] if self._size > 1 else np.array([2.0 * k - 1])
+
+    def _rivals(self, k: int) -> np.ndarray:
+        """As in a ladder of margins: the best rival scores 0, and the others −1."""
+        return -1.0 * ((np.arange(self._size) - k) % self._size > 1)
+
+    def _at_margin(self, m: np.ndarray, k: int) -> Any:
+        return self._f(m * self._own(k) + self._rivals(k), k)
+
+    def _usual_sizes(self, k: int) -> tuple[float, float]:
+        """A value or slope near 0 may be the difference of two this large, as sigmoid(g) − y is."""
+        x = np.outer([-0.5, 0.5], self._own(k)) + self._rivals(k)
+        run = exactly(lambda s: self._f(s, k), x, -self._own(k))
+        return abs(run.values).max(), abs(run.slopes).max()
+
+    def at(self, S: np.ndarray, y: np.ndarray, errors: np.ndarray, precision: Precision) -> Local:
+        """For exact scores S, which a right program has to within `errors`."""
+        if self._size > 1:  # a program may subtract one score from another, and add the margin
+            margin = min(abs(self.joints), default=0)
+            errors = 0 * errors + errors.max(axis=1, keepdims=True) + precision.unit * margin
+        classes = np.unique(y).tolist()
+        parts = [self._of_class(k, S[y == k], errors[y == k], precision) for k in classes]
+        order = np.argsort(np.argsort(y, kind="stable"))
+        return Local(*(np.concatenate(part)[order] for part in zip(*parts, strict=True)))
+
+    def _of_class(self, k: int, S: np.ndarray, errors: np.ndarray, precision: Precision) -> Local:
+        own, s, unit = self._own(k), S.astype(float), precision.unit
+        # On a kink the textbook counts the sample in full, against the first of tied rivals.
+        side = 1 / (np.arange(self._size) + np.pi) - own
+        # Rounding may reach past two kinks, and must not miss the piece between them.
+        margins = s @ own - (np.delete(s, k, axis=1).max(axis=1) if self._size > 1 else 0)
+        between = (self.joints[1:] + self.joints[:-1]) / 2
+        stops = (between - margins[:, None])[..., None] * own
+        local = examine(lambda x: self._f(x, k), S, errors, precision, side, stops)
+
+        value, slope = self._usual(k)
+        # exp(s − ln Σ exp(s)) loses as much as the largest score's last bit, until it is flat.
+        curvature = (local.slope_errors / (errors + 2**-44)).max(axis=1)
+        cancelled = np.minimum(2 * curvature, unit * slope * abs(s).max(axis=1))
+        # Far out, libraries cut a curve short on purpose: softplus becomes a line above 20.
+        cut_short = 2**-24 * slope * local.saturated
+        steepest = np.maximum(abs(local.slopes) + (local.high - local.low)[:, :-1], slope)
+        floor = slope * errors[:, :2].sum(axis=1)
+        return local._replace(
+            value_errors=np.maximum(local.value_errors, floor) + 2 * unit * value + cut_short,
+            slope_errors=local.slope_errors + 2 * unit * steepest + np.c_[cancelled + cut_short],
+        )
 
 
-def _of_margin(loss: Loss, scores: Scores, t: np.ndarray) -> Terms:
-    phi, margins, unit = loss.phi, (t * scores.exact)[:, 0], scores.precision.unit
-    values, left, right, curvature = np.array([phi.at(m) for m in margins], dtype=object).T
-    m, errors, curvature = rounded(margins), scores.errors[:, 0], rounded(curvature)
-    low, high, jumps = rounded(left), rounded(left), np.zeros(len(m))
-    for joint in phi.joints:
-        near = abs(m - joint.margin) <= scores.kink_window[:, 0]
-        curvature[near] = np.maximum(curvature[near], joint.curvature)
-        jumps[near] += joint.jump
-        if abs(joint.left - joint.right) > 2**-48 * joint.curvature * abs(joint.margin):
-            low[near] = np.minimum(low[near], min(joint.left, joint.right))
-            high[near] = np.maximum(high[near], max(joint.left, joint.right))
-    steepest = np.maximum(np.maximum(abs(low), abs(high)), phi.usual_slope)
-    value_errors = steepest * errors + 2 * unit * phi.usual_value + jumps
-    slope_errors = curvature * errors + 2 * unit * steepest
-    corners = {int(i): t[i] * np.c_[[low[i], high[i]]] for i in np.flatnonzero(low < high)}
-    others = [t * right[:, None], t * (left + right)[:, None] / 2] if (left != right).any() else []
-    return Terms(values, t * left[:, None], others, value_errors, slope_errors[:, None], corners)
+@functools.lru_cache(64)
+def named(name: str, size: int, margin: float, negative_target: int) -> Term:
+    def shortfalls(s: np.ndarray, k: int) -> np.ndarray:
+        if name == "squared-error":
+            positive = np.arange(size) == k if size > 1 else k
+            return margin * np.where(positive, 1, negative_target) - s
+        return (margin - s[k]) + np.delete(s, k) if size > 1 else margin - (2 * k - 1) * s
+
+    return Term(lambda s, k: NAMED[name].loss(shortfalls(s, k)), size)
 
 
-def _joint_perceptron(scores: Scores, y: np.ndarray, margin: float) -> Terms:
-    """max(0, margin + the best other score − the true class's): a largest of K linear pieces."""
-    rows, pick = np.arange(len(y)), np.eye(scores.exact.shape[1], dtype=int)
-    pieces = scores.exact - scores.exact[rows, y][:, None] + exact(margin * (1 - pick[y]))
-    values = pieces.max(axis=1)
-    best = (pieces == values[:, None]).astype(int)
-    # Of tied pieces the textbook takes the first other class. Or the true one wins, or the first.
-    ways = (-1, 1, 0) if best.sum() > len(y) else (-1,)
-    slopes, *others = (
-        exact(pick[(best * (2 + s * pick[y])).argmax(axis=1)] - pick[y]) for s in ways
-    )
-    unit = scores.precision.unit
-    window = 2 * scores.kink_window.max(axis=1) + 2 * unit * abs(margin)
-    near = rounded(values[:, None] - pieces) <= window[:, None]
-    corners = {int(i): pick[near[i]] - pick[y[i]] for i in np.flatnonzero(near.sum(axis=1) > 1)}
-    value_errors = 2 * scores.errors.max(axis=1) + 2 * unit * abs(margin)
-    slope_errors = 2 * unit * (near | (pick[y] > 0))
-    return Terms(values, slopes, others, value_errors, slope_errors, corners)
+@functools.lru_cache(8)
+def own(f: Callable[..., Any], size: int, negative_label: int) -> Term:
+    if size > 1:
+        return Term(f, size)
+    if takes_class(f):
+        return Term(lambda s, k: f(s[0], 1 if k else negative_label), size)
+    return Term(lambda s, k: f((2 * k - 1) * s[0]), size)
+
+
+def takes_class(f: Callable[..., Any]) -> bool:
+    """Whether it is a function of scores and a class, rather than of a margin."""
+    try:
+        inspect.signature(f).bind(0)
+    except (TypeError, ValueError) as error:  # some built-in functions have no signature
+        return isinstance(error, TypeError)
+    return False
+
+
+def formula(text: str, *names: str) -> Callable[..., Any]:
+    """An expression in these names, as a function of them."""
+    known = {name: getattr(np, name) for name in ("exp", "log", "log1p", "sqrt", "tanh")}
+    try:
+        return eval(f"lambda {', '.join(names)}: {text.strip()}", {**known, "np": np})
+    except SyntaxError:
+        raise ValueError(f"{text!r} is not a Python expression in {' and '.join(names)}") from None

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._answers import Answer, Asker, Failure
+from ._answers import Answer, Asker, Failure, read
 from ._loss import Loss
 from ._points import GENERIC, LINE, LINE_LENGTH, Point, points
 from ._precision import FORMATS, Line, Precision, infer, printed
@@ -59,7 +59,9 @@ class Trial:
 
 def run(loss: Loss, ask: Asker, declared: Declared, own: Sequence[Point] = ()) -> Trial:
     everywhere = [*points(loss), *own]
-    replies = list(zip(everywhere, ask([(loss, point) for point in everywhere]), strict=True))
+    results = ask.raw([(loss, point) for point in everywhere])
+    loss = ask.as_returned([loss])[0] or loss
+    replies = [(p, read(result, loss, p)) for p, result in zip(everywhere, results, strict=True)]
     answers = [(point, reply) for point, reply in replies if isinstance(reply, Answer)]
     trials = []
     for target in loss.readings:

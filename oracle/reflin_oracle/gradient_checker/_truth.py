@@ -3,23 +3,29 @@
 The results are laid end to end in one vector, in the order of `loss.results`.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from flint import fmpq
 
-from ._loss import VALUE, Arguments, Loss
+from ._autodiff import VALUE
+from ._local import examine
+from ._loss import Arguments, Loss
 from ._points import Point
 from ._precision import Precision
-from ._terms import Scores, exact, rounded, terms
+from ._terms import formula
 
 Results = dict[str, Any]
 
 
 class Kink(NamedTuple):
-    """A sample on a kink may add any blend of the rows to the results at these places."""
+    """A sample on a kink may change its slopes, and so the results at these places."""
 
     places: np.ndarray
-    rows: np.ndarray
+    rows: np.ndarray  # what each slope adds to those results
+    low: np.ndarray  # the bounds on each slope's change and, last, on the sum of the changes
+    high: np.ndarray
 
 
 class Truth(NamedTuple):
@@ -32,54 +38,125 @@ class Truth(NamedTuple):
     def leeway(self) -> np.ndarray:
         """The least and the most that the kinks may add to each number."""
         ends = np.zeros((2, len(self.expected)))
-        for places, rows in self.kinks:
-            ends[:, places] += rows.min(axis=0), rows.max(axis=0)
+        for places, rows, low, high in self.kinks:
+            both = rows * low[:-1, None], rows * high[:-1, None]
+            ends[:, places] += np.minimum(*both).sum(axis=0), np.maximum(*both).sum(axis=0)
         return ends
+
+    def times(self, factor: Any) -> "Truth":
+        """`factor` is a number, or one for each result."""
+        each = np.broadcast_to(factor, self.expected.shape)
+        return Truth(
+            each * self.expected,
+            [each * other for other in self.others],
+            abs(each) * self.tolerance,
+            [kink._replace(rows=each[kink.places] * kink.rows) for kink in self.kinks],
+            self.reach * max(1, abs(each).max()),
+        )
+
+    def plus(self, other: "Truth") -> "Truth":
+        sums = [
+            x + y for x in (self.expected, *self.others) for y in (other.expected, *other.others)
+        ]
+        tolerance, kinks = self.tolerance + other.tolerance, self.kinks + other.kinks
+        return Truth(sums[0], sums[1:], tolerance, kinks, max(self.reach, other.reach))
 
 
 def truth(loss: Loss, point: Point, precision: Precision) -> Truth | None:
     """None where the loss has no gradient, or its numbers are beyond the format's range."""
     arguments = point.arguments
-    n = len(arguments.get("X", arguments.get("Y", ()))) if loss.reduction == "mean" else 1
-    factor, squares = float(loss.scale) / n, penalty(loss, arguments)
-    # What a term may lose to underflow, whether the factor is applied before it or after.
-    underflow = precision.tiny / min(1, abs(factor), abs(factor * point.cotangent) or 1)
     try:
+        divisor, doubt = _divisor(loss, arguments, precision)
+        factor = float(loss.scale) / divisor
+        # What a term may lose to underflow, whether the factor is applied before it or after.
+        underflow = precision.tiny / min(1, abs(factor), abs(factor * point.cotangent) or 1)
         of_data = _fisher if loss.criterion == "fisher" else _linear
-        data = of_data(loss, arguments, precision, underflow)
+        data = of_data(loss, arguments, precision, underflow).times(factor)
+        data = data._replace(tolerance=data.tolerance + doubt * abs(data.expected))
+        total = data.plus(_l2(loss, arguments, precision))
+        if loss.penalty:
+            total = total.plus(penalty(loss, arguments, precision))
     except ArithmeticError:
         return None
+    total = total.times(np.where(loss.owners(arguments) == VALUE, 1, point.cotangent))
+    underflown = precision.tiny * (4 + abs(norm(loss, arguments, 2)))
+    total = total._replace(tolerance=total.tolerance + underflown)
+    return total if total.reach < precision.largest else None
+
+
+def _divisor(loss: Loss, arguments: Arguments, precision: Precision) -> tuple[float, float]:
+    """What the sum of the terms is divided by, and the relative error of doing so."""
+    n, unit = len(arguments[loss.samples]), precision.unit
+    if loss.reduction != "weighted-mean":
+        return n if loss.reduction == "mean" else 1, unit
+    quarters = 4 * arguments["weight"]
+    adds_exactly = not (quarters % 1).any() and quarters.sum() * unit <= 1
+    doubt = 2 * unit if adds_exactly else precision.of_sum(1, 1, n)
+    if doubt > 1 / 4:
+        raise ArithmeticError("the format cannot add so many weights")
+    return float(quarters.sum()) / 4, doubt
+
+
+def _penalised(loss: Loss, arguments: Arguments) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers that a penalty sees, and their places among the results, or −1."""
+    names = [loss.weights, *["b"] * (loss.has_bias and loss.penalise_bias)]
+    owners, w = loss.owners(arguments), np.concatenate([arguments[k].ravel() for k in names])
+    places = [
+        np.flatnonzero(owners == k) if k in loss.results else np.full(arguments[k].size, -1)
+        for k in names
+    ]
+    count = 0 if loss.on_scores else len(w) - (loss.weights == "a" and not loss.penalise_bias)
+    return w[:count], np.concatenate(places)[:count]
+
+
+def _of_penalty(loss: Loss, arguments: Arguments, value: float, slopes: np.ndarray) -> np.ndarray:
+    results = np.r_[np.where(loss.owners(arguments) == VALUE, value, 0.0), 0]
+    results[_penalised(loss, arguments)[1]] = slopes
+    return results[:-1]
+
+
+def norm(loss: Loss, arguments: Arguments, p: int) -> np.ndarray:
+    """The results for Σ|w|ᵖ."""
+    w, _ = _penalised(loss, arguments)
+    return _of_penalty(loss, arguments, (abs(w) ** p).sum(), p * np.sign(w) * abs(w) ** (p - 1))
+
+
+def _l2(loss: Loss, arguments: Arguments, precision: Precision) -> Truth:
+    squares = norm(loss, arguments, 2)
     l2 = float(loss.l2) * squares
-    reach = max(data.reach * max(1, abs(factor)), abs(l2).max(), abs(squares).max())
-    reach *= max(1, abs(point.cotangent))
-    if not reach < precision.largest:
-        return None
-    pull = np.full(len(l2), point.cotangent)
-    pull[: bool(loss.autodiff)] = 1  # the value
-    tolerance = abs(factor) * data.tolerance + (5 * precision.unit) * abs(l2)
-    tolerance += precision.unit * abs(factor * data.expected)
-    if loss.autodiff:
-        tolerance[0] += precision.of_sum(
-            abs(l2[0]), l2[0], np.count_nonzero(arguments[loss.weights])
-        )
-    return Truth(
-        pull * (factor * data.expected + l2),
-        [pull * (factor * other + l2) for other in data.others],
-        abs(pull) * tolerance + precision.tiny * (4 + abs(squares)),
-        [Kink(places, point.cotangent * factor * rows) for places, rows in data.kinks],
-        reach,
-    )
+    tolerance = 5 * precision.unit * abs(l2)
+    if VALUE in loss.results:
+        count = np.count_nonzero(arguments[loss.weights])
+        tolerance[0] += precision.of_sum(abs(l2[0]), l2[0], count)
+    return Truth(l2, [], tolerance, [], max(abs(l2).max(), abs(squares).max()))
 
 
-def penalty(loss: Loss, arguments: Arguments) -> np.ndarray:
-    """The results for ‖w‖²."""
-    counted = {loss.weights: arguments[loss.weights].copy()}
-    if loss.weights == "a" and not loss.penalise_bias:
-        counted["a"][-1] = 0
-    if loss.has_bias and loss.penalise_bias:
-        counted["b"] = arguments["b"]
-    value = sum((x * x).sum() for x in counted.values())
-    return _laid_out(loss, arguments, {VALUE: value} | {k: 2 * x for k, x in counted.items()})
+def penalty(loss: Loss, arguments: Arguments, precision: Precision) -> Truth:
+    """Of the user's own function of w and n."""
+    (w, places), n = _penalised(loss, arguments), len(arguments[loss.samples])
+    f = loss.penalty if callable(loss.penalty) else formula(str(loss.penalty), "w", "n")
+    side = 1 / (np.arange(len(w)) + np.pi)
+    local = examine(lambda w: f(w, n), w[None], precision.unit * abs(w[None]), precision, side)
+    value, slopes, other, value_error, slope_errors, low, high, _ = (part[0] for part in local)
+    count, steepest = np.count_nonzero(w), (abs(slopes) + (high - low)[:-1]).max()
+    value_error += precision.of_sum(2 * abs(value), value, count) + precision.tiny * abs(w).sum()
+    slope_errors = slope_errors + precision.of_sum(2 * steepest, 0, count)
+    sides = [slopes, other, (slopes + other) / 2] if (slopes != other).any() else [slopes]
+    expected, *others = (_of_penalty(loss, arguments, value, x) for x in sides)
+    free = np.flatnonzero((low < high)[:-1] & (places >= 0))
+    kinks = [Kink(places[[j]], np.ones((1, 1)), low[[j, j]], high[[j, j]]) for j in free]
+    tolerance = _of_penalty(loss, arguments, value_error, slope_errors)
+    return Truth(expected, others, tolerance, kinks, max(abs(value), steepest, abs(w).sum()))
+
+
+def exact(x: np.ndarray) -> np.ndarray:
+    values, places = np.unique(x, return_inverse=True)
+    distinct = [fmpq(*value.as_integer_ratio()) for value in values.tolist()]
+    return np.array(distinct, dtype=object)[places.ravel()].reshape(np.shape(x))
+
+
+def rounded(x: np.ndarray) -> np.ndarray:
+    return np.array(x, dtype=float)
 
 
 def _laid_out(loss: Loss, arguments: Arguments, results: Results) -> np.ndarray:
@@ -96,8 +173,10 @@ def _product(A: np.ndarray, B: np.ndarray) -> np.ndarray:
 
 
 def _linear(loss: Loss, arguments: Arguments, precision: Precision, underflow: float) -> Truth:
-    samples = "X" if "X" in arguments else "Y"
-    X, W = arguments[samples], arguments[loss.weights]
+    samples, X = loss.samples, arguments[loss.samples]
+    X = X.reshape(len(X), -1)
+    # Scores are samples whose weights are the identity.
+    W = np.eye(X.shape[1]) if loss.on_scores else arguments[loss.weights]
     W = W.T if loss.transposed else np.atleast_2d(W)
     d = X.shape[1]
     Z, A = (
@@ -114,37 +193,44 @@ def _linear(loss: Loss, arguments: Arguments, precision: Precision, underflow: f
     S, size = _product(Z, exact(A.T)), abs(Z) @ abs(A.T)
     errors = precision.of_sum(size, rounded(S), used.sum(axis=1, keepdims=True))
     errors += precision.tiny * (abs(Z).sum(axis=1, keepdims=True) + used @ (1 + abs(A.T)))
-    values, slopes, others, value_errors, slope_errors, corners = terms(
-        loss, arguments, Scores(S, errors, precision)
-    )
+    if loss.has_targets:
+        S = S - exact(arguments["b"])[:, None]
+        errors += 2 * precision.unit * abs(arguments["b"])[:, None]
+    local = loss.term.at(S, loss.classes_of(arguments), errors, precision)
+
+    # Each term is multiplied by its sample's weight, which has this relative error.
+    weight, doubt = arguments.get("weight", np.ones(len(X)))[:, None], 0.0
     reach = [size.max(), abs(Z).max(), abs(A).max()]
-    through_norm, through_norm_error = 0, 0
-    if loss.criterion == "relaxation":  # it has no kinks
-        norms = (exact(Z) ** 2).sum(axis=1, keepdims=True)
-        N = rounded(norms)
+    if "weight" in arguments:
+        doubt = 2 * precision.unit
+        reach += [abs(local.values).max(), abs(local.slopes).max(), weight.sum()]
+    N = (Z * Z).sum(axis=1, keepdims=True)
+    if relaxed := loss.criterion == "relaxation":
+        if not N.all():
+            raise ZeroDivisionError
         reach += [(N**2).max(), (N**-2).max(), size.max() ** 2]
-        values, slopes = values / norms[:, 0], slopes / norms
-        doubt = precision.of_sum(1, 1, used.sum(axis=1, keepdims=True))
-        slope_errors = slope_errors / N + doubt * abs(rounded(slopes))
-        value_errors = (value_errors + errors[:, 0] ** 2) / N[:, 0] + doubt[:, 0] * rounded(values)
-        if samples in loss.results:
-            through_norm = -2 * values[:, None] / norms * exact(X)
-            through_norm_error = (
-                2 * (value_errors[:, None] + 2 * doubt * rounded(values)[:, None]) / N * abs(X)
-            )
+        weight, doubt = weight / N, doubt + precision.of_sum(1, 1, used.sum(axis=1, keepdims=True))
+    V, D, other = weight * local.values[:, None], weight * local.slopes, weight * local.other_slopes
+    low, high = weight * local.low, weight * local.high
+    steepest = np.maximum(abs(D + low[:, :-1]), abs(D + high[:, :-1]))
+    value_errors = weight * local.value_errors[:, None] + doubt * abs(V)
+    slope_errors = weight * local.slope_errors + doubt * steepest
+    through_norm = -2 * V / N * X if relaxed else 0
+    through_norm_error = 2 * (value_errors + 2 * doubt * V) / N * abs(X) if relaxed else 0
 
-    def exactly(D: np.ndarray) -> np.ndarray:
-        in_X = D @ exact(W) + through_norm if samples in loss.results else None
-        return results(values.sum(), _product(Z.T, D).T, in_X, -D)
+    def exactly(slopes: np.ndarray) -> np.ndarray:
+        E = exact(slopes)
+        in_A = A if loss.on_scores else _product(Z.T, E).T
+        in_X = rounded(_product(W.T, E.T).T) + through_norm if samples in loss.results else None
+        return results(math.fsum(V[:, 0]), in_A, in_X, -slopes)
 
-    D, V = rounded(slopes), rounded(values)
-    steepest = abs(D)
-    kinks, index = [], np.arange(len(X))[:, None]
+    kinks, index, E = [], np.arange(len(X))[:, None], np.eye(len(W))
     sample_of = results(-1, np.full(A.shape, -1), index + 0 * X, index)
-    for i, rows in corners.items():
-        steepest[i] = abs(rows).max(axis=0)
-        changes = [results(0, np.outer(c, Z[i]), c @ W, -c) for c in rows - D[i]]
-        kinks.append(Kink(np.flatnonzero((sample_of < 0) | (sample_of == i)), np.array(changes)))
+    for i in np.flatnonzero((low < high).any(axis=1)):
+        free = low[i, :-1] < high[i, :-1]
+        rows = np.array([results(0, np.outer(e, Z[i]), e @ W, -e) for e in E[free]])
+        places, bounded = np.flatnonzero((sample_of < 0) | (sample_of == i)), np.r_[free, True]
+        kinks.append(Kink(places, rows, low[i, bounded], high[i, bounded]))
 
     slope_errors = slope_errors + underflow * (1 + steepest)
     value_errors = value_errors + underflow * (1 + abs(V))
@@ -157,7 +243,8 @@ def _linear(loss: Loss, arguments: Arguments, precision: Precision, underflow: f
         slope_errors + 2 * precision.unit * steepest,
     )
     reach += [steepest.max(), results(abs(V).sum(), *sizes, steepest).max()]
-    return Truth(exactly(slopes), [exactly(D) for D in others], tolerance, kinks, max(reach))
+    others = [exactly(other), exactly((D + other) / 2)] if (D != other).any() else []
+    return Truth(exactly(D), others, tolerance, kinks, max(reach))
 
 
 def _fisher(loss: Loss, arguments: Arguments, precision: Precision, underflow: float) -> Truth:
