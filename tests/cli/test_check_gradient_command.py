@@ -1,4 +1,5 @@
 import json
+import shlex
 import sys
 from pathlib import Path
 
@@ -21,6 +22,19 @@ def test_verdicts_and_exit_codes(cli):
     assert wrong.stdout.endswith("On the command line: --reduction mean\n")
     misfit = cli.run("check-gradient fisher mine.py:mean_hinge --json", exit_code=3)
     assert "fn(w: float64[5], S_b:" in json.loads(misfit.stdout)["message"]
+
+
+def test_a_loss_of_scores_and_a_penalty_as_expressions(cli):
+    Path("mine.py").write_text(
+        "import numpy as np\n"
+        "def gradient(W, X, y):\n"
+        "    r = X @ W.T - 3 * np.eye(len(W))[y]\n"
+        "    return (r * r).sum() + (W * W).sum() / len(y), 2 * r.T @ X + 2 * W / len(y)\n"
+    )
+    line = ["check-gradient", "s @ s - 6 * s[y] + 9", "mine.py", "--classes=2", "--form=W,X,y"]
+    advice = cli.run(*line, exit_code=1).stdout.split("On the command line: ")[1]
+    assert advice == "--penalty '1.0 * sum(w * w) / n'\n"
+    assert "the value and the gradient" in cli.run(*line, *shlex.split(advice)).stdout
 
 
 def test_a_file_of_answers_as_another_language_prints_them(cli):

@@ -4,6 +4,8 @@ import itertools
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+import optax
 import pytest
 
 from gradient_subjects import right_subjects, wrong_subjects
@@ -100,6 +102,98 @@ def test_pytorchs_own_losses(precision, torch):
     report = check_gradient(logistic, "logistic", labels="01", reduction="mean", autodiff="torch")
     assert (report.verdict, report.precision) == ("pass", precision)
     assert check_gradient(joint, "perceptron", classes=3, autodiff="torch", precision=precision)
+
+
+SCORES = {"classes": 4, "form": "s,y"}
+
+
+@slow
+@pytest.mark.parametrize(
+    ("name", "criterion", "options"),
+    [
+        ("cross_entropy", "softmax", SCORES),
+        ("cross_entropy", "softmax", SCORES | {"precision": "bfloat16"}),
+        ("cross_entropy", "softmax", SCORES | {"labels": "one-hot", "precision": "float32"}),
+        ("multi_margin_loss", "multiclass-hinge", SCORES | {"scale": 1 / 4}),
+        ("binary_cross_entropy_with_logits", "logistic", {"form": "s,y,weight", "labels": "01"}),
+    ],
+)
+def test_pytorchs_losses_on_scores_as_they_are(name, criterion, options, torch):
+    loss = getattr(torch.nn.functional, name)
+    assert check_gradient(loss, criterion, reduction="mean", autodiff="torch", **options)
+
+
+@slow
+def test_pytorchs_softplus_may_become_a_line(torch):
+    def loss(w, b, X, y):
+        return torch.nn.functional.softplus(-y * (X @ w + b)).sum()
+
+    report = check_gradient(loss, "logistic", autodiff="torch")
+    assert (report.verdict, report.precision) == ("pass", "float64")
+
+
+@slow
+@pytest.mark.parametrize(
+    ("name", "criterion", "options"),
+    [
+        ("softmax_cross_entropy_with_integer_labels", "softmax", SCORES),
+        ("softmax_cross_entropy", "softmax", SCORES | {"labels": "one-hot", "reduction": "mean"}),
+        ("multiclass_hinge_loss", "crammer-singer", SCORES),
+        ("sigmoid_binary_cross_entropy", "logistic", {"form": "s,y", "labels": "01"}),
+    ],
+)
+def test_optaxs_losses_as_they_are(name, criterion, options):
+    assert check_gradient(
+        jax.jit(getattr(optax.losses, name)), criterion, autodiff="jax", **options
+    )
+
+
+# The gradient in the scores, from the posteriors p, the one-hot labels and each term's cotangent.
+SOFTMAX_FAULTS = {
+    None: lambda p, hot, pull: pull * (p - hot),
+    "factor": lambda p, hot, pull: pull * (p - hot) / len(p),
+    "coordinates": lambda p, hot, pull: pull[0] * (p - hot),
+    "cotangent": lambda p, hot, pull: np.sign(pull[0]) * pull * (p - hot),
+    "not finite": lambda p, hot, pull: pull * p * (1 - hot / p),
+}
+
+
+def cross_entropies(s, y):
+    return np.logaddexp.reduce(s, axis=1) - s[range(len(y)), y]
+
+
+def softmax_backward(fault, pull, s, y):
+    p = np.exp(s - np.logaddexp.reduce(s, axis=1)[:, None])
+    return SOFTMAX_FAULTS[fault](p, np.eye(s.shape[1])[y], pull[:, None])
+
+
+@slow
+@pytest.mark.parametrize("fault", SOFTMAX_FAULTS)
+def test_a_custom_vjp_of_the_softmax(fault):
+    loss = jax.custom_vjp(lambda *x: jnp.asarray(cross_entropies(*jax.device_get(x))))
+    loss.defvjp(
+        lambda *x: (loss(*x), x),
+        lambda x, pull: (softmax_backward(fault, *jax.device_get((pull, *x))), None),
+    )
+    report = check_gradient(loss, "softmax", autodiff="jax", **SCORES)
+    assert (report.ok, report.fault) == (not fault, fault)
+
+
+@slow
+@pytest.mark.parametrize("fault", SOFTMAX_FAULTS)
+def test_an_autograd_function_of_the_softmax(fault, torch):
+    class Loss(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, s, y):
+            ctx.arguments = s.numpy(), y.numpy()
+            return torch.tensor(cross_entropies(*ctx.arguments))
+
+        @staticmethod
+        def backward(ctx, pull):
+            return torch.tensor(softmax_backward(fault, pull.numpy(), *ctx.arguments)), None
+
+    report = check_gradient(Loss.apply, "softmax", autodiff="torch", **SCORES)
+    assert (report.ok, report.fault) == (not fault, fault)
 
 
 @slow

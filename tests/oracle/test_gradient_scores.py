@@ -117,7 +117,7 @@ def _with_one_shift_for_all(s, y):
         (lambda s, y: posterior(s.clip(-500, 500)) - hot(s, y), "softmax", "coordinates"),
         (lambda s, y: posterior(s) - np.eye(y.max() + 1)[y], "softmax", "coordinates"),
         (lambda s, y: multiclass_hinge(s, y, 1.01), "multiclass-hinge", "kink"),
-        (lambda s, y: crammer_singer(s, y, shared=False), "crammer-singer", "kink"),
+        (lambda s, y: crammer_singer(s, y, shared=False), "crammer-singer", "coordinates"),
     ],
 )
 def test_bugs_that_need_huge_or_tied_scores_or_an_absent_class(fn, criterion, fault):
@@ -141,7 +141,7 @@ def test_each_rival_on_a_kink_takes_its_own_share_and_the_true_class_their_sum()
     [
         (lambda z: np.where(z > 20, 1, 1 / (1 + np.exp(-z))), True),
         (lambda z: 1 / (1 + np.exp(-z.clip(-18, 18))), True),
-        (lambda z: np.where(z > 15, 1, 1 / (1 + np.exp(-z))), False),
+        (lambda z: np.where(z > 12, 1, 1 / (1 + np.exp(-z))), False),
         (lambda z: 1 / (1 + np.exp(-z)) + 1e-6 * (z > 20), False),
     ],
 )

@@ -19,7 +19,7 @@ _LEAST_STEP = 2.0**-44  # floats can still add it to a constant of the loss
 _STEPS = [*(k / 8 for k in range(1, 32)), *(2.0**k for k in range(2, 21))]
 _GRID = np.array([*(-step for step in reversed(_STEPS)), 0.0, *_STEPS])
 _MOST_JOINTS = 200
-_balls = np.frompyfunc(flint.arb, 1, 1)
+_balls, _radii = np.frompyfunc(flint.arb, 1, 1), np.frompyfunc(flint.arb.rad, 1, 1)
 
 
 class Local(NamedTuple):
@@ -144,7 +144,7 @@ def exactly(f: Function, x: np.ndarray, side: np.ndarray | int) -> Run:
     centres = balls.astype(float)
     if np.isinf(centres).any():
         raise OverflowError
-    radii = np.frompyfunc(flint.arb.rad, 1, 1)(balls).astype(float)
+    radii = np.array(_radii(balls), float)
     if (radii > 2**-100 * np.maximum(1, abs(centres))).any():
         raise ValueError("the loss cancels so much that 256 bits cannot settle its value")
     centres[abs(centres) < 2**-110] = 0  # what the nudge left

@@ -200,7 +200,7 @@ def _edges(loss: Loss) -> Iterator[Point]:
 def _rivalries(first: _Data, rng: np.random.Generator) -> list[tuple[str, _Data]]:
     """For a loss in which the classes' scores compete."""
     K, close = len(first.W), first.times(1 / 8)
-    twins, square = np.arange(K) // 2 * 2, _draw((K, first.b.any()), rng, K, K).times(1 / 8)
+    twins, square = np.arange(K) // 2 * 2, _draw((K, bool(first.b.any())), rng, K, K).times(1 / 8)
 
     def shifted(by: float) -> _Data:
         """All the scores of a sample move together, some samples' up and some down."""

@@ -30,14 +30,14 @@ class _Parted(BaseException):
 
 def differentiate(f: Function, x: np.ndarray, trends: bool = False) -> Run:
     """At each row of x. `trends` are along its first column, and are dear."""
-    digests = np.zeros((2, len(x)), np.int64)
-    run = Run(np.empty_like(x[:, 0]), np.empty_like(x), *digests, np.zeros(len(x), bool))
+    branches, turns = np.zeros((2, len(x)), np.int64)
+    run = Run(np.empty_like(x[:, 0]), np.empty_like(x), branches, turns, np.zeros(len(x), bool))
     parts = [np.arange(len(x))]
     while parts:
         rows = parts.pop()
-        tape = _Tape(x[rows], trends)
+        tape = _Tape(len(rows), x.shape[1], trends)
         try:
-            result = tape.lift(f(np.array(tape.inputs)))
+            result = tape.lift(f(np.array([Variable(tape, column) for column in x[rows].T])))
         except _Parted as parted:
             parts += [rows[parted.args[0]], rows[~parted.args[0]]]
             continue
@@ -51,11 +51,11 @@ def differentiate(f: Function, x: np.ndarray, trends: bool = False) -> Run:
 
 
 class _Tape:
-    def __init__(self, x: np.ndarray, follows_trends: bool) -> None:
-        self.variables: list[Variable] = []
-        self.inputs = [Variable(self, column) for column in x.T]
-        self.follows_trends = follows_trends
-        self.branches = self.trends = np.zeros(len(x), np.int64)
+    def __init__(self, rows: int, inputs: int, follows_trends: bool) -> None:
+        # For each variable, the inputs first: the places of its sources, and its slope in each.
+        self.sources: list[tuple[tuple[int, Any], ...]] = []
+        self.inputs, self.follows_trends = inputs, follows_trends
+        self.branches = self.trends = np.zeros(rows, np.int64)
         self.exponents: list[np.ndarray] = []
 
     def lift(self, x: Any) -> "Variable":
@@ -64,13 +64,13 @@ class _Tape:
         return x if isinstance(x, Variable) else Variable(self, float(x))
 
     def slopes(self, result: "Variable") -> list[Any]:
-        pulls: list[Any] = [None] * result.place + [1.0] + [None] * len(self.inputs)
-        for x in self.variables[result.place :: -1]:
-            for source, slope in x.sources if pulls[x.place] is not None else ():
-                share = pulls[x.place] if slope is None else pulls[x.place] * slope
-                earlier = pulls[source]
-                pulls[source] = share if earlier is None else earlier + share
-        return [0.0 if pull is None else pull for pull in pulls[: len(self.inputs)]]
+        pulls: dict[int, Any] = {result.place: 1.0}
+        for place in range(result.place, self.inputs - 1, -1):
+            if (pull := pulls.pop(place, None)) is not None:
+                for source, slope in self.sources[place]:
+                    share = pull if slope is None else pull * slope
+                    pulls[source] = pulls[source] + share if source in pulls else share
+        return [pulls.get(place, 0.0) for place in range(self.inputs)]
 
     def sign(self, gap: "Variable") -> np.ndarray:
         sign = _sign(gap.value)
@@ -81,7 +81,7 @@ class _Tape:
 
 
 def _sign(x: Any) -> np.ndarray:
-    return 1 * (x > 0) - 1 * (x < 0)
+    return np.subtract(x > 0, x < 0, dtype=np.int64)
 
 
 def _binary(rule: Callable[["Variable", "Variable"], Any]) -> Callable[["Variable", Any], Any]:
@@ -103,19 +103,19 @@ def _comparison(holds: Callable[[np.ndarray], np.ndarray]) -> Callable[["Variabl
     return _binary(compare)
 
 
-def _power(x: "Variable", y: "Variable") -> "Variable":
+def _power(x: "Variable", y: "Variable") -> Any:
     if not isinstance(p := y.value, float):
-        return (y * np.log(x.value if isinstance(x.value, float) else x)).exp()
+        return (y * (np.log(x.value) if isinstance(x.value, float) else x.log())).exp()
     return x.new(x.value**p, (x.place, p * x.value ** (p - 1) if p else 0.0))
 
 
 class Variable:
-    __slots__ = ("place", "sources", "tape", "value")
+    __slots__ = ("place", "tape", "value")
 
     def __init__(self, tape: _Tape, value: Any, *sources: tuple[int, Any]) -> None:
-        """A source is the place of an earlier variable, and the slope in it (None for 1)."""
-        self.tape, self.value, self.sources, self.place = tape, value, sources, len(tape.variables)
-        tape.variables.append(self)
+        """A slope of None is 1, and saves a multiplication."""
+        self.tape, self.value, self.place = tape, value, len(tape.sources)
+        tape.sources.append(sources)
 
     def new(self, value: Any, *sources: tuple[int, Any]) -> "Variable":
         return Variable(self.tape, value, *sources)
@@ -129,7 +129,7 @@ class Variable:
     __add__ = _binary(lambda x, y: x.new(x.value + y.value, (x.place, None), (y.place, None)))
     __sub__ = _binary(lambda x, y: x.new(x.value - y.value, (x.place, None), (y.place, -1)))
     __mul__ = _binary(lambda x, y: x.new(x.value * y.value, (x.place, y.value), (y.place, x.value)))
-    __truediv__, __pow__ = _binary(lambda x, y: x * y**-1), _binary(_power)
+    __truediv__, __pow__ = _binary(lambda x, y: x * _power(y, x.tape.lift(-1))), _binary(_power)
     __radd__, __rsub__, __rmul__ = __add__, _binary(lambda x, y: y - x), __mul__
     __rtruediv__, __rpow__ = _binary(lambda x, y: y / x), _binary(lambda x, y: y**x)
     __lt__, __le__ = _comparison(lambda sign: sign < 0), _comparison(lambda sign: sign <= 0)

@@ -243,7 +243,7 @@ def _linear(loss: Loss, arguments: Arguments, precision: Precision, underflow: f
         slope_errors + 2 * precision.unit * steepest,
     )
     reach += [steepest.max(), results(abs(V).sum(), *sizes, steepest).max()]
-    others = [exactly(other), exactly((D + other) / 2)] if (D != other).any() else []
+    others = [exactly(other), exactly((D + other) / 2)] if (other != D).any() else []
     return Truth(exactly(D), others, tolerance, kinks, max(reach))
 
 
