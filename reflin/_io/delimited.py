@@ -13,7 +13,7 @@ from reflin._io.cells import Cells
 from reflin._io.coded import Coded, Coder
 from reflin._io.columns import Columns, either, quote, runs
 from reflin._io.layout import Expected, Layout
-from reflin._io.rows import Row, Rows, sample
+from reflin._io.rows import COMMENT, Row, Rows, sample
 from reflin._io.source import Stream
 
 BLOCK_CELLS = 2**14
@@ -43,9 +43,9 @@ def parse_rows(
 
     def samples() -> Iterator[Row]:
         for row in chain(below, rows):
-            if shape.is_comment(row):
+            if COMMENT.match(row.cells[0]) and shape.is_comment(row):
                 skipped.append(row.line)
-            elif shape.fits(row):
+            elif len(row.cells) == shape.width or shape.fits(row):
                 yield row
             else:
                 count = len(row.cells)

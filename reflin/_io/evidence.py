@@ -48,12 +48,16 @@ def weigh(cells: Cells, layout: Layout, expected: Expected | None) -> None:
 
 
 def _row_of_totals(cells: Cells, layout: Layout) -> Iterator[str]:
-    for column in filter(None, [cells.labels, *cells.words.values()]):
-        text = column.texts[column.codes[-1]] if column.codes[-1] >= 0 else ""
-        is_alone = TOTAL.fullmatch(text) and column.first(text) == len(cells.rows) - 1
-        if is_alone and text not in layout.classes and not layout.features:
-            flags = {"it sums up": f"--ignore-lines {cells.rows[-1]}", "not": cells.as_features()}
-            yield either(f"{cells.place(-1)} is the last, and is called {quote(text)}", flags)
+    def only_last(column: Coded) -> str:
+        code = column.codes[-1]
+        return column.texts[code] if code >= 0 and (column.codes == code).sum() == 1 else ""
+
+    label = only_last(cells.labels) if cells.labels else ""
+    is_named = any(map(TOTAL.fullmatch, [label, *map(only_last, cells.words.values())]))
+    sums = cells.X[:-1].sum(axis=0) if label and len(cells.rows) > 16 else np.nan
+    if (is_named or np.allclose(cells.X[-1], sums, rtol=1e-3)) and not layout.features:
+        flags = {"it is one": f"--ignore-lines {cells.rows[-1]}", "not": cells.as_features()}
+        yield either(f"{cells.place(-1)} looks like a row of totals", flags)
 
 
 def _leave_out_ids(cells: Cells) -> None:
@@ -156,7 +160,7 @@ def _other_labels(cells: Cells, label: int, layout: Layout) -> Iterator[str]:
         yield doubt(f"{title} could be the labels, and so could {cells.title(rivals[0])}", rivals)
     elif SPLIT_NAME.fullmatch(name) or {text.casefold() for text in texts} == {"train", "test"}:
         yield doubt(f"{title} seems to split the rows for training and testing", possible(ends))
-    elif numbers == {0, 1} and count >= 8 and (block := _one_hot_block(cells, label)):
+    elif numbers in ({0, 1}, {-1, 1}) and count >= 6 and (block := _one_hot_block(cells, label)):
         flags = {"they are the classes": f"--label {block}"}
         flags[f"only {title} is"] = cells.labelling(label)
         yield either(f"columns {block} have one 1 in each row, as one-hot labels do", flags)
@@ -169,8 +173,8 @@ def _one_hot_block(cells: Cells, label: int) -> str | None:
     total = cells.labels.where(lambda text: to_number(text) == 1).astype(float)
     before = [k for k, column in enumerate(cells.roles.features) if column < label]
     for k in reversed(before[1:]):
-        total += cells.X[:, k]
-        if not np.isin(total, (0, 1)).all():
+        total += cells.X[:, k] == 1
+        if total.max() > 1 or not np.isin(cells.X[:, k], (-1, 0, 1)).all():
             break
         if total.all():
             return runs(index + 1 for index in [*cells.roles.features[k : len(before)], label])

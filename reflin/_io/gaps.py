@@ -3,6 +3,7 @@
 import numpy as np
 
 from reflin._io.cells import Cells
+from reflin._io.coded import Coded
 from reflin._io.columns import clean, quote
 from reflin._io.labels import as_number, matched
 from reflin._io.layout import Expected, Layout
@@ -16,7 +17,7 @@ def drop_incomplete(cells: Cells, layout: Layout, expected: Expected | None) -> 
     gaps = _gaps(cells)
     unlabelled = np.zeros(len(cells.rows), bool)
     if cells.labels:
-        unlabelled = cells.labels.where(_marks(cells.labels.texts, layout, expected).__contains__)
+        unlabelled = cells.labels.where(_marks(cells.labels, layout, expected).__contains__)
         if unlabelled.all() and expected and not expected.needs_labels:
             cells.labels, unlabelled = None, ~unlabelled  # a file to be predicted
     incomplete = unlabelled.copy()
@@ -45,17 +46,19 @@ def drop_incomplete(cells: Cells, layout: Layout, expected: Expected | None) -> 
     )
 
 
-def _marks(texts: list[str], layout: Layout, expected: Expected | None) -> set[str]:
+def _marks(labels: Coded, layout: Layout, expected: Expected | None) -> set[str]:
     """The labels that mark a gap, unless --classes or the model has them: NA is a continent too."""
+    names = {text: clean(text) for text in labels.texts if clean(text) not in layout.classes}
     if expected:
-        known = matched(texts, layout, expected.classes.tolist())
-        return {text for text in texts if is_missing(text) and text not in known}
-    names = {text: clean(text) for text in texts if clean(text) not in layout.classes}
-    if len({as_number(text) for text in texts[:1000]} - {None}) > 1:
-        return {text for text, name in names.items() if is_missing(name) or name in ("inf", "-inf")}
-    is_sign = len(texts) <= 2 or "+" in map(clean, texts)
-    marks = MARKS if is_sign else MARKS | {"-"}
-    return {text for text, name in names.items() if name in marks}
+        known = matched(names, layout, expected.classes.tolist())
+        return {text for text in names if is_missing(text) and text not in known}
+    words = {text for text in names if as_number(text) is None}
+    if len(names) - len(words) > 1:  # among numbered classes, so does a stray word
+        is_stray = labels.where(words.__contains__).sum() == 1 and len(labels.codes) >= 8
+        return {x for x in words if is_stray or is_missing(x) or names[x] in ("inf", "-inf")}
+    is_sign = len(names) <= 2 or "+" in names.values()
+    marks = {mark.casefold() for mark in MARKS} | (set() if is_sign else {"-"})
+    return {text for text in words if names[text].casefold() in marks}
 
 
 def _gaps(cells: Cells) -> dict[int, np.ndarray]:

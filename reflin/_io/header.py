@@ -11,7 +11,7 @@ from reflin._io.cells import Cells
 from reflin._io.columns import Columns, clean, either, is_position, quote, runs
 from reflin._io.layout import Expected, Layout
 from reflin._io.numbers import is_missing, looks_numeric, to_number
-from reflin._io.roles import LABEL_NAME
+from reflin._io.roles import LABEL_NAME, LIKELY_LABEL_NAME
 from reflin._io.rows import COMMENT, Row
 
 SETTLE = {"it names the columns": "--header", "it is a sample": "--no-header"}
@@ -82,9 +82,11 @@ def find(
     return Columns(shape.width, first.cells[: shape.width]), start
 
 
-def _merit(row: Row, following: Row) -> tuple[bool, int, bool]:
+def _merit(row: Row, following: Row) -> tuple[int, ...]:
     """Of several rows above the samples, the header has most names, and no blank line below."""
-    return not _has_number(row), len(set(_filled(row))), following.line == row.line + 1
+    names = set(_filled(row))
+    has_label = any(LABEL_NAME.fullmatch(x) or LIKELY_LABEL_NAME.fullmatch(x) for x in names)
+    return not _has_number(row), len(names), has_label, following.line == row.line + 1, row.line
 
 
 def _commented(row: Row, shape: Shape, is_spaced: bool) -> list[str] | None:
@@ -133,7 +135,8 @@ def _is_header(
 ) -> bool:
     if layout.header is not None:
         return layout.header
-    first, below = top.cells[: shape.width], [row.cells for row in rest if shape.is_sample(row)]
+    first = top.cells[: shape.width]
+    below = [row.cells for row in rest if shape.fits(row) and not shape.is_comment(row)]
     if expected and expected.column_names and {*expected.column_names} <= {*map(clean, first)}:
         if all(len(name) == 1 and name.isdigit() for name in expected.column_names):
             raise ValueError(either(f"line {top.line} has the model's names, all digits", SETTLE))
@@ -148,11 +151,11 @@ def _is_header(
         is_name = (cell in flagged and not is_position(cell)) or LABEL_NAME.fullmatch(cell)
         if is_name and not any(clean(cells[index]) == cell for cells in below):
             return True
-    for index in shape.numeric:
+    for index in (index for index in shape.numeric if not looks_numeric(first[index])):
         cell, others = first[index], {cells[index].strip() for cells in below}
         is_gap = is_missing(cell) and (index > 0 or cell.strip())  # or the corner above an index
         is_class = len(others) == 1 and index == shape.width - 1  # beside one that is a number
-        if not (looks_numeric(cell) or is_gap or is_class) and all(map(looks_numeric, others)):
+        if not (is_gap or is_class) and all(map(looks_numeric, others)):
             flags = SETTLE | {"it is a title": f"--ignore-lines {top.line}"}
             evidence = f"line {top.line} holds numbers, but column {index + 1} has {quote(cell)}"
             raise ValueError(either(evidence, flags))

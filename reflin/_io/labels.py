@@ -46,7 +46,7 @@ def loosely(text: str) -> str:
 
 
 def from_one_hot(block: np.ndarray, names: Iterable[object]) -> Coded:
-    is_valid = np.isin(block, (0, 1)).all(axis=1) & (block.sum(axis=1) == 1)
+    is_valid = np.isin(block, (-1, 0, 1)).all(axis=1) & ((block == 1).sum(axis=1) == 1)
     if not is_valid.all():
         raise ValueError(
             "the labels must be one column, or one-hot with a single 1 in each row, "

@@ -12,7 +12,10 @@ LABEL_NAME = re.compile(
     "|klasse|classe|clase|класс|类别|标签"
 )
 # These often name the labels, and sometimes a feature.
-LIKELY_LABEL_NAME = re.compile("(?i)diagnosis|species|survived|response|result|category|kind|digit")
+LIKELY_LABEL_NAME = re.compile(
+    r"(?i)(.*[\W_])?(diagnosis|species|survived|response|result|category|kind|digit|label|class)"
+    r"|(label|class|target)[\W_].*"
+)
 
 Basis = Literal["flag", "name", "place", "guess"]
 

@@ -16,7 +16,7 @@ from reflin._io.source import Stream
 DELIMITERS = "\t;|, "  # a tie goes to the earlier: "1,5;a" is a decimal comma, not two columns
 MAX_LINE_CHARACTERS = 2**24
 SAMPLE_LINES, SAMPLE_SIZE = 500, 2**18
-COMMENT = re.compile(r"\s*(#+|%+|//)(?P<prose>\s+\S)?")
+COMMENT = re.compile(r"\s*(#+|%+|//|---+|===+)(?P<prose>\s+\S)?")
 
 Item = TypeVar("Item")
 

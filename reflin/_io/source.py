@@ -32,7 +32,7 @@ BINARY_FORMATS = {
 }
 TEXT_FORMATS = {  # by the first line that is no comment, nor in LIBSVM a row of zeros: only a label
     rb"(?i:@relation)(\s|$)": "arff",
-    rb"(\d+(,\d+)+|[^\s,;|]+)([ \t]+(qid|\d+):[-+.\deE]+)+[ \t]*(#|$)": "libsvm",
+    rb"(\d+(,\d+)+|[-+.\deE]+|[^\s,;|]+ \d+:\S+)([ \t]+(qid|\d+):[-+.\deE]+)+[ \t]*(#|$)": "libsvm",
 }
 REFUSED = {
     rb"\s*(?i:<!doctype|<html|<\?xml)": "an HTML or XML page, not data; a download may have failed",

@@ -72,6 +72,7 @@ def above(text):
 AROUND = {
     "title": above("Survey of the north wood\n"),
     "title with a year": above("Survey 2024\n\n"),
+    "title with a time": above("Exported 12:30\n=====\n"),
     "padded title": above("Survey,,\n,,\n"),
     "comments": above("# seed 42\n% in metres\n// 1,2\n"),
     "a long preamble": above("# a note\n" * 100),
@@ -96,7 +97,13 @@ def test_what_surrounds_a_table_changes_nothing(read, name, between, header):
 
 
 @pytest.mark.parametrize(
-    "top", ["Year,2024\nBy,me,\n" + HEADER, "Size,,Class\n" + HEADER, "# " + HEADER]
+    "top",
+    [
+        "Year,2024\nBy,me,\n" + HEADER,
+        "Size,,Class\n" + HEADER,
+        "The,north,wood\n" + HEADER,
+        "# " + HEADER,
+    ],
 )
 @pytest.mark.parametrize("between", ", ")
 def test_the_header_is_found_below_details_or_in_a_comment(read, top, between):

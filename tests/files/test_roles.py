@@ -105,7 +105,7 @@ def test_y_beside_x_is_a_feature_and_a_last_id_is_no_label(read):
 @pytest.mark.parametrize(
     ("header", "last"),
     [
-        ("diagnosis,size,depth,smoker", [0, 1] * 15),
+        ("overall_diagnosis,size,depth,smoker", [0, 1] * 15),
         ("class,size,depth,target", [0, 1] * 15),
         ("class,size,depth,survived", [0, 1] * 15),
         ("ill,size,depth,is_train", [0, 1] * 15),
@@ -120,10 +120,10 @@ def test_two_columns_that_could_be_the_labels_are_refused(read, header, last):
     assert sorted(readings) == sorted([KINDS, last])
 
 
-@pytest.mark.parametrize("classes", [2, 4])
-def test_one_hot_labels_are_refused_until_a_flag_says_so(read, classes):
+@pytest.mark.parametrize(("classes", "off"), [(2, 0), (4, 0), (3, -1)])
+def test_one_hot_labels_are_refused_until_a_flag_says_so(read, classes, off):
     kinds = np.arange(30) % classes
-    text = table("", SIZES, DEPTHS, *np.eye(classes, dtype=int)[kinds].T)
+    text = table("", SIZES, DEPTHS, *np.where(np.eye(classes), 1, off)[kinds].T)
     block, last = (read(text, **flags) for flags in refusal(read, text))
     assert (block.X.tolist(), block.labels.tolist()) == (X, kinds.tolist())
     assert last.X.shape == (30, classes + 1)
@@ -138,6 +138,18 @@ def test_a_header_of_numbers_is_never_a_sample_in_silence(read, names):
         read(f"{names}\n{body}")
     assert len(read(f"{names}\n{body}", header=True).rows) == len(read(body).rows) == 9
     assert read(f"0,1,2,label\n{body}").feature_names == ("0", "1", "2")
+
+
+@pytest.mark.parametrize("name", ["Total", "9"])
+def test_a_row_of_totals_is_no_class(read, name):
+    text = table("", [*SIZES, sum(SIZES)], [*DEPTHS, sum(DEPTHS)], [*KINDS, name])
+    with pytest.raises(ValueError, match=r"totals.*--ignore-lines 31"):
+        read(text)
+
+
+def test_a_stray_word_among_numbered_classes_is_no_class(read):
+    with pytest.raises(ValueError, match=r"line 30.*unless 'l' is a class"):
+        read(table("", SIZES, DEPTHS, [*KINDS[:-1], "l"]))
 
 
 def test_features_chooses_columns_by_name_position_or_range(read):
