@@ -47,12 +47,7 @@ def from_matrix(X: Any, layout: Layout, expected: Expected | None) -> Cells:
 
 
 def coded_labels(labels: np.ndarray, count: int) -> Coded:
-    if (
-        labels.ndim == 2
-        and len(labels) == count > 1
-        and labels.size > count
-        and labels.dtype.kind in "biuf"
-    ):
+    if labels.dtype.kind in "biuf" and labels.shape[:-1] == (count,) and labels.size > count > 1:
         return from_one_hot(labels, range(labels.shape[1]))
     is_text = labels.dtype == object and all(isinstance(x, str) for x in labels.flat)
     if not _is_vector(labels.shape) or not (is_text or labels.dtype.kind in "biufSU"):
@@ -143,45 +138,42 @@ def _from_named(
 
 
 def _choose(shapes: Shapes, layout: Layout, expected: Expected | None) -> tuple[str, str | None]:
-    """The names of the samples and of the labels: paired by name, or else by length."""
+    """The names of the samples and of the labels."""
     contents = f"the file holds {listing(shapes) or 'no arrays'}"
     if layout.label is not None and layout.label not in shapes:
         raise ValueError(f"--label: no array is named {quote(layout.label)}; {contents}")
+    is_test = bool(expected and expected.needs_labels)
 
     def flagged(*names: str | None) -> list[str]:
         """For --test, a flag that names y_train means y_test."""
         found = [name for name in names if name in shapes]
-        tests = [
-            name.replace("train", "test") for name in found if expected and expected.needs_labels
-        ]
+        tests = [name.replace("train", "test") for name in found if is_test]
         return [name for name in tests if name in shapes] or found
 
-    parts = {name: _part(name, SAMPLE_WORDS) for name in shapes if name != layout.label}
-    matrices = [name for name in parts if len(shapes[name]) > 1 or name in ("X", "x")]
+    matrices = [x for x in shapes if x != layout.label and (shapes[x][1:] or x in ("X", "x"))]
     matrices = flagged(*layout.features) or matrices
-    others = flagged(layout.label) or [*shapes]
-    pairs: list[tuple[str, str | None]] = [
-        (x, y) for x in matrices for y in others if None is not parts[x] == _part(y, LABEL_WORDS)
-    ]
-    if not pairs:
-        taken = {*parts.values()} - {None}  # yval is Xval's, whatever else is as long
-        vectors = [y for y in others if len(shapes[y]) == 1 and _part(y, LABEL_WORDS) not in taken]
-        vectors = flagged(layout.label) or [y for y in vectors if y in ("y", "labels")] or vectors
-        pairs = [
-            (x, y) for x in matrices for y in vectors if x != y and shapes[y][0] in shapes[x][:2]
-        ]
-    if (
-        layout.labels_apart
-        or not pairs
-        or (expected and not expected.needs_labels and not layout.label)
-    ):
-        pairs = [(x, dict(pairs).get(x)) for x in matrices if x not in dict(pairs).values()]
-    usual = ["", "train"] if not expected else ["test", ""][:: 1 if expected.needs_labels else -1]
-    for part in usual:
-        pairs = [pair for pair in pairs if parts[pair[0]] == part] or pairs
-    if len(pairs) != 1:
+    pairs = _pairs(shapes, matrices, flagged(layout.label))
+    labels = dict(pairs)
+    choices = [x for x, _ in pairs]
+    if layout.labels_apart or not pairs or (expected and not (is_test or layout.label)):
+        choices = [x for x in matrices if x not in labels.values()]  # no labels are needed
+    for part in ("test", "") if is_test else ("", "test") if expected else ("", "train"):
+        choices = [x for x in choices if _part(x, SAMPLE_WORDS) == part] or choices
+    if len(choices) != 1:
         raise ValueError(f"name the samples with --features and labels with --label; {contents}")
-    return pairs[0]
+    return choices[0], labels.get(choices[0])
+
+
+def _pairs(shapes: Shapes, matrices: list[str], flagged: list[str]) -> list[tuple[str, str]]:
+    """Samples with their labels: by name, as Xval goes with yval, or else by length."""
+    named = [x for x in (*shapes, *matrices) if _part(x, SAMPLE_WORDS) is not None]
+    owners = {_part(x, SAMPLE_WORDS): x for x in named}
+    owner = {y: owners.get(_part(y, LABEL_WORDS)) for y in flagged or shapes}
+    if by_name := [(x, y) for y, x in owner.items() if x in matrices]:
+        return by_name
+    free = [y for y, x in owner.items() if x is None and len(shapes[y]) == 1 and y not in matrices]
+    labels = flagged or [y for y in free if y in ("y", "labels")] or free
+    return [(x, y) for x in matrices for y in labels if shapes[y][0] in shapes[x][:2]]
 
 
 def _part(name: str, words: str) -> str | None:

@@ -7,6 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 
+def texts_of(values: Iterable[object]) -> list[str]:
+    return [x.decode() if isinstance(x, bytes) else str(x) for x in values]
+
+
 class Coded(NamedTuple):
     texts: list[str]
     codes: np.ndarray  # places in `texts`, or -1 for no text
@@ -14,8 +18,7 @@ class Coded(NamedTuple):
     @staticmethod
     def of(values: np.ndarray) -> "Coded":
         distinct, codes = np.unique(values, return_inverse=True)
-        texts = [x.decode() if isinstance(x, bytes) else str(x) for x in distinct.tolist()]
-        return Coded(texts, codes.reshape(values.shape))
+        return Coded(texts_of(distinct.tolist()), codes.reshape(values.shape))
 
     @staticmethod
     def empty(count: int) -> "Coded":

@@ -128,44 +128,48 @@ def _other_labels(cells: Cells, label: int, layout: Layout) -> Iterator[str]:
     features, texts, count = cells.roles.features, cells.labels.texts, len(cells.rows)
     name, title = cells.columns.name(label), cells.columns.title(label)
     numbers = {to_number(text) for text in texts[: 10**5] if not is_missing(text)}
-    last, values = features[-1], [x for x in numbers if x is not None]
-
-    def doubt(evidence: str, rivals: list[int]) -> str:
-        columns = [*(features[k] for k in rivals[:1]), label]
-        flags = {f"column {i + 1} holds the classes": cells.labelling(i) for i in columns}
-        return either(evidence, flags if rivals else flags | {"another does": "its --label"})
-
-    def possible(places: list[int]) -> list[int]:
-        return [k for k in places if _can_be_classes(cells.spelled(k))]
-
-    is_measured = len(values) > max(10, math.sqrt(count)) or (
-        len(values) > 2 and any(value % 1 for value in values)
-    )
     is_named = cells.roles.basis == "name" or LIKELY_LABEL_NAME.fullmatch(name)
-    is_varied = np.bincount(cells.labels.codes).max() < 0.98 * count  # unlike a corner pixel
-    is_likely = None in numbers or (is_varied and _can_be_classes(cells.labels))
+    # Against a named label, a likely name counts only in the usual place of labels, the last.
     named = [
         k
         for k, other in enumerate(cells.names)
         if LABEL_NAME.fullmatch(other)
-        or (LIKELY_LABEL_NAME.fullmatch(other) and (not is_named or label < features[k] == last))
+        or (LIKELY_LABEL_NAME.fullmatch(other) and not is_named)
+        or (LIKELY_LABEL_NAME.fullmatch(other) and label < features[k] == features[-1])
     ]
-    ends = [*named, *range(len(features))[:3], len(features) - 1]
-    if (
-        is_measured or len(texts) > max(10, count / 2) or len(texts) == count > 5
-    ) and not layout.classes:
-        evidence = f"{title} has {len(texts):,} different values, like a measurement or an id"
-        yield doubt(evidence, possible(ends))
+
+    def doubt(evidence: str, rival: int | None = None) -> str:
+        ends = [*named, *range(len(features))[:3], len(features) - 1]
+        rivals = (
+            [k for k in ends if _can_be_classes(cells.spelled(k))] if rival is None else [rival]
+        )
+        columns = [*(features[k] for k in rivals[:1]), label]
+        flags = {f"column {i + 1} holds the classes": cells.labelling(i) for i in columns}
+        return either(evidence, flags if rivals else flags | {"another does": "its --label"})
+
+    if _is_measured(numbers, len(texts), count) and not layout.classes:
+        yield doubt(f"{title} has {len(texts):,} different values, like a measurement or an id")
     elif rivals := [k for k in named if len(cells.spelled(k).texts) <= max(10, count / 2)]:
-        yield doubt(f"{title} could be the labels, and so could {cells.title(rivals[0])}", rivals)
+        yield doubt(
+            f"{title} could be the labels, and so could {cells.title(rivals[0])}", rivals[0]
+        )
     elif SPLIT_NAME.fullmatch(name) or {text.casefold() for text in texts} == {"train", "test"}:
-        yield doubt(f"{title} seems to split the rows for training and testing", possible(ends))
+        yield doubt(f"{title} seems to split the rows for training and testing")
     elif numbers in ({0, 1}, {-1, 1}) and count >= 6 and (block := _one_hot_block(cells, label)):
         flags = {"they are the classes": f"--label {block}"}
         flags[f"only {title} is"] = cells.labelling(label)
         yield either(f"columns {block} have one 1 in each row, as one-hot labels do", flags)
-    elif not (is_named or is_likely or layout.classes or count <= 16) and possible([0]):
-        yield doubt(f"{title}, the last, is less like classes than {cells.title(0)}", [0])
+    elif not (is_named or layout.classes or None in numbers) and count > 16:
+        is_varied = np.bincount(cells.labels.codes).max() < 0.98 * count  # unlike a corner pixel
+        if not (is_varied and _can_be_classes(cells.labels)) and _can_be_classes(cells.spelled(0)):
+            yield doubt(f"{title}, the last, is less like classes than {cells.title(0)}", 0)
+
+
+def _is_measured(numbers: set[float | None], distinct: int, count: int) -> bool:
+    values = [number for number in numbers if number is not None]
+    has_fractions = len(values) > 2 and any(value % 1 for value in values)
+    is_many = len(values) > max(10, math.sqrt(count)) or distinct > max(10, count / 2)
+    return has_fractions or is_many or distinct == count > 5
 
 
 def _one_hot_block(cells: Cells, label: int) -> str | None:
@@ -193,10 +197,7 @@ def _labels_among_features(cells: Cells, layout: Layout) -> Iterator[str]:
                 found.append(k)
     for k in found[:1]:
         flags = {"it repeats the labels": cells.dropping(k), "it is a feature": cells.as_features()}
-        evidence = (
-            f"the labels come from {cells.label_name}, but {cells.title(k)} looks like labels"
-        )
-        yield either(evidence, flags)
+        yield either(f"{cells.title(k)} looks like labels, beside {cells.label_name}", flags)
 
 
 def _shifted_columns(cells: Cells, expected: Expected) -> Iterator[str]:

@@ -118,9 +118,9 @@ def _lacks_row_names(top: Row, below: list[Row], shape: Shape, layout: Layout) -
 
 def _check_title(row: Row, shape: Shape, is_spaced: bool) -> None:
     """With no header below it, a row could also be a header or a sample that does not fit."""
-    words = re.findall(r"[^\s,;|]+", " ".join(row.cells))
+    words = re.findall(r"[^\s,;|]+", " ".join(row.cells)) or [""]
     is_prose = 2 * sum(looks_numeric(word) or is_missing(word) for word in words) <= len(words)
-    is_phrase = is_spaced and (len(row.cells) != shape.width - 1 or _has_number(row))
+    is_phrase = is_spaced and (len(row.cells) != shape.width - 1 or re.search(r"\b\d", words[-1]))
     if not (is_prose and (is_phrase or _filled(row) == [row.cells[0].strip()])):
         raise ValueError(
             f"line {row.line} has {len(_filled(row))} cells, but the rows below have {shape.width}"

@@ -16,6 +16,8 @@ from reflin._io.layout import Expected, Layout
 from reflin._io.rows import Lines
 from reflin._io.source import Stream, library
 
+VALUE = re.compile(rb"#.*|\d:([-+.\deE]+)")
+
 
 def parse_libsvm(stream: Stream, layout: Layout, expected: Expected | None, exact: bool) -> Cells:
     datasets = library("sklearn.datasets", "sklearn")
@@ -35,11 +37,7 @@ def parse_libsvm(stream: Stream, layout: Layout, expected: Expected | None, exac
             f"line {line} is not LIBSVM's one number and then rising index:value pairs ({error})"
         ) from None
     limits.check_count(X.shape[1], limits.MAX_SPARSE_COLUMNS, "columns")
-    values = (
-        {*re.findall(r"\d:([-+.\deE]+)", re.sub("#.*", "", content.getvalue().decode()))}
-        if exact
-        else ()
-    )
+    values = {x.decode() for x in VALUE.findall(content.getvalue() if exact else b"") if x}
     if len({*map(Decimal, values)}) > len({*map(float, values)}):
         raise ValueError("some numbers differ only past the digits of a float. Save them as CSV")
 
@@ -57,9 +55,8 @@ def parse_libsvm(stream: Stream, layout: Layout, expected: Expected | None, exac
     cells = from_arrays(X[:, first:], labels, "the start of each line", layout, expected)
     cells.rows, cells.unit, cells.first_index = np.frombuffer(numbers, np.intc), "line", first
     cells.blank_rows, cells.ignored_lines = lines.blank, lines.ignored
-    cells.notes += [f"Values left out, at indices that training never saw: {unseen:,}"] * (
-        unseen > 0
-    )
+    if unseen:
+        cells.notes.append(f"Values left out, at indices that training never saw: {unseen:,}")
     return cells
 
 

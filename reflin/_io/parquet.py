@@ -1,12 +1,13 @@
 """Apache Parquet, read by Arrow."""
 
+import re
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from reflin._io.cells import Cells
-from reflin._io.coded import Coded
+from reflin._io.coded import Coded, texts_of
 from reflin._io.columns import Columns
 from reflin._io.layout import Expected, Layout
 from reflin._io.limits import check_shape, check_size
@@ -48,9 +49,7 @@ def parse_parquet(stream: Stream, layout: Layout, expected: Expected | None, exa
     def coded(values: Any) -> Coded:
         with damage_reported("Parquet file"):
             values = values.dictionary_encode().combine_chunks()
-            texts = [
-                x.decode() if isinstance(x, bytes) else str(x) for x in values.dictionary.tolist()
-            ]
+            texts = texts_of(values.dictionary.tolist())
             codes = values.indices.cast("int32").fill_null(len(texts)).to_numpy()
         return Coded([*texts, ""], codes).take(slice(None))
 
@@ -64,9 +63,7 @@ def parse_parquet(stream: Stream, layout: Layout, expected: Expected | None, exa
             features.append(values.to_numpy())
         elif kinds.is_decimal(values.type):  # by way of text, which rounds correctly
             features.append(values.cast("string").cast("float64").to_numpy())
-        elif str(values.type).startswith(
-            ("int", "uint", "bool", "null", "half", "float", "double")
-        ):
+        elif re.match("u?int|bool|null|half|float|double", str(values.type)):
             features.append(values.cast("float64", safe=False).to_numpy())
         else:
             features.append(np.full(count, np.nan))

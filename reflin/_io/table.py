@@ -52,7 +52,8 @@ def read_table(
         )
         cells = class_files.join([_cells(x, layout, expected, exact) for x in paths], paths, names)
     try:
-        return _table(cells, layout, expected)
+        with np.errstate(all="ignore"):  # an infinite value is refused in its turn
+            return _table(cells, layout, expected)
     except ValueError as error:
         raise ValueError(f"{', '.join(map(str, paths))}: {error}") from error
 

@@ -62,7 +62,8 @@ def _choose(sheets: dict[str, Any], layout: Layout) -> str:
             raise ValueError(f"--sheet: none is named {quote(layout.sheet)}: {listing(sheets)}")
         return layout.sheet
     visible = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible"]
-    tables = [name for name in visible if _holds_table(sheets[name])] or visible
+    tables = [name for name in visible if _has_rows_of(int | float, sheets[name])]
+    tables = tables or [name for name in visible if _has_rows_of(str, sheets[name])]
     if len(tables) != 1:
         raise ValueError(f"choose one of the sheets {listing(tables or sheets)} with --sheet")
     return tables[0]
@@ -81,9 +82,9 @@ def _values(sheet: Any) -> Iterator[tuple[Any, ...]]:
         yield values
 
 
-def _holds_table(sheet: Any) -> bool:
-    """Two rows with a number, which a sheet of notes seldom has."""
-    rows = (row for row in _values(sheet) if any(isinstance(x, int | float) for x in row))
+def _has_rows_of(kind: Any, sheet: Any) -> bool:
+    """Whether two rows hold a value of this kind. In a sheet of notes, few hold a number."""
+    rows = (row for row in _values(sheet) if any(isinstance(x, kind) for x in row))
     return len(list(islice(rows, 2))) == 2
 
 
