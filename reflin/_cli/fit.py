@@ -164,7 +164,8 @@ def command(
             raise ValueError(f"{output} was not written. {_training.DIVERGED}")
         reflin.save(_files.fitted_on(model, train), output)
     if plot_file and len(methods) > 1:
-        _figures.save_panels(plot_file, _figures.comparison_panels([x.model for x in fitted]))
+        sound = [x.model for x in fitted if not _training.has_diverged(x.model)]
+        _figures.save_panels(plot_file, _figures.comparison_panels(sound or [model]))
     elif plot_file:
         scored = (test.X, test.labels) if test else None
         panels = _figures.model_panels(model, (train.X, train.labels), scored)

@@ -12,7 +12,7 @@ import numpy as np
 
 from reflin._io.cells import Cells
 from reflin._io.coded import Coded
-from reflin._io.columns import either, quote, runs
+from reflin._io.columns import either, runs
 from reflin._io.layout import Expected, Layout
 from reflin._io.numbers import is_missing, to_number
 from reflin._io.roles import LABEL_NAME, LIKELY_LABEL_NAME
