@@ -49,7 +49,7 @@ class Columns:
         self.names = None if names is None else [clean(name) for name in names]
         self._by_name: defaultdict[str, list[int]] = defaultdict(list)
         for index, name in enumerate(self.names or ()):
-            self._by_name[name.casefold().removeprefix("# ")].append(index)
+            self._by_name[name.casefold().removeprefix("# ") or str(index + 1)].append(index)
 
     def name(self, index: int) -> str:
         return self.names[index] if self.names else ""

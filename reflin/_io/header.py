@@ -193,7 +193,8 @@ def _is_even(row: Row, columns: Sequence[int]) -> bool:
     """Whether the cells count up, as numbered columns, years and wavelengths do."""
     if len(columns) < 3 or len(row.cells) <= max(columns):
         return False
-    steps = np.diff(np.array([to_number(row.cells[index]) for index in columns[:50]], float))
+    values = np.array([to_number(row.cells[index]) for index in columns[:50]], float)
+    steps = np.diff(np.where(np.isinf(values), np.nan, values))
     return bool(steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.02, atol=0))
 
 

@@ -106,8 +106,9 @@ def _by_names(
     if len(set(features)) < len(found):
         raise ValueError(f"the model needs a column for each of {listing(found)}")
     spare, trained = _without(free, set(features)), expected.reading
+    name = trained.label_name and trained.label_name.casefold()
     choices = [
-        columns.named(trained.label_name) if trained.label_name else None,
+        *(i for i in spare if columns.name(i).casefold() == name),
         *named_labels(columns, spare),
         *(spare if expected.needs_labels and len(spare) == 1 else ()),
         trained.label if expected.needs_labels and columns.width == trained.width else None,
