@@ -11,39 +11,55 @@ from typing import Any
 import click
 
 from reflin._cli import EXIT_UNDECIDED, EXIT_WRONG
+from reflin._cli._help import section
 from reflin._cli._output import console, print_json, say
 
 EXIT_CODES = {"pass": 0, "variant": 0, "bug": EXIT_WRONG, "inconclusive": EXIT_UNDECIDED}
-LIMITS = ("timeout", "memory", "arguments")
+LIMITS = ("timeout", "memory", "arguments", "call", "set", "read", "python")
 FILE = click.Path(path_type=Path)
 
 
 def target_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = [
+    option = click.option
+    parts = [
         click.argument("target", nargs=-1),
-        click.option(
-            "--command", "program", metavar="TEXT", help="A program that speaks JSON lines."
+        section(
+            "Calling source code (reflin proposes whatever is left out)",
+            option("--call", metavar="CODE", help="Statements to run for each input."),
+            option(
+                "--set",
+                metavar="NAME=EXPR",
+                multiple=True,
+                callback=lambda context, flag, pairs: dict(map(_pair, pairs)),
+                help="Replace the file's first assignment to NAME. Without --call, it is run whole.",
+            ),
+            option("--read", metavar="'W[, BIAS]'", help="Expressions for the answer."),
+            option(
+                "--arg",
+                "arguments",
+                metavar="NAME=VALUE",
+                multiple=True,
+                callback=lambda context, flag, pairs: {k: _value(v) for k, v in map(_pair, pairs)},
+                help="A further argument, such as rate=0.1 or 'w=zeros(d+1)'.",
+            ),
+            option("--python", metavar="PATH", help="Run it in this interpreter."),
         ),
-        click.option("--export", type=FILE, help="Write the inputs to this file."),
-        click.option("--answers", type=FILE, help="Judge this file of answers."),
-        click.option("--decimals", type=int, help="The decimal places of its output."),
-        click.option("--digits", type=int, help="The significant digits of its output."),
-        click.option(
-            "--arg",
-            "arguments",
-            metavar="NAME=VALUE",
-            multiple=True,
-            callback=read_arguments,
-            help="A further argument, such as rate=0.1 or 'w=zeros(d+1)'.",
+        section(
+            "Code that runs by itself",
+            option(
+                "--command", "program", metavar="TEXT", help="A program that speaks JSON lines."
+            ),
+            option("--export", type=FILE, help="Write the inputs to this file."),
+            option("--answers", type=FILE, help="Judge this file of answers."),
+            option("--decimals", type=int, help="The decimal places of its output."),
+            option("--digits", type=int, help="The significant digits of its output."),
         ),
-        click.option(
-            "--timeout", type=float, help="Seconds allowed for each input.  [default: 10]"
-        ),
-        click.option("--memory", type=float, help="Megabytes that it may hold.  [default: 4096]"),
-        click.option("--json", "as_json", is_flag=True, help="Print one JSON document."),
+        option("--timeout", type=float, help="Seconds allowed for each input.  [default: 10]"),
+        option("--memory", type=float, help="Megabytes that it may hold.  [default: 4096]"),
+        option("--json", "as_json", is_flag=True, help="Print one JSON document."),
     ]
-    for option in reversed(options):
-        command = option(command)
+    for part in reversed(parts):
+        command = part(command)
     return command
 
 
@@ -88,16 +104,18 @@ def implementation(target: Sequence[str], program: str | None = None) -> str | l
     return [name] if Path(name).exists() else shlex.split(name)
 
 
-def read_arguments(_: click.Context, __: click.Parameter, pairs: Sequence[str]) -> dict[str, Any]:
-    arguments = {}
-    for name, equals, text in (pair.partition("=") for pair in pairs):
-        if not (equals and name):
-            raise click.BadParameter(f"write NAME=VALUE, not {name + equals + text!r}")
-        try:
-            arguments[name] = ast.literal_eval(text)
-        except (ValueError, SyntaxError):
-            arguments[name] = text
-    return arguments
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (equals and name):
+        raise click.BadParameter(f"write NAME=VALUE, not {text!r}")
+    return name.strip(), value
+
+
+def _value(text: str) -> Any:
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
 
 
 @contextmanager

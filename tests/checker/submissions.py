@@ -156,7 +156,7 @@ SUBMISSIONS = {
     "syntax.py": ("inconclusive", "(syntax.py, line 1)", "def perceptron(X, y:\n"),
     "hangs.py": ("inconclusive", "no answer in", f"{PLAIN}\n    while True: pass\n    return X\n"),
     "exits.py": ("inconclusive", "exit code 4", f"import os\n{PLAIN}\n    os._exit(4)\n"),
-    "prints.py": ("inconclusive", "returns nothing", python(PLAIN, "    print(w, b)\n")),
+    "prints.py": ("pass", "--read 'w, b'", python(PLAIN, "    print(w, b)\n")),
     "several.py": (
         "inconclusive",
         "first, second",
@@ -164,7 +164,11 @@ SUBMISSIONS = {
     ),
     "random.py": ("inconclusive", "defines no function", "print('to do')\n"),
     "shouts.py": ("inconclusive", "\\x1b[2J", f"{PLAIN}\n    raise ValueError('\\x1b[2J\\r=1')\n"),
-    "odd shape.py": ("inconclusive", "def adapter", python("def fit(X, y, config):")),
+    "odd shape.py": (
+        "inconclusive",
+        "--arg config=VALUE",
+        python("def fit(X, y, config):", rate="config.rate"),
+    ),
     "script.m": ("pass", "taken is pla", OCTAVE),
     "skips.m": ("bug", "first sample is never", OCTAVE.replace("i = 1:size", "i = 2:size")),
     "listed.R": ("pass", "", R),

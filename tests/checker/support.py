@@ -6,22 +6,19 @@ import pytest
 from click.testing import CliRunner
 
 from reflin._cli import main
-from reflin_oracle.targets import _worker
+from reflin_oracle.targets import _python, _worker
 from reflin_oracle.targets._python import Python
 
 
 class InProcess(Python):
-    def __init__(self, implementation, arguments=None, **_):
-        self._implementation, self._setup = implementation, {"arguments": arguments or {}}
-        vars(self).update(_worker.traits(implementation, arguments or {}))
+    def __init__(self, implementation, **_):
+        self._code, self._scratch, self._child = implementation, None, None
+        self.name = _python._name_of(implementation)
+        self._program = _worker.Program({"name": self.name}, implementation)
+        self.entries = [_python.as_entry(**entry) for entry in self._program.entries()]
 
-    def ask(self, requests):
-        for request in requests:
-            reply = _worker.answer(self._implementation, request, self._setup["arguments"])
-            yield reply | {"id": request["id"]}
-
-    def close(self):
-        pass
+    def exchange(self, line):
+        return self._program.answer(json.loads(line))
 
 
 def sampled(names, every):

@@ -72,9 +72,8 @@ def test_an_argument_may_depend_on_the_input():
         return np.linalg.pinv([[*x, 1] for x in X]) @ y
 
     assert check(fit, "least-squares", arguments={"w": "zeros(d+1)", "features": "d"})
-    report = check(fit, "least-squares")
-    assert "--arg w=VALUE --arg features=VALUE" in report.reason
-    assert "result = fit(w=..., X=..., y=..., features=...)" in report.adapter
+    report = check(lambda X, y, config: None, "least-squares")
+    assert "--arg config=VALUE" in report.reason
 
 
 LOOP = """
@@ -137,7 +136,7 @@ def test_hangs_do_not_make_a_bug_of_code_that_was_never_called_rightly(tmp_path)
 
 def test_a_function_of_one_array_is_told_its_own_error(tmp_path):
     (path := tmp_path / "work.py").write_text("def train(rows):\n    return rows.weights")
-    assert "label last: AttributeError" in check(str(path), "perceptron").reason
+    assert "`train(np.c_[X, t])`, failed: AttributeError" in check(str(path), "perceptron").reason
 
 
 def test_projections_that_come_after_the_weights_are_no_bias(tmp_path):

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from checker.support import cli, cli_json, sampled
 from reflin._cli import main
 from reflin_oracle import check
-from reflin_oracle.targets import _octave, open_target
+from reflin_oracle.targets import Binding, open_target
 
 PROGRAMS = {".m": "octave", ".R": "Rscript", ".js": "node"}
 JAVASCRIPT_ALGEBRA = """
@@ -187,8 +187,8 @@ def test_the_lda_of_mass(tmp_path, classes):
 
 ECHOES = {
     "echo.m": "function y = echo_it(x)\n  y = x;\nend",
-    "echo.R": "echo <- function(x) x",
-    "echo.js": "const echo = x => x;",
+    "echo.R": "echo_it <- function(x) x",
+    "echo.js": "const echo_it = x => x;",
 }
 
 
@@ -199,8 +199,8 @@ def test_numbers_cross_without_loss_in_one_launch(tmp_path, name):
     X[0, :4] = 0.1, 1 / 3, 2**53 - 1, np.finfo(float).max
     with closing(open_target(written(tmp_path, name, ECHOES[name]))) as target:
         child = target._child
-        replies = target.ask([{"id": f"{k}", "call": {"x": X.tolist()}} for k in range(2)])
-        assert [reply["result"] for reply in replies] == [X.tolist()] * 2
+        replies = [target.run(Binding("y = echo_it(x)"), {"x": X}, ["y"]) for _ in range(2)]
+        assert [reply["values"] for reply in replies] == [[{"value": X.tolist()}]] * 2
         assert target._child is child
 
 
@@ -212,7 +212,7 @@ def test_numbers_cross_without_loss_in_one_launch(tmp_path, name):
         ("a.js", "// first\nfunction fit(X, t) {\n  return absent(X);\n}"),
     ],
 )
-def test_an_error_has_its_line_and_an_adapter_is_offered(tmp_path, name, text):
+def test_an_error_has_its_line_and_a_command_line_is_offered(tmp_path, name, text):
     report = check(written(tmp_path, name, text), "fisher")
     assert report.verdict == "inconclusive"
     assert f"({name}, line 3)" in report.reason
@@ -227,10 +227,12 @@ def test_a_missing_program_is_named(tmp_path, monkeypatch, suffix):
     assert (result.exit_code, f"`{PROGRAMS[suffix]}` is not on" in result.output) == (2, True)
 
 
-def test_the_end_of_an_octave_function_is_not_an_index_a_string_or_a_comment():
+def test_the_end_of_an_octave_function_is_not_an_index_a_string_or_a_comment(tmp_path):
     body = "function y = f(x) % if\n y = x(end)'; s = 'it''s the end'; t.end = [x' x'];\nend"
-    script, found = _octave.functions(f"for k = 1:2\nend\n{body}\nif 1, f(2), end\n")
-    assert (" ".join(script.split()), list(found)) == (" ".join(f"1; {body}".split()), ["f"])
+    text = f"for k = 1:2\nend\n{body}\nif 1, error('ran'), end\n"
+    with closing(open_target(written(tmp_path, "a.m", text))) as target:
+        assert [entry.name for entry in target.entries] == ["f"]
+        assert target.run(Binding("f([1 2])"), {}, ["result"])["values"] == [{"value": 2}]
 
 
 GRADIENTS = {

@@ -136,19 +136,7 @@ def test_no_cap_is_a_warning_and_nothing_outlives_the_check(tmp_path):
 def test_a_target_that_always_fails_is_inconclusive():
     report = check(lambda X: None, "fisher")
     assert report.verdict == "inconclusive"
-    assert "miswired" in report.reason
-    assert "TypeError" in report.reason
-
-
-def test_a_step_argument_shows_the_first_step_that_diverges():
-    def fit(X, t, max_steps=50):
-        w, w0 = np.zeros(X.shape[1]), 0
-        for x, label in [*zip(X, t, strict=True)] * max_steps:
-            if label * (w @ x + w0) <= 0:
-                w, w0 = w + label * x, w0 - label
-        return w, w0
-
-    assert check(fit, "perceptron").bugs[0].first_divergence.startswith("step 1 gives")
+    assert "no weights come back" in report.reason
 
 
 @pytest.mark.slow

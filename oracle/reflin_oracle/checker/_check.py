@@ -1,11 +1,10 @@
 """`check`: from a target to a report."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from ..targets import DEFAULT_MEMORY, open_target, require_limits
+from ..targets import DEFAULT_MEMORY, require_limits
 from . import _strict
 from ._answers import Wiring, whole_number
 from ._case import OPTIONAL
@@ -15,7 +14,7 @@ from ._report import CHECKS, Check, Report
 from ._robustness import hard_inputs, robustness
 from ._session import Progress, Session
 from ._spec import Spec, cases_for, spec_for
-from ._wiring import unusable, wired
+from ._wiring import Bound, reach
 
 FAULTS = {
     "error": "raised an error",
@@ -47,6 +46,10 @@ def check(
     require: Sequence[str] = (),
     like: Any = None,
     arguments: Mapping[str, Any] | None = None,
+    call: str | None = None,
+    set: Mapping[str, Any] | None = None,
+    read: str | None = None,
+    python: str | None = None,
     timeout: float = 10.0,
     memory: float = DEFAULT_MEMORY,
     _progress: Progress | None = None,
@@ -68,6 +71,9 @@ def check(
     require: the topics, such as "bias" or "cap", on which it must follow reflin's convention.
     like: another target, whose conventions it must follow.
     arguments: values for its further parameters, by name.
+    call, set, read: its binding, in its own language: the statements that run it, new values for
+        the file's own assignments, and the expressions for the weights and the bias.
+    python: the interpreter in which to run a file of Python, if not this one.
     timeout, memory: the seconds that it may spend on one input, and the megabytes it may hold.
 
     >>> check(lambda X, t: ([0.0] * X.shape[1], 0.0), "perceptron").verdict
@@ -78,17 +84,24 @@ def check(
     wiring = spec.wired(wiring)
     topics = _strict.topics(spec, require)
     limits: dict[str, Any] = {"timeout": timeout, "memory": memory, "arguments": arguments}
+    limits["python"] = python
     validate(decimals, digits, limits)
     if like is not None and not isinstance(like, Judgement):
         like = solution(like, spec, wiring, **limits)
-    with closing(open_target(implementation, hints=spec.hints, **limits)) as target:
-        session = Session(target, spec, decimals, digits, _progress)
-        judged, declared = wired(session, wiring, {*wiring.declared(), *["labels"] * bool(labels)})
-        if declared:
-            reason = f"The adapter is miswired: it is valid with {declared}. Declare that."
-        elif not (reason := _no_verdict(session, judged)) and not judged.failures:
+    way = {"labels": labels, "call": call, "set": set, "read": read} | limits
+    stored = [c for c in cases_for(method, dimension, wiring.classes) if c.role == "plain"][:4]
+    with reach(implementation, spec, wiring, stored=stored, **way) as bound:
+        reached = {"entry": bound.entry, "binding": bound.binding, "adapter": bound.command}
+        if bound.problem:
+            names = checks_for(method, strict=bool(topics or like))
+            skipped = tuple(Check(name, "skipped", 0, "no verdict was reached") for name in names)
+            return replace(Report(method, "inconclusive", bound.problem, skipped), **reached)
+        session = Session(bound.target, spec, decimals, digits, _progress)
+        judged = session.judge(bound.wiring)
+        if not (reason := _no_verdict(session, judged)) and not judged.failures:
             reason = _strict.hold(judged, topics, like)
-        return _report(session, judged, reason, implementation, strict=bool(topics or like))
+        report = _report(session, judged, reason, implementation, bound, bool(topics or like))
+        return replace(report, **reached)
 
 
 def validate(decimals: int | None, digits: int | None, limits: Mapping[str, Any]) -> None:
@@ -100,9 +113,11 @@ def validate(decimals: int | None, digits: int | None, limits: Mapping[str, Any]
 
 def solution(like: Any, spec: Spec, wiring: Wiring, **limits: Any) -> Judgement:
     """The judgement of a target that others are to be like."""
-    with closing(open_target(like, hints=spec.hints, **limits)) as target:
-        session = Session(target, spec)
-        judged, _ = wired(session, spec.wired(wiring), spec.wiring, adapts=True)
+    with reach(like, spec, spec.wired(wiring), adapts=True, **limits) as bound:
+        if bound.problem:
+            raise ValueError(f"the target given as `like` is not valid itself: {bound.problem}")
+        session = Session(bound.target, spec)
+        judged = session.judge(bound.wiring)
         failed = next((failure.outcome.problem for failure in judged.failures.values()), None)
         if problem := _no_verdict(session, judged) or failed:
             raise ValueError(f"the target given as `like` is not valid itself: {problem}")
@@ -134,8 +149,10 @@ def _no_verdict(session: Session, judged: Judgement) -> str:
         required = [case for case in required if not case.fresh]
     if missing := [case.id for case in required if answers[case].fault == "missing"]:
         return f"The file lacks {len(missing)} answers, the first being {missing[0]!r}."
-    if reason := unusable(session, judged):
-        return reason
+    iterates = judged.spec.usual_answers and "stop" in judged.spec.topics
+    diverged = sum(answers[case].fault == "nan" for case in required)
+    if iterates and (judged.wiring.dimension or 0) > 8 and diverged > len(required) / 2:
+        return "It diverges, as a fixed rate may on this many features. Try a smaller rate."
     if judged.failures and judged.version.doubt != JOINT:
         return ""
     if judged.version.doubt:
@@ -158,15 +175,15 @@ def _is_small_only(judged: Judgement) -> bool:
 
 
 def _report(
-    session: Session, judged: Judgement, doubt: str, implementation: Any, *, strict: bool
+    session: Session, judged: Judgement, doubt: str, implementation: Any, bound: Bound, strict: bool
 ) -> Report:
     spec, version, wiring = judged.spec, judged.version, judged.wiring
     names = checks_for(spec.method, strict=strict)
     skipped = tuple(Check(name, "skipped", 0, "no verdict was reached") for name in names)
-    report = Report(spec.method, "inconclusive", doubt, skipped, entry=session.target.entry)
+    report = Report(spec.method, "inconclusive", doubt, skipped)
     report = replace(report, findings=_findings(session, judged))
     if doubt:
-        return replace(report, adapter=session.target.adapter() * bool(unusable(session, judged)))
+        return report
     shapes = [case.X.shape for case in judged.informative] or [(0, 0)]
     rows, features = map(max, zip(*shapes, strict=True))
     unchecked = [*version.unchecked, *[SMALL_ONLY] * _is_small_only(judged)]
@@ -184,10 +201,8 @@ def _report(
         reason = found[0].headline
         checks = tuple(_outcome(name, judged, found) for name in names)
         return replace(report, verdict="bug", reason=reason, checks=checks, bugs=found)
-    for name, value in wiring.declared().items():
-        if name not in ("returns", "classes") or (value == "counts" and not judged.in_counts):
-            usual = name == "labels" and session.target.estimator
-            version.note("bias position" if name == "bias" else name, str(value), usual=usual)
+    for topic, words in bound.conventions.items():
+        version.note(topic, words)
     verdict, reason = "pass", "It follows reflin's own conventions."
     if not all(convention.usual for convention in version.conventions.values()):
         verdict, reason = "variant", "It is valid, with the conventions below."
@@ -225,8 +240,6 @@ def _findings(session: Session, judged: Judgement) -> tuple[str, ...]:
             findings.append(f"It {words} on {len(cases)} of {total} inputs, {first}")
     if unasked := total - len(answers):
         findings.append(f"{unasked} inputs were skipped after it overran.")
-    if found := judged.wiring.declared() if judged.failures and judged.informative else None:
-        findings.append(f"It was judged with {', '.join(f'{k}={v!r}' for k, v in found.items())}.")
     if session.target.noise:
         findings.append(f"It prints stray text, which was ignored: {session.target.noise!r}")
     return tuple(findings)

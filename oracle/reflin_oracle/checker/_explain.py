@@ -2,8 +2,6 @@
 
 import json
 import shlex
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -112,15 +110,15 @@ def _explain(session: Session, judged: Judgement, failure: Failure, implementati
     if answer.predictions is not None:
         got += f"; it predicts {answer.predictions[: len(case.t)].astype(int).tolist()}"
 
-    def after_steps(case: Case, steps: int) -> Answer:
-        return judged.read(case, session.answer(replace(case, max_steps=steps), judged.wiring))
-
     divergence, precision = None, judged.evidence.precision
-    if not (case.classes or judged.in_counts or answer.fault or case.X.size > LARGEST_RUN):
-        if answer.trace is not None:
-            divergence = _first_divergence(answer.trace, judged.spec.twin(case), precision)
-        elif session.target.takes_steps and not judged.spec.usual_answers:
-            divergence = _diverges_by_asking(case, judged.spec.twin(case), after_steps, precision)
+    if not (
+        case.classes
+        or judged.in_counts
+        or answer.fault
+        or case.X.size > LARGEST_RUN
+        or answer.trace is None
+    ):
+        divergence = _first_divergence(answer.trace, judged.spec.twin(case), precision)
     return Bug(
         outcome.check,
         outcome.name,
@@ -165,16 +163,6 @@ def _first_divergence(trace: np.ndarray, run: Any, precision: Precision) -> str 
             if rights and len(trace) <= len(rights):
                 return None
     return max(found, key=lambda item: item[0])[1] if found else None
-
-
-def _diverges_by_asking(
-    case: Case, run: Any, after_steps: Callable[[Case, int], Answer], precision: Precision
-) -> str | None:
-    for k, step in enumerate(run.history[:VISIBLE_STEPS], 1):
-        answer, right = after_steps(case, k), np.array(step.a, float)
-        if answer.a is None or not precision.same(answer.a, right):
-            return f"step {k} gives {answer}, not {show(right)}"
-    return None
 
 
 def _snippet(session: Session, implementation: Any, request: dict[str, Any]) -> str:

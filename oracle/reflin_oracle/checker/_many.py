@@ -43,7 +43,7 @@ def check_files(
     idle: queue.SimpleQueue[Judge] = queue.SimpleQueue()
 
     def judge(file: str) -> None:
-        (reply,) = (free := idle.get()).ask([{"id": "file", "file": file}])
+        reply = (free := idle.get()).exchange(json.dumps(file))
         idle.put(free)
         results[file] = reply.get("report") or _worded(_undecided(method, reply["error"]))
         done(len(results), len(files))
@@ -76,7 +76,9 @@ def serve() -> None:
     try:
         spec = spec_for(method)
         wiring = Wiring(**{f.name: options[f.name] for f in fields(Wiring) if f.name in options})
-        limits = {k: v for k, v in options.items() if k in ("timeout", "memory", "arguments")}
+        limits = {
+            k: v for k, v in options.items() if k in ("timeout", "memory", "arguments", "python")
+        }
         validate(options.get("decimals"), options.get("digits"), limits)
         _strict.topics(spec, options.get("require", ()))
         if "like" in options:
@@ -87,7 +89,7 @@ def serve() -> None:
     send(id="ready")
     for line in sys.stdin:
         try:
-            report = check(json.loads(line)["file"], method, **options)
+            report = check(json.loads(line), method, **options)
         except (ValueError, OSError) as error:
             report = _undecided(method, str(error))
-        send(id="file", report=_worded(report))
+        send(id="reply", report=_worded(report))

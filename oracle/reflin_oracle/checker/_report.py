@@ -88,7 +88,8 @@ class Report:
     sizes: dict[str, int] = field(default_factory=dict)  # of the inputs that counted
     unchecked: tuple[str, ...] = ()
     entry: str = ""  # the function or class that was taken from a file
-    adapter: str = ""  # code to edit, if it could not be called
+    binding: str = ""  # how it was called and read, as flags
+    adapter: str = ""  # a command line to correct, if it could not be called
 
     def __bool__(self) -> bool:
         return self.ok
@@ -106,6 +107,8 @@ class Report:
         lines = [f"{self.method}: {self.verdict}. {self.reason}"]
         if self.entry:
             lines.append(f"The entry point taken is {self.entry}.")
+        if self.binding:
+            lines.append(f"Binding: {self.binding}")
         if self.ok:
             how = {"replay": "replaying the exact twin", "properties": "properties alone"}
             sizes = "{inputs} inputs of up to {rows} rows and {features} features".format(
@@ -116,7 +119,7 @@ class Report:
             lines += ["", str(bug)]
         sections = {
             "Conventions": [f"{topic}: {words}" for topic, words in self.conventions.items()],
-            "An adapter to edit, and to check in its place": self.adapter.splitlines(),
+            "A command line to correct": self.adapter.splitlines(),
             "Warnings": list(self.warnings),
             "Not checked": list(self.unchecked) if self.ok else [],
             "Findings": list(self.findings),

@@ -1,4 +1,4 @@
-"""Asks a target, and rules out a miswired adapter."""
+"""Asks a target."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -36,8 +36,7 @@ class Session:
 
     def request(self, case: Case, wiring: Wiring) -> dict[str, Any]:
         points = self.target.called or wiring.returns == "predictions"
-        request = wiring.request(self.spec.method, case, points=points)
-        return request | ({"layout": wiring.layout} if self.target.called else {})
+        return wiring.request(self.spec.method, case, points=points)
 
     def ask(self, cases: Sequence[Case], wiring: Wiring) -> Iterator[tuple[Case, Answer]]:
         """Up to the first overrun. What the target was once asked, it is not asked again."""
@@ -80,10 +79,10 @@ class Session:
             waiting = [case for case in waiting if case not in answers and case.role not in dropped]
         return dict(sorted(answers.items(), key=lambda item: (item[0].fresh, item[0].size)))
 
-    def judge(self, wiring: Wiring, *, probes_only: bool = False) -> Judgement:
+    def judge(self, wiring: Wiring) -> Judgement:
         easy = dict(self.ask(self.easiest(wiring), wiring))
         hopeless = any(answer.fault in OVERRUNS for answer in easy.values())
-        cases = [c for c in self.cases(wiring) if not (probes_only and c.fresh)]
+        cases = self.cases(wiring)
         answers = easy if hopeless else self._answers(cases, wiring)
         vectors = [a for r in answers.values() for a in (r.a, r.projection) if a is not None]
         precision = Precision.of(vectors, self.decimals, self.digits)

@@ -1,182 +1,345 @@
-"""Finds how a target wants to be called, so that a miswired adapter is never called a bug."""
+"""Settles how a target is called and read, by its answers to easy inputs, before any judging."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+from math import inf
+from typing import Any, NamedTuple
 
-from ..targets import OVERRUNS
-from ._answers import Answer, Wiring
-from ._case import INSEPARABLE, OPTIONAL, Case
-from ._judge import Judgement
-from ._precision import Precision
-from ._session import OVERRUNS_BORNE, Session
+from ..targets import OVERRUNS, Binding, Entry, Program, Target, given_binding, open_target
+from ..targets._proposals import MUCH, TRAINS, Proposal, Wishes, helps, proposals, role, tiers
+from ._answers import CHOICES, Wiring, read_reply
+from ._case import Case
+from ._readings import EXACT, NOTHING, ROUGH, SEPARATES, SIZED, easy_cases, grade
+from ._spec import Spec
+from ._trial import Trial, try_call
 
-HURRIED = 3.0  # seconds for an easy input under a wiring that is only being tried
-PER_CLASS = re.compile(r"(?i)(\D*)\d\w* \1\d\w*|\w*(pos\w* \w*neg|neg\w* \w*pos)\w*|(\w+_?)a \3b")
-THRESHOLD = re.compile(r"(?i)thr|cut")
-SHAPES = ("classes", "labelled")  # layouts that only a signature can have
-
-
-def wired(
-    session: Session, wiring: Wiring, declared: Collection[str], *, adapts: bool = False
-) -> tuple[Judgement, str]:
-    """The judgement under the wiring that suits the target, and what it would have to declare."""
-    target = session.target
-    adapts = adapts or target.adapts
-    free = set(vars(wiring) if adapts else ("labels", "bias") * target.estimator) - set(declared)
-    first = session.judge(_first_wiring(session, wiring, declared))
-    if "dimension" in free and (width := _only_width(first)):
-        first = session.judge(replace(first.wiring, dimension=width))
-    best, hopeless = first, bool(unusable(session, first))
-    unknown = first.in_counts and first.version.doubt  # other labels look like another kernel
-    if not (first.wrong or hopeless or unknown or any(not case.fresh for case in first.overran())):
-        return first, ""
-    valid = None
-    for other in _rewirings(session, first):
-        changed = {k: v for k, v in vars(other).items() if v != getattr(first.wiring, k)}
-        changed.pop("ones_added", None)
-        reshaped = {other.layout, first.wiring.layout} & set(SHAPES) and "layout" not in declared
-        is_free = reshaped or changed.keys() <= free
-        trial = session.judge(other, probes_only=True)
-        if unusable(session, trial) or trial.overran() or trial.version.doubt:
-            continue
-        loose = trial.version.confirmed != "replay" and _is_mostly_right(first)
-        if not trial.wrong and not (loose and "dimension" not in changed):
-            trial = session.judge(other)
-            if is_free and trial.version.confirmed == "replay":
-                return trial, ""
-            if is_free:  # a later wiring may explain it exactly
-                valid = valid or trial
-            elif hopeless or not (trial.failures or trial.overran()):
-                return first, ", ".join(f"{name}={value!r}" for name, value in changed.items())
-        # A guess is no ground for a bug, unless most answers bear it out.
-        elif (
-            is_free and trial.wrong < len(trial.informative) / 2 and "answers" not in trial.failures
-        ):
-            better = trial.wrong < best.wrong / 2 and not _is_mostly_right(first)
-            if (hopeless and best is first) or (better and other.layout == best.wiring.layout):
-                best = trial
-    return valid or (first if best is first else session.judge(best.wiring)), ""
+EFFORT = 2.0  # seconds of work on an easy input, for a call that is only being tried
+OVERRUNS_BORNE, MOST_ENTRIES, SAME_ERRORS = 4, 12, 10
+TOPICS = {"bias": "bias position"}  # as conventions are named
 
 
-def _is_mostly_right(judged: Judgement) -> bool:
-    return judged.wrong < sum(not case.fresh for case in judged.informative) / 4
+@dataclass(frozen=True)
+class Bound:
+    target: Target
+    wiring: Wiring
+    binding: str = ""  # as flags
+    entry: str = ""
+    conventions: Mapping[str, str] = field(default_factory=dict)
+    problem: str = ""  # why there can be no verdict
+    command: str = ""  # and then the nearest command line
 
 
-def unusable(session: Session, judged: Judgement) -> str:
-    """Why it seems not to have been called as it expects, if it does."""
-    target, answers = session.target, judged.evidence.answers
-    required = [c for c in answers if c.role not in (*OPTIONAL, *INSEPARABLE)]
-    required = [case for case in required if answers[case].fault not in OVERRUNS]
-    faults = Counter(answers[case].fault for case in required)
-    if faults["refused"] and not faults[None] and not target.returned:
-        return "It returns nothing. Have it return the weights and the bias."
-    answered = sum(not answers[case].fault and not answers[case].is_empty for case in required)
-    answered += faults["refused"] * judged.spec.needs_ones
-    # Code that was not written for us may answer a few inputs by an accident of their shape.
-    enough = answered > len(required) / 3 if target.adapts else answered + faults["nan"]
-    # A fixed rate that suits the usual probes is too large for those that many features need.
-    iterates = judged.spec.usual_answers and "stop" in judged.spec.topics
-    if iterates and (judged.wiring.dimension or 0) > 8 and faults["nan"] > len(required) / 2:
-        return "It diverges, as a fixed rate may on this many features. Try a smaller rate."
-    if enough or faults["missing"] or (judged.overran() and "answers" not in judged.failures):
-        return ""
-    if names := target.unfilled:
-        flags = " ".join(f"--arg {name}=VALUE" for name in names)
-        return f"It needs a value for {', '.join(names)}. Give {flags}, or `arguments` in Python."
-    first = next(answers[case].detail for case in required if answers[case].detail)
-    if target.called and len(target.parameters) == 1:  # so X and t could not be given
-        labelled = replace(judged.wiring, layout="labelled")
-        with target.hurried(HURRIED):
-            tried = session.ask([case for case in required if case.role == "plain"], labelled)
-            problems = [answer.detail for _, answer in tried if answer.fault]
-        if problems:
-            first += f"; given one array, with each sample's label last: {problems[0]}"
-    if target.adapts:
-        return (
-            f"It fails on {'most inputs' if answered else 'every input'}, as it was called: {first}"
+@contextmanager
+def reach(
+    implementation: Any,
+    spec: Spec,
+    wiring: Wiring,
+    *,
+    labels: str | None = None,
+    call: str | None = None,
+    set: Mapping[str, Any] | None = None,
+    read: str | None = None,
+    arguments: Mapping[str, Any] | None = None,
+    adapts: bool = False,
+    stored: Sequence[Case] = (),
+    **limits: Any,
+) -> Iterator[Bound]:
+    """`stored` are easy inputs to which a file of answers replies. With `adapts`, a function in
+    memory need declare nothing, as a source file need not."""
+    with closing(open_target(implementation, **limits)) as target:
+        given = given_binding(target, call, set, read)
+        if not isinstance(target, Program):
+            yield _protocol(target, spec, wiring, stored, adapts=adapts)
+            return
+        rate = 0.01 if spec.usual_answers else 0.5
+        ones = "first" if wiring.bias == "first" else "last"
+        wishes = Wishes(arguments or {}, labels, wiring.layout, ones, wiring.classes, rate)
+        search = Search(target, spec, wiring, wishes, given, adapts or bool(target.path))
+        bound = search.settle()
+        if limits.get("python"):
+            bound = replace(
+                bound, binding=f"{bound.binding} --python {shlex.quote(str(limits['python']))}"
+            )
+        if bound.problem and isinstance(implementation, str):
+            command = f"reflin check {spec.method} {shlex.quote(implementation)} {bound.binding}"
+            bound = replace(bound, command=command.strip())
+        yield bound
+
+
+def _flags(declared: Mapping[str, Any]) -> list[str]:
+    return [f"--{name} {value}" for name, value in declared.items()]
+
+
+def _conventions(declared: Mapping[str, Any], spec: Spec) -> dict[str, str]:
+    is_unusual = declared.get("returns") == "counts" and spec.has_counts
+    shown = {k: v for k, v in declared.items() if k != "classes" and (k != "returns" or is_unusual)}
+    return {TOPICS.get(name, name): str(value) for name, value in shown.items()}
+
+
+def _undeclared(changes: Mapping[str, Any]) -> str:
+    words = ", ".join(f"{name}={value!r}" for name, value in changes.items())
+    return f"It is miswired: it answers easy inputs rightly only with {words}. Declare that."
+
+
+def _protocol(
+    target: Target, spec: Spec, wiring: Wiring, stored: Sequence[Case], *, adapts: bool
+) -> Bound:
+    """A program or a file of answers is held to what was declared, unless it answers better so."""
+
+    def tried(way: Wiring) -> tuple[int, str]:
+        cases = {
+            c.id: c for c in (easy_cases(way.dimension, way.classes) if target.live else stored)
+        }
+        points = way.returns == "predictions"
+        replies = target.ask([way.request(spec.method, c, points=points) for c in cases.values()])
+        answers = {cases[r["id"]]: read_reply(r, cases[r["id"]], way) for r in replies}
+        faults = [answer for answer in answers.values() if answer.fault]
+        overruns.extend(answer for answer in faults if answer.fault in OVERRUNS)
+        failed = [a.detail for a in faults if a.fault in ("error", "crash", "shape")]
+        return (NOTHING if faults else grade(answers)), (
+            failed[0] if len(failed) == len(cases) > 0 else ""
         )
-    return f"The adapter may be miswired: no input got a usable answer ({first})."
+
+    overruns: list[Any] = []
+    bound = Bound(target, wiring, " ".join(_flags(wiring.declared())))
+    bound = replace(bound, conventions=_conventions(wiring.declared(), spec))
+    first, failure = tried(wiring)
+    places = [{}, {"bias": "first" if wiring.bias == "last" else "last"}]
+    others: list[dict[str, Any]] = [{}]
+    if target.live:
+        others += [{"labels": name} for name in CHOICES["labels"] if name != wiring.labels]
+        others += [{"layout": name} for name in ("rows", "columns") if name != wiring.layout]
+        others += [{"dimension": d} for d in (2, 3, 4) if first == NOTHING and not wiring.dimension]
+    target.effort = EFFORT
+    for changes in [other | place for other in others for place in places][1:]:
+        if first >= (EXACT if spec.usual_answers else SEPARATES) or len(overruns) >= OVERRUNS_BORNE:
+            break
+        if tried(way := replace(wiring, **changes))[0] > max(first, ROUGH):
+            bound = replace(bound, wiring=way, problem="" if adapts else _undeclared(changes))
+            failure = ""
+            break
+    target.effort = inf
+    if failure:
+        return replace(
+            bound, problem=f"It may be miswired: no easy input got an answer ({failure})."
+        )
+    return bound
 
 
-def _first_wiring(session: Session, wiring: Wiring, declared: Collection[str]) -> Wiring:
-    """As declared, and as far as the target's own names and first answers tell."""
-    target = session.target
-    if target.estimator and "labels" not in declared and not wiring.classes:
-        wiring = replace(wiring, labels="01")
-    if wiring.layout != "rows" or wiring.classes or not target.live:
-        return wiring
-    if PER_CLASS.fullmatch(" ".join(target.parameters)):
-        return replace(wiring, layout="classes")
-    if session.spec.needs_ones and wiring.returns == "weights":
-        found = [answer.a for _, answer in session.ask(session.easiest(wiring), wiring)]
-        if all(a is None or not a[-1] for a in found) and any(a is not None for a in found):
-            return replace(wiring, layout="augmented", bias="last", ones_added=True)
-    return wiring
+class Found(NamedTuple):
+    entry: Entry
+    proposal: Proposal
+    trial: Trial
+
+    @property
+    def is_confirmed(self) -> bool:
+        """The more of a binding is guessed, the better its answers must be."""
+        return self.trial.grade >= max(self.proposal.doubt, self.trial.doubt)
 
 
-def _only_width(judged: Judgement) -> int | None:
-    answers = judged.raw.answers
-    plain = judged.raw.having("plain")
-    taken = [case for case in plain if answers[case].fault in (None, *OVERRUNS)]
-    widths, failed = {case.X.shape[1] for case in taken}, len(taken) < len(plain)
-    return widths.pop() if len(widths) == 1 and failed and not judged.wiring.dimension else None
+@dataclass
+class Search:
+    target: Program
+    spec: Spec
+    declared: Wiring
+    wishes: Wishes
+    given: Binding
+    adapts: bool  # it was not written for reflin, so that nothing need be declared
+    overruns: int = 0
 
+    def settle(self) -> Bound:
+        target, given = self.target, self.given
+        if given.call or (given.set and not target.name):
+            return self._bound(self._tried(Entry("", []), Proposal(given.call)))
+        best, count = None, 0
+        for place, tier in enumerate(tiers(target.entries, self.spec.hints)):
+            tier, count = tier[: max(MOST_ENTRIES - count, 0)], count + len(tier)
+            found = [x for entry in tier if (x := self._best(entry, is_first=not place))]
+            top = max((x.trial.grade for x in found if x.is_confirmed), default=NOTHING)
+            confirmed = [x for x in found if x.is_confirmed and x.trial.grade >= min(top, ROUGH)]
+            if len(confirmed) > 1:
+                return self._several(confirmed)
+            if confirmed:
+                return self._bound(confirmed[0])
+            best = best or max(found, key=lambda x: x.trial.progress, default=None)
+        if best and best.trial.fault in OVERRUNS and not best.proposal.missing:
+            best = self._tried(best.entry, best.proposal)  # it may only be slow
+        is_near = best and (
+            target.name or best.trial.grade > NOTHING or not helps(best.entry, self.spec.hints)
+        )
+        return self._bound(best) if best and is_near else self._script()
 
-def _alternatives(session: Session, judged: Judgement) -> Iterator[Wiring]:
-    target, wiring = session.target, judged.wiring
-    if target.live and (width := _only_width(judged)):
-        yield replace(wiring, dimension=width)
-    swapped = replace(wiring, bias="first" if wiring.bias == "last" else "last")
-    yield swapped
-    if any(map(THRESHOLD.search, target.returned)) or target.estimator:
-        yield replace(wiring, bias="threshold")
-    if judged.spec.has_counts and not wiring.classes:
-        yield replace(wiring, returns="counts")
-    if not target.live:
-        return
-    codings = ("pm1",) if wiring.classes else ("pm1", "01")
-    yield from (replace(w, labels=name) for w in (wiring, swapped) for name in codings)
-    yield from (replace(w, labels=name) for w in _with_ones(judged) for name in codings)
-    yield from (replace(w, labels="12") for w in (wiring, swapped))
-    layouts = ["columns", "rows"]
-    if target.called and not wiring.classes:
-        layouts += ["classes", "normalised"]
-    layouts += ["labelled"] * target.called
-    for shaped in (replace(w, layout=name) for name in layouts for w in (wiring, swapped)):
-        yield shaped
-        if shaped.layout in ("labelled", "columns") and target.called and not wiring.classes:
-            yield replace(shaped, labels="01")
+    def _best(self, entry: Entry, *, is_first: bool) -> Found | None:
+        """The likeliest of the calls that answer best."""
+        target, options = self.target, proposals(self.target, entry, self.wishes)
+        is_named = target.name or re.search(
+            "|".join([*self.spec.hints, TRAINS, "adapter"]), str(entry), re.I
+        )
+        least = SIZED if is_first and is_named else ROUGH if is_first or is_named else SEPARATES
+        best, errors, hung = None, [], list[tuple[str, ...]]()
+        for proposal in options:
+            way = proposal.form.layout, proposal.form.labels, proposal.form.ones
+            if self.overruns >= OVERRUNS_BORNE or (best and self._suffices(best, proposal)):
+                break
+            if way in hung or (best and not self._is_worth(proposal, best)):
+                continue
+            target.effort, doubt = EFFORT, max(proposal.doubt, SEPARATES if hung else least)
+            found = self._tried(entry, proposal._replace(doubt=doubt))
+            target.effort = inf
+            if found.trial.fault in OVERRUNS:
+                self.overruns, hung = self.overruns + 1, [*hung, way]
+            best = found if not best or self._rank(found) > self._rank(best) else best
+            errors.append(found.trial.error)
+            if errors[0] and errors == errors[:1] * SAME_ERRORS:  # so the call is not the cause
+                break
+        if best and options[0].missing and not best.is_confirmed:
+            return best._replace(proposal=options[0])
+        return best
 
+    def _tried(self, entry: Entry, proposal: Proposal) -> Found:
+        binding = replace(self.given, call=proposal.call)
+        wiring = replace(self.declared, labels="pm1", layout="rows")
+        return Found(
+            entry, proposal, try_call(self.target, self.spec, binding, wiring, entry, proposal.form)
+        )
 
-def _with_ones(judged: Judgement) -> list[Wiring]:
-    """Code with no bias and no cap runs on for ever unless its samples come with a 1."""
-    wiring = judged.wiring
-    if not judged.overran() or judged.raw.has_bias() or wiring.layout != "rows":
-        return []
-    width = max(wiring.dimension - 1, 1) if wiring.dimension else None
-    return [replace(wiring, layout="augmented", bias="last", ones_added=True, dimension=width)]
+    def _rank(self, found: Found) -> tuple[Any, ...]:
+        trial = found.trial
+        if not found.is_confirmed:
+            return False, trial.progress
+        is_whole = not trial.wiring.dimension
+        if trial.grade >= SEPARATES:
+            return True, True, trial.is_consistent, trial.grade, is_whole, trial.echoes
+        if not (self.adapts or found.entry.is_model):  # it was written for the first call
+            return True, False
+        return True, False, trial.is_even, trial.echoes, trial.is_consistent, trial.grade, is_whole
 
+    def _suffices(self, best: Found, following: Proposal) -> bool:
+        trial, enough = best.trial, EXACT if self.spec.usual_answers else SEPARATES
+        is_whole = trial.is_consistent and trial.wiring.dimension == self.declared.dimension
+        return (trial.grade >= enough and is_whole and not self._lacks_ones(best)) or (
+            trial.grade >= SEPARATES and following.doubt > best.proposal.doubt + 1
+        )
 
-def _rewirings(session: Session, judged: Judgement) -> Iterator[Wiring]:
-    """Those under which the target at least answers the easiest inputs, and otherwise."""
-    wiring, answers = judged.wiring, judged.raw.answers
-    overran = {(wiring.labels, wiring.layout)} if judged.overran() else set()
-    for other in dict.fromkeys(_alternatives(session, judged)):
-        if other != wiring and len(overran) < OVERRUNS_BORNE + 2 * len(_with_ones(judged)):
-            with session.target.hurried(HURRIED):
-                easy = dict(session.ask(session.easiest(other), other))
-            if any(answer.fault in OVERRUNS for answer in easy.values()):
-                overran.add((other.labels, other.layout))
-            changed = any(repr(answer) != repr(answers.get(c)) for c, answer in easy.items())
-            usable = changed and not any(answer.fault for answer in easy.values())
-            if usable and (session.spec.usual_answers or judged.in_counts or _separates(easy)):
-                yield other
+    def _lacks_ones(self, found: Found) -> bool:
+        """Whether a column of ones may stand in for the bias that it does not have."""
+        is_wanted = self.spec.needs_ones or (self.adapts and self.spec.method != "fisher")
+        has_none = found.trial.has_no_bias and self.declared.returns == "weights"
+        return is_wanted and has_none and self.declared.bias != "none"
 
+    def _is_worth(self, proposal: Proposal, best: Found) -> bool:
+        """Once it has answered, only calls that are about as likely are tried."""
+        if best.trial.grade == NOTHING or proposal.form.ones == best.proposal.form.ones != "":
+            return True
+        if (
+            proposal.form.ones
+            and proposal.form.layout != "normalised"
+            and not self._lacks_ones(best)
+        ):
+            return best.trial.wiring.dimension != self.declared.dimension
+        is_near = proposal.form.doubt < MUCH or proposal.form.doubt == best.proposal.form.doubt
+        is_recoded = (
+            proposal.form.labels == "12" and proposal.form.layout == best.proposal.form.layout
+        )
+        return is_near or is_recoded or (self.adapts and best.trial.grade < SEPARATES)
 
-def _separates(easy: dict[Case, Answer]) -> bool:
-    """Nearly all, with either class as the positive one."""
-    pairs = [(c, r.a) for c, r in easy.items() if r.a is not None and not c.classes]
-    separates = Precision().separates
-    return sum(not (separates(c, a) or separates(c, -a)) for c, a in pairs) < 2
+    def _bound(self, found: Found) -> Bound:
+        target, (entry, _, trial), form = self.target, found, found.proposal.form
+        was_declared = self.declared.layout == "augmented" or form.layout == "normalised"
+        wiring = replace(trial.wiring, ones_added=bool(form.ones) and not was_declared)
+        target.binding, target.estimator = target.trimmed(trial.binding), entry.is_model
+        flags = [*target.binding.flags(), *_flags(wiring.declared())]
+        way = wiring.declared() | {"labels": form.labels, "layout": form.layout}
+        usual = {"labels": "01" if entry.is_model or wiring.classes else "pm1", "layout": "rows"}
+        way = {k: v for k, v in way.items() if v != usual.get(k) and (k, v) != ("labels", "pm1")}
+        if wiring.ones_added:
+            way = {k: v for k, v in way.items() if v not in ("augmented", "first")}
+        name = (
+            ""
+            if target.name or not entry.name
+            else entry.name
+            if entry.method == "fit"
+            else str(entry)
+        )
+        bound = Bound(target, wiring, " ".join(flags), name, _conventions(way, self.spec))
+        if not found.is_confirmed or trial.problem:
+            problem, flags = self._problem(found, flags)
+            return replace(bound, problem=problem, binding=" ".join(flags))
+        free = ("labels", "bias") if entry.is_model else ()
+        changes = {
+            key: value
+            for key, value in way.items()
+            if value
+            not in (getattr(self.declared, key), "classes", "labelled", "threshold", "counts")
+            and key not in free
+        }
+        if changes and not (self.adapts or self.given.call or self.given.read):
+            return replace(bound, problem=_undeclared(changes))
+        return bound
+
+    def _problem(self, found: Found, flags: list[str]) -> tuple[str, list[str]]:
+        """Why there is no verdict, and the flags of the nearest binding."""
+        _, proposal, trial = found
+        subject = f"`{trial.binding.call}`" if proposal.call else "the script"
+        if names := proposal.missing:
+            flags = [*self.given.flags(), *(f"--arg {name}=VALUE" for name in names)]
+            return (
+                f"It needs a value for {', '.join(names)}. Give {' '.join(flags)}, or write the call with --call.",
+                flags,
+            )
+        if trial.problem:
+            return trial.problem, flags
+        if trial.fault in OVERRUNS:
+            advice = "If it is only slow, raise the timeout. Otherwise correct --call"
+            return f"On an easy input, {subject} overran: {trial.error}. {advice}.", flags
+        if trial.error:
+            return (
+                f"No easy input got an answer. The nearest try, {subject}, failed: {trial.error}",
+                flags,
+            )
+        if trial.grade == NOTHING:
+            reason = f"{subject} runs, but no weights come back. Name them in place of W and BIAS."
+            return reason, [
+                *replace(trial.binding, read=("W", "BIAS")).flags(),
+                *_flags(self.declared.declared()),
+            ]
+        return (
+            f"The nearest try, {subject}, gives weights that do not separate easy inputs, but "
+            "reflin had to guess how to call it or to read it."
+            " Correct the binding, or give it as it is."
+        ), flags
+
+    def _several(self, found: Sequence[Found]) -> Bound:
+        names, file = (
+            [str(x.entry) for x in found],
+            self.target.path.name if self.target.path else "",
+        )
+        problem = (
+            f"It has several candidates: {', '.join(names)}. Name one, as in {file}:{names[0]}."
+        )
+        return replace(self._bound(found[0]), entry="", problem=problem)
+
+    def _script(self) -> Bound:
+        """For a file with nothing to call."""
+        target = self.target
+        variables = target.text(target.source).variables()
+        models = [e for e in target.entries if e.made_with == [] and re.search(TRAINS, e.method)]
+        if models:
+            variables = re.findall(r"\b(?:self|this)\.(\w+)", target.source)
+
+        def first(kind: str, otherwise: str) -> str:
+            return next((name for name in variables if role(name) == kind), otherwise)
+
+        data = {first("samples", "SAMPLES"): "X", first("labels", "LABELS"): "t"}
+        binding = Binding(set=data, read=[first("start", "W"), first("bias", "BIAS")])
+        if models:
+            given = "".join(f"; model.{name} = {value}" for name, value in data.items())
+            binding = Binding(target.spelled(models[0], {}).replace("; ", f"{given}; "))
+        problem = (
+            "It defines no function or class that could take the data. Name the variables that "
+            "hold its data and its weights, with --set and --read or with --call."
+        )
+        return Bound(target, self.declared, " ".join(binding.flags()), problem=problem)

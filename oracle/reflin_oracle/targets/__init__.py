@@ -2,24 +2,30 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from . import _worker
+from . import _survey, _worker
+from ._binding import Binding, Entry
 from ._languages import LANGUAGES
 from ._process import Child, Lost
-from ._python import Python, python_command
-from ._target import LOAD_TIMEOUT, OVERRUNS, AnswerFile, Command, Served, Target
+from ._python import Python, definitions, python_command
+from ._target import LOAD_TIMEOUT, OVERRUNS, AnswerFile, Command, Program, Served, Target
 
 __all__ = [
     "DEFAULT_MEMORY",
     "OVERRUNS",
+    "Binding",
     "Child",
+    "Entry",
     "Lost",
+    "Program",
     "Python",
     "Served",
     "Target",
+    "definitions",
+    "given_binding",
     "is_source",
     "open_target",
     "python_command",
@@ -27,6 +33,7 @@ __all__ = [
 ]
 
 DEFAULT_TIMEOUT, DEFAULT_MEMORY = 10.0, 4096  # seconds and megabytes
+COMPILED = {".c": "C", ".cc": "C++", ".cpp": "C++", ".cxx": "C++", ".java": "Java", ".rs": "Rust"}
 
 
 def open_target(
@@ -34,35 +41,58 @@ def open_target(
     *,
     timeout: float = DEFAULT_TIMEOUT,
     memory: float = DEFAULT_MEMORY,
-    arguments: Mapping[str, Any] | None = None,
-    hints: Sequence[str] = (),
+    python: str | os.PathLike[str] | None = None,
 ) -> Target:
-    """`hints` are patterns for the name of the entry point, in a file that has several."""
     require_limits(timeout=timeout, memory=memory)
     if os.environ.get(_worker.IN_WORKER):
         raise ValueError('the target starts a check when imported: put that under "__main__"')
+    if python and not isinstance(implementation, str):
+        raise ValueError("--python needs a file of Python, file:name or module:name as the target")
     if isinstance(implementation, Path):
         return AnswerFile(implementation)
     if isinstance(implementation, list | tuple):
         return Command(implementation, timeout, memory)
-    setup = {"arguments": dict(arguments or {}), "hints": list(hints)}
     if not isinstance(implementation, str):
-        if not (callable(implementation) or _worker.trainer(implementation)):
+        if not (callable(implementation) or _survey.is_estimator(implementation)):
             kind = type(implementation).__name__
             raise ValueError(f"{kind} is neither a function nor an estimator")
-        return Python(implementation, setup, timeout, memory, LOAD_TIMEOUT)
+        return Python(implementation, "", None, timeout, memory, LOAD_TIMEOUT)
     whole = is_source(implementation)
     source, _, name = (implementation, "", "") if whole else implementation.rpartition(":")
     if not source:
         raise ValueError(f"{implementation!r} is neither a source file, file:name nor module:name")
-    if is_source(source) and not Path(source).is_file():
+    suffix = ".r" if source.endswith(":") else Path(source).suffix.lower()
+    is_file = is_source(source) and not source.endswith(":")
+    if is_file and not Path(source).is_file():
         raise ValueError(f"cannot load the target: there is no file {source}")
+    if is_file and suffix in COMPILED:
+        raise ValueError(
+            f"{source} is {COMPILED[suffix]}, which reflin does not compile. Build a program that "
+            "speaks the protocol in docs/targets.md, and check that; or run it as it is, and give "
+            "its data and weights to `reflin check-result`"
+        )
     # Only definitions are run, so a file that is long in loading is stuck.
-    loading = max(3 * timeout, 20) if whole else LOAD_TIMEOUT
-    language = LANGUAGES.get(".r" if source.endswith(":") else Path(source).suffix.lower())
-    if language and (source.endswith(":") or Path(source).is_file()):
-        return language(source, name, setup, timeout, memory, loading)
-    return Python(implementation, setup, timeout, memory, loading)
+    limits = timeout, memory, max(3 * timeout, 20) if whole else LOAD_TIMEOUT
+    if suffix in LANGUAGES:
+        return LANGUAGES[suffix](source, name, *limits)
+    code = Path(source).resolve() if is_file else source
+    return Python(code, name, python and os.fspath(python), *limits)
+
+
+def given_binding(
+    target: Target, call: str | None, set: Mapping[str, Any] | None, read: str | None
+) -> Binding:
+    """The parts of a binding that the user wrote."""
+    if not isinstance(target, Program):
+        if call or set or read:
+            raise ValueError("--call, --set and --read need source code, not a program or answers")
+        return Binding()
+    if set and not target.path:
+        raise ValueError("--set needs a source file as the target")
+    if not all(isinstance(part, str) for part in (call or "", read or "")):
+        raise ValueError("`call` and `read` are strings of code")
+    edits = {k: v if isinstance(v, str) else target.literal(v) for k, v in (set or {}).items()}
+    return Binding((call or "").strip(), edits, target.text(read or "").listed())
 
 
 def require_limits(**limits: Any) -> None:
@@ -73,6 +103,6 @@ def require_limits(**limits: Any) -> None:
 
 
 def is_source(name: str) -> bool:
-    return Path(name).suffix.lower() in (".py", ".ipynb", *LANGUAGES) and (
+    return Path(name).suffix.lower() in (".py", ".ipynb", *LANGUAGES, *COMPILED) and (
         Path(name).is_file() or " " not in name
     )

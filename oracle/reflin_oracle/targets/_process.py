@@ -10,6 +10,8 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Collection, Sequence
+from math import inf
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -50,7 +52,9 @@ def parse_line(line: str, ids: Collection[str]) -> Message | None:
 
 
 class Child:
-    def __init__(self, start: Sequence[str] | Callable[[], None], memory: float) -> None:
+    def __init__(
+        self, start: Sequence[str] | Callable[[], None], memory: float, folder: Path | None = None
+    ) -> None:
         """`start` is a command, or a function to call in a fork. `memory` is in megabytes."""
         if not hasattr(os, "killpg"):
             raise ValueError(
@@ -71,7 +75,7 @@ class Child:
                 GUARD, stdin=lifeline, stdout=quiet, stderr=quiet, process_group=0
             )
             try:
-                self._launch(start, (stdin, stdout, stderr))
+                self._launch(start, (stdin, stdout, stderr), folder)
             except BaseException:
                 self._close(*self._open)
                 self._guard.wait()
@@ -81,12 +85,11 @@ class Child:
                     os.close(end)
         os.set_blocking(self._input, False)
 
-    def _launch(self, start: Any, ends: tuple[int, int, int]) -> None:
+    def _launch(self, start: Any, ends: tuple[int, int, int], folder: Path | None) -> None:
         self._process: Any
         if not callable(start):
-            self._process = psutil.Popen(
-                start, stdin=ends[0], stdout=ends[1], stderr=ends[2], process_group=self._guard.pid
-            )
+            pipes = dict(zip(("stdin", "stdout", "stderr"), ends, strict=True))
+            self._process = psutil.Popen(start, **pipes, cwd=folder, process_group=self._guard.pid)
             self._inherited = 0
             return
         # Python warns of BLAS's idle threads. Only a lone thread may touch the warning filters.
@@ -110,9 +113,12 @@ class Child:
         self._unsent += text.encode()
         self._last = last
 
-    def receive(self, ids: Collection[str], timeout: float) -> Message:
-        """The next reply to one of `ids`. If none comes, it closes the child and raises Lost."""
-        deadline, ended = time.monotonic() + timeout, False
+    def receive(self, ids: Collection[str], timeout: float, effort: float = inf) -> Message:
+        """The next reply to one of `ids`. If none comes, it closes the child and raises Lost.
+
+        `effort` is in seconds of the child's own work, which a busy machine does not stretch.
+        """
+        deadline, ended, spent = time.monotonic() + timeout, False, self._worked()
         while True:
             *lines, self._unread = self._unread.split(b"\n")
             for k, line in enumerate(lines):
@@ -121,9 +127,9 @@ class Child:
                     self._unread = b"\n".join([*lines[k + 1 :], self._unread])
                     return reply
                 self.noise = self.noise or text.strip()[:200]
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline or self._worked() > spent + effort:
                 self.close()
-                raise Lost("hang", f"no answer in {timeout:g} s")
+                raise Lost("hang", f"no answer in {min(timeout, effort):g} s")
             if self._too_large():
                 self.close()
                 raise Lost("memory", f"it held more than {self._memory:g} MB")
@@ -132,6 +138,11 @@ class Child:
                 if ended:
                     raise self._crash()
                 ended = self._process.status() == psutil.STATUS_ZOMBIE
+
+    def _worked(self) -> float:
+        with contextlib.suppress(psutil.Error):
+            return sum(self._process.cpu_times()[:2])
+        return 0.0
 
     def _crash(self) -> Lost:
         code, words = self.close(), self.last_words()

@@ -1,18 +1,37 @@
-"""A Python function or estimator, in a process of its own."""
+"""Python code, in a process of its own: a source file, a module's member, or an object."""
 
 import base64
 import json
+import os
+import re
+import shutil
 import sys
-import sysconfig
 import threading
-from collections.abc import Sequence
-from typing import Any
+import tokenize
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
 
-from . import _calls, _worker
+import numpy as np
+
+from . import _scripts, _worker
+from ._binding import AXES, POINTS, Binding, Entry, Parameter
 from ._process import Child, Message
-from ._target import Served
+from ._scratch import Scratch
+from ._target import Program
+from ._text import NAME, QUOTED
 
 UNSAFE_TO_FORK = ("jax", "torch", "tensorflow")  # their threads do not survive it
+RUN_THEIR_CODE = re.compile(r"(?m)\A\s*%%(time|capture|prun)\b.*|(?<![^\n])([ \t]*)%time +")
+# The user's interpreter finds the worker in packages that are empty but for their path.
+BY_PATH = """import sys, types
+for part in ("", ".targets", ".gradient_checker"):
+    package = sys.modules["reflin_worker" + part] = types.ModuleType("reflin_worker" + part)
+    package.__path__ = [sys.argv[1] + part.replace(".", "/")]
+if sys.version_info < (3, 8):
+    sys.exit("--python needs Python 3.8 or later")
+from reflin_worker.targets._worker import serve
+serve()"""
 
 _registry_lock = threading.Lock()
 
@@ -20,104 +39,191 @@ _registry_lock = threading.Lock()
 def python_command(module: str, function: str, settings: Sequence[str]) -> list[str]:
     """Calls one of our functions in a new interpreter that finds what this one does."""
     code = (
-        "import json, sys; sys.path[:] = json.loads(sys.argv.pop()); "
-        f"from {module} import {function}; {function}()"
+        "import json, os, sys; sys.path[:], settings = json.loads(sys.argv.pop()); "
+        f"os.environ.update(settings); from {module} import {function}; {function}()"
     )
-    path = json.dumps([str(entry) for entry in sys.path])
-    return ["env", *settings, sys.executable, "-P", "-c", code, path]
+    state = [list(map(os.path.abspath, sys.path)), [text.split("=", 1) for text in settings]]
+    return [sys.executable, "-P", "-c", code, json.dumps(state)]
 
 
-class Python(Served):
-    stages: _calls.Stages
-    trainer: str | None
+class Python(Program):
+    watchable = True
+    not_code = rf"(#.*)|'''[\s\S]*?'''|\"\"\"[\s\S]*?\"\"\"|{QUOTED}"
+    phrases: ClassVar[Mapping[str, str]] = {
+        "columns": "{0}.T",
+        "ones last": "np.c_[{0}, np.ones(len({0}))]",
+        "ones first": "np.c_[np.ones(len({0})), {0}]",
+        "label last": "np.c_[{0}, {1}]",
+        "label first": "np.c_[{1}, {0}]",
+        "pairs": "list(zip({0}, {1}))",
+        "12": "(y + 1)",
+        "column": "np.c_[{0}]",
+        "row": "np.c_[{0}].T",
+        "one-hot": "((t + 1) // 2)",
+        "as list": "{0}.tolist()",
+        "as torch": "torch.tensor({0}).float()",
+        "as pandas": "pd.DataFrame({0}).squeeze()",
+        "zeros": "np.zeros({0})",
+        "ones": "np.ones({0})",
+        "predict": "{0}({1})",
+        "predict each": "[{0}(x) for x in {1}]",
+        "transform": "np.real({0}.transform({1}))",
+        "each sample": "[{0} for _ in range(100) for x, label in zip({1}, {2})]",
+        "many times": "[{0} for _ in range(100)]",
+        "refused": "result is None or not len(result) or result[0] is None",
+        "keyword": "{0}={1}",
+        "new": "{0} = {1}({2})",
+        "assign": "{0} = {1}",
+        "comment": "# {0}",
+        "seed": "random.seed(0), np.random.seed(0)",
+        "show": "print({0})",
+    }
 
-    def __init__(self, implementation: Any, setup: Message, *limits: float) -> None:
-        """`setup` holds the user's `arguments`, and the `hints` that mark an entry point."""
-        self._implementation, self._setup = implementation, setup
-        self.adapts = isinstance(implementation, str) and (
-            implementation.endswith(".py") or ".ipynb" in implementation
-        )
+    def __init__(self, code: Any, name: str, python: str | None, *limits: float) -> None:
+        """`code` is the `Path` of a source file, the name of a module, or the object itself."""
+        self._code, self._python, self._scratch = code, python, None
+        if python and not (found := shutil.which(os.path.expanduser(python))):
+            raise ValueError(f"there is no Python at {python}")
+        self._python = python and os.path.abspath(found or "")
+        self.name = name if isinstance(code, str | Path) else _name_of(code)
+        self._setup: Message = {"name": self.name}
+        if isinstance(code, Path):
+            self.path, cells = code, list(_cells(code))
+            self.source = "\n".join(text for _, text in cells)
+            self._setup |= {
+                "path": str(code),
+                "cells": cells,
+                "folders": _folders(code, self.source),
+            }
+            self._scratch = Scratch(code, self.source)
+        elif isinstance(code, str):
+            self._setup["module"] = code
         super().__init__(*limits)
 
     def _start(self) -> Child:
-        target = self._implementation
-        if isinstance(target, str):
-            return self._set_up(self._interpreter(), {"name": target})
+        if isinstance(self._code, str | Path):
+            return self._set_up(self._interpreter(), {})
         threads = threading.active_count() > 1 or sys.modules.keys() & UNSAFE_TO_FORK
         if threads or sys.platform != "linux":
             try:
-                source = {"pickle": base64.b64encode(_pickled(target)).decode()}
+                source = {"pickle": base64.b64encode(_pickled(self._code)).decode()}
                 return self._set_up(self._interpreter(), source)
             except Exception:
                 pass  # it holds a lock, a ctypes library or the like, which only a fork can carry
-        return self._set_up(Child(lambda: _worker.serve(target), self._memory), {})
+        return self._set_up(Child(lambda: _worker.serve(self._code), self._memory), {})
 
     def _interpreter(self) -> Child:
         settings = ["XLA_PYTHON_CLIENT_PREALLOCATE=false"]  # this process may hold the GPU
         if (jax := sys.modules.get("jax")) and jax.config.jax_enable_x64:
             settings.append("JAX_ENABLE_X64=1")
-        return Child(python_command(_worker.__name__, "serve", settings), self._memory)
+        command = python_command(_worker.__name__, "serve", settings)
+        if self._python:
+            command = [self._python, "-B", "-c", BY_PATH, str(Path(__file__).parents[1])]
+        return Child(command, self._memory, self._scratch.folder if self._scratch else None)
 
     def _set_up(self, child: Child, source: Message) -> Child:
         child.send(json.dumps(self._setup | source) + "\n")
-        vars(self).update(self._await_ready(child)["traits"])
-        self.trainer = self.entry.partition(".")[2] or self.trainer
-        self.stages = [[_calls.Parameter(*p) for p in stage] for stage in self.stages]
+        self.entries = [as_entry(**entry) for entry in self._await_ready(child)["entries"]]
         return child
 
-    @property
-    def _name(self) -> str:
-        if isinstance(self._implementation, str):
-            return self.entry.partition(".")[0] or self._implementation.rpartition(":")[2]
-        name = getattr(self._implementation, "__name__", "")
-        return name if name.isidentifier() else "implementation"
+    def run(self, binding: Binding, names: Message, asked: Sequence[str], **more: Any) -> Message:
+        arrays = {name: value for name, value in names.items() if isinstance(value, np.ndarray)}
+        own = {"result", POINTS, AXES, self.name, *self.text(binding.call).variables()}
+        request = {
+            "id": "reply",
+            "names": names | {name: value.tolist() for name, value in arrays.items()},
+            "types": {name: str(value.dtype) for name, value in arrays.items()},
+            "call": binding.call,
+            "set": dict(binding.set),
+            "read": list(binding.read),
+            "expressions": list(asked),
+            "locals": any(set(re.findall(NAME, self.text(x).code)) - own for x in binding.read),
+        }
+        return self.exchange(json.dumps(request | more))
 
-    def adapter(self) -> str:
-        first, last = (
-            ", ".join(f"{p.name}=..." for p in stage if p.required)
-            for stage in (self.stages[0], self.stages[-1])
-        )
-        calls = [f"result = {self._name}({first})"]
-        if self.trainer:
-            calls.append(f"result.{self.trainer}({last})")
-        return "\n    ".join(
-            [
-                "def adapter(X, t):  # X has a sample in each row, and t is -1 or 1",
-                *calls,
-                "w, w0 = ...  # from the result",
-                "return w, w0",
-            ]
-        )
+    def literal(self, value: Any) -> str:
+        if not isinstance(value, np.ndarray):
+            return repr(value)
+        kind = "" if value.dtype in (float, int) else f", {str(value.dtype)!r}"
+        return f"np.array({value.tolist()}{kind})"
 
     def snippet(self, request: Message) -> str:
-        lines, name = ["import random", "import numpy as np"], self._name
-        if self.adapts:
-            lines.append(f"# Run this where {name} is defined.")
-        elif isinstance(self._implementation, str):
-            source, first = self._implementation.rpartition(":")[0], name.partition(".")[0]
-            if source.endswith(".py"):
-                lines += ["import runpy", f"{first} = runpy.run_path({source!r})[{first!r}]"]
-            else:
-                lines.append(f"from {source} import {first}")
-        calls, variables = [], iter(("X", "t"))
-        for values in _calls.bind(self.stages, request, self._setup["arguments"]):
-            given: list[str] = []
-            for key, value in values.items():
-                if key in self.parameters:
-                    lines.append(f"{(shown := next(variables))} = np.array({value.tolist()})")
-                else:
-                    shown = (
-                        f"np.array({value.tolist()})" if hasattr(value, "shape") else repr(value)
-                    )
-                by_place = [p.name for stage in self.stages for p in stage[len(given) :][:1]]
-                leads = key in by_place and key in self.parameters and "=" not in "".join(given)
-                given.append(shown if leads else f"{key}={shown}")
-            calls.append(", ".join(given))
-        lines.append("random.seed(0), np.random.seed(0)")
-        if not self.estimator:
-            return "\n".join([*lines, f"print({name}({calls[0]}))"])
-        lines.append(f"model = {name}({calls[0]}) if isinstance({name}, type) else {name}")
-        return "\n".join([*lines, f"model.{self.trainer}({calls[1]})", "print(vars(model))"])
+        lines = ["import random", "import numpy as np"]
+        if isinstance(self._code, str):
+            lines.append(f"from {self._code} import {self.name.partition('.')[0]}")
+        elif self.path and self.binding.call and not (self.binding.set or self._python):
+            loaded = f"definitions({str(self.path)!r}, {self.binding.call!r})"
+            lines += [
+                "from reflin_oracle.targets import definitions",
+                f"globals().update({loaded})",
+            ]
+        return "\n".join([*lines, super().snippet(request)])
+
+    def close(self) -> None:
+        super().close()
+        if self._scratch:
+            self._scratch.close()
+
+
+def as_entry(parameters: Any, made_with: Any = None, **rest: Any) -> Entry:
+    made_with = made_with and [Parameter(*parameter) for parameter in made_with]
+    return Entry(parameters=[Parameter(*p) for p in parameters], made_with=made_with, **rest)
+
+
+def definitions(file: str, call: str) -> dict[str, Any]:
+    """As much of a script or a notebook as this call needs, loaded here. Snippets use it."""
+    path = Path(file).resolve()
+    cells = list(_cells(path))
+    sys.path += _folders(path, "\n".join(text for _, text in cells))
+    script = _scripts.Script(str(path), cells, {})
+    facts = _scripts.facts(_scripts.parse(call, set()), script.imported)
+    script.run(script.plan(facts.reads - set("XtyYnd"), facts.calls), space := script.module(), {})
+    return {name: value for name, value in space.items() if not name.startswith("__")}
+
+
+def _name_of(held: Any) -> str:
+    name = getattr(held, "__name__", "model" if hasattr(held, "fit") else "")
+    return name if name.isidentifier() and len(name) > 1 else "implementation"
+
+
+def _cells(path: Path) -> Iterator[tuple[str, str]]:
+    """The name and the Python of each part that runs."""
+    if path.suffix.lower() != ".ipynb":
+        try:
+            with tokenize.open(path) as file:
+                yield str(path), file.read()
+        except (SyntaxError, UnicodeError) as error:
+            raise ValueError(f"cannot load the target: {path.name}: {error}") from None
+        return
+    import nbformat
+    from IPython.core.inputtransformer2 import TransformerManager
+
+    try:
+        cells = nbformat.reads(path.read_text("utf-8-sig"), as_version=4).cells
+    except Exception as error:
+        raise ValueError(f"cannot load the target: {path.name} is no notebook: {error}") from None
+    for number, cell in enumerate(cells, 1):
+        text = RUN_THEIR_CODE.sub(lambda magic: magic[2] or "", cell.get("source", ""))
+        if cell.cell_type == "code":
+            blank = text[: len(text) - len(text.lstrip())].count("\n")  # which IPython drops
+            text = "\n" * blank + TransformerManager().transform_cell(text)
+            if _parses(text) or re.search(r"(?m)^(def|class) ", text):  # a scrap stops no notebook
+                yield f"{path}, cell {number}", text
+
+
+def _parses(text: str) -> bool:
+    try:
+        return bool(compile(text, "", "exec"))
+    except (SyntaxError, ValueError):
+        return False
+
+
+def _folders(path: Path, source: str) -> list[str]:
+    """Where its imports are found: beside it, above the packages that it is in, and here."""
+    imported = set(re.findall(r"(?m)^\s*(?:from|import)\s+(\w+|\.)", source))
+    packages = [p for p in path.parents if p.name in imported or (p / "__init__.py").exists()]
+    packages += [path.parent] * ("." in imported)
+    return [str(path.parent), *(str(package.parent) for package in packages[::-1]), os.getcwd()]
 
 
 def _pickled(target: Any) -> bytes:
@@ -126,9 +232,8 @@ def _pickled(target: Any) -> bytes:
 
     module = sys.modules.get(getattr(getattr(target, "func", target), "__module__", ""))
     file = getattr(module, "__file__", None)
-    libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
     with _registry_lock:
-        installed = not module or not file or file.startswith(libraries)
+        installed = not module or not file or file.startswith(_worker.LIBRARIES)
         exempt = cloudpickle.list_registry_pickle_by_value()
         if not module or installed or module.__package__ == "reflin" or module.__name__ in exempt:
             return cloudpickle.dumps(target)

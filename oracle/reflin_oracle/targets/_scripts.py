@@ -1,173 +1,233 @@
-"""Loads Python as people keep it: a module, or a script or notebook without its demonstration."""
+"""Runs a Python script or notebook: whole, or only as much as a call depends on."""
+
+from __future__ import annotations
+import __future__
 
 import ast
-import contextlib
-import importlib
-import inspect
+import copy
 import linecache
-import os
 import re
 import sys
-import tokenize
+import time
 import types
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
-from ._calls import TRAINERS, NoEntry, choose_entry
+from ._slice import ANYTHING, ARGUMENTS, Statement, needed, with_effects
 
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
-IMPORTS = (ast.Import, ast.ImportFrom)
-ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign)
-ASKS_OR_READS = re.compile(r"input|open|read\w*|load\w*|genfromtxt|fetch_\w+|parse_args|urlopen")
-MAGIC = re.compile(r"(?m)^(\s*)(?:\w+\s*=\s*)?(?:[%!][A-Za-z%./].*|\?[\w.]+|[\w.]+\?\??)$")
+DISPLAY = re.compile(r"matplotlib|seaborn|pylab|plotly|IPython")
+LOOKS = ("head", "tail", "describe", "info", "plot", "hist")  # methods that only show their owner
+CONFIGURES = re.compile(r"config\.|\.set_(default|float|num)|seterr|sys\.path\.")
+SLOW = 0.1  # seconds. What a statement took longer to make is copied for the next input
+GIVEN = "given__"  # before a bound name, so that it hides the file's own in the binding alone
 
 
-def load(name: str, hints: Sequence[str]) -> tuple[Any, str]:
-    """The object that is named, and the name that was taken if only a file was given."""
-    source, _, attribute = name.rpartition(":")
-    if name.endswith((".py", ".ipynb")):
-        source, attribute = name, ""
-    entry = ""
-    if not source.endswith((".py", ".ipynb")):
-        sys.path.insert(0, os.getcwd())
-        target: Any = importlib.import_module(source)
-    elif attribute and source.endswith(".py"):
-        path = Path(source)
-        try:
-            sys.path.insert(0, str(path.resolve().parent))
-            target = _module(path)
-            exec(compile(_parse(path), str(path), "exec"), vars(target))
-        except (Exception, SystemExit):  # its demonstration failed
-            target = definitions(path, attribute.partition(".")[0])[0]
-    else:
-        target, entry = definitions(Path(source), attribute.partition(".")[0], hints)
-        attribute, entry = attribute or entry, "" if attribute else entry
-    for part in attribute.split("."):
-        owner, target = target, getattr(target, part)
-    if inspect.isclass(owner) and inspect.isfunction(inspect.getattr_static(owner, part)):
-        if next(iter(inspect.signature(target).parameters), "") == "self":
-            target = type(owner.__name__, (owner,), {"fit": target})
-    elif entry and inspect.isclass(target) and not any(hasattr(target, x) for x in TRAINERS):
-        with contextlib.suppress(NoEntry):  # or else its constructor does the work
-            methods = {
-                k: v.__code__.co_names for k, v in vars(target).items() if inspect.isfunction(v)
-            }
-            done = methods.pop("__init__", ())
-            if not methods.keys() & set(done):
-                name = choose_entry(methods, hints, source)
-                target, entry = (
-                    type(entry, (target,), {"fit": vars(target)[name]}),
-                    f"{entry}.{name}",
-                )
-    return target, entry
+def parse(code: str, bound: Set[str], mode: str = "exec") -> Any:
+    """A part of a binding."""
+    tree = ast.parse(code.strip(), "<call>", mode)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and node.id in bound:
+            node.id = GIVEN + node.id
+        elif isinstance(node, ast.arg) and node.arg in bound:
+            node.arg = GIVEN + node.arg
+    return tree
 
 
-def _module(path: Path) -> types.ModuleType:
-    # Last, so that a neighbour with a library's name does not hide the library.
-    sys.path.append(str(path.resolve().parent))
-    module = types.ModuleType(path.stem)
-    module.__file__ = str(path.resolve())
-    sys.modules.setdefault(path.stem, module)
-    return module
+def dotted(node: Any) -> str:
+    """`a.b.c` for `a.b[0].c()`."""
+    if isinstance(node, ast.Attribute):
+        return f"{dotted(node.value)}.{node.attr}"
+    if isinstance(node, (ast.Subscript, ast.Call)):
+        return dotted(node.func if isinstance(node, ast.Call) else node.value)
+    return getattr(node, "id", "")
 
 
-def _parse(path: Path) -> ast.Module:
-    if path.suffix == ".py":
-        with tokenize.open(path) as file:
-            return ast.parse(file.read(), str(path))
-    import nbformat
-
-    cells = nbformat.reads(path.read_text("utf-8-sig"), as_version=4).cells
-    lines: list[str] = []
-    problem = None
-    for cell in (cell for cell in cells if cell.cell_type == "code"):
-        text = MAGIC.sub(r"\1pass", cell.source).removeprefix("pass\n")
-        try:
-            ast.parse("\n" * len(lines) + text, str(path))
-            lines += [f"{line}\n" for line in text.split("\n")]
-        except SyntaxError as error:  # a cell of shell, or a scrap, stops no notebook
-            if re.search(r"(?m)^(def|class) ", text):
-                problem = problem or error
-    if problem:
-        raise problem
-    linecache.cache[str(path)] = (0, None, lines, str(path))
-    return ast.parse("".join(lines), str(path))
+def _root(node: ast.AST) -> str:
+    return dotted(node).partition(".")[0]
 
 
-def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """The top level, with what a main guard or a `try` holds."""
-    for node in body:
-        if isinstance(node, ast.If) and "__name__" in _names(node.test):
-            yield from _statements(node.body)
-        elif isinstance(node, (*DEFINITIONS, *IMPORTS, *ASSIGNMENTS)) or (
-            isinstance(node, ast.Try | ast.If)
-            and any(isinstance(inner, IMPORTS) for inner in node.body)
-        ):
-            yield node
+def _running(node: ast.AST) -> Iterator[ast.AST]:
+    """The nodes that run with this one: not the bodies of the functions that it defines."""
+    yield node
+    is_function = isinstance(node, FUNCTIONS)
+    parts = [node.args, *getattr(node, "decorator_list", ())] if is_function else None  # type: ignore[attr-defined]
+    for child in parts or ast.iter_child_nodes(node):
+        yield from _running(child)
 
 
-def _names(node: ast.AST, context: type = ast.Load) -> set[str]:
-    """The global names that a statement reads, or writes."""
-    if isinstance(node, ast.Name):
-        return {node.id} if isinstance(node.ctx, context) else set()
-    found = set().union(*(_names(child, context) for child in ast.iter_child_nodes(node)))
-    if isinstance(node, ast.FunctionDef) and context is ast.Load:
-        inner = list(ast.walk(node))
-        shared = {name for n in inner if isinstance(n, ast.Global) for name in n.names}
-        local = _names(node, ast.Store) | {n.arg for n in inner if isinstance(n, ast.arg)}
-        found = found - (local - shared) | _names(node.args)
+def _imports(node: ast.AST) -> set[str]:
+    aliases = (n for n in _running(node) if isinstance(n, ast.alias))
+    return {(alias.asname or alias.name).partition(".")[0] for alias in aliases}
+
+
+def _stored(node: ast.AST) -> set[str]:
+    nodes = list(_running(node))
+    inner = (n for c in nodes if isinstance(c, ast.comprehension) for n in ast.walk(c.target))
+    own = set(nodes) - set(inner)
+    names = {n.id for n in own if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Load)}
+    return names | _imports(node) | {n.name for n in nodes if isinstance(n, DEFINITIONS)}
+
+
+def _altered(node: ast.AST) -> set[str]:
+    """As by `a[0] = 1`, `a += 1` or `a.append(1)`."""
+    found = set()
+    for n in _running(node):
+        if isinstance(n, (ast.Attribute, ast.Subscript)) and not isinstance(n.ctx, ast.Load):
+            found.add(_root(n))
+        elif isinstance(n, ast.AugAssign):
+            found.add(_root(n.target))
+        elif isinstance(n, ast.Expr) and isinstance(n.value, ast.Call) and "." in dotted(n.value):
+            found.add(_root(n.value))
     return found
 
 
-def _binds(node: ast.stmt) -> set[str]:
-    if isinstance(node, DEFINITIONS):
-        return {node.name}
-    aliases = [n for n in ast.walk(node) if isinstance(n, ast.alias)]
-    imported = {(alias.asname or alias.name).partition(".")[0] for alias in aliases}
-    targets = [t.value for t in getattr(node, "targets", []) if isinstance(t, ast.Attribute)]
-    return imported | _names(node, ast.Store) | {n for t in targets for n in _names(t)}
+def _body(function: Any) -> tuple[ast.Module, set[str], set[str]]:
+    """With its parameters and its local names."""
+    body = ast.Module(function.body if isinstance(function.body, list) else [function.body], [])
+    parameters = {n.arg for n in ast.walk(function.args) if isinstance(n, ast.arg)}
+    shared = {name for n in ast.walk(body) if isinstance(n, ast.Global) for name in n.names}
+    return body, parameters, (_stored(body) | parameters) - shared
 
 
-def _reads_outside(node: ast.stmt) -> bool:
-    calls = (n.func for n in ast.walk(node) if isinstance(n, ast.Call))
-    names = (getattr(call, "attr", getattr(call, "id", "")) for call in calls)
-    return isinstance(node, ASSIGNMENTS) and any(map(ASKS_OR_READS.fullmatch, names))
+def _reads(node: ast.AST, *, later: bool = True) -> set[str]:
+    nodes = list(_running(node))
+    found = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+    found |= {_root(n.target) for n in nodes if isinstance(n, ast.AugAssign)}
+    for body, _, local in (_body(n) for n in nodes if later and isinstance(n, FUNCTIONS)):
+        found |= _reads(body) - local
+    return found
 
 
-def _takes_data(node: ast.stmt) -> bool:
-    if isinstance(node, ast.ClassDef):
-        methods = {n.name: n for n in node.body if isinstance(n, ast.FunctionDef)}
-        trains = any(len(method.args.args) > 2 for method in methods.values())
-        return bool(methods.keys() & TRAINERS or node.bases or trains)
-    return isinstance(node, ast.FunctionDef) and bool(node.args.args or node.args.posonlyargs)
+def facts(node: ast.AST, imported: Set[str] = frozenset()) -> Statement:
+    calls = {_root(n) for n in _running(node) if isinstance(n, ast.Call)} - imported
+    if not isinstance(node, DEFINITIONS):
+        configures = isinstance(node, ast.Expr) and CONFIGURES.search(dotted(node.value))
+        writes = _stored(node) | (_altered(node) - imported)
+        return Statement(writes | ({ANYTHING} if configures else set()), _reads(node), calls)
+    changes = set()
+    for body, parameters, local in (_body(n) for n in ast.walk(node) if isinstance(n, FUNCTIONS)):
+        changes |= (_stored(body) | _altered(body)) - local - imported
+        changes |= {ARGUMENTS} if _altered(body) & parameters - {"self"} else set()
+    return Statement({node.name}, _reads(node), set(map(_root, node.decorator_list)), True, changes)
 
 
-def definitions(path: Path, entry: str = "", hints: Sequence[str] = ()) -> tuple[Any, str]:
-    """A module that holds only the entry point and what it needs, and the entry point's name."""
-    statements = list(_statements(_parse(path).body))
-    if not entry:
-        found = {n.name: n for n in statements if isinstance(n, DEFINITIONS) and _takes_data(n)}
-        uses = {name: _names(node) for name, node in found.items()}
-        entry = choose_entry(uses, hints, path.name)
-    needed, wanted = {entry, "*"}, list[ast.stmt]()
-    while len(wanted) < len(more := [node for node in statements if _binds(node) & needed]):
-        wanted = more
-        needed |= {name for node in wanted for name in _names(node)}
-    module = _module(path)
-    for node in wanted:
-        # `perceptron = perceptron(X, y)` in a demonstration must not hide the definition.
-        held = [vars(module).get(name) for name in _binds(node)]
-        hides = any(inspect.isfunction(value) or inspect.isclass(value) for value in held)
-        wraps = any(isinstance(t, ast.Attribute) for t in getattr(node, "targets", []))
-        if _reads_outside(node) or (hides and isinstance(node, ASSIGNMENTS) and not wraps):
-            continue
-        # What a failed statement should have bound shows as a NameError, if it is ever used.
-        optional = not isinstance(node, DEFINITIONS) or node.name != entry
-        starred = "*" in _binds(node)
-        ignored = (Exception,) if optional and (starred or not isinstance(node, IMPORTS)) else ()
-        with contextlib.suppress(*ignored):
-            exec(compile(ast.Module([node], []), str(path), "exec"), vars(module))
-    if not hasattr(module, entry):
-        raise NoEntry(f"{path.name} does not define {entry}")
-    return module, entry
+class _Edits(ast.NodeTransformer):
+    """Leaves out the statements that only draw, and makes the replacements of `--set`."""
+
+    def __init__(self, replacements: Mapping[str, ast.expr]) -> None:
+        self.waiting, self._drawing = dict(replacements), {"get_ipython"}
+
+    def visit_Import(self, node: Any) -> Any:
+        if DISPLAY.match(getattr(node, "module", None) or node.names[-1].name):
+            self._drawing |= _imports(ast.Module(node.names[-1:], []))
+        return node
+
+    visit_ImportFrom = visit_Import
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        root, *path = dotted(node.value).split(".")
+        only_shows = root in self._drawing or (root != "self" and set(path) & set(LOOKS))
+        return ast.copy_location(ast.Pass(), node) if only_shows else node
+
+    def visit_Assign(self, node: Any) -> Any:
+        whole = getattr(node, "targets", None) or [node.target]
+        targets = [part for target in whole for part in getattr(target, "elts", [target])]
+        if _root(node.value) in self._drawing and re.search("subplot|fig|ax", dotted(node.value)):
+            self._drawing |= _stored(node)
+        new = [
+            ast.Assign([target], self.waiting.pop(dotted(target)))
+            for target in targets
+            if not isinstance(target, ast.Subscript) and dotted(target) in self.waiting
+        ]
+        for part in (part for assignment in new for part in ast.walk(assignment)):
+            ast.copy_location(part, node)
+        return new if len(new) == len(targets) else [node, *new]
+
+    visit_AnnAssign = visit_Assign
+
+
+def _top_level(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+    for node in body:
+        guard = isinstance(node, ast.If) and re.search(
+            "__name__.*Eq.*__main__", ast.dump(node.test)
+        )
+        yield from _top_level(node.body) if guard and "NotEq" not in guard[0] else [node]  # type: ignore[attr-defined]
+
+
+class Script:
+    def __init__(self, path: str, cells: Sequence[Any], edits: Mapping[str, ast.expr]) -> None:
+        """`cells` are pairs of a name and a text; a .py file has one."""
+        self._path, self._nodes, self._codes = Path(path), [], []
+        self.failures: dict[str, BaseException] = {}  # by the name that was left without a value
+        self._made: dict[int, Any] | None = None if edits else {}
+        editor, lenient = _Edits(edits), __future__.annotations.compiler_flag
+        for name, text in cells:
+            linecache.cache[name] = (0, None, text.splitlines(True), name)
+            for node in _top_level(editor.visit(ast.parse(text, name)).body):
+                self._nodes.append(node)
+                self._codes.append(compile(ast.Module([node], []), name, "exec", lenient, True))
+        for name in editor.waiting:
+            raise LookupError(f"--set found no assignment to {name} in {self._path.name}")
+        self.imported = {name for node in self._nodes for name in _imports(node)}
+        self._facts = with_effects([facts(node, self.imported) for node in self._nodes])
+        self.defined = [n.name for n in self._nodes if isinstance(n, DEFINITIONS)]
+        self.written = {name for statement in self._facts for name in statement.writes}
+
+    def uses(self, name: str) -> set[str]:
+        return {used for s in self._facts if name in s.writes and s.defines for used in s.reads}
+
+    def plan(self, wanted: Set[str], entries: Set[str], *, to_call: bool = True) -> list[int]:
+        """To define a function takes less than to call it."""
+        statements, code = list(self._facts), self.imported | set(self.defined)
+        for k, node in enumerate(self._nodes):
+            if not to_call and statements[k].defines:
+                reads = _reads(node, later=False) | (statements[k].reads & code)
+                statements[k] = statements[k]._replace(reads=reads)
+        return needed(statements, wanted, entries)
+
+    def module(self, name: str = "") -> dict[str, Any]:
+        """A new, empty namespace for it, as a member of its package."""
+        module = types.ModuleType(name or self._path.stem)
+        package = [self._path.parent]
+        while (package[0].parent / "__init__.py").exists():
+            package.insert(0, package[0].parent)
+        module.__file__, module.__package__ = str(self._path), ".".join(p.name for p in package)
+        sys.modules.setdefault(module.__name__, module)
+        return vars(module)
+
+    def run(self, plan: Sequence[int] | None, namespace: dict[str, Any], frames: Any) -> None:
+        """A statement that fails takes with it every name that it would have changed, so that
+        what is judged never differs from what was written."""
+        self.failures = {}
+        for k in range(len(self._codes)) if plan is None else plan:
+            earlier = dict(frames)
+            try:
+                self._execute(k, namespace)
+            except (Exception, SystemExit) as error:
+                if isinstance(error, SystemExit) and plan is None and not error.code:
+                    return
+                frames.clear()
+                frames.update(earlier)
+                cause = self.cause(error)
+                for name in self._facts[k].writes or {ANYTHING}:
+                    self.failures[name] = cause
+                    namespace.pop(name, None)
+
+    def cause(self, error: BaseException) -> BaseException:
+        """For a name that is not defined, the error of the statement that should have done so."""
+        missing = isinstance(error, NameError) and re.match(r"name '(\w+)'", str(error))
+        if not missing:
+            return error
+        return self.failures.get(missing[1]) or self.failures.get(ANYTHING) or error
+
+    def _execute(self, k: int, namespace: dict[str, Any]) -> None:
+        if self._made and k in self._made:
+            return namespace.update(copy.deepcopy(self._made[k]))
+        began, node = time.monotonic(), self._nodes[k]
+        exec(self._codes[k], namespace)
+        loads = isinstance(node, ast.Assign) and not _reads(node) - self.imported
+        if self._made is not None and loads and time.monotonic() > began + SLOW:
+            self._made[k] = copy.deepcopy({name: namespace[name] for name in _stored(node)})

@@ -1,12 +1,16 @@
 """What every target offers, and the two kinds that speak the protocol themselves."""
 
 import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from math import inf
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
+from ._binding import POINTS, Binding, Entry, Parameter, as_reply, bound_names
 from ._process import Child, Lost, Message, parse_line
+from ._text import LITERAL, NAME, Text
 
 LOAD_TIMEOUT = 120.0
 LARGEST_ANSWER_FILE = 64 * 2**20
@@ -18,13 +22,9 @@ class Target:
 
     live = True  # can be asked about other inputs than the exported ones
     called = False  # is code that we call, not a program that reads requests
-    estimator = takes_steps = False
-    adapts = False  # was not written for us, so its wiring is to be found and not declared
-    entry = ""  # the name that was taken, if none was given
-    parameters: Sequence[str] = ()  # of the call that takes the data
-    returned: Sequence[str] = ("?",)  # what it returns, by name where its source gives one
-    unfilled: Sequence[str] = ()  # required parameters that have no value
+    estimator = watchable = False
     noise, timeout = "", 0.0
+    effort = inf  # seconds of work for an input, while a binding is only being tried
 
     def ask(self, requests: Sequence[Message]) -> Iterator[Message]:
         """Stops after an overrun, so that the caller decides whether more are worth waiting for."""
@@ -33,10 +33,6 @@ class Target:
     def snippet(self, request: Message) -> str:
         """Code that repeats a request."""
         raise NotImplementedError
-
-    def adapter(self) -> str:
-        """A few lines that call it in a known shape."""
-        return ""
 
     @contextmanager
     def hurried(self, seconds: float) -> Iterator[None]:
@@ -53,21 +49,18 @@ class Target:
 class Served(Target):
     """Code behind a server of ours, which says when it is ready and answers at once."""
 
-    called = True
-
     def __init__(self, timeout: float, memory: float, load_timeout: float = LOAD_TIMEOUT) -> None:
         self.timeout, self._memory, self._load_timeout = timeout, memory, load_timeout
         self._cold = True
-        self._child: Child | None = self._start()
+        self._child: Child | None = None
+        try:
+            self._child = self._start()
+        except BaseException:
+            self.close()
+            raise
 
     def _start(self) -> Child:
         raise NotImplementedError
-
-    def _encode(self, request: Message) -> str:
-        return json.dumps(request) + "\n"
-
-    def _decode(self, reply: Message, request: Message) -> Message:
-        return reply
 
     def _await_ready(self, child: Child) -> Message:
         try:
@@ -81,29 +74,121 @@ class Served(Target):
             raise
         return ready
 
-    def ask(self, requests: Sequence[Message]) -> Iterator[Message]:
-        for request in requests:
-            child = self._child = self._child or self._start()
-            try:
-                child.send(self._encode(request))
-            except (TypeError, ValueError) as error:  # it does not fit the parameters
-                yield {"id": request["id"], "error": f"it cannot be given these arguments: {error}"}
-                continue
-            # The first call may import and compile.
-            allowed, self._cold = self.timeout * (1 + self._cold), False
-            try:
-                reply = self._decode(child.receive([request["id"]], allowed), request)
-                self.noise = self.noise or child.noise or child.last_words()
-            except Lost as lost:
-                self._child, reply = None, lost.reply
-            yield reply | {"id": request["id"]}
-            if reply.get("fault") in OVERRUNS:
-                return
+    def exchange(self, line: str) -> Message:
+        """The reply, which has the id "reply", to one line."""
+        child = self._child = self._child or self._start()
+        child.send(f"{line}\n")
+        allowed, self._cold = 1 + self._cold, False  # the first call may import and compile
+        try:
+            reply = child.receive(["reply"], self.timeout * allowed, self.effort * allowed)
+        except Lost as lost:
+            self._child = None
+            return lost.reply
+        self.noise = self.noise or child.noise or child.last_words()
+        return reply
 
     def close(self) -> None:
         if self._child:
             self._child.close()
             self._child = None
+
+
+class Program(Served):
+    """Code that is reached through a binding."""
+
+    called = True
+    binding = Binding()
+    entries: Sequence[Entry] = ()
+    path: Path | None = None  # of its source, unless it is an object or a library's
+    name = ""  # of the entry point, if the user gave one
+    source = ""
+    not_code: str  # the language's comments and strings, for `Text`
+    phrases: ClassVar[Mapping[str, str]]  # how the language says what a proposed binding may need
+
+    def run(self, binding: Binding, names: Message, asked: Sequence[str], **more: Any) -> Message:
+        """A fault, an `error`, or `values`: a `value` or an `error` for each expression asked."""
+        raise NotImplementedError
+
+    def literal(self, value: Any) -> str:
+        raise NotImplementedError
+
+    def evaluate(self, binding: Binding, request: Message, asked: Sequence[str]) -> Message:
+        """As `run`, on a request's data, and with the values under their expressions."""
+        used = binding.mentions(*asked)
+        names = {name: value for name, value in bound_names(request).items() if name in used}
+        reply = self.run(
+            binding, names, asked, **{k: request[k] for k in request.keys() & {"watch"}}
+        )
+        if "values" in reply:
+            reply["values"] = dict(zip(asked, reply["values"], strict=True))
+        return reply
+
+    def ask(self, requests: Sequence[Message]) -> Iterator[Message]:
+        binding = self.binding
+        for request in requests:
+            reply = self.evaluate(binding, request, [*binding.read, *binding.extras.values()])
+            if "values" in reply:
+                reply |= as_reply(binding, request, reply.pop("values"))
+            yield reply | {"id": request["id"]}
+            if reply.get("fault") in OVERRUNS:
+                return
+
+    def text(self, source: str) -> Text:
+        return Text.of(source, self.not_code)
+
+    def spelled(self, entry: Entry, values: Mapping[tuple[bool, str], str]) -> str:
+        """The call that gives each parameter its value. A key says whether it is a constructor's."""
+
+        def listed(parameters: Sequence[Parameter], made: bool) -> str:
+            given = [values.get((made, parameter.name)) for parameter in parameters]
+            while given and given[-1] is None:
+                given.pop()
+            if "keyword" not in self.phrases:
+                return ", ".join(value or self.phrases["omitted"] for value in given)
+            return ", ".join(
+                self.phrases["keyword"].format(p.name, value)
+                if p.by_name or None in given[:k] or LITERAL.fullmatch(value)
+                else value
+                for k, (p, value) in enumerate(zip(parameters, given, strict=False))
+                if value
+            )
+
+        owner, arguments = entry.name, listed(entry.parameters, False)
+        if entry.made_with is None:
+            return f"{entry}({arguments})"
+        model = "model" + "_" * any("model" in (e.name, *e.uses) for e in self.entries)
+        made = self.phrases["new"].format(model, owner, listed(entry.made_with, True))
+        return f"{made}; {model}.{entry.method}({arguments})" if entry.method else made
+
+    def trimmed(self, binding: Binding) -> Binding:
+        """Without any part of the call that its answer does not need."""
+        return binding
+
+    def snippet(self, request: Message) -> str:
+        binding, phrases = self.binding, self.phrases
+        names, used = bound_names(request), binding.mentions(*binding.read)
+        lines = [
+            phrases["assign"].format(k, self.literal(v)) for k, v in names.items() if k in used
+        ]
+        edits = [
+            f"assign {name} = {value} in place of its own" for name, value in binding.set.items()
+        ]
+        file = self.path.name if self.path else "your code"
+        lines += [phrases["comment"].format(f"In {file}, {edit}.") for edit in edits]
+        if not binding.call:
+            then = f"Then run it, and look at {', '.join(binding.read)}."
+            return "\n".join([*lines, phrases["comment"].format(then)])
+        call = self.text(binding.call)
+        last = max((k + 1 for k, c in enumerate(call.code.rstrip("; ")) if c in ";\n"), default=0)
+        own = {"result", *call.variables(), *(entry.name for entry in self.entries)}
+        shown = [*binding.read] or [v for k, v in binding.extras.items() if k == "predictions"]
+        shown = [text.replace(POINTS, "X") for text in shown if own & set(re.findall(NAME, text))]
+        statement = binding.call[last:].strip()
+        if not self.text(statement).variables() and "result" in " ".join(shown or ["result"]):
+            statement = phrases["assign"].format("result", statement.rstrip(";"))
+        lines += [phrases["seed"], binding.call[:last].rstrip("; "), statement]
+        lines += [phrases["show"].format(text) for text in shown or ["result"]]
+        return "\n".join(line for line in lines if line)
 
 
 class Command(Target):
@@ -123,7 +208,7 @@ class Command(Target):
             try:
                 child.send("".join(json.dumps(waiting[name]) + "\n" for name in batch), last=True)
                 while expected := waiting.keys() & batch:
-                    reply = child.receive(expected, self.timeout)
+                    reply = child.receive(expected, self.timeout, self.effort)
                     del waiting[reply["id"]]
                     yield reply
             except Lost as lost:

@@ -1,16 +1,21 @@
 # Evaluates each line of standard input: first load_target(...), then answer(...).
 # Its own names are local, so that the target may use any.
-local({
-  as_json <- function(value) {
-    listed <- function(parts) paste0("[", paste(parts, collapse = ","), "]")
+local(envir = new.env(parent = baseenv()), {
+  listed <- function(parts) paste0("[", paste(parts, collapse = ","), "]")
+  keyed <- function(keys, parts) {
+    paste0("{", paste(vapply(keys, as_json, ""), parts, sep = ":", collapse = ","), "}")
+  }
+  as_json <- function(value, depth = 0) {
     if (is.factor(value)) value <- suppressWarnings(as.numeric(as.character(value)))
     if (is.data.frame(value)) value <- as.matrix(value)
     if (is.complex(value) && all(Im(value) == 0)) value <- Re(value)
-    if (is.list(value)) {
-      parts <- vapply(value, as_json, "")
-      if (is.null(names(value))) return(listed(parts))
-      keys <- vapply(make.unique(names(value)), as_json, "")
-      paste0("{", paste(keys, parts, sep = ":", collapse = ","), "}")
+    if (is.environment(value) && depth < 2) value <- as.list(value)
+    if (is.function(value)) {
+      '{"()":1}'
+    } else if (is.list(value)) {
+      names <- if (is.null(names(value))) character(length(value)) else names(value)
+      keys <- ifelse(nzchar(names) & names == make.names(names), paste0("$", names), sprintf("[[%d]]", seq_along(value)))
+      keyed(keys, vapply(value, as_json, "", depth + 1))
     } else if (!(is.numeric(value) || is.logical(value) || is.character(value))) {
       "null"
     } else if (is.matrix(value)) {
@@ -28,80 +33,81 @@ local({
     }
   }
 
-  send <- function(id, ...) {
-    cat("\n", as_json(list(id = id, ...)), "\n", sep = "")
+  send <- function(id, key, json) {
+    cat("\n", keyed(c("id", key), c(as_json(id), json)), "\n", sep = "")
     flush(stdout())
   }
 
-  described <- function(f) {
-    formal <- formals(f)
-    given <- setdiff(names(formal), "...")
-    dots <- length(given) < 2 && "..." %in% names(formal)
-    parameters <- lapply(given, function(name) list(name, identical(formal[[name]], quote(expr = ))))
-    if (dots) parameters <- list(list("X", TRUE), list("t", TRUE))
-    list(stages = list(parameters), uses = as.list(unique(all.names(body(f)))), dots = dots)
-  }
-
-  # Functions are defined, and any other value is worked out only if it is used.
-  define <- function(statement) {
-    head <- if (is.call(statement)) deparse(statement[[1]])[1] else ""
-    if (head %in% c("library", "require")) try(eval(statement, globalenv()), silent = TRUE)
-    if (!head %in% c("<-", "=", "<<-") || !is.name(statement[[2]])) return()
-    name <- as.character(statement[[2]])
-    value <- statement[[3]]
-    if (is.call(value) && identical(value[[1]], as.name("function"))) {
-      assign(name, eval(value, globalenv()), globalenv())
-      definitions[[name]] <<- described(get(name, globalenv()))
-    } else if (!name %in% c(names(definitions), all.names(value))) {
-      # R looks at a variable called t on its way to the function t, so a failure is only NULL.
-      lazy <- bquote(tryCatch(.(value), error = function(problem) NULL))
-      do.call(delayedAssign, list(name, lazy, globalenv(), globalenv()))
-    }
-  }
-
-  definitions <- list()
-  load_target <- function(file) {
-    tryCatch({
-      lines <- sub("^\ufeff", "", iconv(readLines(file, warn = FALSE), "UTF-8", "UTF-8", sub = "?"))
-      source <- srcfilecopy(basename(file), lines)
-      for (statement in parse(text = lines, srcfile = source, keep.source = TRUE)) define(statement)
-      send("ready", definitions = definitions)
-    }, error = function(problem) send("ready", error = conditionMessage(problem)))
-  }
-
-  load_member <- function(package, name) {
-    tryCatch({
-      assign(name, getExportedValue(package, name), globalenv())
-      send("ready", definitions = setNames(list(described(get(name, globalenv()))), name))
-    }, error = function(problem) send("ready", error = conditionMessage(problem)))
-  }
-
-  answer <- function(id, call, points) {
-    set.seed(0)
+  # The value, or the error with its line. For a name without a value, it is the error of the
+  # statement that should have given one.
+  tried <- function(code) {
     where <- ""
-    locate <- function(problem) {
-      for (frame in sys.calls()) {
-        line <- attr(frame, "srcref")
-        if (!is.null(line)) where <<- sprintf(" (%s, line %d)", attr(line, "srcfile")$filename, line[1])
-      }
+    locate <- function(problem) for (frame in sys.calls()) {
+      line <- attr(frame, "srcref")
+      if (!is.null(line)) where <<- sprintf(" (%s, line %d)", attr(line, "srcfile")$filename, line[1])
     }
-    tryCatch(withCallingHandlers({
-      result <- eval(call, globalenv())
-      methods <- lapply(oldClass(result), getS3method, f = "predict", optional = TRUE)
-      if (is.function(result)) {
-        send(id, result = list(predictions = c(result(points))))
-      } else if (length(unlist(methods)) && !inherits(result, "lm")) {
-        labels <- predict(result, points)
-        send(id, result = unclass(result), predictions = if (is.list(labels)) labels$class else c(labels))
-      } else {
-        send(id, result = if (is.data.frame(result)) result else unclass(result))
-      }
-    }, error = locate), error = function(problem) {
-      send(id, error = paste0("Error: ", conditionMessage(problem), where))
+    tryCatch(list(value = withCallingHandlers(code, error = locate)), error = function(problem) {
+      text <- conditionMessage(problem)
+      missing <- if (grepl("not f(ou|i)nd", text)) sub(".*?['\"](.*?)['\"].*", "\\1", text, perl = TRUE) else "?"
+      cause <- c(failures[[missing]], if (grepl("find function", text)) failures[["*"]])
+      list(error = c(cause, paste0("Error: ", text, where))[1])
     })
   }
 
+  parsed <- function(script) {
+    if (is.null(scripts[[script]])) {
+      lines <- readLines(script, warn = FALSE, encoding = "UTF-8")
+      scripts[[script]] <<- parse(text = lines, srcfile = srcfilecopy(name, lines), keep.source = TRUE)
+    }
+    scripts[[script]]
+  }
+
+  load_target <- function(script, file) {
+    name <<- basename(file)
+    loaded <- tried(parsed(script))
+    if (is.null(loaded$error)) send("ready", "values", "[]") else send("ready", "error", as_json(loaded$error))
+  }
+
+  answer <- function(script, given, call, asked) {
+    rm(list = ls(globalenv(), all.names = TRUE), envir = globalenv())
+    failures <<- list()
+    ours$given__ <- given
+    bound <- list2env(given, parent = globalenv())
+    scope <- new.env(parent = bound)
+    ran <- tried({
+      set.seed(0)
+      eval(parsed(script), globalenv())
+      set.seed(0)
+      result <- NULL
+      for (statement in parse(text = call, keep.source = FALSE)) {
+        result <- eval(statement, scope)
+        list2env(mget(setdiff(ls(scope), names(given)), scope), globalenv())
+      }
+      if (nzchar(call) && !is.null(result) || !exists("result", scope)) assign("result", result, scope)
+    })
+    if (!is.null(ran$error)) return(send("reply", "error", as_json(ran$error)))
+    rm(list = intersect(names(given), c(ls(globalenv()), names(failures))), envir = bound)
+    values <- lapply(asked, function(text) tried(as_json(eval(str2lang(text), scope))))
+    send("reply", "values", listed(vapply(values, function(found) {
+      keyed(names(found), if (is.null(found$error)) found$value else as_json(found$error))
+    }, "")))
+  }
+
+  name <- ""
+  failures <- scripts <- list()
+  ours <- attach(NULL, name = "reflin")
+  ours$attempt__ <- function(statement, names) {
+    if (is.null(cause <- tried(statement)$error)) return(invisible())
+    names <- strsplit(names, " ")[[1]]
+    failures[names] <<- cause
+    rm(list = intersect(names, ls(globalenv())), envir = globalenv())
+  }
+  # There is no screen and nobody at it. R never works out an argument that is not used.
+  for (idle in c("plot", "points", "lines", "abline", "legend", "text", "title", "curve", "hist", "par", "View",
+                 "ggsave", "dev.new", "dev.off", "Sys.sleep", "install.packages")) {
+    ours[[idle]] <- function(...) invisible()
+  }
   options(warn = -1, device = function(...) grDevices::pdf(NULL))
-  requests <- file("stdin", "r")
+  requests <- file("stdin", "r", encoding = "UTF-8")
   while (length(line <- readLines(requests, 1))) eval(parse(text = line, keep.source = FALSE))
 })

@@ -1,19 +1,19 @@
-% Evaluates each line of standard input: first load_target(...), then answer(...).
+% Evaluates each line of standard input: first load_target__(...), then answer__(...).
+% Its names end in __, so that the target may use any other.
 1;
 
-function text = as_json(value)
+function text = as_json__(value)
   if ischar(value)
     value(value < 32) = ' ';
     text = ['"', strrep(strrep(value(:)', '\', '\\'), '"', '\"'), '"'];
-  elseif isstruct(value)
-    names = fieldnames(value)';
-    text = ['{', strjoin(cellfun(@(k) ['"', k, '":', as_json(value(1).(k))], names, 'UniformOutput', false), ','), '}'];
+  elseif isstruct(value) && isscalar(value)
+    text = parts__(strcat('.', fieldnames(value)), struct2cell(value));
   elseif iscell(value)
-    text = ['[', strjoin(cellfun(@as_json, value(:)', 'UniformOutput', false), ','), ']'];
+    text = parts__(arrayfun(@(k) sprintf('{%d}', k), 1:numel(value), 'UniformOutput', false), value);
   elseif ~(isnumeric(value) || islogical(value)) || any(imag(double(value(:))))
     text = '"not real numbers"';
-  elseif ~isvector(value) && ~isempty(value)
-    text = as_json(num2cell(value(:, :), 2));
+  elseif rows(value) > 1 && columns(value) > 1
+    text = ['[', strjoin(cellfun(@as_json__, num2cell(value(:, :), 2)', 'UniformOutput', false), ','), ']'];
   else
     text = strrep(strrep(sprintf('%.17g,', real(double(value))), 'Inf', 'Infinity'), 'NA', 'NaN');
     text = text(1:end - 1);
@@ -23,57 +23,97 @@ function text = as_json(value)
   end
 end
 
-function send(id, key, value)
-  printf('\n{"id": "%s", "%s": %s}\n', id, key, as_json(value));
+function text = parts__(keys, values)
+  pairs = cellfun(@(k, v) ['"', k, '":', as_json__(v)], keys(:)', values(:)', 'UniformOutput', false);
+  text = ['{', strjoin(pairs, ','), '}'];
+end
+
+function send__(id, text)
+  printf('\n{"id": "%s", %s}\n', id, text);
   fflush(stdout);
 end
 
-function load_target(script, name, folder)
-  global TARGET_FILE SCRIPT_FILE
-  TARGET_FILE = name;
-  addpath(folder, '-end');
-  % Drawing and waiting do nothing, since there is no screen and nobody at it.
-  idle = {'figure', 'plot', 'plot3', 'scatter', 'scatter3', 'hold', 'title', 'xlabel', 'ylabel', ...
-          'zlabel', 'legend', 'axis', 'grid', 'drawnow', 'pause', 'clf', 'clc', 'close', 'subplot', ...
-          'line', 'ezplot', 'xlim', 'ylim', 'text', 'set', 'gca', 'gcf', 'mesh', 'surf', 'contour'};
-  for k = 1:numel(idle)
-    eval(['function varargout = ', idle{k}, '(varargin), varargout = cell(1, nargout); end']);
+% With its line; for a name without a value, the error of the statement that should have given one.
+function text = describe__(problem)
+  global state__
+  missing = regexp(problem.message, '^''(\w+)'' undefined', 'tokens', 'once');
+  if ~isempty(missing) && isfield(state__.failures, missing{1})
+    text = state__.failures.(missing{1});
+    return
   end
-  eval('function x = input(varargin), error("it waits for the keyboard"); end');
-  % From a file, so that an error has the right line.
-  [handle, SCRIPT_FILE] = mkstemp(fullfile(tempdir(), 'reflin-XXXXXX'));
-  fputs(handle, script);
-  fclose(handle);
-  try
-    source(SCRIPT_FILE);
-    reply = {'definitions', {}};
-  catch problem
-    reply = {'error', strrep(problem.message, SCRIPT_FILE, name)};
+  text = ['error: ', regexprep(problem.message, '/\S*/script\d+\.m', state__.name)];
+  for frame = problem.stack(:)'
+    [folder, name] = fileparts(frame.file);
+    if frame.line > 0 && any(strcmp(folder, state__.folders))
+      name = regexprep([name, '.m'], '^script\d+\.m$', state__.name);
+      text = sprintf('%s (%s, line %d)', text, name, frame.line);
+      return
+    end
   end
-  unlink(SCRIPT_FILE);
-  send('ready', reply{:});
 end
 
-function answer(id, call, names)
-  global TARGET_FILE SCRIPT_FILE
+function code = spoil__(problem, names)
+  global state__
+  cause = describe__(problem);
+  for name = strsplit(strtrim(strrep(['none__ ', names], '*', '')))
+    state__.failures.(name{1}) = cause;
+  end
+  code = ['clear none__ ', strrep(names, '*', '')];
+end
+
+function values = given__()
+  global state__
+  values = state__.given;
+end
+
+function load_target__(functions, file)
+  global state__
+  [folder, name, ending] = fileparts(file);
+  state__ = struct('name', [name, ending], 'folders', {{folder, fileparts(functions)}}, 'failures', struct());
+  addpath(folder, '-end');
+  eval('function x = input(varargin), error("it waits for the keyboard"); end');
+  try
+    source(functions);
+    send__('ready', '"values": []');
+  catch problem
+    send__('ready', ['"error": ', as_json__(describe__(problem))]);
+  end
+end
+
+function answer__(script__, names__, values__, call__, asked__)
+  global state__
+  clear('-global', '-exclusive', 'state__');
+  state__.failures = struct();
+  state__.given = values__;
+  bind__ = sprintf('[%s] = values__{:};', strjoin(names__, ','));
   rand('state', 0);
   randn('state', 0);
   try
-    results = cell(1, numel(names));
-    [results{:}] = call();
-    send(id, 'result', results);
-  catch problem
-    if numel(names) > 1 && any(strfind(problem.message, ['''', names{end}, ''' undefined']))
-      answer(id, call, names(1:end - 1));  % the last result is not always given a value
-    else
-      own = problem.stack(strcmp({problem.stack.file}, SCRIPT_FILE) & [problem.stack.line] > 0);
-      where = '';
-      if ~isempty(own)
-        where = sprintf(' (%s, line %d)', TARGET_FILE, own(1).line);
-      end
-      send(id, 'error', ['error: ', problem.message, where]);
+    source(script__);
+    if ~isempty(call__)
+      if ~isempty(names__) eval(bind__); end
+      clear ans
+      eval([call__, ';']);
+      if exist('ans', 'var') result = ans; end
+    end
+  catch problem__
+    send__('reply', ['"error": ', as_json__(describe__(problem__))]);
+    return
+  end
+  for k__ = 1:numel(names__)
+    if ~exist(names__{k__}, 'var') && ~isfield(state__.failures, names__{k__})
+      eval([names__{k__}, ' = values__{k__};']);
     end
   end
+  for k__ = 1:numel(asked__)
+    try
+      if isvarname(asked__{k__}) && ~exist(asked__{k__}, 'var') error("'%s' undefined", asked__{k__}); end
+      asked__{k__} = ['{"value": ', as_json__(eval([asked__{k__}, ';'])), '}'];
+    catch problem__
+      asked__{k__} = ['{"error": ', as_json__(describe__(problem__)), '}'];
+    end
+  end
+  send__('reply', ['"values": [', strjoin(asked__, ','), ']']);
 end
 
 warning('off', 'all');
