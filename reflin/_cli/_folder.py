@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from reflin._cli import EXIT_UNDECIDED, EXIT_WRONG
 from reflin._cli._output import inert, note, print_json, print_table, printable, say
@@ -12,7 +13,7 @@ from reflin._cli._targets import progress_bar
 from reflin._io.atomic import write_text
 
 TOOLS_OWN = ("__pycache__", "__MACOSX", "node_modules", "venv")
-COLUMNS = ("target", "verdict", "reason", "confirmed", "entry", "warnings")
+COLUMNS = ("target", "verdict", "reason", "confirmed", "entry", "warnings", "binding")
 LONGEST_REASON = 110  # on the terminal
 
 
@@ -20,11 +21,13 @@ def check_folder(
     method: str,
     folder: Path,
     options: dict[str, Any],
+    as_json: bool,
+    *,
     table: Path | None,
     reports: Path | None,
-    as_json: bool,
+    junit: Path | None,
 ) -> int:
-    from reflin_oracle.checker._many import check_files
+    from reflin_oracle.checker._many import check_submissions
     from reflin_oracle.targets import is_source
 
     files = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
@@ -32,12 +35,11 @@ def check_folder(
     sources = [file for file in files if is_source(str(folder / file))]
     if not sources:
         raise ValueError(f"{folder} holds no file of Python, Octave, R or JavaScript")
-    if table and not table.parent.is_dir():
-        raise ValueError(f"there is no folder {table.parent} for the CSV")
     with progress_bar("Files") as progress:
-        results = check_files([str(folder / file) for file in sources], method, options, progress)
-    texts = [result.pop("text") for result in results]
-    results = [{"target": f.as_posix()} | r for f, r in zip(sources, results, strict=True)]
+        results = check_submissions(folder, sources, method, options, progress)
+    if junit:
+        write_junit(junit, method, results)
+    texts = {result["target"]: result.pop("text") for result in results}
     skipped = [file.as_posix() for file in files if file not in sources]
     verdicts = Counter(result["verdict"] for result in results)
     if as_json:
@@ -48,13 +50,33 @@ def check_folder(
         say(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
     if skipped:
         note(f"Not judged, as they are in no language that it reads: {', '.join(skipped)}")
+    if helpers := [file for result in results for file in result["helpers"]]:
+        note(f"Taken as helpers of their submissions: {', '.join(helpers)}")
     if table:
         write_text(table, _as_csv(results))
-    for file, text in zip(sources, texts, strict=True) if reports else ():
+    for file, text in texts.items() if reports else ():
         path = (reports or Path()) / f"{file}.txt"
         path.parent.mkdir(parents=True, exist_ok=True)
         write_text(path, "".join(f"{printable(x)}\n" for x in (file, "", *text.split("\n"))))
     return EXIT_WRONG if verdicts["bug"] else EXIT_UNDECIDED * bool(verdicts["inconclusive"])
+
+
+def write_junit(path: Path, method: str, results: list[dict[str, Any]]) -> None:
+    """A bug is a failure, and no verdict is an error."""
+    verdicts = Counter(result["verdict"] for result in results)
+    counts = {
+        "tests": len(results),
+        "failures": verdicts["bug"],
+        "errors": verdicts["inconclusive"],
+    }
+    suite = ElementTree.Element("testsuite", {k: str(n) for k, n in counts.items()}, name=method)
+    for result in results:
+        name, reason = printable(result["target"]), printable(result["reason"])
+        case = ElementTree.SubElement(suite, "testcase", classname=method, name=name)
+        tag = {"bug": "failure", "inconclusive": "error"}.get(result["verdict"])
+        body = ElementTree.SubElement(case, tag or "system-out", {"message": reason} if tag else {})
+        body.text = "\n".join(map(printable, result["text"].split("\n")))
+    write_text(path, ElementTree.tostring(suite, "unicode") + "\n")
 
 
 def _shortened(reason: str) -> str:

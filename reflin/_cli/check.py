@@ -7,37 +7,51 @@ from typing import Any
 
 import click
 
-from reflin._cli import _targets
+from reflin._cli import _folder, _targets
+from reflin._cli._help import Command, section
 from reflin._cli._output import print_json, say
 
 WIRING = ("labels", "bias", "layout", "returns", "dimension", "classes")
 
 
-@click.command()
+EXAMPLES = """
+    reflin check perceptron work.py
+    reflin check fisher lda.m --call '[w, c] = lda(X1, X2)' --read 'w, -c'
+    reflin check widrow-hoff script.py --set data=X --set labels=t --read 'w, b'
+    reflin check perceptron submissions/ --junit verdicts.xml
+"""
+LAYOUTS = "rows|columns|augmented|normalised|classes|labelled"
+
+
+@click.command(cls=Command, epilog=EXAMPLES, short_help="Judge an implementation of a method.")
 @click.argument("method")
 @_targets.target_options
-@click.option("--labels", metavar="pm1|01|12", help="The labels it takes: negative, positive.")
-@click.option("--bias", metavar="last|first|none|threshold", help="Where its bias stands.")
-@click.option(
-    "--layout",
-    metavar="rows|columns|augmented|normalised|classes|labelled",
-    help="How it takes X.",
+@section(
+    "What it takes and returns",
+    click.option("--labels", metavar="pm1|01|12", help="The labels it takes: negative, positive."),
+    click.option("--bias", metavar="last|first|none|threshold", help="Where its bias stands."),
+    click.option("--layout", metavar=LAYOUTS, help="How it takes X."),
+    click.option(
+        "--returns", metavar="weights|direction|predictions|counts", help="What comes back."
+    ),
+    click.option("--dimension", type=int, help="The only number of features that it takes."),
+    click.option("--classes", type=int, help="Check it on this many classes, labelled from 0."),
 )
-@click.option("--returns", metavar="weights|direction|predictions|counts", help="What comes back.")
-@click.option("--dimension", type=int, help="The only number of features that it takes.")
-@click.option("--classes", type=int, help="Check it on this many classes, labelled from 0.")
-@click.option(
-    "--require",
-    metavar="TOPICS",
-    multiple=True,
-    help="Hold it to reflin's conventions on these, such as bias,cap.",
+@section(
+    "Being strict",
+    click.option(
+        "--require",
+        metavar="TOPICS",
+        multiple=True,
+        help="Hold it to reflin's conventions on these, such as bias,cap.",
+    ),
+    click.option("--like", metavar="TARGET", help="Hold it to the conventions of this solution."),
 )
-@click.option("--like", metavar="TARGET", help="Hold it to the conventions of this solution.")
-@click.option(
-    "--csv", "table", type=_targets.FILE, help="For a folder: write the verdicts to this file."
-)
-@click.option(
-    "--reports", type=_targets.FILE, help="For a folder: write each file's report in this one."
+@section(
+    "Writing the verdicts",
+    click.option("--junit", type=_targets.FILE, help="As JUnit XML, for CI."),
+    click.option("--csv", "table", type=_targets.FILE, help="For a folder: as a table."),
+    click.option("--reports", type=_targets.FILE, help="For a folder: each report, in this one."),
 )
 def command(
     method: str,
@@ -47,6 +61,7 @@ def command(
     answers: Path | None,
     table: Path | None,
     reports: Path | None,
+    junit: Path | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -69,10 +84,12 @@ def command(
         implementation = _targets.chosen(target, program, export, answers)
         if "like" in options:
             options["like"] = _targets.implementation([options["like"]])
+        for file in (table, junit):
+            if file and not file.parent.is_dir():
+                raise ValueError(f"there is no folder {file.parent} for {file.name}")
         if len(target) == 1 and os.path.isdir(target[0]):
-            from reflin._cli._folder import check_folder
-
-            sys.exit(check_folder(method, Path(target[0]), options, table, reports, as_json))
+            outputs = {"table": table, "reports": reports, "junit": junit}
+            sys.exit(_folder.check_folder(method, Path(target[0]), options, as_json, **outputs))
         if table or reports:
             raise ValueError("--csv and --reports need a folder as the TARGET")
         if export:
@@ -80,6 +97,11 @@ def command(
             return
         with _targets.progress_bar("Inputs") as progress:
             report = check(implementation, method, **options, _progress=progress)
+    if junit:
+        name = " ".join(target) or program or str(answers)
+        _folder.write_junit(
+            junit, method, [report.to_dict() | {"target": name, "text": str(report)}]
+        )
     if as_json:
         print_json(report.to_dict())
     else:

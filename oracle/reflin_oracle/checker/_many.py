@@ -3,12 +3,14 @@
 import json
 import os
 import queue
+import re
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import fields
 from math import inf
+from pathlib import Path
 from typing import Any
 
 from ..targets import Child, Served, python_command
@@ -17,6 +19,7 @@ from ._answers import Wiring
 from ._check import check, solution, validate
 from ._report import Report
 from ._spec import spec_for
+from ._wiring import NO_ENTRY
 
 MOST_JUDGES = 8
 
@@ -35,7 +38,49 @@ class Judge(Served):
         return child
 
 
-def check_files(
+def check_submissions(
+    folder: Path,
+    sources: Sequence[Path],
+    method: str,
+    options: dict[str, Any],
+    done: Callable[[int, int], None],
+) -> list[dict[str, Any]]:
+    """A result for each file of the folder, and one for each folder in it. `sources` are relative."""
+    results = _check_files([str(folder / file) for file in sources], method, options, done)
+    submissions: dict[str, dict[Path, dict[str, Any]]] = {}
+    for file, result in zip(sources, results, strict=True):
+        submissions.setdefault(file.parts[0], {})[file] = result
+    return [_main_result(folder, files, spec_for(method).hints) for files in submissions.values()]
+
+
+def _main_result(
+    folder: Path, results: dict[Path, dict[str, Any]], hints: Sequence[str]
+) -> dict[str, Any]:
+    """That of the file which is named for the method, or else gets a verdict and serves no other
+    that does. Among equals it is the worst, so that no bug is hidden."""
+    judged = [file for file, result in results.items() if result["verdict"] != "inconclusive"]
+    texts = {file: (folder / file).read_text("utf-8", "replace") for file in judged}
+
+    def rank(file: Path) -> tuple[Any, ...]:
+        result = results[file]
+        is_named = bool(re.search("|".join(hints), f"{file.stem} {result['entry']}", re.I))
+        use = rf"\b(import|from|source|require)\b.*\b{re.escape(file.stem)}\b"
+        serves = any(re.search(use, text) for other, text in texts.items() if other != file)
+        could_be_it = is_named and not result["reason"].startswith(NO_ENTRY)
+        return (
+            not serves,
+            could_be_it,
+            file in judged,
+            bool(result["entry"]),
+            result["verdict"] == "bug",
+        )
+
+    main = max(results, key=rank)
+    helpers = [file.as_posix() for file in results if file != main]
+    return {"target": main.as_posix(), "helpers": helpers} | results[main]
+
+
+def _check_files(
     files: Sequence[str], method: str, options: dict[str, Any], done: Callable[[int, int], None]
 ) -> list[dict[str, Any]]:
     """For each file, its report's fields, and its `text`."""

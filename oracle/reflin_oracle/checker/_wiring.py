@@ -18,6 +18,7 @@ from ._trial import Trial, try_call
 
 EFFORT = 2.0  # seconds of work on an easy input, for a call that is only being tried
 OVERRUNS_BORNE, MOST_ENTRIES, SAME_ERRORS = 4, 12, 10
+NO_ENTRY = "It defines no function or class that could take the data."
 TOPICS = {"bias": "bias position"}  # as conventions are named
 
 
@@ -339,7 +340,7 @@ class Search:
             given = "".join(f"; model.{name} = {value}" for name, value in data.items())
             binding = Binding(target.spelled(models[0], {}).replace("; ", f"{given}; "))
         problem = (
-            "It defines no function or class that could take the data. Name the variables that "
+            f"{NO_ENTRY} Name the variables that "
             "hold its data and its weights, with --set and --read or with --call."
         )
         return Bound(target, self.declared, " ".join(binding.flags()), problem=problem)
