@@ -7,9 +7,13 @@ as pure functions, for use under `jit`, `vmap` and `grad`.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from reflin import _migrations
+
 if TYPE_CHECKING:
     from reflin._api import *  # noqa: F403
     from reflin._io.model_file import load, save
+
+_migrations.answer_to_old_names("reflin._model")  # which loads the rest
 
 _MODULES = ("criteria", "datasets", "plot", "sklearn")
 

@@ -1,5 +1,6 @@
 """The public names, which `reflin` hands out on first use."""
 
+from reflin import _migrations
 from reflin._api.analysis import summary as summary
 from reflin._api.host import fit as fit
 from reflin._api.model import ConditioningWarning as ConditioningWarning
@@ -27,3 +28,5 @@ from reflin._methods import LeastSquares as LeastSquares
 from reflin._methods import LeastSquaresDescent as LeastSquaresDescent
 from reflin._methods import Perceptron as Perceptron
 from reflin._methods import VariableStepPerceptron as VariableStepPerceptron
+
+_migrations.answer_to_old_names(*_migrations.OLD_NAMES)

@@ -1,12 +1,11 @@
 """Tables with named columns, such as pandas' and Arrow's, as plain numbers."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from reflin._core.reading import Reading, level_of, one_hot
+from reflin._core.reading import Levels, Reading, level_of, one_hot
 
 
 def column_names(X: Any) -> tuple[str, ...] | None:
@@ -23,46 +22,52 @@ def reading_of(X: Any, features: tuple[str, ...] | None) -> Reading | None:
     keys = _keys(X)
     names = tuple(map(str, keys))
     if coded := _numbered_categories(X):
-        warnings.warn(
-            f"the categories of {coded} are read as quantities. If they only name groups, encode "
-            "them, as pandas.get_dummies does; if not, convert them with astype(float)",
-            stacklevel=3,
+        raise ValueError(
+            f"the categories of {coded} are numbers. If they only name groups, encode them, as "
+            "pandas.get_dummies does; if they are quantities, convert them with astype(float)"
         )
     is_default = bool(keys) and features is None and _are_default(names)
     reading = Reading(names=names if is_default else None, seconds=_has_dates(X))
     return None if reading == Reading() else reading
 
 
-def as_array(X: Any, seconds: bool = True) -> Any:
+def as_array(X: Any) -> Any:
     """A frame or an array of dates as an array of numbers. Anything else is left as it is."""
     if keys := _keys(X):
-        return _columns(X, range(len(keys)), Reading(seconds=seconds))
+        return _columns(X, range(len(keys)), {})
     if isinstance(X, list | tuple) and any(map(np.ma.is_masked, X)):
         return np.ma.array(X)
-    return _counted(np.asarray(X), seconds) if _has_dates(X) and not np.ma.is_masked(X) else X
+    return _in_seconds(np.asarray(X)) if _has_dates(X) and not np.ma.is_masked(X) else X
 
 
-def as_in_training(X: Any, model: Any, count: int) -> Any:
-    """The model's `count` features from X, in its order and encoded as they were for the fit."""
-    features = getattr(model, "feature_names", None)
-    reading = getattr(model, "_reading", None) or Reading(seconds=not hasattr(model, "method"))
+def as_in_training(
+    X: Any, features: tuple[str, ...] | None, reading: Reading | None, d: int
+) -> Any:
+    """A model's d features from X, in its order and encoded as they were for the fit."""
+    reading, names = reading or Reading(), tuple(map(str, _keys(X)))
+    is_encoded = features and set(features) <= set(names)  # if it had to be
+    wanted = features if is_encoded else reading.names or features
+    places = _places(names, wanted or names, is_named=column_names(X) is not None)
+    _check_unit(X, places if names else None, reading.seconds)
+    encodes = not is_encoded and len(places) == reading.column_count(d)
+    return _columns(X, places, reading.levels if encodes else {}) if names else as_array(X)
+
+
+def check_order(X: Any, wanted: tuple[str, ...] | None, seconds: bool) -> None:
+    """For a caller that takes the columns as they come."""
     names = tuple(map(str, _keys(X)))
-    if features and set(features) <= set(names):  # encoded already, if at all
-        reading = Reading(seconds=reading.seconds)
-    wanted = reading.names or features
-    if not names or not wanted or names == wanted:
-        places: Sequence[int] = range(len(names))
-    else:
-        places = _places(names, wanted, is_named=column_names(X) is not None)
-    if len(places) != reading.column_count(count):
-        reading = Reading(seconds=reading.seconds)
-    if not reading.seconds and _has_dates(X, places if names else None):
-        warnings.warn(
-            "the model does not record a unit of time, so dates are counted in the unit that they "
-            "come in. Give them in the unit of the training data, or fit again",
-            stacklevel=2,
+    places = _places(names, wanted or names, is_named=column_names(X) is not None)
+    if list(places) != list(range(len(names))):
+        raise ValueError(f"X must have the columns {wanted}, in that order")
+    _check_unit(X, None, seconds)
+
+
+def _check_unit(X: Any, places: Sequence[int] | None, seconds: bool) -> None:
+    if not seconds and _has_dates(X, places):
+        raise ValueError(
+            "X has dates or durations, and the model knows no unit of time. Convert them to "
+            "numbers, in the unit of the training data"
         )
-    return _columns(X, places, reading) if names else as_array(X, seconds=reading.seconds)
 
 
 def _keys(X: Any) -> list[Any]:
@@ -89,6 +94,7 @@ def _numbered_categories(X: Any) -> list[str]:
         for place, (key, kind) in enumerate(zip(_keys(X), _types(X), strict=False))
         if type(kind).__name__ in ("CategoricalDtype", "DictionaryType")  # pandas' and Arrow's
         and any(level_of(x).lstrip("-")[:1].isdigit() for x in _column(X, place, key)[:1])
+        and len(set(_column(X, place, key).tolist())) > 2  # two are the same feature either way
     ]
 
 
@@ -103,22 +109,22 @@ def _has_dates(X: Any, places: Sequence[int] | None = None) -> bool:
     return any(str(kind).lower().startswith(("date", "time", "duration")) for kind in set(types))
 
 
-def _counted(times: np.ndarray, seconds: bool) -> np.ndarray:
+def _in_seconds(times: np.ndarray) -> np.ndarray:
     if times.dtype.kind not in "mM":
         raise ValueError("dates need a column of their own, and no time zone")
-    if not seconds:
-        return np.where(np.isnat(times), np.nan, times.astype(np.int64))
+    if np.datetime_data(times.dtype)[0] == "generic":
+        raise ValueError("durations need a unit of time")
     spans = times - np.datetime64(0, "s") if times.dtype.kind == "M" else times
     return spans / np.timedelta64(1, "s")
 
 
 def _places(names: Sequence[str], wanted: Sequence[str], is_named: bool) -> Sequence[int]:
     places = {name: place for place, name in enumerate(names)}
+    if not names or tuple(names) == tuple(wanted):
+        return range(len(names))
     if missing := [name for name in wanted if name not in places]:
-        if not is_named or _are_default(wanted):
-            return range(len(names))
-        if all(map(str.isdigit, names)) or all(map(str.isdigit, wanted)):
-            warnings.warn(f"X lacks the names {missing}, so it is taken in order", stacklevel=2)
+        # pandas' default of 0, 1, 2, ... names nothing, unless the other side has such names too.
+        if len(missing) == len(wanted) and (not is_named or _are_default(wanted)):
             return range(len(names))
         raise ValueError(f"X lacks the model's features {missing}")
     if len(places) < len(names) and (twice := [x for x in wanted if names.count(x) > 1]):
@@ -126,9 +132,9 @@ def _places(names: Sequence[str], wanted: Sequence[str], is_named: bool) -> Sequ
     return [places[name] for name in wanted]
 
 
-def _columns(X: Any, places: Sequence[int], reading: Reading) -> np.ndarray:
+def _columns(X: Any, places: Sequence[int], levels: Levels) -> np.ndarray:
     keys, types = _keys(X), set(_types(X))
-    if not reading.levels and all(getattr(kind, "kind", "O") in "biufc" for kind in types):
+    if not levels and all(getattr(kind, "kind", "O") in "biufc" for kind in types):
         whole = np.asarray(X)
         if whole.dtype.kind != "O":
             return whole if places == range(len(keys)) else whole[:, places]
@@ -136,17 +142,17 @@ def _columns(X: Any, places: Sequence[int], reading: Reading) -> np.ndarray:
     for k, place in enumerate(places):
         values = _column(X, place, keys[place])
         try:
-            if k in reading.levels:
-                values = _level_places(values, reading.levels[k])
+            if k in levels:
+                values = _level_places(values, levels[k])
             elif values.dtype.kind in "mM":
-                values = _counted(values, reading.seconds)
+                values = _in_seconds(values)
             elif values.dtype.kind not in "biufc":
                 values = values.astype(np.float64)
         except (TypeError, ValueError, OverflowError) as error:
-            need = "" if k in reading.levels else "X must be a rectangle of numbers: "
+            need = "" if k in levels else "X must be a rectangle of numbers: "
             raise ValueError(f"{need}column {keys[place]!r}: {error}") from None
         columns.append(values)
-    return one_hot(columns, reading.levels)
+    return one_hot(columns, levels)
 
 
 def _level_places(values: np.ndarray, levels: tuple[str, ...]) -> np.ndarray:

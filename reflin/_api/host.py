@@ -1,7 +1,6 @@
-"""The host door: any labels, float64 whatever JAX's own setting, clear errors, and NumPy out."""
+"""`fit`: any labels, float64 whatever JAX's own setting, clear errors, and NumPy out."""
 
 import dataclasses
-import functools
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Any
@@ -9,17 +8,17 @@ from typing import Any
 import jax
 import numpy as np
 
-from reflin._api import cautions, frames, inputs, kernels, narrowing, tasks
+from reflin._api import continuing, frames, inputs, kernels, narrowing, tasks
 from reflin._api.model import Model, model_of
 from reflin._api.rows import Rows
 from reflin._api.run import Runner
+from reflin._api.standard import Standard, standard_of
 from reflin._api.validation.ridge import with_chosen_ridge
-from reflin._core.conditions import conditions, require
 from reflin._core.method import Method
 from reflin._core.numerics import x64
-from reflin._core.state import State, Status
 from reflin._designs.choice import has_exact_scatter, in_quickest_type
 from reflin._designs.compile import device_of
+from reflin._designs.factorise import check_side
 from reflin._designs.threads import one_blas_thread
 from reflin._methods import LeastSquares
 
@@ -33,6 +32,7 @@ def fit(
     positive: Any = None,
     multiclass: str = "ovr",
     bias: bool = True,
+    standardise: bool = False,
     sample_weight: Any = None,
     start: Any = None,
     trace: bool = False,
@@ -53,6 +53,7 @@ def fit(
             Under "ovr" Fisher pools the scatter of all classes. The perceptron also has the
             "joint" rule, which corrects a sample's class and its best rival together.
         bias: False holds w0 at 0, so that the boundary meets the origin.
+        standardise: fit to columns with mean 0 and variance 1. The model takes raw data.
         sample_weight: how many times each row counts. Least squares, its descent and Fisher take
             any weights; the other methods take 0 and 1. A row of weight 0 may hold anything.
         start: a vector (w, w0), a row of them for each discriminant, a model to continue, or
@@ -64,55 +65,76 @@ def fit(
         backend: "dense" is the plain reference, which holds X whole in floats on one device.
         dtype: of the computation. "float32" is for devices on which float64 is slow.
     """
-    inputs.check_method(method)
+    inputs.check_choices(method, multiclass, bias, among=tuple(tasks.STRATEGIES))
     inputs.check_max_steps(max_steps)
-    _check_choices(method, multiclass, bias)
+    if standardise not in (True, False):
+        raise ValueError(f"standardise must be True or False, not {standardise!r}")
     dtype = narrowing.as_dtype(dtype)
     names = frames.column_names(X) if feature_names is None else tuple(map(str, feature_names))
     reading, sparse = frames.reading_of(X, names), inputs.is_sparse(X)
     devices = list(devices or [jax.local_devices(backend="cpu")[0] if sparse else device_of(X)])
     X = inputs.as_matrix(X)
     _check_place(sparse, backend, dtype, devices)
+    method._limits.require(sparse=sparse)
     if names is not None and not len(set(names)) == len(names) == X.shape[1]:
         raise ValueError(f"feature_names must be {X.shape[1]} different names, one for each column")
 
     weight = inputs.as_weights(sample_weight, X, method)
     classes, codes = inputs.classes_of(inputs.as_labels(labels, X, weight), weight, positive)
     inputs.check_not_measurements(classes, len(codes))
-    method = inputs.in_class_order(method, classes)
+    multiclass = multiclass if len(classes) > 2 else "ovr"
+    method._limits.require(against_the_rest=len(classes) > 2 and multiclass == "ovr")
+    inputs.check_model_size(tasks.discriminants(len(classes), multiclass), X.shape[1])
+    if method._direct and not sparse and multiclass == "ovr":
+        check_side(*X.shape)
+    if isinstance(start, Model):
+        _check_start(start, classes, multiclass, names)
     X = inputs.without_absent_rows(X, weight)
     X = X if sparse else in_quickest_type(X)
     inputs.check_finite(X)
-    rows = Rows(X, codes, weight, devices, backend, bias)
-    if isinstance(method, LeastSquares) and isinstance(method.ridge, str):
-        with x64(), jax.default_device(devices[0]):
-            method = with_chosen_ridge(method, rows)
 
-    threads = nullcontext() if method._sequential else one_blas_thread(min(X.shape))
-    with x64(), jax.default_device(devices[0]), threads:
-        narrowing.check_range(X, weight, dtype)
-        numeric = inputs.fitted_to(method._cast(dtype), weight, len(classes))
-        inputs.check_options(numeric)
-        method, rows = _suited(method, rows, dtype)
-        kernels.check_start(method, start, rows)
-        starts = _starts(start, classes, multiclass, names, X.shape[1], bias)
-        if not bias and any(x is not None and getattr(x, "a", x)[-1] for x in starts):
-            raise ValueError("with bias=False, the start's bias must be 0")
-        runner = Runner(max_steps, trace, progress or (lambda _: None))
-        fit_each = tasks.STRATEGIES[multiclass if len(classes) > 2 else "ovr"]
-        states = narrowing.of_the_given_data(fit_each(numeric, rows, starts, runner), X, dtype)
-        model = model_of(method, classes, multiclass, states, names, reading)
-    cautions.warn_of(model, X, weight)
-    return kernels.with_support(model, X, rows) if method._kernel else model
+    method = inputs.in_class_order(method, classes)._detached()
+    data = Rows(
+        X, codes, len(classes), weight, devices, backend=backend, dtype=dtype, bias=bool(bias)
+    )
+    runner = Runner(max_steps, trace, progress or (lambda _: None))
+    standard = _standard(method, start, data) if standardise else None
+    model = fit_rows(method, data, classes, multiclass, start, runner, standard)
+    return dataclasses.replace(model, feature_names=names, _reading=reading)
 
 
-def _check_choices(method: Method, multiclass: Any, bias: Any) -> None:
-    if multiclass not in tuple(tasks.STRATEGIES):
-        raise ValueError(f'multiclass must be "ovr", "ovo" or "joint", not {multiclass!r}')
-    if multiclass == "joint" and method.name != "perceptron":
-        raise ValueError(f'multiclass="joint" is a rule of the perceptron, not of {method.name}')
-    if bias not in (True, False):
-        raise ValueError(f"bias must be True or False, not {bias!r}")
+def fit_rows(
+    method: Method,
+    data: Rows,
+    classes: np.ndarray,
+    multiclass: str,
+    start: Any,
+    runner: Runner,
+    standard: Standard | None = None,
+    is_batch: bool = False,
+) -> Model:
+    """`fit`, once its input is checked."""
+    count = tasks.discriminants(len(classes), multiclass)
+    threads = nullcontext() if method._sequential else one_blas_thread(min(data.X.shape))
+    with x64(), jax.default_device(data.devices[0]):
+        seen = data
+        if standard:
+            seen = data.replace(X=inputs.without_absent_rows(standard.applied(data.X), data.weight))
+        if isinstance(method, LeastSquares) and isinstance(method.ridge, str):
+            method = with_chosen_ridge(method, seen.replace(dtype=np.float64))
+        inputs.check_options(inputs.fitted_to(method._cast(data.dtype), data.weight, len(classes)))
+        method, suited = _suited(method, seen, start)
+        numeric = inputs.fitted_to(method._cast(data.dtype), data.weight, len(classes))
+        starts = continuing.starts(method, start, data, standard, count, is_batch)
+        with threads:
+            states = tasks.STRATEGIES[multiclass](numeric, suited, starts, runner)
+        states = narrowing.of_the_given_data(states, seen.X, data.dtype)
+        run = continuing.run_of(method, states, data, standard)
+        if standard and not method._kernel:
+            states = [standard.undone(state, count == 1) for state in states]
+        model = model_of(method, classes, multiclass, states, np.dtype(data.dtype))
+    model = dataclasses.replace(model, _run=run, _standard=standard)
+    return kernels.with_support(model, data.X) if method._kernel else model
 
 
 def _check_place(sparse: bool, backend: str, dtype: np.dtype, devices: list[Any]) -> None:
@@ -122,50 +144,38 @@ def _check_place(sparse: bool, backend: str, dtype: np.dtype, devices: list[Any]
         raise ValueError('backend="dense" takes one device')
 
 
-def _suited(method: Method, rows: Rows, dtype: np.dtype) -> tuple[Method, Rows]:
+def _check_start(start: Model, classes: np.ndarray, multiclass: str, names: Any) -> None:
+    if start.classes.tolist() != classes.tolist():
+        raise ValueError(f"start has the classes {start.classes}, and the labels have {classes}")
+    if names and start.feature_names and names != start.feature_names:
+        raise ValueError("start was fitted on other features, or on the same in another order")
+    if start.multiclass not in (None, multiclass):
+        raise ValueError(f'start was fitted with multiclass="{start.multiclass}"')
+
+
+def _standard(method: Method, start: Any, data: Rows) -> Standard:
+    """A run goes on in the units in which it began."""
+    goes_on = isinstance(start, Model) and start.method.name == method.name and not method._direct
+    if goes_on and start._standard and start._width == data.X.shape[1]:
+        if start._standard.centre.any() and (inputs.is_sparse(data.X) or not data.bias):
+            raise ValueError("start was fitted on centred data, so it needs dense rows and a bias")
+        return start._standard
+    return standard_of(data.X, data.weight, data.bias)
+
+
+def _suited(method: Method, data: Rows, start: Any) -> tuple[Method, Rows]:
     """The rows as this method will read them, and the method with its kernel's defaults set."""
-    X = rows.X if inputs.is_sparse(rows.X) else narrowing.narrowed(rows.X, dtype)
-    fractions = method._direct and rows.backend == "tuned" and has_exact_scatter(X)
-    rows = dataclasses.replace(rows, X=X, fractions=fractions, dtype=dtype)
+    if inputs.is_sparse(data.X):
+        return method, data
+    X, dtype = data.X, np.dtype(data.dtype)
+    narrowing.check_range(X, data.weight, dtype)
+    if method._kernel and method._kernel.radial and not np.can_cast(X.dtype, dtype):
+        X = narrowing.about_its_middle(X, data.weight)
+    narrowing.check_columns(X, data.weight, dtype, "fit in float64")
+    X = narrowing.narrowed(X, dtype)
+    fractions = method._direct and data.backend == "tuned" and has_exact_scatter(X)
+    data = data.replace(X=X, fractions=fractions)
     if not method._kernel:
-        return method, rows
-    method = kernels.settled(method, rows)
-    return method, dataclasses.replace(rows, kernel=method._cast(dtype)._kernel)
-
-
-def _starts(
-    start: Any,
-    classes: np.ndarray,
-    multiclass: str,
-    names: tuple[str, ...] | None,
-    d: int,
-    bias: bool,
-) -> Sequence[Any]:
-    """Where each discriminant begins."""
-    shape = tasks.discriminants(len(classes), multiclass), d + 1
-    if start is None:
-        return [None] * shape[0]
-    if isinstance(start, Model):
-        if start.classes.tolist() != classes.tolist():
-            raise ValueError(
-                f"start has the classes {start.classes}, and the labels have {classes}"
-            )
-        if names and start.feature_names and names != start.feature_names:
-            raise ValueError("start was fitted on other features, or on the same in another order")
-        if start.multiclass not in (None, multiclass):
-            raise ValueError(f'start was fitted with multiclass="{start.multiclass}"')
-        return start._states or _states_of_saved(start)
-    if isinstance(start, np.random.Generator):
-        start = start.standard_normal(shape) * np.append(np.ones(d), bias) + 0.0
-    a = np.asarray(start, np.float64)
-    fitting = a if a.shape in (shape, shape[1:]) else np.nan
-    require(conditions(start=fitting), lambda _: d)
-    return list(np.broadcast_to(a, shape))
-
-
-def _states_of_saved(model: Model) -> list[State]:
-    """A file holds the weights and the counters, but not what a method carries between steps."""
-    a = np.column_stack([np.atleast_2d(model.weights), np.atleast_1d(model.bias)])
-    state: Any = functools.partial(State, _origin=(model.method.name,))
-    counters = zip(a, np.atleast_1d(model.steps), np.atleast_1d(model.updates), strict=True)
-    return [state(a, np.int32(Status.RUNNING), steps, updates) for a, steps, updates in counters]
+        return method, data
+    method = kernels.settled(method, data, start)
+    return method, data.replace(kernel=method._cast(dtype)._kernel)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import numbers
-import warnings
 from typing import Any
 
 import jax
@@ -14,15 +13,30 @@ from reflin._core.conditions import conditions, of_options, require
 from reflin._core.method import Method
 
 MAX_CLASSES = 1000
+MAX_WEIGHTS = 2**26  # over all discriminants. A fit holds them several times
 FEW_CLASSES = 10  # so few are never taken for measurements
 
 
 def check_method(method: Any) -> None:
     if not isinstance(method, Method):
         raise ValueError(f"method must be an instance such as reflin.Perceptron(), not {method!r}")
-    for message, applies in method._cautions().items():
-        if applies:
-            warnings.warn(message, stacklevel=3)
+
+
+def check_choices(method: Any, multiclass: Any, bias: Any, among: tuple[str, ...]) -> None:
+    check_method(method)
+    if multiclass not in among:
+        raise ValueError(f"multiclass must be one of {among}, not {multiclass!r}")
+    if bias not in (True, False):
+        raise ValueError(f"bias must be True or False, not {bias!r}")
+    method._limits.require(joint=multiclass == "joint", no_bias=not bias)
+
+
+def check_model_size(discriminants: int, d: int) -> None:
+    if discriminants > 2 and discriminants * d > MAX_WEIGHTS:
+        raise ValueError(
+            f"{discriminants:,} discriminants of {d:,} features are past the limit of "
+            f"{MAX_WEIGHTS:,} weights in all"
+        )
 
 
 def in_class_order(method: Method, classes: Any) -> Method:
@@ -35,10 +49,8 @@ def in_class_order(method: Method, classes: Any) -> Method:
         if len(values) < len(given):
             raise ValueError(f"{name} names a class twice")
         missing = [label for label in labels if label not in values]
-        unlabelled = missing == labels or list(values) == list(range(len(labels)))
-        if missing and unlabelled and hasattr(given, "index"):
-            message = f"the index of {name} is not the labels, so it is read by position"
-            warnings.warn(message, stacklevel=3)
+        is_unlabelled = hasattr(given, "index") and list(values) == list(range(len(labels)))
+        if is_unlabelled and missing == labels:  # pandas' default index, which names nothing
             labels = list(values)
         elif missing:
             raise ValueError(f"{name} has no entry for {missing}, only for {list(values)}")

@@ -1,7 +1,6 @@
-"""Kernels at the host door: settling γ, continuing a model, and scoring with one, in NumPy."""
+"""Kernels in `fit`: settling γ, keeping the support vectors, and scoring with them in NumPy."""
 
 import dataclasses
-import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,23 +10,17 @@ from reflin._api.inputs import is_sparse
 from reflin._api.model import Model
 from reflin._api.rows import Rows
 from reflin._core.kernel import Support
-from reflin._core.method import Method
-from reflin._designs.blocks import SCATTER_ROWS
-from reflin._designs.choice import in_quickest_type
 from reflin._designs.kernel import default_gamma
-from reflin._designs.pixels import SHIFT
 
 SUPPORT_ROWS = 512
 
 
-def settled(method: Any, data: Rows) -> Any:
+def settled(method: Any, data: Rows, start: Any) -> Any:
     """With a number for γ, the same for all the pairs, and for the model to keep."""
-    if is_sparse(data.X):
-        raise ValueError("a kernel's support vectors are dense, so it does not take sparse data")
-    if not data.bias:
-        raise ValueError("a kernel has no separate bias to leave out; coef0=0 is the nearest thing")
     if method.gamma is not None:
         return method
+    if isinstance(start, Model) and start.method._kernel:
+        return dataclasses.replace(method, gamma=start.method._kernel.gamma)
     n = len(data.codes)
     Y = data.placed(np.ones(n), np.arange(n), n, data.devices[:1])
     gamma = float(default_gamma(Y.X, Y.weight, radial=method._kernel.radial))
@@ -36,18 +29,7 @@ def settled(method: Any, data: Rows) -> Any:
     return dataclasses.replace(method, gamma=gamma)
 
 
-def check_start(method: Method, start: Any, data: Rows) -> None:
-    """A kernel's vector is a coefficient for each row, so only its own rows can go on with it."""
-    earlier = start.method._kernel if isinstance(start, Model) else None
-    if start is None or not (method._kernel or earlier):
-        return
-    if earlier != method._kernel or not start._states:
-        raise ValueError("with a kernel, start must be a model just fitted with the same kernel")
-    if start._digest != _digest(data):
-        raise ValueError("with a kernel, a run can only continue on the same rows and labels")
-
-
-def with_support(model: Model, X: np.ndarray, data: Rows) -> Model:
+def with_support(model: Model, X: np.ndarray) -> Model:
     """From a model whose weights are the coefficients of all the rows."""
     rows, traces = _used(model.counts), model.trace
     if traces is not None:
@@ -60,42 +42,33 @@ def with_support(model: Model, X: np.ndarray, data: Rows) -> Model:
         support_vectors=X[rows].astype(np.float64),
         coefficients=model.weights[..., rows],
         trace=traces,
-        _digest=_digest(data),
     )
 
 
-def expansion(support: Support, coefficients: np.ndarray, X: Any) -> Callable[[Any], np.ndarray]:
+def expansion(support: Support, coefficients: np.ndarray) -> Callable[[Any], np.ndarray]:
     """The function that gives Σ c_j·k(z_j, x) for a block of X's rows."""
     kernel, used = support.kernel, _used(coefficients)
     kernel = dataclasses.replace(kernel, gamma=float(kernel.gamma), coef0=float(kernel.coef0))
-    Z, C = np.asarray(support.vectors)[used], coefficients[..., used].T
-    pixels = X.dtype == np.uint8 and Z.size > 0 and Z.shape[1] <= SCATTER_ROWS
-    pixels = pixels and in_quickest_type(Z).dtype == np.uint8
-    origin = SHIFT if pixels else Z[:1] if kernel.radial and len(Z) else 0
+    Z, C = np.asarray(support.vectors)[used].astype(float), coefficients[..., used].T
 
-    def moved(x: Any) -> tuple[np.ndarray, np.ndarray]:
-        """As `KernelBlocks.piece` has them."""
-        x = (x.toarray() if is_sparse(x) else x).astype(np.float64) - origin
-        own = SHIFT * pixels * (x.sum(axis=1) + x.shape[1] * SHIFT / 2)
-        own = np.sum(x**2, axis=1) if kernel.radial else own
-        return x.astype(np.float32) if pixels else x, own
+    def measures(x: np.ndarray, z: np.ndarray) -> np.ndarray:
+        if not kernel.radial:
+            return x @ z.T
+        near_x, near_z = x - z[0], z - z[0]
+        squares = np.sum(near_x**2, axis=1)[:, None] + np.sum(near_z**2, axis=1)
+        if not kernel.cancels(squares):
+            return np.maximum(squares - 2 * near_x @ near_z.T, 0)
+        from scipy.spatial.distance import cdist
 
-    firsts = range(0, len(Z), SUPPORT_ROWS)
-    pieces = [(*moved(Z[k : k + SUPPORT_ROWS]), C[k : k + SUPPORT_ROWS]) for k in firsts]
+        return cdist(x, z, "sqeuclidean")
 
     def scores(block: Any) -> np.ndarray:
-        (x, own), total = moved(block), np.zeros((block.shape[0], *C.shape[1:]))
-        for z, other, c in pieces:
-            products, owns = x @ z.T, own[:, None] + other
-            measures = np.maximum(owns - 2 * products, 0) if kernel.radial else owns + products
-            total += kernel.of(measures) @ c
-        return total
+        x = (block.toarray() if is_sparse(block) else block).astype(float)
+        pieces = (slice(k, k + SUPPORT_ROWS) for k in range(0, len(Z), SUPPORT_ROWS))
+        zeros = np.zeros((len(x), *C.shape[1:]))
+        return sum((kernel.of(measures(x, Z[piece])) @ C[piece] for piece in pieces), zeros)
 
     return scores
-
-
-def _digest(data: Rows) -> int:
-    return zlib.crc32(np.ascontiguousarray(data.X).data, zlib.crc32(data.codes.tobytes()))
 
 
 def _used(by_row: Any) -> Any:

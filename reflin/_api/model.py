@@ -3,21 +3,44 @@
 import dataclasses
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
+from reflin import _migrations, _pickles
+from reflin._api.standard import Standard
 from reflin._core.method import Method
 from reflin._core.numerics import precision
 from reflin._core.reading import Reading
+from reflin._core.rounding import NO_DIGIT
 from reflin._core.state import Cuts, Projection, State, Status, Trace
 
 WARNING_SHARE = 6 / 16  # of the digits
+GATHERED = ("weights", "bias", "steps", "updates", "rank", "condition", "counts", "targets")
 
 
 class ConditioningWarning(UserWarning):
     """The features are so nearly dependent that the weights have lost 6 of 16 digits, or more."""
+
+
+class Run(NamedTuple):
+    """What an iteration needs, besides the model's own fields, to go on as if it had not stopped.
+
+    From `a` down, each has an entry for each discriminant, in the units that the fit saw.
+    """
+
+    rows: int | None = None  # a digest of those that were present, if anything depends on them
+    options: int | None = None  # likewise
+    absent: Any = ()  # the places of the other rows
+    a: Any = None  # unless it is the model's weights and bias
+    position: Any = None  # unless it is `a`. This and the next four are a `Path`
+    unit: Any = None
+    best: Any = None
+    total: Any = None
+    visits: Any = None
+    b: Any = None  # Ho-Kashyap's next targets
+    J: Any = None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -47,8 +70,15 @@ class Model:
     cuts: Any = None
     _projection: Projection | None = None
     _reading: Reading | None = None
-    _digest: int | None = None  # of the rows on which a kernel's run may continue
-    _states: tuple[State, ...] | None = None  # to continue exactly where the run stopped
+    _standard: Standard | None = None  # if the fit saw standardised rows, as a kernel still does
+    _run: Run | None = None
+
+    def __reduce__(self) -> tuple:
+        return _pickles.of_model(self)
+
+    def __setstate__(self, pickled_by_an_old_release: dict[str, Any]) -> None:
+        fields, run = _migrations.pickled_model(pickled_by_an_old_release)
+        vars(self).update(fields, _run=run and Run(**run))
 
     @property
     def _width(self) -> int:
@@ -84,13 +114,13 @@ def model_of(
     classes: np.ndarray,
     multiclass: str,
     states: Sequence[State],
-    feature_names: tuple[str, ...] | None,
-    reading: Reading | None = None,
+    dtype: np.dtype,
 ) -> Model:
     """Gather the finished runs, which hold NumPy arrays. A run with no answer raises."""
     two = len(classes) == 2
     statuses = tuple(Status(int(state.status)) for state in states)
     refusals = method._refusals()
+    _check_digits(states, dtype)
     if Status.INVALID_INPUT in statuses:  # every other cause has been named by now
         raise ValueError(refusals[Status.INVALID_INPUT])
     if len(set(statuses)) == 1 and statuses[0] in refusals:
@@ -103,30 +133,24 @@ def model_of(
         stacked = _widened(np.stack(values))
         return stacked if not two else stacked[0] if stacked.ndim > 1 else stacked[0].item()
 
-    condition = gathered("condition")
-    _warn_of_lost_digits(condition, gathered("_loss"), states[0].a.dtype)
+    if any(state._projection and state._projection.uncrossed for state in states):
+        message = 'the two Gaussians do not cross, or one has no spread, so the cut is "bayes"'
+        warnings.warn(message, stacklevel=4)
     projection = None
-    if isinstance(view := states[0]._carried, Projection) and (two or multiclass == "ovr"):
+    if (view := states[0]._projection) and (two or multiclass == "ovr"):
         centre, directions, moments = jax.tree.map(_widened, (*view[:2], view.moments))
         projection = Projection(centre, directions, float(view.odds_scale), moments)
-    cuts = [_cuts(state._carried) for state in states]
+    cuts = [_cuts(state._projection) for state in states]
     traces: tuple[Trace | None, ...] = tuple(state.trace for state in states)
     return Model(
         method=method,
         classes=classes,
         multiclass=None if two else multiclass,
         status=statuses[0] if two else statuses,
-        condition=condition,
-        feature_names=feature_names,
         trace=traces[0] if two or traces[0] is None else traces,
         cuts=cuts[0] if two else tuple(cuts) if any(cuts) else None,
         _projection=projection,
-        _reading=reading,
-        _states=tuple(state._replace(trace=None) for state in states),
-        **{
-            name: gathered(name)
-            for name in ("weights", "bias", "steps", "updates", "rank", "counts", "targets")
-        },
+        **{name: gathered(name) for name in GATHERED},
     )
 
 
@@ -140,21 +164,36 @@ def _widened(values: Any) -> Any:
     return values.astype(float) if values.dtype == np.float32 else values
 
 
-def _warn_of_lost_digits(condition: Any, loss: Any, dtype: Any) -> None:
-    digits = round(-np.log10(precision(dtype).epsilon))
+def _check_digits(states: Sequence[State], dtype: np.dtype) -> None:
+    """Refuse a fit that rounding has left no digit, and warn of one that has lost many."""
+    epsilon = precision(dtype).epsilon
+    digits = round(-np.log10(epsilon))
     limit = 10 ** (WARNING_SHARE * digits)
-    if condition is not None and np.max(condition) > limit:
+    condition, loss = (
+        max(float(getattr(state, name) or 0) for state in states) for name in ("condition", "_loss")
+    )
+    if loss * epsilon >= NO_DIGIT:
+        raise ValueError(f"rounding leaves the fit no digit that is sure: {_cause(states[0])}")
+    if condition > limit:
         message = (
-            f"the features are nearly dependent (condition number {np.max(condition):.0e}), which "
-            f"has cost the weights at least {np.log10(np.max(condition)):.0f} of their "
-            f"{digits} digits"
+            f"the features are nearly dependent (condition number {condition:.0e}), which has "
+            f"cost the weights at least {np.log10(condition):.0f} of their {digits} digits"
         )
-    elif loss is not None and np.max(loss) > limit:
-        message = (
-            f"the fit may have lost {min(digits, np.log10(np.max(loss))):.0f} of its {digits} "
-            "digits: a ridge or shrinkage is too small for dependent features, or a feature that "
-            "is constant within classes has values far larger than its smallest step"
-        )
+    elif loss > limit:
+        lost = f"{np.log10(loss):.0f} of its {digits} digits"
+        message = f"the fit may have lost {lost}: {_cause(states[0])}"
     else:
         return
-    warnings.warn(message, ConditioningWarning, stacklevel=4)
+    warnings.warn(message, ConditioningWarning, stacklevel=5)
+
+
+def _cause(state: State) -> str:
+    moments = state._projection and state._projection.moments
+    if not (moments and moments.singular):
+        return "the ridge or shrinkage is too small for features that depend on each other"
+    steps = np.diff(np.sort(moments.means, axis=0), axis=0)
+    ratios = np.abs(moments.means).max(axis=0) / np.where(steps > 0, steps, np.inf).min(axis=0)
+    return (
+        f"column {ratios.argmax()} is constant within classes, and its values are far larger than "
+        "its smallest step. Recode it, or use a shrinkage"
+    )

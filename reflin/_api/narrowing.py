@@ -8,6 +8,7 @@ from reflin._core.numerics import precision
 from reflin._core.state import State, Status
 
 DTYPES = ("float64", "float32")
+SAMPLED_ROWS = 512
 
 
 def as_dtype(dtype: Any) -> np.dtype:
@@ -32,6 +33,40 @@ def check_range(X: np.ndarray, weight: np.ndarray, dtype: np.dtype) -> None:
             f"{what} has the size {sizes[column]:.0e}, and {dtype} on this device holds "
             f"{least:.0e} to {most:.0e}. Rescale it, or fit in float64 on a CPU or a GPU"
         )
+
+
+def check_columns(X: np.ndarray, weight: Any, dtype: np.dtype, remedy: str) -> None:
+    """Refuse a column in which rounding would spoil most of the differences from the median."""
+    if np.can_cast(X.dtype, dtype):
+        return
+    X = X if not isinstance(weight, np.ndarray) or weight.all() else X[weight != 0]
+    if not len(X):
+        return
+    with np.errstate(all="ignore"):
+        x = np.vstack([_sample(X), X.min(axis=0), X.max(axis=0)]).astype(float)
+        middle = _median(x)
+        exact, rounded = x - middle, x.astype(dtype).astype(float) - middle.astype(dtype)
+        differs = np.abs(exact) > 16 * np.finfo(float).eps * np.abs(middle)
+        spoiled = differs & (np.abs(rounded - exact) > np.abs(exact) / 4) & np.isfinite(rounded)
+    for column in np.flatnonzero(2 * spoiled.sum(axis=0) > differs.sum(axis=0)):
+        raise ValueError(
+            f"{dtype} cannot tell apart the values in column {column} of X, which lie near "
+            f"{middle[column]:.6g}. Subtract that from them or rescale them, or {remedy}"
+        )
+
+
+def about_its_middle(X: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """For a method that sees only differences: these are what a narrow type then keeps."""
+    return np.where(weight[:, None] > 0, X - _median(_sample(X[weight > 0]).astype(float)), 0)
+
+
+def _sample(X: np.ndarray) -> np.ndarray:
+    return X[:: len(X) // SAMPLED_ROWS + 1]
+
+
+def _median(X: np.ndarray) -> np.ndarray:
+    """One of each column's own values."""
+    return np.sort(X, axis=0)[len(X) // 2]
 
 
 def narrowed(X: np.ndarray, dtype: np.dtype) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The pure door: `solve`, `init`, `step` and `update`, for use under `jit`, `vmap` and `grad`.
+"""`solve`, `init`, `step` and `update`: pure functions, for use under `jit`, `vmap` and `grad`.
 
 The computation follows the type of X, and bad values give a status, not an error.
 """
@@ -6,34 +6,25 @@ The computation follows the type of X, and bad values give a status, not an erro
 import dataclasses
 import functools
 import numbers
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
-from reflin._api import inputs
-from reflin._api.states import by_class, one_run, origin, starting_state
-from reflin._core import driver
-from reflin._core.conditions import conditions, hold, of_options
+from reflin._api import inputs, narrowing, programs
+from reflin._api.states import by_class, one_run, starting_state, without_absent_classes
 from reflin._core.design import Samples
-from reflin._core.kernel import Support
 from reflin._core.method import Method
 from reflin._core.numerics import as_array, as_features, differentiated_as, only_if, working_dtype
-from reflin._core.state import State, Status, first_of
+from reflin._core.state import Origin, State
 from reflin._designs.choice import design
-from reflin._designs.compile import compiled
-from reflin._designs.fingerprint import fingerprint
-from reflin._designs.kernel import kernelised
-from reflin._designs.sharded import on_any_mesh, spread
+from reflin._designs.sharded import spread
 
-
-class Prepared(NamedTuple):
-    work: Any
-    fingerprint: Array  # of the method and the data that the work is for
+IN_64_BITS = 'use fit, or jax.config.update("jax_enable_x64", True)'
 
 
 def solve(
@@ -46,6 +37,8 @@ def solve(
     start: ArrayLike | State | None = None,
     sample_weight: ArrayLike | None = None,
     classes: int | None = None,
+    multiclass: str = "ovr",
+    bias: bool = True,
     backend: str = "tuned",
 ) -> State:
     """Run a method until it ends, or for `max_steps` more steps.
@@ -59,15 +52,20 @@ def solve(
         sample_weight: how many times each row counts. Least squares, its descent and Fisher take
             any weights; the other methods take 0 and 1. A row of weight 0 may hold anything.
         classes: K, a Python integer. Each field of the result then has an entry for each class.
+            A class that no row has never wins.
+        multiclass: one against the rest ("ovr"), or the perceptron's "joint" rule.
+        bias: False holds w0 at 0.
         backend: "dense" is the plain reference.
     """
     inputs.check_max_steps(max_steps)
-    method, Y = _as_samples(method, X, t, sample_weight, classes, backend)
-    state = starting_state(method, Y, start, classes)
+    origin = _origin(method, classes, multiclass, bias)
+    method, Y = _as_samples(method, X, t, sample_weight, origin, backend)
+    state = starting_state(method, Y, start, origin)
     steps = min(max_steps, np.iinfo(state.steps.dtype).max // 2)
     length = 1 if method._direct and not trace else max_steps
-    by_scan = functools.partial(_solve, steps=steps, length=length, trace=trace)
-    run = by_scan if trace else differentiated_as(by_scan, functools.partial(_solve, steps=steps))
+    run = functools.partial(programs.solve, steps=steps, length=length, trace=trace)
+    if not (trace or method._direct):
+        run = differentiated_as(run, functools.partial(programs.solve, steps=steps))  # type: ignore[assignment]
     return _result(run(method, Y, state), method, Y)
 
 
@@ -79,11 +77,14 @@ def init(
     start: ArrayLike | State | None = None,
     sample_weight: ArrayLike | None = None,
     classes: int | None = None,
+    multiclass: str = "ovr",
+    bias: bool = True,
     backend: str = "tuned",
 ) -> State:
     """The state before the first `step`. It holds the work that is done once, such as a factor."""
-    method, Y = _as_samples(method, X, t, sample_weight, classes, backend)
-    return _result(_init(method, Y, starting_state(method, Y, start, classes)), method, Y)
+    origin = _origin(method, classes, multiclass, bias)
+    method, Y = _as_samples(method, X, t, sample_weight, origin, backend)
+    return _result(programs.init(method, Y, starting_state(method, Y, start, origin)), method, Y)
 
 
 def step(
@@ -94,38 +95,33 @@ def step(
     *,
     sample_weight: ArrayLike | None = None,
     classes: int | None = None,
+    multiclass: str | None = None,
+    bias: bool | None = None,
     backend: str = "tuned",
 ) -> State:
     """One pass over the data. A run that has ended stays as it is.
 
     With other data or options than the last call had, it first does `init(..., start=state)`.
-    `classes` is the state's by default.
+    `classes`, `multiclass` and `bias` are the state's by default.
     """
     if state._prepared is None:
         raise ValueError("step needs a state from init or step; init(..., start=result) makes one")
-    if classes not in (None, state._classes):
-        raise ValueError(f"the state was made with classes={state._classes}, not {classes}")
-    method, Y = _as_samples(method, X, t, sample_weight, state._classes, backend)
-    start = starting_state(method, Y, state, state._classes)
-    if state._prepared.work is None and state._origin[::2] == origin(method, Y)[::2]:
-        # Nothing depends on the number of rows, so a loop over batches keeps one structure.
-        start = start._replace(_carried=state._carried, _origin=state._origin)
+    origin = _origin_after(state, method, classes, multiclass, bias)
+    method, Y = _as_samples(method, X, t, sample_weight, origin, backend)
+    start = starting_state(method, Y, state, origin)
 
     def afresh() -> State:
-        fresh = _init(method, Y, start, all_classes=method._joint)  # a batch may lack some
-        if method._kernel:  # its coefficients mean nothing with other rows or another kernel
-            return fresh._replace(status=jnp.full_like(fresh.status, Status.INVALID_INPUT))
-        return fresh
+        return programs.init(method, Y, start, is_batch=not method._pooled)
 
-    state = one_run(state)._replace(_support=None)
-    changed = _differs(method, Y, state._prepared.fingerprint)
+    begun = one_run(state)._replace(_support=None)
+    changed = programs.differs(method, Y, state._fingerprints)
     if not isinstance(changed, jax.core.Tracer):
-        state = afresh() if changed else state
-    elif _layout(jax.eval_shape(afresh)) == _layout(state):
-        state = only_if(changed, afresh, state)
+        begun = afresh() if changed else begun
+    elif _layout(jax.eval_shape(afresh)) == _layout(begun):
+        begun = only_if(changed, afresh, begun)
     else:
-        state = afresh()
-    return _result(_step(method, Y, state), method, Y)
+        begun = afresh()
+    return _unless_empty(Y, _result(programs.step(method, Y, begun), method, Y), state)
 
 
 def update(
@@ -136,29 +132,24 @@ def update(
     *,
     sample_weight: ArrayLike | None = None,
     classes: int | None = None,
+    multiclass: str | None = None,
+    bias: bool | None = None,
     backend: str = "tuned",
 ) -> State:
     """One pass over a batch of new rows, for the perceptrons and the descent.
 
     The weights, the counters and any average go on from `state`, or from zero if that is None.
     The batch need not hold every class. The status is the batch's own, but a failure stays.
-    `classes` is the state's by default.
+    `classes`, `multiclass` and `bias` are the state's by default.
     """
-    inputs.check_method(method)
-    if not method._online:
-        raise ValueError(f"{method!r} needs all its rows at once, so it cannot be updated")
-    if state is not None and classes not in (None, state._classes):
-        raise ValueError(f"the state was made with classes={state._classes}, not {classes}")
-    classes = classes if state is None else state._classes
-    method, Y = _as_samples(method, X, t, sample_weight, classes, backend)
-    start = starting_state(method, Y, state, classes)._replace(counts=None)
-    if state is None or state._origin[::2] != origin(method, Y)[::2]:
-        return by_class(_update(method, Y, start))
-    start = start._replace(status=one_run(state).status, _carried=state._carried)
-    last = by_class(_update(method, Y, start))
-    # The structure stays as it came, for `scan`; but what `init` prepared no longer applies.
-    stale = state._prepared and state._prepared._replace(fingerprint=np.uint32(0))
-    return last._replace(_prepared=stale, _origin=(state if last.counts is None else last)._origin)
+    origin = _origin_after(state, method, classes, multiclass, bias)
+    method._limits.require(update=True)
+    method, Y = _as_samples(method, X, t, sample_weight, origin, backend)
+    start = starting_state(method, Y, state, origin)._replace(counts=None, _J=None)
+    last = by_class(programs.update(method, Y, start))
+    # What `init` prepared no longer applies, but `scan` needs the structure to stay.
+    last = last._replace(_prepared=state and state._prepared)
+    return _unless_empty(Y, last, state or by_class(start))
 
 
 def shard(
@@ -169,123 +160,14 @@ def shard(
     JAX gives every device as many rows, so the shortfall is made up with rows of weight 0.
     Under `jax.distributed` each process passes its own rows, however many it has.
     """
-    X, t = as_features(np.asarray(X)), np.asarray(t)
+    X, t = np.asarray(X), np.asarray(t)
     weight = np.ones(len(X), bool) if sample_weight is None else np.asarray(sample_weight)
     inputs.check_shapes(X, t=t, sample_weight=weight)
-    return spread(X, t, weight, devices or jax.devices())
+    narrowing.check_columns(X, weight, working_dtype(X.dtype), IN_64_BITS)
+    return spread(as_features(X), t, weight, devices or jax.devices())
 
 
-@functools.partial(compiled, repeats=driver.repeats, static_argnames=("length", "trace"))
-@on_any_mesh
-def _solve(
-    method: Method, Y: Samples, state: State, steps: Any, length: Any = None, trace: bool = False
-) -> State:
-    method, Y, valid = _checked(method, Y)
-    prepared = method._prepare(Y)
-
-    def run(Y: Samples, state: State) -> State:
-        state = _begin(method, Y, prepared, state, valid)
-        return driver.end(driver.advance(method, Y, prepared, state, steps, length, trace))
-
-    return _each_task(run, method, Y, state)
-
-
-@functools.partial(compiled, static_argnames="all_classes")
-@on_any_mesh
-def _init(method: Method, Y: Samples, state: State, all_classes: bool = True) -> State:
-    method, Y, valid = _checked(method, Y, all_classes)
-    prepared = method._prepare(Y)
-    state = _each_task(lambda Y, state: _begin(method, Y, prepared, state, valid), method, Y, state)
-    return state._replace(_prepared=Prepared(prepared, fingerprint(method, Y)))
-
-
-@compiled
-@on_any_mesh
-def _differs(method: Method, Y: Samples, earlier: Array) -> Array:
-    return fingerprint(*_checked(method, Y)[:2]) != earlier
-
-
-@functools.partial(compiled, repeats=driver.repeats)
-@on_any_mesh
-def _step(method: Method, Y: Samples, state: State) -> State:
-    (method, Y, _), prepared = _checked(method, Y), state._prepared
-
-    def run(Y: Samples, state: State) -> State:
-        return driver.advance(method, Y, prepared.work, state, 1, length=1)
-
-    return _each_task(run, method, Y, state._replace(_prepared=None))._replace(_prepared=prepared)
-
-
-@functools.partial(compiled, repeats=driver.repeats)
-@on_any_mesh
-def _update(method: Method, Y: Samples, state: State) -> State:
-    method, Y, valid = _checked(method, Y, all_classes=False)
-    prepared = method._prepare(Y)
-
-    def run(Y: Samples, state: State) -> State:
-        begun = _begin(method, Y, prepared, state, valid)
-        status = first_of(
-            (state.status == Status.DIVERGED, Status.DIVERGED), otherwise=begun.status
-        )
-        return driver.advance(method, Y, prepared, begun._replace(status=status), 1, length=1)
-
-    return _each_task(run, method, Y, state)
-
-
-def _result(state: State, method: Method, Y: Samples) -> State:
-    return by_class(state)._replace(_support=_support(method, Y) if method._kernel else None)
-
-
-@compiled
-@on_any_mesh
-def _support(method: Method, Y: Samples) -> Support:
-    X = _checked(method, Y)[1].X
-    return Support(X.kernel, X.X.X)
-
-
-def _each_task(run: Callable[..., State], method: Method, Y: Samples, state: State) -> State:
-    if not Y.classes or method._joint:
-        return run(Y, state)
-    # In turn, so that nothing is n × K; but a single-sample rule cannot fill an accelerator.
-    size = Y.X.runs_at_once if method._sequential and Y.X.runs_at_once > 1 else None
-    tasks = jnp.arange(Y.classes), state
-    return lax.map(lambda x: run(Y.against_rest(x[0]), x[1]), tasks, batch_size=size)
-
-
-def _begin(method: Method, Y: Samples, prepared: Any, state: State, valid: Array) -> State:
-    valid &= hold(conditions(start=state.a))
-    state = method._init(state, Y, prepared)
-    return state._replace(status=first_of((~valid, Status.INVALID_INPUT)))
-
-
-def _checked(method: Method, Y: Samples, all_classes: bool = True) -> tuple[Method, Samples, Array]:
-    """With whatever the absent rows held wiped out; and whether the rest is valid."""
-    if Y.weight is None:
-        Y = Y.replace(weight=jnp.ones_like(Y.t))
-    else:
-        here = Y.weight != 0
-        X = Y.X.X if Y.X.X.dtype == np.uint8 else jnp.where(here[:, None], Y.X.X, 0)
-        t, weight = jnp.where(here, Y.t, 1), jnp.where(here, Y.weight, 0)
-        Y = Y.replace(X=dataclasses.replace(Y.X, X=X), t=t, weight=weight)
-    method = inputs.fitted_to(method, Y.weight, Y.classes or 2)
-    floats = jnp.issubdtype(Y.X.X.dtype, jnp.floating)
-    in_range = Y.t == jnp.clip(jnp.round(Y.t), 0, (Y.classes or 2) - 1)
-    table = of_options(method) | conditions(
-        method,
-        weight=Y.weight,
-        finite=Y.X.map(lambda block: jnp.isfinite(block.X).all(axis=1)) if floats else None,
-        labelled=in_range if Y.classes else jnp.abs(Y.t) == 1,
-        class_weights=Y.class_weights if all_classes else Y.weight.sum(),
-    )
-    if method._kernel:
-        Y = Y.replace(X=kernelised(Y.X, method._kernel, Y.weight))
-    return method, Y, hold(table)
-
-
-def _as_samples(
-    method: Method, X: Any, t: Any, weight: Any, classes: Any = None, backend: str = "tuned"
-) -> tuple[Method, Samples]:
-    inputs.check_method(method)
+def _origin(method: Method, classes: Any, multiclass: Any, bias: Any) -> Origin:
     if classes is not None and not (
         isinstance(classes, numbers.Integral) and 2 <= int(classes) <= inputs.MAX_CLASSES
     ):
@@ -293,20 +175,78 @@ def _as_samples(
             f"classes must be a whole number from 2 to {inputs.MAX_CLASSES:,}, static under jit, "
             f"not {classes!r}"
         )
+    inputs.check_choices(method, multiclass, bias, among=("ovr", "joint"))
+    method._limits.require(against_the_rest=classes not in (None, 2))
+    joint = multiclass == "joint" and classes not in (None, 2)
+    return Origin(
+        method.name, method._variant, int(classes) if classes else None, joint, bool(bias)
+    )
+
+
+def _origin_after(
+    state: State | None, method: Method, classes: Any, multiclass: Any, bias: Any
+) -> Origin:
+    earlier = state._origin if state else Origin()
+    origin = _origin(
+        method,
+        earlier.classes if classes is None else classes,
+        multiclass or ("joint" if earlier.joint else "ovr"),
+        earlier.bias if bias is None else bias,
+    )
+    if state and origin.classes != earlier.classes:
+        raise ValueError(f"the state was made with classes={earlier.classes}, not {classes}")
+    if state and origin.joint != earlier.joint:
+        raise ValueError(f"the state was not made with multiclass={multiclass!r}")
+    return origin
+
+
+def _as_samples(
+    method: Method, X: Any, t: Any, weight: Any, origin: Origin, backend: str = "tuned"
+) -> tuple[Method, Samples]:
     if inputs.is_sparse(X):
         raise ValueError("X is sparse, which JAX cannot trace; use fit")
+    classes = origin.classes
     method = inputs.in_class_order(method, range(classes) if classes else (-1, 1))
-    X = as_features(X)
+    X = as_array(X)
     dtype = working_dtype(X.dtype)
-    unweighted = weight is None or not method._takes_weights or as_array(weight).dtype == bool
+    unweighted = weight is None or bool(method._limits.weights) or as_array(weight).dtype == bool
     t, weight = as_array(t, dtype), None if weight is None else as_array(weight, dtype)
     inputs.check_shapes(X, t=t, sample_weight=t if weight is None else weight)
+    inputs.check_model_size(classes or 2, X.shape[1])
+    if isinstance(X, np.ndarray):
+        narrowing.check_columns(X, weight, dtype, IN_64_BITS)
     if classes == 2:  # one discriminant, as in `fit`
         t, classes = 2 * t - 1, None
-    Y = Samples(design(X, dtype, backend), t, weight, classes and int(classes), unweighted)
-    return method._cast(dtype), Y
+    X = design(as_features(X), dtype, backend, one=int(origin.bias))
+    return method._cast(dtype), Samples(X, t, weight, classes, unweighted)
 
 
-def _layout(state: State) -> tuple:
-    leaves, structure = jax.tree.flatten(state)
+def _result(state: State, method: Method, Y: Samples) -> State:
+    state = by_class(state)._replace(
+        _support=programs.support(method, Y) if method._kernel else None
+    )
+    if method._direct:  # an iteration must keep the weights that it would go on from
+        return state._replace(a=without_absent_classes(state.a, state._absent))
+    return state
+
+
+def _unless_empty(Y: Samples, new: State, old: State) -> State:
+    """A batch whose rows are all absent changes nothing."""
+    if Y.weight is None:
+        return new
+    empty = (Y.weight == 0).all()
+    if not isinstance(empty, jax.core.Tracer):
+        if not empty:
+            return new
+        if old._fingerprints is not None:
+            return old
+    both = {x.name: (getattr(old, x.name), getattr(new, x.name)) for x in dataclasses.fields(new)}
+    del both["_origin"]
+    alike = {name: pair for name, pair in both.items() if _layout(pair[0]) == _layout(pair[1])}
+    where = functools.partial(jnp.where, empty)
+    return new._replace(**{name: jax.tree.map(where, *pair) for name, pair in alike.items()})
+
+
+def _layout(tree: Any) -> tuple:
+    leaves, structure = jax.tree.flatten(tree)
     return structure, [(leaf.shape, leaf.dtype) for leaf in leaves]

@@ -8,13 +8,13 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from reflin._api.states import starting_state, with_padding, without_padding
+from reflin._api.task import Task
 from reflin._core import driver
 from reflin._core.design import Samples
 from reflin._core.method import Method
@@ -26,20 +26,13 @@ FIRST_CALL_ENTRIES = 2**22
 SECONDS_PER_CALL = 0.25
 TRACED_STEPS_PER_CALL = 32
 MAX_THREADS = 4  # each may hold a Gram matrix
-MAX_CARRIED_ENTRIES = 2**24  # that a model keeps for its rows, over all its discriminants
+MAX_TARGETS = 2**24  # of Ho-Kashyap's, that a model keeps over all its discriminants
 
 _init = compiled(lambda method, *arguments: method._init(*arguments))
 _advance = compiled(driver.advance, driver.repeats)
 _advance_with_trace = compiled(
     functools.partial(driver.advance, length=TRACED_STEPS_PER_CALL, trace=True), driver.repeats
 )
-
-
-class Task(NamedTuple):
-    method: Method
-    Y: Samples
-    prepared: Any
-    start: Any
 
 
 class _Abandoned(Exception):
@@ -87,7 +80,8 @@ class Runner:
 
     def _run(self, tasks: list[Task], report: Any) -> list[State]:
         """The last states, in NumPy arrays, with a trace of the steps that were taken."""
-        (method, Y, prepared, _), states = tasks[0], [_started(*task) for task in tasks]
+        method, Y, prepared = tasks[0][:3]
+        states = [_init(x.method, x.first_state(), x.Y, x.prepared) for x in tasks]
         if len(tasks) == 1:
             advance = _advance_with_trace if self.trace else _advance
             states = [self._finish(advance, method, Y, prepared, states[0], report)]
@@ -95,7 +89,7 @@ class Runner:
             signs, state = _stacked([task.Y.t for task in tasks]), _stacked(states)
             state = self._finish(_advance_each, method, Y.replace(t=signs), prepared, state, report)
             states = [jax.tree.map(operator.itemgetter(k), state) for k in range(len(tasks))]
-        return [without_padding(state, Y) for state in states]
+        return list(map(Task.result, tasks, states))
 
     def _finish(
         self, advance: Callable, method: Method, Y: Samples, prepared: Any, state: Any, report: Any
@@ -123,19 +117,9 @@ class Runner:
         return driver.end(jax.device_get(state))._replace(trace=trace)
 
 
-def _started(method: Method, Y: Samples, prepared: Any, start: Any) -> State:
-    state = starting_state(method, Y, start)
-    if state._carried is not None:
-        fresh = _init(method, state._replace(_carried=None), Y, prepared)
-        state = state._replace(_carried=with_padding(state._carried, fresh._carried, Y))
-    return _init(method, state, Y, prepared)
-
-
 def _lightened(state: State, count: int) -> State:
-    rows = state._origin[1]
-    by_row = any(np.shape(leaf) == (rows,) for leaf in jax.tree.leaves(state._carried))
-    too_many = by_row and count > 1 and rows * count > MAX_CARRIED_ENTRIES
-    return state._replace(_carried=None, targets=None) if too_many else state
+    too_many = state._b is not None and count > 1 and len(state._b) * count > MAX_TARGETS
+    return state._replace(_b=None, targets=None) if too_many else state
 
 
 @compiled

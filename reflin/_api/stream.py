@@ -36,8 +36,7 @@ def fit_stream(method: Method, chunks: Iterable[tuple], *, positive: Any = None)
         positive: of two classes, the positive one.
     """
     inputs.check_method(method)
-    if method._needs_rows:
-        raise ValueError(method._needs_rows)
+    method._limits.require(stream=True)
     columns = _Columns()
     with x64(), one_blas_thread():
         inputs.check_options_early(method)
@@ -60,10 +59,11 @@ class _Columns:
 
     def read(self, chunk: Any) -> np.ndarray:
         names, X = frames.column_names(chunk), inputs.as_matrix(chunk)
+        reading = frames.reading_of(chunk, names)
         if not self.count:
-            self.count, self.feature_names = X.shape[1], names
-            self.reading = frames.reading_of(chunk, names)
-        if (self.count, self.feature_names) != (X.shape[1], names):
+            self.count, self.feature_names, self.reading = X.shape[1], names, reading
+        seconds = {bool(x and x.seconds) for x in (reading, self.reading)}
+        if (self.count, self.feature_names) != (X.shape[1], names) or len(seconds) > 1:
             raise ValueError("its columns are not those of the first chunk")
         return X
 

@@ -17,8 +17,11 @@ from reflin._designs.compile import compiled, device_of
 from reflin._designs.summarised import summarised
 from reflin._linalg.summary import Summary
 
-summary_of = compiled(lambda Y: Y.X.scatter(Y).summary())
 merge = compiled(Summary.merge)
+
+
+def summary_of(Y: Samples) -> Summary:
+    return Y.X.scatter(Y).summary()
 
 
 def samples_of(summary: Summary, d: int) -> Samples:
@@ -32,15 +35,15 @@ def samples_of(summary: Summary, d: int) -> Samples:
 
 def fit_summary(method: Method, summary: Summary, classes: np.ndarray, d: int) -> Model:
     """The summary has these classes, in this order."""
-    Y, method = samples_of(summary, d), inputs.in_class_order(method, classes)
+    Y, method = samples_of(summary, d), inputs.in_class_order(method, classes)._detached()
     codes, weight = np.asarray(Y.t, int), np.asarray(Y.weight)
     states = tasks.one_against_rest(
         inputs.fitted_to(method._cast(np.float64), weight, len(classes)),
-        _Summarised(Y.X, codes, weight, [device_of()]),
+        _Summarised(Y.X, codes, len(classes), weight, [device_of()]),
         [None] * tasks.discriminants(len(classes), "ovr"),
         Runner(),
     )
-    return model_of(method, classes, "ovr", states, None)
+    return model_of(method, classes, "ovr", states, np.dtype(float))
 
 
 class _Summarised(Rows):

@@ -10,7 +10,8 @@ import numpy as np
 
 from reflin._api.inputs import is_sparse
 from reflin._api.rows import Rows
-from reflin._api.run import Runner, Task
+from reflin._api.run import Runner
+from reflin._api.task import Task, with_vectors
 from reflin._core.design import Samples
 from reflin._core.method import Method
 from reflin._core.numerics import precision
@@ -31,32 +32,27 @@ def discriminants(n_classes: int, multiclass: str) -> int:
 
 
 def one_against_rest(method: Method, data: Rows, starts: Sequence, runner: Runner) -> list[State]:
-    """Also two classes, the second against the first; and a joint method's K at once."""
-    rows, joint = np.arange(len(data.codes)), method._joint and len(starts) > 1
-    t = data.codes.astype(float) if joint else _signs(data.codes, 1)
-    groups, shared = data.groups(method, len(starts)), []
+    """Also two classes, the second against the first; and a pooled method's K at once."""
+    n, pooled = len(data.codes), method._pooled and len(starts) > 1
+    t = data.codes.astype(float) if pooled else _signs(data.codes, 1)
+    rows, groups, shared = np.arange(n), data.groups(method, len(starts)), []
     for devices in groups:
         with jax.default_device(devices[0]):
-            Y = data.placed(t, rows, data.size(method, len(rows)), devices)
-            Y, own = Y.replace(classes=len(starts) if joint else None), _for_rows(method, rows, Y)
-            shared.append(Task(own, Y, own._prepare(Y), starts[0]))
+            Y = data.placed(t, rows, data.size(method, n), devices)
+            Y, own = Y.replace(classes=len(starts) if pooled else None), _for_rows(method, rows, Y)
+            shared.append(Task(own, Y, own._prepare(Y), starts[0], rows, n))
 
     def task(k: int) -> Task:
-        own, Y, prepared, _ = shared[k % len(shared)]
-        t = _signs(np.resize(data.codes, len(Y.t)), k).astype(Y.t.dtype)
-        t = jax.device_put(t, Y.t.sharding if len(groups[0]) > 1 else None)
-        return Task(own, Y.replace(t=t), prepared, starts[k])
+        like = shared[k % len(shared)]
+        t = _signs(np.resize(data.codes, len(like.Y.t)), k).astype(like.Y.t.dtype)
+        t = jax.device_put(t, like.Y.t.sharding if len(groups[0]) > 1 else None)
+        return like._replace(Y=like.Y.replace(t=t), start=starts[k])
 
-    def trimmed(state: State) -> State:
-        return state if state.targets is None else state._replace(targets=state.targets[rows])
-
-    if len(starts) > 1 and not joint:
+    if len(starts) > 1 and not pooled:
         at_once = Y.X.runs_at_once if method._sequential and len(groups) == 1 else 1
-        return [trimmed(x) for x in runner.run_all(task, len(starts), groups, at_once)]
-    if joint and starts[0] is not None:
-        shared[0] = shared[0]._replace(start=np.stack([getattr(x, "a", x) for x in starts]))
+        return runner.run_all(task, len(starts), groups, at_once)
     (state,) = runner.run_all(shared.__getitem__, 1, groups)
-    return [trimmed(state)._replace(a=a) for a in np.atleast_2d(state.a)]
+    return [state._replace(a=a) for a in np.atleast_2d(state.a)]
 
 
 def one_against_one(method: Method, data: Rows, starts: Sequence, runner: Runner) -> list[State]:
@@ -65,64 +61,34 @@ def one_against_one(method: Method, data: Rows, starts: Sequence, runner: Runner
     # Absent rows bring every pair to one size, so that one compiled program serves them all.
     size = data.size(method, sum(sorted(map(len, members))[-2:]))
     groups = data.groups(method, len(pairs))
-    scatters = _class_scatters(data, members) if method._joint else []
-
-    def rows_of(k: int) -> np.ndarray:
-        return np.union1d(*(members[c] for c in pairs[k]))
+    scatters = _class_scatters(data, members) if method._pooled else []
 
     def task(k: int) -> Task:
-        rows, start = rows_of(k), starts[k]
+        rows = np.union1d(*(members[c] for c in pairs[k]))
         Y = data.placed(_signs(data.codes, pairs[k][1]), rows, size, groups[k % len(groups)])
         own = _for_rows(method, rows, Y)
         own = own._changed(own._per_class, lambda _, values: values[np.array(pairs[k])])
-        known = (
-            dataclasses.replace(Y.X, scatters=tuple(scatters[c] for c in pairs[k]))
-            if scatters
-            else Y.X
-        )
-        if getattr(start, "counts", None) is not None:
-            same_rows = len(start.counts) == len(data.codes)
-            counts = np.pad(start.counts[rows], (0, size - len(rows))) if same_rows else None
-            a = np.pad(start.a[rows], (0, size + 1 - len(rows))) if data.kernel else start.a
-            start = start._replace(counts=counts, a=a)
-        return Task(own, Y, own._prepare(Y.replace(X=known)), start)
+        known = Y.X
+        if scatters:
+            known = dataclasses.replace(Y.X, scatters=tuple(scatters[c] for c in pairs[k]))
+        return Task(own, Y, own._prepare(Y.replace(X=known)), starts[k], rows, len(data.codes))
 
-    def over_all_rows(k: int, state: State) -> State:
-        if state.counts is None and state.targets is None:
-            return state
-        rows = rows_of(k)
-
-        def by_row(values: Any) -> Any:
-            whole = np.zeros((*values.shape[:-1], len(data.codes)), values.dtype)
-            whole[..., rows] = values[..., : len(rows)]
-            return whole
-
-        if data.kernel:
-            trace = state.trace and state.trace._replace(weights=by_row(state.trace.weights))
-            state = state._replace(a=np.append(by_row(state.a), 0), trace=trace)
-        counts, targets = jax.tree.map(by_row, (state.counts, state.targets))
-        return state._replace(counts=counts, targets=targets)
-
-    states = runner.run_all(task, len(pairs), groups)
-    return list(itertools.starmap(over_all_rows, enumerate(states)))
+    return runner.run_all(task, len(pairs), groups)
 
 
 def jointly(method: Method, data: Rows, starts: Sequence, runner: Runner) -> list[State]:
     """One run, whose vector holds all the discriminants."""
-    rows, devices, K = np.arange(len(data.codes)), data.devices[:1], len(starts)
-    data = dataclasses.replace(data, joint=True)
-    Y = data.placed(data.codes.astype(float), rows, data.size(method, len(rows)), devices)
-    start = starts[0]
-    if start is not None:
-        a = np.concatenate([getattr(x, "a", x) for x in starts])
-        start = start._replace(a=a) if isinstance(start, State) else a
-    (state,) = runner.run_all(lambda _: Task(method, Y, None, start), 1, [devices])
+    n, devices, K = len(data.codes), data.devices[:1], len(starts)
+    rows, t = np.arange(n), data.codes.astype(float)
+    Y = data.replace(joint=True).placed(t, rows, data.size(method, n), devices)
+    start = starts[0] and with_vectors(lambda *parts: np.concatenate(parts), *starts)
+    (state,) = runner.run_all(lambda _: Task(method, Y, None, start, rows, n), 1, [devices])
 
     def of_class(k: int) -> State:
         if trace := state.trace:
-            path = np.column_stack(trace[:2]).reshape(len(trace.bias), K, -1)[:, k]
+            path = np.column_stack(trace[:2]).reshape(len(trace.bias), K, len(state.a) // K)[:, k]
             trace = trace._replace(weights=path[:, :-1], bias=path[:, -1])
-        return state._replace(a=state.a.reshape(K, -1)[k], trace=trace)
+        return with_vectors(lambda a: a.reshape(K, -1)[k], state)._replace(trace=trace)
 
     return [of_class(k) for k in range(K)]
 
@@ -140,7 +106,7 @@ def _for_rows(method: Method, rows: np.ndarray, Y: Samples) -> Method:
 
 def _class_scatters(data: Rows, members: list[np.ndarray]) -> list[Any]:
     """Each class's share of S_w, which is the same in every pair that it joins."""
-    if is_sparse(data.X) or not data.bias or data.X.shape[1] > max(len(data.codes), 256):
+    if is_sparse(data.X) or data.X.shape[1] > max(len(data.codes), 256):
         return []
     if data.backend == "dense" or len(members) * data.X.shape[1] ** 2 > MAX_SHARED_SCATTER_ENTRIES:
         return []

@@ -10,14 +10,12 @@ import z3
 
 from reflin import criteria
 from reflin._cli._interpreter import Array, evaluate
-from reflin._core.design import Design, Rule, Samples
+from reflin._core.design import Design, Samples
 from reflin._core.numerics import dot
+from reflin._core.rule import Rule
 from reflin._core.scatter import Means
-from reflin._core.state import State, Status
+from reflin._core.state import Path, State, Status
 from reflin._methods import METHODS
-from reflin._methods.descent import Descent
-from reflin._methods.ho_kashyap import Targets
-from reflin._methods.path import Path
 from reflin_oracle.proofs._general.rules import Discriminant, Sample, Step
 from reflin_oracle.proofs._general.symbols import Symbols, Term
 
@@ -72,7 +70,7 @@ class Rows(Design):
     def primal(self, a: Any) -> Any:
         return self.unit * a
 
-    def inverse(self, Y: Samples, ridge: Any, reused: bool = False) -> Any:
+    def inverse(self, Y: Samples, ridge: Any, with_bias: Any = True, reused: bool = False) -> Any:
         if ridge is not None:
             raise NotImplementedError("the proofs know of no ridge")
         return self
@@ -120,9 +118,9 @@ def step(symbols: Symbols, method: str, sample: Sample, **options: Any) -> Step:
         prepared = True if dual else rule._prepare(Y)
         counts = rows.carried if dual else None
         first = rule._init(_state(jnp.asarray(A), unknown)._replace(counts=counts), Y, prepared)
-        later = first._replace(_carried=_later(first._carried, rows, unknown))
+        later = _later(first, rows, unknown)
         last = rule._step(later, Y, prepared)
-        a, own = rule._answer(last, Y, prepared), last._carried
+        a = rule._answer(last, Y, prepared)
         found = Step(
             kept=a[0],
             scale=a[1],
@@ -134,12 +132,12 @@ def step(symbols: Symbols, method: str, sample: Sample, **options: Any) -> Step:
             resumes=None,
             criterion=None,
         )
-        if isinstance(own, Path):
-            begun = first._carried.unit * first._carried.position[0]
+        if own := last._path:
+            begun = first._path.unit * first._path.position[0]
             return found._replace(first=begun, resumes=jnp.all(own.unit * own.position == a))
-        if isinstance(own, Targets):
+        if last._b is not None:
             J = rule._criterion(last, Y)
-            return found._replace(first=first._carried.b, carried=own.b, criterion=J)
+            return found._replace(first=first._b, carried=last._b, criterion=J)
         return found
 
     unknown = _counters(symbols) | {
@@ -168,7 +166,7 @@ def fisher(
         Y = Samples(Moments(means, products), None, None)  # type: ignore[arg-type]
         S_w = rule._prepare(Y)
         last = rule._step(_state(jnp.zeros(len(products) + 1), unknown), Y, S_w)
-        return Discriminant(last.weights, last.bias, last._carried.odds_scale, _status(last))
+        return Discriminant(last.weights, last.bias, last._projection.odds_scale, _status(last))
 
     leaves = {name: Array(x) if isinstance(x, list) else x for name, x in options.items()}
     rule = METHODS["fisher"](**leaves)
@@ -193,15 +191,16 @@ def _status(state: State) -> dict[str, Any]:
     return {status.name.lower(): state.status == status for status in Status}
 
 
-def _later(carried: Any, rows: Sample, unknown: dict[str, Any]) -> Any:
-    """What a method carries at any point of a run, given what it carries at the first."""
-    if isinstance(carried, Path):
-        return carried._replace(position=A / unknown["unit"], unit=unknown["unit"])
-    if isinstance(carried, Targets):
-        return Targets(rows.carried, unknown["J"])
-    if isinstance(carried, Descent):
-        return carried._replace(J=unknown["J"])
-    return carried
+def _later(first: State, rows: Sample, unknown: dict[str, Any]) -> State:
+    """The state at any point of a run, given the first."""
+    later = {
+        "_path": Path(A / unknown["unit"], unknown["unit"]),
+        "_b": rows.carried,
+        "_J": unknown["J"],
+    }
+    return first._replace(
+        **{name: x for name, x in later.items() if getattr(first, name) is not None}
+    )
 
 
 def _entry(terms: Any) -> Term:

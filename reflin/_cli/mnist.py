@@ -128,8 +128,7 @@ def _print_report(report: dict[str, Any], models: list[Any], source: str) -> Non
             result["method"],
             _training.status_text(model),
             _training.steps_text(model),
-            f"{result['train_errors']:,}",
-            f"{result['test_errors']:,}",
+            *(_count(result[f"{part}_errors"]) for part in ("train", "test")),
             f"{result['compile_seconds']:.2f}",
             f"{result['run_seconds']:.2f}",
         ]
@@ -141,3 +140,8 @@ def _print_report(report: dict[str, Any], models: list[Any], source: str) -> Non
     for entry in report["left_out"]:
         _output.say()
         _output.say(f"Left out {entry['method']}: {entry['reason']}.")
+
+
+def _count(errors: int | None) -> str:
+    """A fit that diverged is not scored."""
+    return "-" if errors is None else f"{errors:,}"

@@ -20,6 +20,7 @@ def conditions(
     labelled: Any = None,
     class_weights: Any = None,
     start: Any = None,
+    bias: bool = True,
 ) -> Table:
     """The conditions on whatever is given, in NumPy or in JAX.
 
@@ -29,11 +30,8 @@ def conditions(
     absent = False if weight is None else weight == 0
     if weight is not None:
         table["sample_weight must be finite and not negative"] = is_not_negative(weight)
-    if weight is not None and method and not method._takes_weights:
-        only = (
-            "takes sample weights of 0 and 1 only; least squares, its descent and Fisher take any"
-        )
-        table[f"{method.name} {only}"] = absent | (weight == 1)
+    if weight is not None and method and (reason := method._limits.weights):
+        table[reason] = absent | (weight == 1)
     if finite is not None:
         table["X has {}"] = finite | absent
     if labelled is not None:
@@ -42,6 +40,8 @@ def conditions(
         table["every sample weight of class {} is zero"] = class_weights > 0
     if start is not None:
         table["start needs {} finite weights and then the bias"] = abs(start) < np.inf
+    if start is not None and not bias:
+        table["with bias=False, the start's bias must be 0"] = start[..., -1] == 0
     return table
 
 

@@ -1,14 +1,15 @@
 """What a rule sees of the data: a `Design`, and over it a task, `Samples`."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from reflin._core.numerics import dot, per_class
+from reflin._core.rule import Rule
 from reflin._core.scatter import Inverse, Scatter
 
 Vector = Any  # a point in a design's own space of weights
@@ -17,20 +18,6 @@ Vector = Any  # a point in a design's own space of weights
 def static(default: Any = dataclasses.MISSING) -> Any:
     """A field of a pytree that is no array: each value compiles its own program."""
     return dataclasses.field(default=default, metadata={"static": True})
-
-
-class Rule(NamedTuple):
-    """A single-sample rule, a ← a + ρ·y_i, in which a ρ of 0 leaves `a` alone."""
-
-    # ρ(aᵀy_i, corrections so far in this pass, *columns[i]). A `jax.tree_util.Partial`.
-    rho: Callable[..., Array]
-    increment: Array | None = None  # the ρ of every correction, if they all have the same
-    columns: tuple[Array, ...] = ()
-
-    def amount(self, margin: Array, weight: Array, made: Array, own: Sequence[Array]) -> Array:
-        # A score that overflowed has no trustworthy sign. NaN carries that to the driver.
-        rho = jnp.where(jnp.isfinite(margin), self.rho(margin, made, *own), jnp.nan)
-        return jnp.where(weight > 0, rho, 0)
 
 
 class Design:
@@ -46,8 +33,6 @@ class Design:
     def runs_at_once(self) -> int:
         """How many runs of a single-sample rule should share each pass, under `vmap`."""
         return 1
-
-    bias: bool = True  # otherwise its last column is 0, not 1
 
     def zeros(self) -> Vector:
         raise NotImplementedError
@@ -117,8 +102,10 @@ class Design:
         """The means of Y's classes, and the scatter within them."""
         raise NotImplementedError
 
-    def inverse(self, Y: "Samples", ridge: Array | None, reused: bool = False) -> Inverse:
-        """What `nearest` needs. It does not depend on the classes."""
+    def inverse(
+        self, Y: "Samples", ridge: Array | None, with_bias: Any = True, reused: bool = False
+    ) -> Inverse:
+        """What `nearest` needs, whatever the classes. `with_bias`, the norm counts w0 too."""
         raise NotImplementedError
 
     def nearest(self, Y: "Samples", inverse: Any, targets: Array) -> tuple[Vector, Array, Any]:

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from reflin._core import rounding
 from reflin._core.design import Samples
 from reflin._core.method import Method
 from reflin._core.numerics import only_if
@@ -33,8 +34,8 @@ def advance(
 
     def answered(state: State) -> State:
         answer = _unless_overflowed(state._replace(a=method._answer(state, Y, prepared)), state.a)
-        invalid = state.status == Status.INVALID_INPUT
-        status = jnp.where(invalid, state.status, answer.status)
+        invalid = (state.status == Status.INVALID_INPUT) | rounding.has_no_digits(Y, state._loss)
+        status = first_of((invalid, Status.INVALID_INPUT), otherwise=answer.status)
         return answer._replace(a=jnp.where(invalid, jnp.nan, answer.a), status=status)
 
     if length is None:
@@ -57,7 +58,7 @@ def advance(
 
 
 def repeats(method: Method, *_: Any) -> bool:
-    return method._rereads
+    return not method._pooled  # Fisher neither iterates nor refines
 
 
 def end(state: State) -> State:

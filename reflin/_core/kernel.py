@@ -9,6 +9,8 @@ import numpy as np
 
 from reflin._core.design import static
 
+MAX_EXPONENT = 32  # times ε is the relative error that cancelling may bring to a radial kernel
+
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
@@ -29,6 +31,21 @@ class Kernel:
         if self.radial:
             return (np if isinstance(measures, np.ndarray) else jnp).exp(-self.gamma * measures)
         return _power(self.gamma * measures + self.coef0, self.degree)
+
+    def doubt(self, measures: Any, slack: Any) -> Any:
+        """How far k may move if the measure moves by `slack`."""
+        if self.radial:
+            return self.gamma * slack * self.of(jnp.maximum(measures - slack, 0))
+        base = abs(self.gamma * measures + self.coef0) + self.gamma * slack
+        return self.degree * self.gamma * slack * base ** (self.degree - 1)
+
+    def measures(self, x: Any, z: Any) -> Any:
+        """xᵀz or ‖x − z‖², for two vectors or along the last axis."""
+        return ((x - z) ** 2 if self.radial else x * z).sum(axis=-1)
+
+    def cancels(self, squares: Any) -> Any:
+        """Whether ‖x‖² + ‖z‖² − 2xᵀz, with squares like these, would cost k its digits."""
+        return self.gamma * squares.max() > MAX_EXPONENT
 
 
 class Support(NamedTuple):

@@ -2,19 +2,54 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, ClassVar, Literal, Self, TypeVar, dataclass_transform, get_args, get_origin
+from typing import (
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Self,
+    TypeVar,
+    dataclass_transform,
+    get_args,
+    get_origin,
+)
 
 import jax
+import numpy as np
 from jax import Array
 from jax.typing import DTypeLike
 
+from reflin import _migrations, _pickles
 from reflin._core.design import Samples
 from reflin._core.kernel import Kernel
-from reflin._core.numerics import as_array
+from reflin._core.numerics import as_array, detached
 from reflin._core.state import State
 
 Number = Any  # a Python number, or an array that may be traced
 M = TypeVar("M", bound="Method")
+
+
+NO_FACTOR = (
+    "sparse data cannot be factorised without filling it, so {}. If it fits in memory, pass "
+    "X.toarray()"
+)
+
+
+class Limits(NamedTuple):
+    """For each thing that a method may be asked to take: why it cannot, or None if it can."""
+
+    weights: str | None  # other than 0, for an absent row, and 1
+    sparse: str | None
+    no_bias: str | None
+    against_the_rest: str | None  # more than two classes, unless in pairs
+    joint: str | None
+    update: str | None  # going on with new rows alone
+    stream: str | None  # a `Summary` in place of the rows
+
+    def require(self, **wanted: Any) -> None:
+        for name, is_wanted in wanted.items():
+            if is_wanted and (reason := getattr(self, name)):
+                raise ValueError(reason)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -22,18 +57,16 @@ class Method:
     """Options that are numbers are the pytree's leaves, so changing one does not recompile."""
 
     name: ClassVar[str]
-    _takes_weights: ClassVar[bool] = False  # otherwise a row is only present (1) or absent (0)
     _sequential: ClassVar[bool] = False  # each sample waits for the one before
     _direct: ClassVar[bool] = False  # it ends in one step
-    _rereads: ClassVar[bool] = True  # its steps go over the rows again, to iterate or to refine
-    _joint: ClassVar[bool] = False  # it fits K classes at once, not each against the rest
+    _pooled: ClassVar[bool] = False  # it fits K classes at once, not each against the rest
     _per_row: ClassVar[tuple[str, ...]] = ()  # the options that may have a number for each row
     _per_class: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             value, choices = getattr(self, field.name), _choices(field)
-            if choices and not (isinstance(value, type(choices[0])) and value in choices):
+            if choices and not any(isinstance(value, type(x)) and value == x for x in choices):
                 raise ValueError(f"{field.name} must be one of {choices}, not {value!r}")
 
     def __repr__(self) -> str:
@@ -44,25 +77,39 @@ class Method:
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return _pickles.of_method(self) or super().__reduce_ex__(protocol)
+
+    def __setstate__(self, pickled_by_an_old_release: dict[str, Any]) -> None:
+        vars(self).update(_migrations.options(self.name, pickled_by_an_old_release))
+
+    @property
+    def _limits(self) -> Limits:
+        return Limits(
+            weights=f"{self.name} takes sample weights of 0 and 1 only; least squares, its descent "
+            "and Fisher take any",
+            sparse=None,
+            no_bias=None,
+            against_the_rest=None,
+            joint=f'multiclass="joint" is a rule of the perceptron, not of {self.name}',
+            update=f"{self.name} needs all its rows at once, so it cannot be updated",
+            stream=f"only LeastSquares and Fisher fit from a stream, not {self.name}",
+        )
+
+    @property
+    def _variant(self) -> str:
+        """The option that decides what a state of this method holds."""
+        return ""
+
     @property
     def _ignores_extra_rows(self) -> bool:
-        """Whether absent rows at the end change neither the path nor the shape of the result."""
+        """Whether absent rows at the end leave the path as it is."""
         return True
 
     @property
     def _kernel(self) -> Kernel | None:
         """If there is one, the rule runs in its feature space and not on [X 1]."""
         return None
-
-    @property
-    def _online(self) -> bool:
-        """Whether a run can go on with new rows alone."""
-        return False
-
-    @property
-    def _needs_rows(self) -> str | None:
-        """Why a `Summary` of the rows would not do, or None if it would."""
-        return f"only LeastSquares and Fisher fit from a stream, not {self.name}"
 
     def _requirements(self) -> dict[str, Any]:
         """What must hold of the numbers, each under the message to give when it does not."""
@@ -72,19 +119,15 @@ class Method:
         """The message for each status with which the rule may decline to answer."""
         return {}
 
-    def _cautions(self, state: State | None = None) -> dict[str, Any]:
-        """Warnings about the options, or about a finished run, and whether each applies."""
-        return {}
-
     def _prepare(self, Y: Samples) -> Any:
-        """Work that is done once. Unless the method is joint, all the classes share it.
+        """Work that is done once. Unless the method is pooled, all the classes share it.
 
         `fit` calls this outside `jit`, so that methods share the compiled pieces of that work.
         """
         return None
 
     def _init(self, state: State, Y: Samples, prepared: Any) -> State:
-        """Add what the method carries. `state` brings that along if it continues a run."""
+        """Add what the method needs. A state that continues a run brings what still applies."""
         return state
 
     def _step(self, state: State, Y: Samples, prepared: Any) -> State:
@@ -101,6 +144,10 @@ class Method:
         """With change(name, value) for each of these options that holds many numbers."""
         many = [name for name in names if getattr(vars(self)[name], "ndim", 0)]
         return dataclasses.replace(self, **{name: change(name, vars(self)[name]) for name in many})
+
+    def _detached(self) -> Self:
+        """With copies of the caller's arrays and lists, which may be refilled."""
+        return jax.tree.map(detached, self)
 
     def _cast(self, dtype: DTypeLike) -> Self:
         numbers = {}
@@ -119,8 +166,8 @@ class Method:
 
 
 def _choices(field: dataclasses.Field) -> tuple:
-    if field.type is bool:
-        return (False, True)
+    if field.type in (bool, bool | None):
+        return (False, True, None)[: 2 if field.type is bool else 3]
     return get_args(field.type) if get_origin(field.type) is Literal else ()
 
 
@@ -157,6 +204,12 @@ def method(cls: type[M]) -> type[M]:
 
     jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)
     return cls
+
+
+def is_nonzero(x: Number) -> bool:
+    """Whether an option is known, before any tracing, to be a number other than 0."""
+    known = x is not None and not isinstance(x, str | jax.core.Tracer)
+    return known and bool(np.all(x))
 
 
 def is_positive(x: Number) -> Any:

@@ -62,23 +62,27 @@ def working_dtype(dtype: DTypeLike) -> np.dtype:
     return jax.dtypes.canonicalize_dtype(np.float64 if np.dtype(dtype).itemsize > 4 else np.float32)
 
 
+def detached(value: Any) -> Any:
+    """JAX reads a NumPy array after the call has returned, when its owner may be refilling it."""
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
 def as_floats(*values: ArrayLike) -> list[Array]:
     """The values in one float type: the widest among them, since integer products wrap."""
-    arrays = [jnp.asarray(value) for value in values]
+    arrays = [jnp.asarray(detached(value)) for value in values]
     floats = [x.dtype for x in arrays if jnp.issubdtype(x.dtype, jnp.floating) and not x.weak_type]
     dtype = working_dtype(max(floats, key=lambda dtype: dtype.itemsize, default=int))
     return [x.astype(dtype) for x in arrays]
 
 
 def as_array(value: Any, dtype: DTypeLike | None = None) -> Any:
-    """An array that `jit` accepts, made without compiling anything if the value is not JAX's."""
+    """An array that `jit` accepts. A value that is not JAX's is copied, and nothing is compiled."""
     from_jax = any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(value))
-    return (jnp if from_jax else np).asarray(value, dtype)
+    return jnp.asarray(value, dtype) if from_jax else np.array(value, dtype)
 
 
 def as_features(X: Any) -> Any:
-    """X as an array. Outside 64-bit mode JAX would wrap wide integers, so those become floats."""
-    X = as_array(X)
+    """Outside 64-bit mode JAX would wrap wide integers, so those become floats."""
     narrowed = jax.dtypes.canonicalize_dtype(X.dtype) != X.dtype
     return X.astype(working_dtype(X.dtype)) if narrowed and X.dtype.kind in "iu" else X
 

@@ -10,10 +10,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from reflin._core.design import Rule, Samples, Vector
+from reflin._core.design import Samples, Vector
 from reflin._core.numerics import only_if
+from reflin._core.rule import Rule
 from reflin._core.scatter import Inverse
 
+NO_DIGIT = 0.1  # a relative error that leaves none
 AIM = 8  # how many roundings a rule that aims at a margin may miss it by
 
 
@@ -69,6 +71,11 @@ def is_witness(Y: Samples, inverse: Inverse, e: Array, noise: Array, asked: Arra
         return asked & jnp.any(e < 0)
     Y, inverse, e, noise = lax.stop_gradient((Y, inverse, e, noise))
     return only_if(asked, lambda: Y.X.proves_overlap(Y, inverse, e, noise), jnp.bool_(False))
+
+
+def has_no_digits(Y: Samples, loss: Array | None) -> Array | bool:
+    """Never. In floats: whether rounding, magnified by this much, is as large as the answer."""
+    return loss is not None and loss * Y.X.epsilon >= NO_DIGIT
 
 
 def _is_sure(Y: Samples, a: Vector) -> Array:

@@ -47,12 +47,6 @@ class Inverse(Protocol):
     def noise(self, a: Array, b: Array) -> Array:
         """How far rounding may have moved an entry of Ya, for a = Y⁺b."""
 
-    def with_free_bias(self) -> "Inverse":
-        """With the bias left out of the ridge and of the norm."""
-
-    def freed(self, a: Array, level: Array) -> Array:
-        """What `with_free_bias` would give in place of `a`, if the targets' mean is `level`."""
-
 
 class Classes(Protocol):
     """The class means, and S_w factorised. It holds no rows."""

@@ -59,10 +59,32 @@ class Projection(NamedTuple):
     uncrossed: Any = None  # whether "gaussian" fell back on "bayes"
 
 
-class FreeBias(NamedTuple):
-    """The (w, w0) that a ridge would have given if it had spared the bias."""
+class Path(NamedTuple):
+    """A perceptron's weights are unit·position.
 
-    a: Any
+    From a zero start the rate only scales the path. Counting in units of the rate keeps integer
+    data in integers, so a rate of 0.1 cannot round a tie away.
+    """
+
+    position: Any
+    unit: Any
+    best: Any = None  # the position with the fewest mistakes: the pocket
+    total: Any = None  # of the positions so far, for their average
+    visits: Any = None
+
+
+class Origin(NamedTuple):
+    """What made a state, as far as that decides its layout and its meaning."""
+
+    method: str = ""
+    variant: str = ""  # a perceptron's `keep`, or Fisher's threshold
+    classes: int | None = None
+    joint: bool = False
+    bias: bool = True
+
+
+def _private(default: Any = None, *, static: bool = False) -> Any:
+    return dataclasses.field(default=default, repr=False, metadata={"static": static})
 
 
 @jax.tree_util.register_dataclass
@@ -79,14 +101,19 @@ class State:
     condition: Array | None = None  # of the centred, scaled data: log₁₀ of it is digits lost
     trace: Trace | None = None
     targets: Any = None  # Ho-Kashyap's b, of which `a` is the fit
-    # By how much rounding is magnified in `a`, where that may be more than `condition`.
-    _loss: Any = dataclasses.field(default=None, repr=False)
-    _carried: Any = dataclasses.field(default=None, repr=False)  # the method's own, step to step
-    _prepared: Any = dataclasses.field(default=None, repr=False)  # worked out once, by `init`
-    _support: Any = dataclasses.field(default=None, repr=False)  # if `a` is a kernel's (c, 0)
-    # The method, row count and float type: `_carried` serves only a run that shares them.
-    _origin: tuple = dataclasses.field(default=("",), repr=False, metadata={"static": True})
-    _classes: int | None = dataclasses.field(default=None, repr=False, metadata={"static": True})
+    _loss: Any = _private()  # how much rounding is magnified in `a`, if more than `condition`
+    _projection: Any = _private()  # Fisher's
+    _support: Any = _private()  # if `a` is a kernel's (c, 0)
+    _absent: Any = _private()  # of K classes, those that no row has had
+    # To go on as if the run had never stopped. A path suits any rows, and the others only its own.
+    _path: Any = _private()
+    _b: Any = _private()  # Ho-Kashyap's targets for the next step
+    _J: Any = _private()  # the criterion, where a rule compares with it
+    _fingerprints: Any = _private()  # of the rows, and of the options
+    # Worked out anew whenever a run begins or goes on.
+    _working: Any = _private()  # by the rule's `_init`
+    _prepared: Any = _private()  # by its `_prepare`, and kept only between calls of `step`
+    _origin: Origin = _private(Origin(), static=True)
 
     @property
     def weights(self) -> Array:

@@ -10,10 +10,12 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import DTypeLike
 
-from reflin._core.design import Design, Rule, Samples, static
+from reflin._core.design import Design, Samples, static
 from reflin._core.numerics import differentiated_as, dot
+from reflin._core.rule import Rule
 from reflin._designs import cpu_sweep, factorise, gpu, in_place, sweeps, wide
 from reflin._designs.centred import Centred
+from reflin._designs.compile import one_kernel
 from reflin._designs.dense import Dense
 from reflin._designs.gram import JumpingGram, Products, row_products
 from reflin._linalg.factor import Factor
@@ -60,11 +62,17 @@ class Blocks(Dense):
         return self.shape[0] * self.shape[1] ** 2 <= self.tuning.small_work
 
     @property
+    def is_wide(self) -> bool:
+        """Whether a ridge is better solved in the n × n form."""
+        n, d = self.shape
+        return n < d and d**3 > self.tuning.small_work
+
+    @property
     def runs_at_once(self) -> int:
         return 1 if self.tuning.cpu else 16
 
     def rows_at(self, places: Array) -> Dense:
-        return Dense(in_place.rows_at(self.X, places), self.dtype)
+        return self.holding(in_place.rows_at(self.X, places))
 
     def block_size(self, rows: int | None = None) -> int:
         n, d = self.shape
@@ -103,9 +111,12 @@ class Blocks(Dense):
 
         return differentiated_as(_plain_sweep, tuned)(rule, Y, a, order)
 
+    def natively(self, loop: Callable, entries: int, make: Callable = one_kernel) -> Callable:
+        return make(loop, entries) if self.tuning.cpu else loop
+
     def among(self, block: Dense) -> Array:
         """(x_i, 1)ᵀ(x_j, 1) for the rows of a block."""
-        return dot(block.x, block.x.T) + 1
+        return dot(block.x, block.x.T) + self.one
 
     def settle(self, rule: Rule, *block: Array) -> Array:
         """The ρ of each row of a block, given the fields of a `gpu.Block`."""
@@ -116,12 +127,14 @@ class Blocks(Dense):
 
     def scatter(self, Y: Samples) -> Centred:
         A = dataclasses.replace(Dense.scatter(self._alone, Y), known=self.scatters)
-        return wide.WideScatter(**vars(A)) if wide.is_wide(self) else A
+        return wide.WideScatter(**vars(A)) if self.is_wide else A
 
-    def inverse(self, Y: Samples, ridge: Array | None, reused: bool = False) -> Any:
-        narrow = ridge is None or not wide.is_wide(self)
-        found = None if narrow else wide.ridge(self.total_scatter(Y), ridge)
-        return found or super().inverse(Y, ridge, reused)
+    def inverse(
+        self, Y: Samples, ridge: Array | None, with_bias: Any = True, reused: bool = False
+    ) -> Any:
+        narrow = ridge is None or not self.is_wide
+        found = None if narrow else wide.ridge(self.total_scatter(Y), ridge, with_bias)
+        return found or super().inverse(Y, ridge, with_bias, reused)
 
     def nearest(self, Y: Samples, inverse: Any, targets: Array) -> tuple[Array, Array, Any]:
         if not isinstance(inverse, wide.Ridge):
@@ -178,10 +191,10 @@ class Blocks(Dense):
                 start = jnp.minimum(i * size, n - size)  # the last block overlaps the one before
                 fresh = start + jnp.arange(size) >= i * size
                 block, *parts = (in_place.rows(x, start, size) for x in (X.X, *columns))
-                return visit(value, start, fresh, Dense(block, X.dtype), *parts)
+                return visit(value, start, fresh, X.holding(block), *parts)
 
             if size == n:  # far less to compile
-                whole = Dense(in_place.rows(X.X, 0, n), X.dtype)
+                whole = X.holding(in_place.rows(X.X, 0, n))
                 value = visit(initial(n), 0, jnp.ones(n, bool), whole, *columns)
             else:
                 value = lax.fori_loop(0, -(-n // size), of_block, initial(n))
@@ -192,7 +205,7 @@ class Blocks(Dense):
     def _map_and_sum(self, function: Callable, columns: tuple) -> tuple[Any, Any]:
         """function(which rows are new, block, *parts) gives numbers for each row, and terms."""
         like = jax.ShapeDtypeStruct
-        row = Dense(like((1, self.shape[1]), self.X.dtype), self.dtype)
+        row = self.holding(like((1, self.shape[1]), self.X.dtype))
         parts = (like((1,), column.dtype) for column in columns)
         each, terms = jax.eval_shape(function, like((1,), bool), row, *parts)
 

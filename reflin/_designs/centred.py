@@ -14,7 +14,7 @@ from reflin._core.scatter import Means
 from reflin._designs import ledoit_wolf
 from reflin._designs.compile import block_dot, compiled
 from reflin._linalg.classes import Factored
-from reflin._linalg.factor import Units
+from reflin._linalg.factor import Factor, Units
 from reflin._linalg.summary import Summary
 
 
@@ -91,7 +91,7 @@ class Centred:
         return Factored(self.means, self.X.factor(self), self.shrinkage)
 
     def summary(self) -> Summary:
-        return Summary(self.means, self.X.factor(self).root, 2 * self.units.tolerance)
+        return Summary(self.means, *_root(self.X.factor(self)))
 
     def projections(self, w: Array) -> tuple[Array, Array]:
         origin, offset = self.means.origins[:1], self.means.offsets[:1]
@@ -111,6 +111,19 @@ def centre(X: Any, weight: Array, groups: Any, classes: int, unweighted: bool) -
     """Centre each row on the mean of its group. Group −1 is group 0."""
     groups, means, units = _moments(X, weight, groups, classes=classes, unweighted=unweighted)
     return Centred(X, weight, groups, means, means, units, unweighted=unweighted)
+
+
+def uncentred(A: Centred) -> Centred:
+    """About the origin. Not `unweighted`, since the exact scatter is about the true means."""
+    zero, scale = _without_means(A)
+    return Centred(A.X, A.weight, A.groups, zero, zero, A.units._replace(scale=scale))
+
+
+@compiled
+def _without_means(A: Centred) -> tuple[Means, Array]:
+    zeros = jnp.zeros_like(A.means.origins)
+    _, ranges = A.X.sums_about(zeros, A.groups, A.weight, False)
+    return Means(A.means.counts, zeros, zeros), power_of_two_above(ranges)
 
 
 def of_each_row(values: Array, groups: Array) -> Array:
@@ -138,6 +151,11 @@ def _moments(
     tolerance = epsilon(counts) * (8 + jnp.minimum(n / 2, 8 * jnp.sqrt(n)))
     units = Units(power_of_two_above(ranges), tolerance, counts.sum())
     return groups, Means(counts, origins, offsets), units
+
+
+@compiled
+def _root(factor: Factor) -> tuple[Array, Array]:
+    return factor.root, 2 * factor.units.tolerance
 
 
 @compiled

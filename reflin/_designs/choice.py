@@ -2,11 +2,16 @@
 
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 
+from reflin._core.design import Samples
+from reflin._core.kernel import Kernel
 from reflin._core.numerics import platform
 from reflin._designs.blocks import ACCELERATOR, CPU, Blocks, Tuning
 from reflin._designs.dense import Dense
+from reflin._designs.kernel import kernelised
+from reflin._designs.kesler import Kesler
 from reflin._designs.pixels import Fractions, ManyPixels, Pixels, are_fractions
 from reflin._designs.sharded import Sharded, ShardedPixels, row_sharding
 
@@ -15,19 +20,29 @@ SMALL_ENTRIES = 2**15  # data so small takes far longer to compile for than to f
 MAX_KERNEL_PIXELS = 1024  # in a row
 
 
-def design(X: Any, dtype: Any, backend: str = "tuned", fractions: bool = False) -> Dense:
+def design(
+    X: Any, dtype: Any, backend: str = "tuned", fractions: bool = False, one: int = 1
+) -> Dense:
     if backend not in BACKENDS:
         raise ValueError(f"backend must be one of {BACKENDS}, not {backend!r}")
     if backend == "dense":
-        return Dense(X, dtype)
+        return Dense(X, dtype, one=one)
     (n, d), tuning = X.shape, tuning_for(X)
     pixels = X.dtype == np.uint8 and dtype == np.float64
     if sharding := row_sharding(X):
-        return (ShardedPixels if pixels else Sharded)(X, dtype, tuning, sharding=sharding)
+        return (ShardedPixels if pixels else Sharded)(X, dtype, tuning, sharding=sharding, one=one)
     many = n > tuning.kernel_rows and n * d >= tuning.kernel_entries
     if pixels and many and tuning.cpu and d <= MAX_KERNEL_PIXELS:
-        return ManyPixels(X, dtype, tuning)
-    return (Pixels if pixels else Fractions if fractions else Blocks)(X, dtype, tuning)
+        return ManyPixels(X, dtype, tuning, one=one)
+    return (Pixels if pixels else Fractions if fractions else Blocks)(X, dtype, tuning, one=one)
+
+
+def in_rules_space(Y: Samples, kernel: Kernel | None, joint: bool) -> Samples:
+    """The task on the design whose vectors the rule moves: a kernel's, the joint rule's, or Y's."""
+    if joint and Y.classes:
+        X = Kesler(Y.X, Y.t.astype(np.int32), Y.classes)
+        return Samples(X, jnp.ones_like(Y.t), Y.weight)
+    return Y.replace(X=kernelised(Y.X, kernel, Y.weight)) if kernel else Y
 
 
 def has_exact_scatter(X: Any) -> bool:

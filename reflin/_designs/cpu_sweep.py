@@ -5,15 +5,15 @@ so that even on decimals a tie falls as it does in scikit-learn. That sum is slo
 come first. The lower one clears most rows, and the upper one settles nearly all the others.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
 from jax import Array, lax
 
-from reflin._core.design import Rule, Samples
+from reflin._core.design import Samples
 from reflin._core.numerics import dot
+from reflin._core.rule import Rule
 from reflin._designs.compile import MAX_KERNEL_COLUMNS, one_kernel, one_visit
 from reflin._designs.in_place import rows
 from reflin._designs.pixel_kernels import sum_in_lanes
@@ -21,11 +21,11 @@ from reflin._designs.pixel_kernels import sum_in_lanes
 MAX_UNESTIMATED_COLUMNS = 32
 
 
-def sweep(rule: Rule, Y: Samples, a: Array, order: Any, bias: bool = True) -> tuple[Array, Array]:
-    return one_kernel(functools.partial(_row_by_row, bias), Y.X.shape[1])(rule, Y, a, order)
+def sweep(rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Array]:
+    return one_kernel(_row_by_row, Y.X.shape[1])(rule, Y, a, order)
 
 
-def _row_by_row(bias: bool, rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Array]:
+def _row_by_row(rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Array]:
     d = Y.X.shape[1]
 
     def narrowed(w: Array) -> Array | None:  # only pixels gain more than this copy costs
@@ -46,7 +46,7 @@ def _row_by_row(bias: bool, rule: Rule, Y: Samples, a: Array, order: Any) -> tup
         def correct() -> tuple[Any, ...]:
             moved = w + rho * t * x().astype(w.dtype)
             recorded = lax.dynamic_update_index_in_dim(amounts, rho, k, 0)
-            return moved, narrowed(moved), w0 + bias * rho * t, made + 1, recorded
+            return moved, narrowed(moved), w0 + Y.X.one * rho * t, made + 1, recorded
 
         def unless_cleared() -> Array:
             high = amount(_bound(x(), rough_w, w0, t, side=1))

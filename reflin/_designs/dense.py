@@ -12,15 +12,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from reflin._core.design import Design, Samples, static
-from reflin._core.numerics import dot, platform, precision, raised_to_rows, root
+from reflin._core.design import Samples
+from reflin._core.numerics import as_array, dot, platform, raised_to_rows, root
 from reflin._core.scatter import Means
 from reflin._designs import factorise, witness
-from reflin._designs.centred import Centred, centre, of_each_row
+from reflin._designs.augmented import Augmented
+from reflin._designs.centred import Centred, centre, of_each_row, uncentred
 from reflin._designs.compile import block_dot, compiled
 from reflin._designs.gram import Gram, Products, row_products
 from reflin._linalg.factor import Factor
-from reflin._linalg.regression import Regression, intercept
+from reflin._linalg.regression import Intercept, Regression, intercept
 
 MIN_INVERTED_SIDE = 128
 MAX_GRAM_ROWS = 2048  # unless the rows are longer than that, and X is the larger
@@ -28,12 +29,7 @@ MAX_GRAM_ROWS = 2048  # unless the rows are longer than that, and X is the large
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
-class Dense(Design):
-    """Its vectors are (w, w0)."""
-
-    X: Any  # in the caller's type
-    dtype: Any = static()  # of the computation
-
+class Dense(Augmented):
     @property
     def x(self) -> Array:
         return jnp.asarray(self.X, self.dtype)
@@ -43,15 +39,14 @@ class Dense(Design):
         return self.X.shape
 
     @property
-    def epsilon(self) -> float:  # type: ignore[override]
-        return precision(self.dtype).epsilon
-
-    @property
     def is_small(self) -> bool:
         return self.shape[0] * self.shape[1] ** 2 <= factorise.SMALL_WORK
 
     def rows_at(self, places: Array) -> "Dense":
-        return Dense(jnp.asarray(self.X)[places], self.dtype)
+        return self.holding(jnp.asarray(self.X)[places])
+
+    def holding(self, rows: Any) -> "Dense":
+        return Dense(rows, self.dtype, one=self.one)
 
     def fold(self, update: Callable, initial: Any, *columns: Any, rows: int | None = None) -> Any:
         """Apply update(value, block, *its part of each column): one value for each device.
@@ -74,30 +69,11 @@ class Dense(Design):
     def weighted_sum(self, c: Array) -> Array:
         return self.sum(lambda block, c: block_dot(c, block.x), c)
 
-    def zeros(self) -> Array:
-        return jnp.zeros(self.shape[1] + 1, self.dtype)
-
-    def scores(self, a: Array) -> Array:
-        return self.times(a[:-1]) + a[-1]
-
-    def combine(self, c: Array) -> Array:
-        return jnp.append(self.weighted_sum(c), c.sum())
-
-    def score(self, a: Array, i: Array) -> Array:
-        return self.row_times(a[:-1], i) + a[-1]
-
-    def add(self, a: Array, i: Array, c: Array) -> Array:
-        return jnp.append(self.plus_row(a[:-1], i, c), a[-1] + c)
-
     def row_times(self, w: Array, i: Array) -> Array:
-        """x_iᵀw. Here and in `plus_row`, w may have a column for each class."""
         return dot(self.rows_at(i[None]).x[0], w)
 
     def plus_row(self, w: Array, i: Array, c: Array) -> Array:
         return w + jnp.outer(self.rows_at(i[None]).x[0], c).reshape(w.shape)
-
-    def squares(self) -> Array:
-        return self.lengths_squared() + 1
 
     def lengths_squared(self) -> Array:
         return _lengths_squared(self)
@@ -110,12 +86,13 @@ class Dense(Design):
         return scores + w0, sizes + jnp.abs(w0)
 
     def combined_sizes(self, c: Array) -> Array:
-        return jnp.append(self.sum(lambda block, c: block_dot(c, jnp.abs(block.x)), c), c.sum())
+        sizes = self.sum(lambda block, c: block_dot(c, jnp.abs(block.x)), c)
+        return jnp.append(sizes, self.one * c.sum())
 
     def gram(self) -> Products | None:
         # On a GPU the pass over a Gram matrix would wait for the host at each correction.
         pays = self.shape[0] <= max(MAX_GRAM_ROWS, self.shape[1]) and platform() != "gpu"
-        return self._gram() if pays else None
+        return self._gram() if pays and self.one else None
 
     def _gram(self) -> Products:
         return _gram(self)
@@ -124,11 +101,14 @@ class Dense(Design):
         return Gram(self, gram)
 
     def scatter(self, Y: Samples) -> Centred:
+        factorise.check_side(*self.shape)
         return centre(self, Y.weight, Y.t, Y.classes or 2, Y.unweighted)
 
     def total_scatter(self, Y: Samples) -> Centred:
         """About the overall mean: all in the first of two groups, to share Fisher's programs."""
-        return centre(self, Y.weight, np.zeros(len(Y.t), Y.t.dtype), 2, Y.unweighted)
+        factorise.check_side(*self.shape)
+        A = centre(self, Y.weight, np.zeros(len(Y.t), Y.t.dtype), 2, Y.unweighted)
+        return A if self.one else uncentred(A)
 
     def sums_about(
         self, origins: Array, groups: Array, weight: Array, unweighted: bool
@@ -158,19 +138,25 @@ class Dense(Design):
     def factor(self, A: Centred) -> Factor:
         return factorise.accurately(A)
 
-    def inverse(self, Y: Samples, ridge: Array | None, reused: bool = False) -> Regression:
+    def inverse(
+        self, Y: Samples, ridge: Array | None, with_bias: Any = True, reused: bool = False
+    ) -> Any:
         A = self.total_scatter(Y)
         factor = self.factor(A if ridge is None else A.with_ridge(root(ridge)))
-        lift = _intercept(factor, A.means, ridge)
+        if self.one:
+            lift = _intercept(factor, A.means, ridge, as_array(with_bias, bool))
+        else:
+            zeros = self.zeros()
+            lift = Intercept(zeros[1:], zeros, zeros[0])
         if reused and len(factor.R) >= MIN_INVERTED_SIDE:
             factor = _for_many_solves(factor)
-        return Regression(factor, A.centres, ridge, lift)
+        return Regression(factor, A.centres, ridge, lift, self.one)
 
     def nearest(self, Y: Samples, inverse: Regression, targets: Array) -> tuple[Array, Array, Any]:
         units, groups = inverse.factor.units, jnp.zeros(len(Y.t), jnp.int32)
         mean = inverse.centre and Means(*(values[:1] for values in inverse.centre))
         A = Centred(self, self.row_weights(Y), groups, mean, mean, units)
-        level = Y.total(targets) / units.total_weight
+        level = self.one * Y.total(targets) / units.total_weight
         return inverse.solve(A, level, jnp.where(Y.present, targets - level, 0))
 
     def row_weights(self, Y: Samples) -> Array:

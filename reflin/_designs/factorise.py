@@ -53,16 +53,20 @@ def quickly(A: Centred, small_work: int) -> Factor:
     return branch(trusted, lambda: factor, lambda: accurately(A))
 
 
-def _check_size(A: Centred) -> tuple[int, int]:
-    n, d = A.X.shape
-    rows = n if A.ridge_root is None else n + d
-    if min(rows, d) > MAX_SIDE:
+def check_side(n: int, d: int, with_ridge: bool = False) -> None:
+    """A ridge adds d rows, unless the n × n form serves."""
+    if min(n + d * with_ridge, d) > MAX_SIDE:
         raise ValueError(
             f"{n:,} rows of {d:,} features are too many to factorise: the limit is {MAX_SIDE:,} "
-            "features, or as many rows if there is no ridge or shrinkage. LeastSquaresDescent has "
-            "no limit"
+            "features or rows, whichever are fewer, and with a ridge or shrinkage on sharded rows "
+            f'or backend="dense", {MAX_SIDE:,} features. LeastSquaresDescent has no limit'
         )
-    return rows, d
+
+
+def _check_size(A: Centred) -> tuple[int, int]:
+    (n, d), with_ridge = A.X.shape, A.ridge_root is not None
+    check_side(n, d, with_ridge)
+    return n + d * with_ridge, d
 
 
 @compiled

@@ -15,8 +15,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from reflin._core.design import Rule
 from reflin._core.numerics import precision, x64
+from reflin._core.rule import Rule
 from reflin._designs.compile import device_of
 
 UNROLLED_ROWS = 16  # XLA fuses their visits, and so launches less

@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from reflin._core.design import Design, Rule, Samples
+from reflin._core.design import Design, Samples
+from reflin._core.rule import Rule
 from reflin._designs.sweeps import jump
 
 

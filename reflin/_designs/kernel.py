@@ -13,9 +13,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from reflin._core.design import Design, Rule, Samples
-from reflin._core.kernel import Kernel
-from reflin._core.numerics import differentiated_as, dot
+from reflin._core.design import Design, Samples
+from reflin._core.kernel import MAX_EXPONENT, Kernel
+from reflin._core.numerics import differentiated_as, dot, only_if, root
+from reflin._core.rule import Rule
 from reflin._designs.blocks import SCATTER_ROWS, Blocks
 from reflin._designs.compile import compiled
 from reflin._designs.gram import row_products
@@ -41,16 +42,23 @@ class Kernelised(Design):
     def epsilon(self) -> float:  # type: ignore[override]
         return self.X.epsilon
 
-    def map(self, function: Callable) -> Any:
-        return self.X.map(function)
-
-    def row(self, i: Array) -> Array:
+    def row(self, i: Array) -> tuple[Array, Array]:
+        """k(x_i, x_j) for every j, and its `sizes`."""
         z = self.X.rows_at(i[None]).x
+        measures, lengths = self.X.map(
+            lambda block: (self.kernel.measures(block.x, z), _lengths(block.x))
+        )
+        return self.kernel.of(measures), self.sizes(measures, lengths, _lengths(z))
 
-        def measures(block: Any) -> Array:
-            return jnp.sum((block.x - z) ** 2 if self.kernel.radial else block.x * z, axis=1)
-
-        return self.kernel.of(self.X.map(measures))
+    def sizes(self, measures: Array, x_lengths: Array, z_lengths: Array) -> Array:
+        """|k|, raised so that the bound on a sum of n terms covers the rounding inside each."""
+        n, d = self.X.shape
+        slack = (d + 2) * x_lengths * z_lengths
+        if self.kernel.radial:  # a distance may come from products, and X from wider floats
+            slack = (d + 2) * (measures + MAX_EXPONENT / self.kernel.gamma)
+            slack += (self.X.dtype != np.float64) * root(measures) * (x_lengths + z_lengths)
+        doubt = self.kernel.doubt(measures, self.epsilon * slack)
+        return jnp.abs(self.kernel.of(measures)) + doubt / ((n + 2) * self.epsilon)
 
     def zeros(self) -> Array:
         return jnp.zeros(self.shape[0] + 1, self.X.dtype)
@@ -62,15 +70,15 @@ class Kernelised(Design):
         return a.at[i].add(c)
 
     def score(self, a: Array, i: Array) -> Array:
-        return dot(self.row(i), a[:-1])
+        return dot(self.row(i)[0], a[:-1])
 
     def scores(self, a: Array) -> Array:
         return self.scores_and_sizes(a)[0]
 
     def scores_and_sizes(self, a: Array) -> tuple[Array, Array]:
         def of_row(i: Array) -> tuple[Array, Array]:
-            row = self.row(i)
-            return dot(row, a[:-1]), dot(jnp.abs(row), jnp.abs(a[:-1]))
+            row, sizes = self.row(i)
+            return dot(row, a[:-1]), dot(sizes, jnp.abs(a[:-1]))
 
         return lax.map(jax.checkpoint(of_row), jnp.arange(self.shape[0]))
 
@@ -80,6 +88,8 @@ class Piece(NamedTuple):
 
     x: Array
     own: Array  # each row's own term in ‖x − z‖², or in xᵀz
+    places: Array
+    lengths: Array  # of the rows where they lay
 
 
 @jax.tree_util.register_dataclass
@@ -104,10 +114,14 @@ class KernelBlocks(Kernelised):
         rho = rho * (rule.increment / lax.stop_gradient(rule.increment))  # type: ignore[operator]
         return a + self.combine(rho * Y.t), rho
 
+    @property
+    def is_exact(self) -> bool:
+        return isinstance(self.X, Pixels) and self.X.shape[1] <= SCATTER_ROWS
+
     def piece(self, places: Array) -> Piece:
         x = self.X.rows_at(places).x
-        exact = isinstance(self.X, Pixels) and self.X.shape[1] <= SCATTER_ROWS
-        if exact:  # and twice as quick, in float32
+        lengths = _lengths(x)
+        if self.is_exact:  # and twice as quick, in float32
             own = SHIFT * (x.sum(axis=1) - x.shape[1] * SHIFT / 2)
             x = x - SHIFT
         elif self.kernel.radial:  # an offset would cancel
@@ -115,13 +129,20 @@ class KernelBlocks(Kernelised):
         else:
             own = jnp.zeros_like(x[:, 0])
         own = jnp.sum(x**2, axis=1) if self.kernel.radial else own
-        return Piece(x.astype(jnp.float32) if exact else x, own)
+        return Piece(x.astype(jnp.float32) if self.is_exact else x, own, places, lengths)
 
-    def between(self, A: Piece, B: Piece) -> Array:
+    def measures(self, A: Piece, B: Piece) -> Array:
         products = row_products(A.x, B.x).astype(self.X.dtype)
         owns = A.own[:, None] + B.own[None]
-        radial = self.kernel.radial
-        return self.kernel.of(jnp.maximum(owns - 2 * products, 0) if radial else owns + products)
+        if not self.kernel.radial:
+            return owns + products
+
+        def by_differences() -> Array:
+            x, z = (self.X.rows_at(piece.places).x for piece in (A, B))
+            return lax.map(lambda row: self.kernel.measures(row[None], z), x)
+
+        quick = jnp.maximum(owns - 2 * products, 0)
+        return quick if self.is_exact else only_if(self.kernel.cancels(owns), by_differences, quick)
 
     def blocks(self) -> Array:
         """The rows' places, a block to a line. Those past the end are n."""
@@ -129,14 +150,15 @@ class KernelBlocks(Kernelised):
         return jnp.minimum(jnp.arange(-(-n // size) * size), n).reshape(-1, size)
 
     def over_support(self, term: Callable, zeros: Any, block: Piece, C: Array, held: Any) -> Any:
-        """Σ term(coefficients, their kernel values with the block), a few vectors at a time."""
+        """Σ term(coefficients, their vectors, their measures with the block), a few at a time."""
         (support, count), size = held, self.X.block_size(SUPPORT_ROWS)
 
         def add(k: Array, totals: Any) -> Any:
             slots = k * size + jnp.arange(size)
             places = support[jnp.minimum(slots, count - 1)]
             c = jnp.where((slots < count)[None], C[:, places], 0)
-            return jax.tree.map(jnp.add, totals, term(c, self.between(self.piece(places), block)))
+            piece = self.piece(places)
+            return jax.tree.map(jnp.add, totals, term(c, piece, self.measures(piece, block)))
 
         return lax.fori_loop(0, -(-count // size), add, zeros)
 
@@ -184,6 +206,10 @@ def _shared(function: Callable) -> Callable:
     return call
 
 
+def _lengths(rows: Array) -> Array:
+    return root(jnp.sum(rows**2, axis=1))
+
+
 def _as_batch(x: Any) -> Array:
     return jnp.asarray(x)[None]
 
@@ -198,13 +224,14 @@ def _scores_and_sizes(X: KernelBlocks, A: Array) -> tuple[Array, Array]:
     n, held = X.shape[0], _support(A)
 
     def of_block(places: Array) -> tuple[Array, Array]:
-        zeros, block = (
-            jnp.zeros((len(A), len(places)), A.dtype),
-            X.piece(jnp.minimum(places, n - 1)),
-        )
-        return X.over_support(
-            lambda c, k: (dot(c, k), dot(jnp.abs(c), jnp.abs(k))), (zeros, zeros), block, A, held
-        )
+        block = X.piece(jnp.minimum(places, n - 1))
+
+        def terms(c: Array, piece: Piece, measures: Array) -> tuple[Array, Array]:
+            sizes = X.sizes(measures, piece.lengths[:, None], block.lengths[None])
+            return dot(c, X.kernel.of(measures)), dot(jnp.abs(c), sizes)
+
+        zeros = jnp.zeros((len(A), len(places)), A.dtype)
+        return X.over_support(terms, (zeros, zeros), block, A, held)
 
     return jax.tree.map(functools.partial(_by_row, n), lax.map(of_block, X.blocks()))
 
@@ -213,12 +240,15 @@ def _sweep(X: KernelBlocks, rule: Rule, t: Array, weight: Array, A: Array) -> Ar
     """The ρ of each visit. Every argument but X has a line for each task."""
     n = X.shape[0]
 
+    def score(c: Array, _: Piece, measures: Array) -> Array:
+        return dot(c, X.kernel.of(measures))
+
     def visit(carry: tuple, places: Array) -> tuple[tuple, Array]:
         C, (support, count), made = carry
         rows = jnp.minimum(places, n - 1)
         block, signs = X.piece(rows), t[:, rows]
-        scores = X.over_support(dot, jnp.zeros_like(signs), block, C, (support, count))
-        products = X.between(block, block)
+        scores = X.over_support(score, jnp.zeros_like(signs), block, C, (support, count))
+        products = X.kernel.of(X.measures(block, block))
 
         present = jnp.where((places < n)[None], weight[:, rows], 0)
         rho = lax.map(

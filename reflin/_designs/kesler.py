@@ -5,6 +5,7 @@ class and −(x_i, 1) in that of its rival: the other class that scores most, th
 """
 
 import dataclasses
+import functools
 from typing import Any
 
 import jax
@@ -12,11 +13,12 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.tree_util import Partial
 
-from reflin._core.design import Design, Rule, Samples, static
-from reflin._core.numerics import platform
+from reflin._core.design import Design, Samples, static
+from reflin._core.numerics import differentiated_as, platform
+from reflin._core.rule import Rule
+from reflin._designs.augmented import Augmented
 from reflin._designs.compile import one_visit
 from reflin._designs.dense import Dense
-from reflin._designs.in_turn import natively
 
 
 @jax.tree_util.register_dataclass
@@ -24,10 +26,9 @@ from reflin._designs.in_turn import natively
 class Kesler(Design):
     """Its tasks have t = 1 throughout. A score is the lead of a row's class over its rival."""
 
-    X: Any
+    X: Augmented
     labels: Array
     classes: int = static()
-    bias: bool = static(True)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -53,7 +54,7 @@ class Kesler(Design):
     def add(self, a: Array, i: Array, c: Array) -> Array:
         W, w0 = self._split(a)
         _, signs = self._lead(self.X.row_times(W, i) + w0, self.labels[i])
-        return self._joined(self.X.plus_row(W, i, c * signs), w0 + self.bias * c * signs)
+        return self._joined(self.X.plus_row(W, i, c * signs), w0 + self.X.one * c * signs)
 
     def sweep(self, rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Array]:
         return self._walk(rule, Y.weight, a, order)[:2]
@@ -66,14 +67,16 @@ class Kesler(Design):
         rivals = jnp.zeros_like(rivals).at[order].set(rivals)
 
         def of_class(k: Array) -> Array:
-            total = self.X.combine(jnp.where(self.labels == k, c, jnp.where(rivals == k, -c, 0)))
-            return total.at[-1].multiply(int(self.bias))
+            return self.X.combine(jnp.where(self.labels == k, c, jnp.where(rivals == k, -c, 0)))
 
         return lax.map(of_class, jnp.arange(self.classes)).ravel()
 
     def _walk(self, rule: Rule, weight: Array, a: Array, order: Any) -> tuple[Array, Array, Array]:
         rows = jnp.arange(len(weight)) if order is None else order
-        return natively(_walk, self.X, a.size)(self, rule, weight, a, rows)
+        tuned = self.X.natively(functools.partial(_walk, True), a.size)
+        return differentiated_as(functools.partial(_walk, False), tuned)(
+            self, rule, weight, a, rows
+        )
 
     def _each(self, function: Any, a: Array) -> Any:
         """A column for each class."""
@@ -100,19 +103,22 @@ def _as_before(_margin: Array, _made: Array, amount: Array) -> Array:
     return amount
 
 
-def _walk(Z: Kesler, rule: Rule, weight: Array, a: Array, rows: Array) -> tuple[Array, ...]:
+def _walk(
+    tuned: bool, Z: Kesler, rule: Rule, weight: Array, a: Array, rows: Array
+) -> tuple[Array, ...]:
     """One pass: `a` after it, and the ρ and the rival of each visit."""
 
     def visit(carry: tuple, i: Array) -> tuple[tuple, tuple[Array, Array]]:
         W, w0, made = carry
         lead, signs = Z._lead(Z.X.row_times(W, i) + w0, Z.labels[i])
         rho = rule.amount(lead, weight[i], made, [column[i] for column in rule.columns])
-        if isinstance(Z.X, Dense) and platform() == "cpu":
+        if tuned and isinstance(Z.X, Dense) and platform() == "cpu":
             W = lax.cond(rho != 0, lambda: Z.X.plus_row(carry[0], i, rho * signs), lambda: carry[0])
         else:  # sparse rows skip a ρ of 0 by themselves, and on a GPU a branch waits for the host
             W = Z.X.plus_row(W, i, rho * signs)
-        return (W, w0 + Z.bias * rho * signs, made + (rho != 0)), (rho, signs.argmin())
+        return (W, w0 + Z.X.one * rho * signs, made + (rho != 0)), (rho, signs.argmin())
 
     start = *Z._split(a), jnp.zeros((), int)
-    (W, w0, _), visits = lax.scan(natively(visit, Z.X, a.size, one_visit), start, rows)
+    each = Z.X.natively(visit, a.size, one_visit) if tuned else visit
+    (W, w0, _), visits = lax.scan(each, start, rows)
     return Z._joined(W, w0), *visits

@@ -54,7 +54,7 @@ class Pixels(Blocks):
             shifted, shifted.T, precision="highest", preferred_element_type="int32"
         )
         shifts = SHIFT * (block.x.sum(axis=1) - d * SHIFT / 2)
-        return products.astype(self.dtype) + shifts[:, None] + shifts[None] + 1
+        return products.astype(self.dtype) + shifts[:, None] + shifts[None] + self.one
 
     def _gram(self) -> Products:
         return _gram(self) if self.shape[1] <= SCATTER_ROWS else super()._gram()

@@ -11,8 +11,10 @@ from jax import Array
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from reflin._core.design import Design, Rule, Samples, static
+from reflin._core.design import Design, Samples, static
+from reflin._core.rule import Rule
 from reflin._designs.blocks import Blocks
+from reflin._designs.dense import Dense
 from reflin._designs.pixels import Pixels
 
 
@@ -21,14 +23,14 @@ from reflin._designs.pixels import Pixels
 class Sharded(Blocks):
     sharding: Any = static(None)
 
-    @property
-    def is_small(self) -> bool:
-        return False  # no device is to gather the rows
+    is_small = is_wide = False  # no device is to gather the rows
+
+    natively = Dense.natively
 
     def _on_each_device(self, function: Callable[[Blocks, Any], Any], columns: Any) -> Any:
         mesh, rows = self.sharding.mesh, self.sharding.spec
         spread = jax.shard_map(function, mesh=mesh, in_specs=rows, out_specs=rows, check_vma=False)
-        return spread(Blocks(self.X, self.dtype, self.tuning), columns)
+        return spread(Blocks(self.X, self.dtype, self.tuning, one=self.one), columns)
 
     def _sweep_on_cpu(self, rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Array]:
         return Design.sweep(self, rule, Y, a, order)
@@ -53,7 +55,7 @@ def spread(
     def placed(values: np.ndarray, filler: int) -> Array:
         pieces = []
         for k, device in enumerate(local):
-            piece = values[k * size : (k + 1) * size]
+            piece = values[k * size : (k + 1) * size].copy()  # JAX may share it
             if len(piece) < size:
                 missing = np.full((size - len(piece), *values.shape[1:]), filler, values.dtype)
                 piece = np.concatenate([piece, missing])

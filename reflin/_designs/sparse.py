@@ -9,11 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from reflin._core.design import Design, Rule, Samples, static
-from reflin._core.numerics import epsilon
+from reflin._core.design import Samples, static
+from reflin._core.numerics import as_array, platform
+from reflin._core.rule import Rule
 from reflin._designs import in_place, unfactorised
+from reflin._designs.augmented import Augmented
 from reflin._designs.compile import compiled, one_kernel, one_visit
-from reflin._designs.in_turn import sweep_in_turn
 
 UNROLLED = 8  # entries to a turn of the inner loop
 SMALL_ENTRIES = 2**18
@@ -21,10 +22,9 @@ SMALL_ENTRIES = 2**18
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
-class Sparse(Design):
-    """Its vectors are (w, w0). Row i has the entries from starts[i] up to starts[i + 1]."""
+class Sparse(Augmented):
+    """X is the filled entries. Row i has those from starts[i] up to starts[i + 1]."""
 
-    values: Array
     columns: Array
     starts: Array
     d: int = static()
@@ -34,23 +34,13 @@ class Sparse(Design):
     def shape(self) -> tuple[int, int]:
         return len(self.starts) - 1, self.d
 
-    @property
-    def dtype(self) -> np.dtype:
-        return self.values.dtype
-
-    @property
-    def epsilon(self) -> float:  # type: ignore[override]
-        return epsilon(self.values)
-
     def entrywise(self, function: Callable[[Array], Array]) -> "Sparse":
-        return dataclasses.replace(self, values=function(self.values))
+        return dataclasses.replace(self, X=function(self.X))
 
     def times(self, w: Array) -> Array:
-        """Xw."""
         return one_kernel(_times, 1)(self, w)
 
     def weighted_sum(self, c: Array) -> Array:
-        """Xᵀc."""
         return one_kernel(_weighted_sum, 1)(self, c)
 
     def there_and_back(self, w: Array, shifts: Array, weight: Array) -> tuple[Array, Array]:
@@ -64,29 +54,18 @@ class Sparse(Design):
         squares, filled = one_kernel(_of_filled_entries, 1)(self, mean, weight).reshape(-1, 2).T
         return squares + jnp.maximum(weight.sum() - filled, 0) * mean**2
 
-    def zeros(self) -> Array:
-        return jnp.zeros(self.d + 1, self.dtype)
-
-    def scores(self, a: Array) -> Array:
-        return self.times(a[:-1]) + a[-1]
-
-    def combine(self, c: Array) -> Array:
-        return jnp.append(self.weighted_sum(c), c.sum())
-
-    def score(self, a: Array, i: Array) -> Array:
-        return self.row_times(a, i) + a[-1]
-
     def add(self, a: Array, i: Array, c: Array) -> Array:
-        return self.plus_row(_increased(a, self.d, c), i, c)
-
-    def squares(self) -> Array:
-        return self.lengths_squared() + 1
+        return self.plus_row(_increased(a, self.d, self.one * c), i, c)
 
     def lengths_squared(self) -> Array:
         return _lengths_squared(self)
 
     def sweep(self, rule: Rule, Y: Samples, a: Array, order: Array | None) -> tuple[Array, Array]:
-        return sweep_in_turn(self, rule, Y, a, order)
+        rows = jnp.arange(len(Y.t)) if order is None else order
+        return self.natively(_sweep, a.size)(self, rule, Y.t, Y.weight, a, rows)
+
+    def natively(self, loop: Callable, entries: int, make: Callable = one_kernel) -> Callable:
+        return make(loop, 1) if platform() == "cpu" else loop
 
     def scores_and_sizes(self, a: Array) -> tuple[Array, Array]:
         return self.scores(a), self.entrywise(jnp.abs).scores(jnp.abs(a))
@@ -97,11 +76,10 @@ class Sparse(Design):
     def scatter(self, Y: Samples) -> Any:
         return unfactorised.centre(self, Y.weight, Y.labels, Y.classes or 2)
 
-    def inverse(self, Y: Samples, ridge: Any, reused: bool = False) -> unfactorised.Ridge:
-        return unfactorised.ridge(self, Y.weight, ridge, "penalised")
-
-    def inverse_through_origin(self, Y: Samples, ridge: Any) -> unfactorised.Ridge:
-        return unfactorised.ridge(self, Y.weight, ridge, "none")
+    def inverse(
+        self, Y: Samples, ridge: Any, with_bias: Any = True, reused: bool = False
+    ) -> unfactorised.Ridge:
+        return unfactorised.ridge(self, Y.weight, ridge, as_array(with_bias, bool))
 
     def nearest(self, Y: Samples, inverse: Any, targets: Array) -> tuple[Array, Array, Array]:
         a, loss = inverse.solve(targets)
@@ -130,7 +108,7 @@ class Sparse(Design):
             k, result = carry
             values, columns = (
                 in_place.rows(entries, k + skipped, count)
-                for entries, skipped in zip((self.values, self.columns), self.skipped, strict=True)
+                for entries, skipped in zip((self.X, self.columns), self.skipped, strict=True)
             )
             for j in range(count):
                 result = visit(result, columns[j], values[j])
@@ -142,16 +120,18 @@ class Sparse(Design):
         return in_turns_of(1, in_turns_of(UNROLLED, (first, initial)))[1]
 
 
-def compressed(X: Any, dtype: Any, shares_code: bool) -> Sparse:
+def compressed(X: Any, dtype: Any, shares_code: bool, one: int) -> Sparse:
     """SciPy's CSR on the default device. Few sizes serve all that are small or `shares_code`."""
     values = X.data.astype(dtype, copy=False)
     columns, starts = (x.view(f"u{x.itemsize}") for x in (X.indices, X.indptr))
     if shares_code or len(values) <= SMALL_ENTRIES:
         spare = max(1024, 2 ** (len(values) - 1).bit_length()) - len(values)
-        padded = np.pad(values, (0, spare)), np.pad(columns, (0, spare))
-        return Sparse(*jax.device_put((*padded, starts)), d=X.shape[1])  # type: ignore[misc]
+        values, columns = np.pad(values, (0, spare)), np.pad(columns, (0, spare))
+        values, columns, starts = jax.device_put((values, columns, starts))
+        return Sparse(values, dtype, columns, starts, X.shape[1], one=one)
     (values, first), (columns, second) = in_place.shared(values), in_place.shared(columns)
-    return Sparse(values, columns, jax.device_put(starts), X.shape[1], (first, second))
+    starts = jax.device_put(starts)
+    return Sparse(values, dtype, columns, starts, X.shape[1], (first, second), one=one)
 
 
 def _at(values: Array, k: Any) -> Array:
@@ -168,6 +148,20 @@ def _increased(values: Array, k: Any, change: Array) -> Array:
 
 def _each_row(n: int, visit: Callable[[Array, Any], Any], initial: Any) -> Any:
     return lax.fori_loop(0, n, one_visit(visit, 1), initial)
+
+
+def _sweep(X: Sparse, rule: Rule, t: Array, weight: Array, a: Array, rows: Array) -> tuple:
+    """`Design.sweep`, with w and w0 kept apart, or XLA would copy w at each visit."""
+
+    def visit(carry: tuple, i: Array) -> tuple[tuple, Array]:
+        w, w0, made = carry
+        own = [column[i] for column in rule.columns]
+        rho = rule.amount(t[i] * (X.row_times(w, i) + w0), weight[i], made, own)
+        return (X.plus_row(w, i, rho * t[i]), w0 + X.one * rho * t[i], made + (rho != 0)), rho
+
+    start = a[:-1], a[-1], jnp.zeros((), int)
+    (w, w0, _), amounts = lax.scan(X.natively(visit, a.size, one_visit), start, rows)
+    return jnp.append(w, w0), amounts
 
 
 def _times(X: Sparse, w: Array) -> Array:

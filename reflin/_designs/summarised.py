@@ -26,6 +26,7 @@ class Summarised(Blocks):
     """
 
     summary: Any = None  # without its root
+    is_wide = False
 
     def scatter(self, Y: Samples) -> Centred:
         return _centred(self, self._in_root.astype(self.dtype))

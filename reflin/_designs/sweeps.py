@@ -5,7 +5,8 @@ from collections.abc import Callable
 import jax.numpy as jnp
 from jax import Array, lax
 
-from reflin._core.design import Rule, Samples
+from reflin._core.design import Samples
+from reflin._core.rule import Rule
 from reflin._designs import gpu
 
 BLOCK_ROWS = 512

@@ -6,22 +6,18 @@ factorised, and so neither a rank nor a condition number is found: the ridge mus
 
 import dataclasses
 import functools
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from reflin._core.method import NO_FACTOR
 from reflin._core.numerics import dot, epsilon, per_class
 from reflin._core.scatter import Means
 from reflin._designs.compile import compiled
 from reflin._linalg.classes import Factored
 from reflin._linalg.conjugate import conjugate_gradients
-
-NO_FACTOR = (
-    "sparse data cannot be factorised without filling it, so {}. If it fits in memory, pass "
-    "X.toarray()"
-)
 
 
 @jax.tree_util.register_dataclass
@@ -45,18 +41,11 @@ class Implicit:
         weight, spreads = self.weight * factors[self.groups], self.spreads * factors[:, None]
         return dataclasses.replace(self, weight=weight, spreads=spreads)
 
-    def automatic_shrinkage(self) -> Array:
-        raise ValueError(NO_FACTOR.format('Fisher needs a number as its shrinkage, not "auto"'))
-
     def shrunk(self, gamma: Array) -> Self:
-        if gamma == 0:
-            return self
         kept = self.reweighted(jnp.full_like(self.means.counts, 1 - gamma))
         return dataclasses.replace(kept, ridge=gamma * self.spreads.sum(axis=0).mean())
 
     def factorised(self) -> Self:
-        if self.ridge is None:
-            raise ValueError(NO_FACTOR.format("Fisher needs a shrinkage above 0"))
         if self.ridge == 0:
             raise ValueError(NO_FACTOR.format("Fisher needs a feature that varies within a class"))
         return self
@@ -131,15 +120,6 @@ class Ridge(NamedTuple):
     def noise(self, a: Array, b: Array) -> Array:
         raise NotImplementedError("only Ho-Kashyap asks, and it has no ridge")
 
-    def with_free_bias(self) -> "Ridge":
-        S = dataclasses.replace(self.S, pull=jnp.zeros_like(self.share))
-        return Ridge(S, jnp.sign(self.share))
-
-    def freed(self, a: Array, level: Array) -> Array:
-        (S, share), mean = self.with_free_bias(), self.S.centres[0]
-        w = a[:-1] - S.solve(S.ridge * a[-1] * mean)
-        return jnp.append(w, share * (level - dot(mean, w)))
-
     def solve(self, targets: Array) -> tuple[Array, Array]:
         """(w, w0), and the `_loss`."""
         S, mean = self.S, self.S.centres[0]
@@ -150,22 +130,14 @@ class Ridge(NamedTuple):
         return jnp.append(w, self.share * (level - dot(mean, w))), S.loss(w[None], v[None])
 
 
-def ridge(X: Any, weight: Array, ridge: Any, bias: Literal["penalised", "free", "none"]) -> Ridge:
-    if ridge is None or ridge == 0:
-        needs = "LeastSquares needs a ridge above 0, and HoKashyap cannot run"
-        raise ValueError(NO_FACTOR.format(needs))
-    return _ridge(X, weight, ridge, bias=bias)
-
-
-@functools.partial(compiled, static_argnames="bias")
-def _ridge(X: Any, weight: Array, ridge: Array, bias: str) -> Ridge:
+@compiled
+def ridge(X: Any, weight: Array, ridge: Array, with_bias: Array) -> Ridge:
     S = centre(X, weight, jnp.zeros(len(weight), int), 1)
-    share = 1 / (1 + ridge / weight.sum()) if bias == "penalised" else jnp.ones_like(ridge)
-    if bias == "none":
-        spreads, share = S.spreads + weight.sum() * S.centres**2, jnp.zeros_like(ridge)
+    if not X.one:  # nothing is subtracted from the rows
+        spreads = S.spreads + weight.sum() * S.centres**2
         S = dataclasses.replace(S, means=S.means._replace(offsets=S.means.origins), spreads=spreads)
-    pull = ridge * share * (bias == "penalised")
-    return Ridge(dataclasses.replace(S, ridge=ridge, pull=pull), share)
+    share = X.one / (1 + with_bias * ridge / weight.sum())
+    return Ridge(dataclasses.replace(S, ridge=ridge, pull=with_bias * ridge * share), share)
 
 
 def centre(X: Any, weight: Array, groups: Array, classes: int) -> Implicit:

@@ -1,14 +1,13 @@
 """A ridge or a shrinkage on more features than rows, in the n × n form."""
 
 import dataclasses
-import functools
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from reflin._core.numerics import dot, epsilon, power_of_two_above, root
+from reflin._core.numerics import as_array, dot, epsilon, power_of_two_above, root
 from reflin._designs.centred import Centred
 from reflin._designs.compile import compiled
 from reflin._designs.factorise import MAX_SIDE
@@ -18,12 +17,6 @@ from reflin._linalg.row_space import RowSpace, row_space
 
 # Under a transformation there is no falling back, and only the d × d form serves a shrinkage of 0.
 MAX_TRACED_SIDE = 2048
-
-
-def is_wide(X: Any) -> bool:
-    n, d = X.shape
-    plain = not hasattr(X, "sharding") and not hasattr(X, "summary") and hasattr(X, "tuning")
-    return plain and n < d and n <= MAX_SIDE and d**3 > X.tuning.small_work
 
 
 class Ridge(NamedTuple):
@@ -44,13 +37,6 @@ class Ridge(NamedTuple):
     def noise(self, a: Array, b: Array) -> Array:
         raise NotImplementedError("only Ho-Kashyap asks, and it has no ridge")
 
-    def with_free_bias(self) -> "Ridge":
-        return self._replace(tilt=0 * self.tilt, share=jnp.sign(self.share))
-
-    def freed(self, a: Array, level: Array) -> Array:
-        w = a[:-1] - a[-1] * self.tilt
-        return jnp.append(w, jnp.sign(self.share) * (level - dot(self.mean, w)))
-
     def solve(self, targets: Array) -> tuple[Array, Array]:
         """(w, w0), and the `_loss`."""
         weight = self.roots**2
@@ -63,9 +49,9 @@ class Ridge(NamedTuple):
         return jnp.append(w, w0), self.condition * (1 + self.condition * misfit)
 
 
-def ridge(A: Centred, ridge: Any, bias: bool = True) -> Ridge | None:
-    """None where the d × d form would keep more digits. With no bias, A must not be centred."""
-    inverse, trusted = _ridge(A, ridge, bias=bias)
+def ridge(A: Centred, ridge: Any, with_bias: Any) -> Ridge | None:
+    """None where the d × d form would keep more digits."""
+    inverse, trusted = _ridge(A, ridge, as_array(with_bias, bool))
     return inverse if _must_serve(A, trusted) or trusted else None
 
 
@@ -131,15 +117,15 @@ def _is_trusted(rows: RowSpace) -> Array:
     return rows.condition <= epsilon(rows.Z) ** -0.25
 
 
-@functools.partial(compiled, static_argnames="bias")
-def _ridge(A: Centred, ridge: Array, bias: bool) -> tuple[Ridge, Array]:
-    roots, mean = root(A.weight), A.means.overall
+@compiled
+def _ridge(A: Centred, ridge: Array, with_bias: Array) -> tuple[Ridge, Array]:
+    roots, mean, one = root(A.weight), A.means.overall, A.X.one
     unit = jnp.maximum(A.units.scale.max(), power_of_two_above(root(ridge)) * (ridge > 0))
     Z = A.deviations(A.X, A.groups) * (roots / unit)[:, None]
-    rows = row_space(Z, ridge / unit / unit, _idle(A, bias), A.units.tolerance)
-    share = bias / (1 + ridge / A.units.total_weight)
-    tilt = mean - rows.shortest(dot(Z, mean))[0] if bias else mean
-    rank = jnp.where(ridge > 0, A.X.features, rows.rank) + bias
+    rows = row_space(Z, ridge / unit / unit, _idle(A, one), A.units.tolerance)
+    share = one / (1 + with_bias * ridge / A.units.total_weight)
+    tilt = with_bias * (mean - rows.shortest(dot(Z, mean))[0])
+    rank = jnp.where(ridge > 0, A.X.features, rows.rank) + one
     return Ridge(rows, unit, roots, mean, tilt, share, rank), _is_trusted(rows)
 
 

@@ -17,10 +17,10 @@ MAX_DENOMINATOR = 4096
 LIMBS = 6
 
 
-def proves_overlap(Y: Samples, factor: Factor, e: Array, noise: Array, bias: bool = True) -> Array:
+def proves_overlap(Y: Samples, factor: Factor, e: Array, noise: Array) -> Array:
     witness = _whole_multiple(jnp.where(Y.present, jnp.maximum(-e, 0), 0))
     cancels, coarse = _cancels_exactly(Y, witness)
-    cancels &= (dot(witness, Y.t) == 0) | (not bias)
+    cancels &= Y.X.one * dot(witness, Y.t) == 0
     # A column dropped as dependent might hold the last bit that separates the classes.
     rank_is_sure = coarse | (factor.rank == jnp.sum(factor.norms > 0))
     return cancels | (rank_is_sure & Y.all(e < -noise))

@@ -42,13 +42,12 @@ class Factored(NamedTuple):
 
     def directions(self, W: Array, M: Array, divisor: Array, priors: Array) -> Array:
         # They lie in the span of the w_k, so a K×K problem finds them.
-        W, M, priors, divisor = lax.stop_gradient((W, M, priors, divisor))
-        W, M = (jnp.sqrt(priors)[:, None] * (x - dot(priors, x)[None]) for x in (W, M))
+        W, M = (root(priors)[:, None] * (x - dot(priors, x)[None]) for x in (W, M))
         ratios, mixes = eigh(jnp.nan_to_num(dot(W, M.T)))
         kept = min(len(M) - 1, M.shape[1])
         ratios, mixes = ratios[::-1][:kept], mixes[:, ::-1][:, :kept]
         real = ratios > len(M) * epsilon(ratios) * ratios[0]
-        lengths = jnp.where(real, root(jnp.where(divisor > 0, divisor, 1) / ratios), 0)
+        lengths = real * root(jnp.where(divisor > 0, divisor, 1) / jnp.where(real, ratios, 1))
         return dot(W.T, mixes) * lengths[None]
 
     def null_space_first(self, a: Array, M: Array, N: Array, rows: Array) -> tuple[Array, ...]:

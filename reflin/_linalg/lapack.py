@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.custom_batching import custom_vmap, sequential_vmap
 
-from reflin._core.numerics import dot
+from reflin._core.numerics import dot, epsilon
 
 
 @functools.partial(jax.jit, static_argnames="transposed")
@@ -43,9 +43,19 @@ def triangle(A: Array) -> Array:
     return sequential_vmap(lambda A: jnp.linalg.qr(A, mode="r"))(A)
 
 
+@jax.custom_jvp
 def eigh(S: Array) -> tuple[Array, Array]:
-    """With no derivative, which would be NaN on repeated values."""
-    return sequential_vmap(lambda S: tuple(jnp.linalg.eigh(S)))(lax.stop_gradient(S))
+    return sequential_vmap(lambda S: tuple(jnp.linalg.eigh(S)))(S)
+
+
+@eigh.defjvp
+def _eigh_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[tuple, tuple]:
+    """Axes that share a value are held still among themselves, where JAX's own would be NaN."""
+    values, V = eigh(*primals)
+    change, gaps = dot(V.T, dot(tangents[0], V)), values[None] - values[:, None]
+    apart = jnp.abs(gaps) > len(values) * epsilon(values) * jnp.abs(values).max()
+    turns = jnp.where(apart, 1 / jnp.where(apart, gaps, 1), 0)
+    return (values, V), (jnp.diag(change), dot(V, turns * change))
 
 
 @cholesky.defjvp

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple, Protocol
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -42,10 +41,11 @@ class Regression(NamedTuple):
     centre: Means | None  # what was subtracted from the rows
     ridge: Array | None
     intercept: Intercept
+    one: int = 1  # in the design's last column
 
     @property
     def rank(self) -> Array:
-        return self.factor.rank + 1
+        return self.factor.rank + self.one
 
     @property
     def condition(self) -> Array:
@@ -55,14 +55,6 @@ class Regression(NamedTuple):
         # Rounding comes from the solve, and from the size of the data before it was centred.
         offset = dot(jnp.abs(a[:-1]), jnp.abs(self.intercept.mean))
         return 16 * self.factor.error * b.max() + 4 * epsilon(a) * offset
-
-    def with_free_bias(self) -> "Regression":
-        return self._replace(intercept=_all_by_bias(self.intercept))
-
-    def freed(self, a: Array, level: Array) -> Array:
-        mean, lift, _ = self.intercept
-        w = a[:-1] - a[-1] / lift[-1] * lift[:-1]  # the whole bias came from the lift
-        return jnp.append(w, level - dot(mean, w))
 
     def solve(self, A: Rows, level: Array, deviations: Array) -> tuple[Array, Array, Array | None]:
         """`Design.nearest`, for targets given as their mean and their deviations from it."""
@@ -93,13 +85,7 @@ class Regression(NamedTuple):
         return a + (level - dot(mean, a[:-1]) - a[-1] - gap * unmet) * lift
 
 
-@jax.jit
-def _all_by_bias(intercept: Intercept) -> Intercept:
-    mean, lift, unmet = intercept
-    return Intercept(mean, jnp.zeros_like(lift).at[-1].set(1), jnp.zeros_like(unmet))
-
-
-def intercept(factor: Factor, means: Means, ridge: Array | None) -> Intercept:
+def intercept(factor: Factor, means: Means, ridge: Array | None, with_bias: Array) -> Intercept:
     # Every sample has the mean's part in the null space, and a sample has not been rounded.
     _, tilt = factor.split(means.origins[0])
     along, share = tilt, jnp.ones_like(tilt[0])
@@ -109,4 +95,5 @@ def intercept(factor: Factor, means: Means, ridge: Array | None) -> Intercept:
     size = jnp.maximum(1, lax.stop_gradient(jnp.abs(tilt).max()))  # against overflow
     effect = 1 / size + dot(tilt / size, along)
     lift, unmet = jnp.append(tilt, share) / size / effect, (1 - share) / size / effect
-    return Intercept(means.overall, lift, unmet)
+    all_by_bias = jnp.zeros_like(lift).at[-1].set(1)
+    return Intercept(means.overall, jnp.where(with_bias, lift, all_by_bias), with_bias * unmet)

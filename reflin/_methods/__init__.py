@@ -1,7 +1,6 @@
 """The eight methods: one rule a file, each written once."""
 
 from reflin._core.method import Method
-from reflin._methods import least_squares, perceptron
 from reflin._methods.batch import BatchPerceptron
 from reflin._methods.descent import LeastSquaresDescent
 from reflin._methods.dual import DualPerceptron
@@ -24,8 +23,3 @@ METHODS: dict[str, type[Method]] = {
         Fisher,
     )
 }
-
-# Where pickles made by version 1.0 look for these.
-vars(perceptron).update(BatchPerceptron=BatchPerceptron)
-vars(perceptron).update(VariableStepPerceptron=VariableStepPerceptron)
-vars(least_squares).update(LeastSquaresDescent=LeastSquaresDescent)

@@ -4,23 +4,22 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
-from jax.tree_util import Partial
 
 from reflin import criteria
-from reflin._core.design import Rule, Samples, Vector
-from reflin._core.method import Number, is_not_negative, is_positive, method
+from reflin._core.design import Samples, Vector
+from reflin._core.method import Limits, Number, is_not_negative, is_positive, method
 from reflin._core.numerics import only_if
 from reflin._core.state import State, Status, first_of
+from reflin._methods import widrow_hoff
 from reflin._methods.least_squares import SquaredErrorFamily
 from reflin._methods.schedules import decayed, shuffled
 
 BLOWN_UP = 2.0**20  # times its least so far, is a J_s that no stable single-sample rate reaches
 
 
-class Descent(NamedTuple):
+class Pace(NamedTuple):
     rate: Array
     small: Vector  # the gradient that counts as none
-    J: Array  # at the last step; for Widrow-Hoff, the least so far
 
 
 @method
@@ -54,8 +53,8 @@ class LeastSquaresDescent(SquaredErrorFamily):
         return self.order != "batch"
 
     @property
-    def _online(self) -> bool:
-        return True
+    def _limits(self) -> Limits:
+        return super()._limits._replace(weights=None, update=None)
 
     @property
     def _ignores_extra_rows(self) -> bool:
@@ -77,38 +76,29 @@ class LeastSquaresDescent(SquaredErrorFamily):
             rate = jnp.where(jnp.isfinite(size), 1 / size, jnp.nan)
         tolerance = Y.X.epsilon ** (2 / 3) if self.tolerance is None else self.tolerance
         small = tolerance * Y.X.combined_sizes(Y.weight * self._b(Y))
-        return state._replace(_carried=Descent(rate, small, jnp.full_like(rate, jnp.inf)))
+        J = jnp.full_like(rate, jnp.inf) if state._J is None else state._J
+        return state._replace(_working=Pace(rate, small), _J=J)
 
     def _step(self, state: State, Y: Samples, squares: Array) -> State:
-        last, b = state._carried, self._b(Y)
-        rate = decayed(last.rate, state.steps) if self.decay else last.rate
-        Ya, gradient = Y.gradient(criteria._squared_error_terms, state.a, b)
+        (rate, small), a, b = state._working, state.a, self._b(Y)
+        Ya, gradient = Y.gradient(criteria._squared_error_terms, a, b)
         J = Y.total(criteria._squared_error_terms(Ya, b))
 
-        converged = jnp.all(jnp.abs(gradient) / 2 <= last.small)
-        if self._sequential:
-            rising = (BLOWN_UP * (last.J + Y.total(b**2)) < J) & (not self.decay)
-            state = only_if(~(converged | rising), lambda: self._widrow_hoff(state, Y, b), state)
-            status = first_of((converged, Status.CONVERGED), (rising, Status.DIVERGED))
-            return state._replace(status=status, _carried=last._replace(J=jnp.minimum(J, last.J)))
-        # A stable rate lowers J_s at every step. A decaying one may yet become stable.
-        rising = (Y.X.epsilon**0.5 * (last.J + Y.total(b**2)) < J - last.J) & (not self.decay)
-        a = jnp.where(converged | rising, state.a, state.a - rate / 2 * gradient)
-
+        converged = jnp.all(jnp.abs(gradient) / 2 <= small)
+        rising = self._is_rising(Y, state._J, J, b) & (not self.decay)  # it may yet become stable
         status = first_of((converged, Status.CONVERGED), (rising, Status.DIVERGED))
-        return state._replace(a=a, status=status, _carried=last._replace(J=J))
+        ended = converged | rising
+        if self._sequential:
+            order = shuffled(self.seed, state.steps, len(b)) if self.order == "shuffle" else None
+            state = only_if(
+                ~ended, lambda: widrow_hoff.one_pass(state, Y, b, rate, self.decay, order), state
+            )
+            return state._replace(status=status, _J=jnp.minimum(J, state._J))
+        rate = decayed(rate, state.steps) if self.decay else rate
+        a = jnp.where(ended, a, a - rate / 2 * gradient)
+        return state._replace(a=a, status=status, _J=J)
 
-    def _widrow_hoff(self, state: State, Y: Samples, b: Array) -> State:
-        """One pass. A row's weight multiplies its step."""
-        order = shuffled(self.seed, state.steps, len(b)) if self.order == "shuffle" else None
-        rates = state._carried.rate * Y.weight
-        if self.decay:
-            rows = jnp.arange(len(b)) if order is None else order
-            visits = jnp.cumsum(Y.present[rows])[jnp.argsort(rows)]
-            rates = decayed(rates, state.updates + jnp.maximum(visits - 1, 0))
-        a, _ = Y.sweep(Rule(Partial(_towards_target), columns=(rates, b)), state.a, order)
-        return state._replace(a=a, updates=state.updates + jnp.sum(Y.present))
-
-
-def _towards_target(margin: Array, _made: Array, rate: Array, b: Array) -> Array:
-    return rate * (b - margin)
+    def _is_rising(self, Y: Samples, earlier: Array, J: Array, b: Array) -> Array:
+        """A stable rate lowers J_s at every step; Widrow-Hoff's stays near its least so far."""
+        size = earlier + Y.total(b**2)
+        return BLOWN_UP * size < J if self._sequential else Y.X.epsilon**0.5 * size < J - earlier

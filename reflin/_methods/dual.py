@@ -9,9 +9,9 @@ from jax import Array
 from reflin._core import rounding
 from reflin._core.design import Samples, Vector
 from reflin._core.kernel import Kernel
-from reflin._core.method import Number, is_not_negative, is_positive, method
+from reflin._core.method import Limits, Number, is_not_negative, is_positive, method
 from reflin._core.state import State, Status, first_of
-from reflin._methods.path import Keep, Pass, PerceptronFamily, counted
+from reflin._methods.path import Keep, Pass, PerceptronFamily
 from reflin._methods.perceptron import Perceptron
 
 MAX_DEGREE = 100
@@ -36,7 +36,6 @@ class DualPerceptron(PerceptronFamily):
     """
 
     name: ClassVar[str] = "dual-perceptron"
-    max_samples: ClassVar[int] = 2**31 - 1  # version 1.0 had a limit
     _sequential: ClassVar[bool] = True
     _lengths: ClassVar[tuple[str, ...]] = ("rate",)
 
@@ -62,6 +61,16 @@ class DualPerceptron(PerceptronFamily):
         return None if linear else Kernel(self.gamma, self.coef0, self.kernel, int(self.degree))
 
     @property
+    def _limits(self) -> Limits:
+        if self.kernel == "linear":
+            return super()._limits
+        return super()._limits._replace(
+            sparse="a kernel's support vectors are dense, so it does not take sparse data",
+            no_bias="a kernel has no separate bias to leave out; coef0=0 is the nearest thing",
+            update="a kernel needs all its rows at once, so it cannot be updated",
+        )
+
+    @property
     def _ignores_extra_rows(self) -> bool:
         return False
 
@@ -81,20 +90,24 @@ class DualPerceptron(PerceptronFamily):
         if G is None:
             return super()._init(state._replace(counts=counts), Y, G)
         expansion = Y.X.dual(G).expand(state.a, self.rate, counts * Y.t)
-        return state._replace(counts=counts, _carried=expansion)
+        return state._replace(counts=counts, _path=None, _working=expansion)
 
     def _pass(self, a: Vector, Y: Samples, state: State, prepared: None) -> Pass:
         a, rho = rounding.sweep(Y, Perceptron(rate=self.rate)._rule(), a)
         status = first_of((jnp.isnan(rho).any(), Status.DIVERGED), (~rho.any(), Status.CONVERGED))
         return Pass(a, status, rho)
 
+    def _counted(self, state: State, done: Pass) -> State:
+        mistake = done.amounts != 0
+        return super()._counted(state, done)._replace(counts=state.counts + mistake)
+
     def _step(self, state: State, Y: Samples, G: Any) -> State:
         if G is None:
             return super()._step(state, Y, G)
         # The same pass, on vectors that count the samples in units of η.
         in_units = dataclasses.replace(self, rate=jnp.ones_like(self.rate))
-        done = in_units._pass(state._carried, Y.replace(X=Y.X.dual(G)), state, None)
-        return counted(state, done)._replace(_carried=done.a)
+        done = in_units._pass(state._working, Y.replace(X=Y.X.dual(G)), state, None)
+        return self._counted(state, done)._replace(_working=done.a)
 
     def _answer(self, state: State, Y: Samples, G: Any) -> Array:
-        return state.a if G is None else Y.X.dual(G).primal(state._carried)
+        return state.a if G is None else Y.X.dual(G).primal(state._working)

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from reflin._core.design import Samples
-from reflin._core.method import Method, Number, is_positive, method
+from reflin._core.method import NO_FACTOR, Limits, Method, Number, is_nonzero, is_positive, method
 from reflin._core.numerics import dot
 from reflin._core.scatter import Classes, Means
 from reflin._core.state import Cuts, Moments, Projection, State, Status, first_of
@@ -16,11 +16,11 @@ MAX_GRID = 1_000_000
 USE_PRIORS = ("bayes", "gaussian")
 
 
-class _Default(str):
-    """A choice that the caller did not make."""
+class Unchosen(str):
+    """A default that gives way to what other options imply."""
 
 
-_MIDPOINT: Any = _Default("midpoint")
+_MIDPOINT: Any = Unchosen("midpoint")
 
 
 @method
@@ -46,10 +46,8 @@ class Fisher(Method):
     """
 
     name: ClassVar[str] = "fisher"
-    _takes_weights: ClassVar[bool] = True
     _direct: ClassVar[bool] = True
-    _rereads: ClassVar[bool] = False
-    _joint: ClassVar[bool] = True
+    _pooled: ClassVar[bool] = True
     _per_class: ClassVar[tuple[str, ...]] = ("priors",)
 
     threshold: Literal["midpoint", "bayes", "grid", "best", "gaussian"] = _MIDPOINT
@@ -62,7 +60,7 @@ class Fisher(Method):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if isinstance(self.threshold, _Default) and self.priors is not None:
+        if isinstance(self.threshold, Unchosen) and self.priors is not None:
             vars(self)["threshold"] = "bayes"
         if self.grid not in range(1, MAX_GRID + 1):
             raise ValueError(
@@ -70,12 +68,24 @@ class Fisher(Method):
             )
 
     @property
-    def _needs_rows(self) -> str | None:
-        if self.threshold in thresholds.FITTED or self.pool != "scatter":
-            return 'a stream takes pool="scatter" and the "midpoint" or "bayes" threshold'
+    def _limits(self) -> Limits:
+        sparse = stream = cuts = None
         if isinstance(self.shrinkage, str):
-            return 'shrinkage="auto" needs the rows a second time, so a stream takes a number'
-        return None
+            stream = 'shrinkage="auto" needs the rows a second time, so a stream takes a number'
+        if not is_nonzero(self.shrinkage):
+            sparse = NO_FACTOR.format('Fisher needs a shrinkage above 0: a number, and not "auto"')
+        if self.threshold in thresholds.FITTED:
+            cuts = f'threshold="{self.threshold}" cuts two classes; use multiclass="ovo"'
+        if cuts or self.pool != "scatter":
+            stream = 'a stream takes pool="scatter" and the "midpoint" or "bayes" threshold'
+        no_bias = "bias=False has no meaning for Fisher, whose threshold is its bias"
+        return super()._limits._replace(
+            weights=None, sparse=sparse, no_bias=no_bias, against_the_rest=cuts, stream=stream
+        )
+
+    @property
+    def _variant(self) -> str:
+        return str(self.threshold)
 
     def _requirements(self) -> dict[str, Any]:
         gamma = None if isinstance(self.shrinkage, str) else self.shrinkage
@@ -94,16 +104,9 @@ class Fisher(Method):
             "direction",
         }
 
-    def _cautions(self, state: State | None = None) -> dict[str, Any]:
-        if state is None:
-            idle = self.priors is not None and self.threshold not in USE_PRIORS
-            return {f'priors do not move threshold="{self.threshold}"; use "bayes"': idle}
-        message = 'the two Gaussians do not cross, or one has no spread, so the cut is "bayes"'
-        return {message: state._carried.uncrossed}
-
     def _prepare(self, Y: Samples) -> Classes:
-        if Y.classes and self.threshold in thresholds.FITTED:
-            raise ValueError(f'threshold="{self.threshold}" cuts two classes; use multiclass="ovo"')
+        if self.priors is not None and self.threshold not in USE_PRIORS:
+            raise ValueError(f'priors do not move threshold="{self.threshold}"; use "bayes"')
         S_w = plain = Y.X.scatter(Y)
         if self.pool == "covariance":
             S_w = S_w.reweighted(1 / jnp.where(S_w.means.counts > 1, S_w.means.counts - 1, 1))
@@ -123,7 +126,7 @@ class Fisher(Method):
             Cuts(*jnp.full((2, self.grid), zero)) if self.threshold == "grid" else None,
             jnp.bool_(False) if self.threshold == "gaussian" else None,
         )
-        return state._replace(rank=S_w.rank, condition=S_w.condition, _loss=zero, _carried=blank)
+        return state._replace(rank=S_w.rank, condition=S_w.condition, _loss=zero, _projection=blank)
 
     def _step(self, state: State, Y: Samples, S_w: Classes) -> State:
         """w_k = S_w⁺(m_k − c) and w0_k = −w_kᵀ(m_k + c)/2, about the overall mean c.
@@ -131,11 +134,13 @@ class Fisher(Method):
         Any c gives the same differences. Two classes take c = m₋, and answer with row 1 less row 0.
         """
         means, divisor, priors = S_w.means, self._divisor(S_w.means), self._priors(S_w.means)
+        present = means.counts > 0
         M = means.from_overall if Y.classes else means.from_first
+        M = jnp.where(present[:, None] if Y.classes else present.all(), M, 0)
         W, null_parts = S_w.split(M)
         w0 = -jnp.sum(W * M, axis=1) / 2  # about c until the end, so that an offset costs no digits
         if self.threshold in USE_PRIORS:
-            w0 += jnp.log(priors) / jnp.where(divisor > 0, divisor, 1)
+            w0 += jnp.log(jnp.where(present, priors, 1)) / jnp.where(divisor > 0, divisor, 1)
         products, cuts, crossed = dot(W, M.T), None, None
         if self.threshold in thresholds.FITTED:
             cut, cuts, crossed = self._cut(Y, W[1], products[1, 1], priors, w0[0] - w0[1])
@@ -143,6 +148,7 @@ class Fisher(Method):
 
         a, singular, odds_scale, loss = self._unless_singular(S_w, W, w0, M, null_parts)
         status = first_of(
+            (present.sum() == 1, Status.CONVERGED),  # and that class always wins
             (S_w.means_are_equal | ~a[:, :-1].any(), Status.NO_DIRECTION),
             ((self.threshold in USE_PRIORS) & (odds_scale <= 0), Status.INVALID_INPUT),
             otherwise=Status.CONVERGED,
@@ -152,7 +158,7 @@ class Fisher(Method):
         uncrossed = None if crossed is None else ~crossed & ~singular
         view = Projection(centre, directions, odds_scale, moments, cuts, uncrossed)
         a = jnp.where(status == Status.CONVERGED, a, 0)
-        return state._replace(a=a, status=status, _loss=loss, _carried=view)
+        return state._replace(a=a, status=status, _loss=loss, _projection=view)
 
     def _unless_singular(
         self, S_w: Classes, W: Array, w0: Array, M: Array, null_parts: Array
@@ -194,7 +200,8 @@ class Fisher(Method):
         return jnp.where(crossed, cut, bayes), None, crossed
 
     def _priors(self, means: Means) -> Array:
-        return means.shares if self.priors is None else self.priors / self.priors.sum()
+        priors = means.counts if self.priors is None else self.priors * (means.counts > 0)
+        return priors / priors.sum()
 
     def _moments(self, S_w: Classes, products: Array, singular: Array) -> Moments:
         counts, origins, offsets = S_w.means
@@ -204,9 +211,9 @@ class Fisher(Method):
 
     def _divisor(self, means: Means) -> Array:
         """S_w over this is the covariance that the classes share."""
-        K = len(means.counts)
+        K = jnp.sum(means.counts > 0).astype(means.counts.dtype)
         if self.pool == "covariance":
-            return jnp.asarray(K, means.counts.dtype)
+            return K
         return means.counts.sum() - (K if self.ddof is None else self.ddof)
 
     def _criterion(self, state: State, Y: Samples) -> Array:

@@ -1,21 +1,16 @@
 """Least squares that also learns its targets."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 from jax import Array
 
 from reflin._core import rounding
 from reflin._core.design import Samples
-from reflin._core.method import Number, is_not_negative, method
+from reflin._core.method import NO_FACTOR, Limits, Number, is_not_negative, method
 from reflin._core.scatter import Inverse
 from reflin._core.state import State, Status, first_of
 from reflin._methods.least_squares import SquaredErrorFamily
-
-
-class Targets(NamedTuple):
-    b: Array  # for the next step
-    squared_error: Array  # ‖e‖² of the last
 
 
 @method
@@ -32,7 +27,6 @@ class HoKashyap(SquaredErrorFamily):
     """
 
     name: ClassVar[str] = "ho-kashyap"
-    _takes_weights: ClassVar[bool] = False
 
     rate: Number = 0.5
     targets: Any = None
@@ -44,34 +38,40 @@ class HoKashyap(SquaredErrorFamily):
             "tolerance must not be negative": is_not_negative(self.tolerance),
         }
 
+    @property
+    def _limits(self) -> Limits:
+        return super()._limits._replace(sparse=NO_FACTOR.format("HoKashyap cannot run"))
+
     def _prepare(self, Y: Samples) -> Inverse:
         return Y.X.inverse(Y, ridge=None, reused=True)
 
     def _init(self, state: State, Y: Samples, inverse: Inverse) -> State:
-        fresh = Targets(jnp.maximum(self._b(Y), Y.margins(state.a)), jnp.zeros_like(self.rate))
-        carried = state._carried or fresh
-        state = state._replace(targets=carried.b, _carried=carried)
+        first = jnp.maximum(self._b(Y), Y.margins(state.a))
+        if state._b is None:
+            state = state._replace(targets=first, _b=first)
+        else:  # a target of 0 is one that the earlier run did not have
+            state = state._replace(_b=jnp.where(state._b > 0, state._b, first))
+        state = state._replace(_J=jnp.zeros_like(self.rate))
         return state._replace(rank=inverse.rank, condition=inverse.condition)
 
     def _step(self, state: State, Y: Samples, inverse: Inverse) -> State:
-        b = jnp.where(Y.present, state._carried.b, 1)
+        b = jnp.where(Y.present, state._b, 1)
         a, Ya, _ = Y.solve(inverse, b)
         e = jnp.where(Y.present, Ya - b, 0)
-        targets = Targets(b + self.rate * (e + jnp.abs(e)), Y.total(e**2))
+        next_b, J = b + self.rate * (e + jnp.abs(e)), Y.total(e**2)
 
         noise = inverse.noise(a, b)
         converged = Y.all(Ya > noise)
         if self.tolerance is not None:
-            converged &= targets.squared_error <= self.tolerance**2
+            converged &= self.tolerance**2 >= J
         stuck = ~converged & jnp.all(e <= noise)
         status = first_of(
             (converged, Status.CONVERGED),
             (rounding.is_witness(Y, inverse, e, noise, stuck), Status.NOT_SEPARABLE),
             (stuck, Status.STALLED),
         )
-        return state._replace(
-            a=a, status=status, targets=jnp.where(Y.present, b, 0), _carried=targets
-        )
+        targets = jnp.where(Y.present, b, 0)
+        return state._replace(a=a, status=status, targets=targets, _b=next_b, _J=J)
 
     def _criterion(self, state: State, Y: Samples) -> Array:
-        return state._carried.squared_error
+        return state._J

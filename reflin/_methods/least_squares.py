@@ -7,13 +7,21 @@ from jax import Array
 
 from reflin import criteria
 from reflin._core.design import Samples
-from reflin._core.method import Method, Number, is_not_negative, is_positive, method
+from reflin._core.method import (
+    NO_FACTOR,
+    Limits,
+    Method,
+    Number,
+    is_nonzero,
+    is_not_negative,
+    is_positive,
+    method,
+)
 from reflin._core.scatter import Inverse
-from reflin._core.state import FreeBias, State, Status
+from reflin._core.state import State, Status
 
 
 class SquaredErrorFamily(Method):
-    _takes_weights: ClassVar[bool] = True
     _per_row: ClassVar[tuple[str, ...]] = ("targets",)
 
     targets: Any
@@ -23,14 +31,19 @@ class SquaredErrorFamily(Method):
         if isinstance(self.targets, str) and self.targets != "balanced":
             raise ValueError(f'targets must be "balanced" or numbers, not {self.targets!r}')
 
+    @property
+    def _has_own_targets(self) -> bool:
+        return self.targets is not None and not isinstance(self.targets, str)
+
     def _requirements(self) -> dict[str, Any]:
-        given = self.targets is not None and not isinstance(self.targets, str)
-        return {"targets must be positive": is_positive(self.targets).all() if given else True}
+        positive = not self._has_own_targets or is_positive(self.targets).all()
+        return {"targets must be positive": positive}
 
     def _b(self, Y: Samples) -> Array:
         if isinstance(self.targets, str):
             negatives, positives = Y.class_weights
-            return Y.weight.sum() / jnp.where(Y.t > 0, positives, negatives)
+            own = jnp.where(Y.t > 0, positives, negatives)
+            return Y.weight.sum() / jnp.where(own > 0, own, 1)
         return jnp.full_like(Y.t, 1 if self.targets is None else self.targets)
 
     def _criterion(self, state: State, Y: Samples) -> Array:
@@ -43,8 +56,10 @@ class LeastSquares(SquaredErrorFamily):
 
     Args:
         targets: b > 0. Ones by default; "balanced" is n/n₊ and n/n₋; or one number for each row.
-        ridge: adds ridge·‖a‖² to J_s. With "loo", `fit` chooses it by leave-one-out.
-        penalise_bias: with False, ‖w‖ stands for ‖a‖, so the origin of X does not matter.
+        ridge: adds ridge·‖w‖² to J_s. It spares the bias, so the origin of X does not matter. With
+            "loo", `fit` chooses it by leave-one-out.
+        penalise_bias: whether the ridge and the smallest norm take ‖a‖, and not only ‖w‖. By
+            default they do so only if there is no ridge.
     """
 
     name: ClassVar[str] = "least-squares"
@@ -52,38 +67,38 @@ class LeastSquares(SquaredErrorFamily):
 
     targets: Any = None
     ridge: Number | Literal["loo"] = None
-    penalise_bias: bool = True
+    penalise_bias: bool | None = None
 
-    @property
-    def _needs_rows(self) -> str | None:
+    def _prepare(self, Y: Samples) -> Inverse:
         if isinstance(self.ridge, str):
-            return 'ridge="loo" needs the rows a second time, so a stream takes a number'
-        given = self.targets is not None and not isinstance(self.targets, str)
-        return 'a stream takes the default or "balanced" targets, not numbers' if given else None
+            raise ValueError('only fit can choose ridge="loo"; pass on its model.method')
+        return Y.X.inverse(Y, self.ridge, self._counts_bias(self.ridge))
+
+    def _init(self, state: State, Y: Samples, inverse: Inverse) -> State:
+        loss = None if self.ridge is None else jnp.zeros_like(inverse.condition)
+        return state._replace(rank=inverse.rank, condition=inverse.condition, _loss=loss)
+
+    def _step(self, state: State, Y: Samples, inverse: Inverse) -> State:
+        a, _, loss = Y.solve(inverse, self._b(Y))
+        return state._replace(a=a, status=jnp.int32(Status.CONVERGED), _loss=loss)
+
+    def _counts_bias(self, ridge: Number) -> Any:
+        if self.penalise_bias is None:
+            return ridge is None or ridge == 0
+        return self.penalise_bias
 
     def _requirements(self) -> dict[str, Any]:
         valid = isinstance(self.ridge, str) or is_not_negative(self.ridge)
         return super()._requirements() | {"ridge must not be negative": valid}
 
-    def _prepare(self, Y: Samples) -> Inverse:
-        if isinstance(self.ridge, str):
-            raise ValueError('only fit can choose ridge="loo"; pass on its model.method')
-        inverse = Y.X.inverse(Y, self.ridge)
-        return inverse if self.penalise_bias else inverse.with_free_bias()
-
-    def _init(self, state: State, Y: Samples, inverse: Inverse) -> State:
-        loss = None if self.ridge is None else inverse.condition
-        state = state._replace(rank=inverse.rank, condition=inverse.condition, _loss=loss)
-        return state._replace(_carried=FreeBias(state.a) if self._shrinks_bias else None)
-
-    def _step(self, state: State, Y: Samples, inverse: Inverse) -> State:
-        b = self._b(Y)
-        a, _, loss = Y.solve(inverse, b)
-        if self._shrinks_bias:
-            level = Y.total(Y.t * b) / Y.weight.sum()
-            state = state._replace(_carried=FreeBias(inverse.freed(a, level)))
-        return state._replace(a=a, status=jnp.int32(Status.CONVERGED), _loss=loss)
-
     @property
-    def _shrinks_bias(self) -> bool:
-        return self.penalise_bias and self.ridge is not None
+    def _limits(self) -> Limits:
+        sparse = stream = None
+        if self._has_own_targets:
+            stream = 'a stream takes the default or "balanced" targets, not numbers'
+        if isinstance(self.ridge, str):
+            stream = 'ridge="loo" needs the rows a second time, so a stream takes a number'
+            sparse = 'ridge="loo" factorises X, so on sparse data pass cross_validate a grid'
+        elif not is_nonzero(self.ridge):
+            sparse = NO_FACTOR.format("LeastSquares needs a ridge above 0")
+        return super()._limits._replace(weights=None, sparse=sparse, stream=stream)

@@ -8,9 +8,9 @@ from jax import Array, lax
 
 from reflin import criteria
 from reflin._core.design import Samples, Vector
-from reflin._core.method import Method
+from reflin._core.method import Limits, Method
 from reflin._core.numerics import only_if
-from reflin._core.state import State
+from reflin._core.state import Path, State
 
 Keep = Literal["last", "best", "pocket", "average"]
 Pocket = tuple[Vector, Array]  # some weights, and how many mistakes they make
@@ -26,20 +26,6 @@ class Pass(NamedTuple):
     visited: Array | bool = True  # which visits were made, if the pass was cut short
 
 
-class Path(NamedTuple):
-    """The weights are unit·position.
-
-    From a zero start the rate only scales the path. Counting in units of the rate keeps integer
-    data in integers, so a rate of 0.1 cannot round a tie away.
-    """
-
-    position: Vector
-    unit: Array
-    best: Vector  # the position with the fewest mistakes: the pocket
-    total: Vector  # of the positions so far, for their average
-    visits: Array
-
-
 class PerceptronFamily(Method):
     """Wraps a rule, `_pass`, that knows nothing of units or of `keep`."""
 
@@ -49,22 +35,30 @@ class PerceptronFamily(Method):
     keep: Keep
 
     @property
-    def _online(self) -> bool:
-        return not self._kernel
+    def _limits(self) -> Limits:
+        return super()._limits._replace(update=None)
+
+    @property
+    def _variant(self) -> str:
+        return self.keep
 
     def _pass(self, a: Vector, Y: Samples, state: State, prepared: Any) -> Pass:
         raise NotImplementedError
 
     def _init(self, state: State, Y: Samples, prepared: Any) -> State:
-        if isinstance(state._carried, Path):
+        if state._path is not None:
             return state
         # Exact arithmetic has no tie to round away.
         unit = jnp.where(jnp.all(state.a == 0) & (Y.X.epsilon > 0), self.rate, 1)
-        path = Path(state.a / unit, unit, state.a / unit, Y.X.zeros(), jnp.zeros_like(unit))
-        return state._replace(_carried=path)
+        path = Path(state.a / unit, unit)
+        if self.keep == "average":
+            path = path._replace(total=Y.X.zeros(), visits=jnp.zeros_like(unit))
+        if self.keep in ("best", "pocket"):
+            path = path._replace(best=path.position)
+        return state._replace(_path=path)
 
     def _step(self, state: State, Y: Samples, prepared: Any) -> State:
-        path = state._carried
+        path = state._path
         in_units = {name: getattr(self, name) / path.unit for name in self._lengths}
         done = dataclasses.replace(self, **in_units)._pass(path.position, Y, state, prepared)
         a = path.unit * done.a
@@ -80,17 +74,14 @@ class PerceptronFamily(Method):
             first = (state.steps == 0) & (self.keep == "best")
             path = path._replace(best=jnp.where(first, done.a, best))
             a = jnp.where(jnp.isfinite(done.a).all(), path.unit * path.best, jnp.nan)
-        return counted(state, done)._replace(a=a, _carried=path._replace(position=done.a))
+        return self._counted(state, done)._replace(a=a, _path=path._replace(position=done.a))
+
+    def _counted(self, state: State, done: Pass) -> State:
+        updates = state.updates + jnp.sum(done.amounts != 0)
+        return state._replace(status=done.status, updates=updates)
 
     def _criterion(self, state: State, Y: Samples) -> Array:
         return Y.total(criteria._perceptron_terms(Y.margins(state.a)))
-
-
-def counted(state: State, done: Pass) -> State:
-    corrected = done.amounts != 0
-    counts = None if state.counts is None else state.counts + corrected
-    updates = state.updates + jnp.sum(corrected)
-    return state._replace(status=done.status, updates=updates, counts=counts)
 
 
 def _mistakes(Y: Samples, a: Vector) -> Array:

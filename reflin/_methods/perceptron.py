@@ -2,13 +2,10 @@
 
 from typing import Any, ClassVar, Literal
 
-import jax.numpy as jnp
-from jax import Array
-from jax.tree_util import Partial
-
 from reflin._core import rounding
-from reflin._core.design import Rule, Samples, Vector
-from reflin._core.method import Number, is_not_negative, is_positive, method
+from reflin._core.design import Samples, Vector
+from reflin._core.method import Limits, Number, is_not_negative, is_positive, method
+from reflin._core.rule import Rule, Sample, Weights, rule_of, where
 from reflin._core.state import State, Status, first_of
 from reflin._methods import schedules
 from reflin._methods.path import Keep, Pass, PerceptronFamily
@@ -42,22 +39,12 @@ class Perceptron(PerceptronFamily):
     seed: Any = None
     keep: Keep = "last"
 
-    @property
-    def _ignores_extra_rows(self) -> bool:
-        return self.order != "shuffle"
-
-    def _requirements(self) -> dict[str, Any]:
-        return {
-            "rate must be positive": is_positive(self.rate),
-            "margin must not be negative": is_not_negative(self.margin),
-        }
-
-    def _rho(self, margin: Array, _made: Array) -> Array:
-        mistake = margin < self.margin if self.strict else margin <= self.margin
-        return jnp.where(mistake, self.rate, 0)
+    def _visit(self, a: Weights, y: Sample) -> Weights:
+        mistake = a @ y < self.margin if self.strict else a @ y <= self.margin
+        return where(mistake, a + self.rate * y, a)
 
     def _rule(self, updates: Any = 0) -> Rule:
-        rule = Rule(Partial(Perceptron._rho, self), increment=self.rate)
+        rule = rule_of(Perceptron._visit, self, increment=self.rate)
         rule = schedules.decaying(rule, updates) if self.decay else rule
         return schedules.restarting(rule) if self.order == "restart" else rule
 
@@ -71,3 +58,17 @@ class Perceptron(PerceptronFamily):
         status = first_of((converged, Status.CONVERGED), (clean, Status.STALLED))
         visited = schedules.until_restart(rho) if self.order == "restart" else True
         return Pass(a, status, rho, order, visited)
+
+    def _requirements(self) -> dict[str, Any]:
+        return {
+            "rate must be positive": is_positive(self.rate),
+            "margin must not be negative": is_not_negative(self.margin),
+        }
+
+    @property
+    def _limits(self) -> Limits:
+        return super()._limits._replace(joint=None)
+
+    @property
+    def _ignores_extra_rows(self) -> bool:
+        return self.order != "shuffle"

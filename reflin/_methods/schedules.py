@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.tree_util import Partial
 
-from reflin._core.design import Rule
+from reflin._core.rule import Rule
 
 
 def decayed(rate: Array, earlier: Array) -> Array:

@@ -4,11 +4,11 @@ from typing import Any, ClassVar
 
 import jax.numpy as jnp
 from jax import Array
-from jax.tree_util import Partial
 
 from reflin._core import rounding
-from reflin._core.design import Rule, Samples, Vector
+from reflin._core.design import Samples, Vector
 from reflin._core.method import Number, is_not_negative, method
+from reflin._core.rule import Sample, Weights, rule_of, where
 from reflin._core.state import State, Status, first_of
 from reflin._methods.path import Keep, Pass, PerceptronFamily
 
@@ -40,14 +40,15 @@ class VariableStepPerceptron(PerceptronFamily):
     def _prepare(self, Y: Samples) -> Array:
         return Y.X.squares()
 
-    def _rho(self, done: Array, margin: Array, _made: Array, square: Array, noise: Array) -> Array:
-        shortfall = self.margin - margin
+    def _visit(self, done: Array, a: Weights, y: Sample, square: Array, noise: Array) -> Weights:
         movable = square > 0  # with no bias, a row of zeros can never be put right
-        return jnp.where(~done & movable & (shortfall > noise), self.rate * shortfall / square, 0)
+        short = ~done & movable & (self.margin - a @ y > noise)
+        square = jnp.where(movable, square, 1)
+        return where(short, a + self.rate * (self.margin - a @ y) / square * y, a)
 
     def _pass(self, a: Vector, Y: Samples, state: State, squares: Array) -> Pass:
         separates, noise = rounding.aiming(Y, a, self.margin)
-        rule = Rule(Partial(VariableStepPerceptron._rho, self, separates), columns=(squares, noise))
+        rule = rule_of(VariableStepPerceptron._visit, self, separates, columns=(squares, noise))
         a, rho = Y.sweep(rule, a)
 
         status = first_of(

@@ -1,19 +1,15 @@
 """Priors, automatic shrinkage, the free bias, two thresholds, and the summary."""
 
 import dataclasses
-import json
-import pickle
-import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, sparse, stats
+from scipy import optimize, stats
 from sklearn.covariance import ledoit_wolf_shrinkage
 from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import RidgeClassifier
 
 import reflin
 from reflin import Fisher, LeastSquares
@@ -50,44 +46,19 @@ def test_priors_go_by_label_at_the_other_doors():
     assert cut(reflin.solve(Fisher(priors={1: 1, -1: 99}), LINE, t)) == right
 
 
-def test_priors_that_cannot_count_are_warned_of_or_refused(tmp_path):
-    with pytest.warns(UserWarning, match='priors do not move threshold="midpoint"'):
-        model = reflin.fit(Fisher(threshold="midpoint", priors=(9, 1)), LINE, STATES)
-    reflin.save(model, tmp_path / "model.json")
-    for kept in (model, reflin.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(model))):
-        assert (cut(kept), kept.method.threshold) == (pytest.approx(4), "midpoint")
-    with pytest.warns(UserWarning, match="read by position"):
-        assert cut(reflin.fit(Fisher(priors=pd.Series([9, 1])), LINE, STATES)) > 5
+def test_priors_that_cannot_count_are_refused():
+    idle = Fisher(threshold="midpoint", priors=(9, 1))
+    for run in (reflin.fit, reflin.cross_validate):
+        with pytest.raises(ValueError, match='priors do not move threshold="midpoint"'):
+            run(idle, LINE, STATES)
+    unnamed = reflin.fit(Fisher(priors=pd.Series([9, 1])), LINE, STATES)
+    assert cut(unnamed) == pytest.approx(4 + 2.5 * np.log(9) / 4)
+    for index, labels in [(["Worse", "Well"], STATES), ([0, 1], np.repeat([1, 2], 5))]:
+        with pytest.raises(ValueError, match="no entry for"):
+            reflin.fit(Fisher(priors=pd.Series([1, 9], index)), LINE, labels)
     for priors in ({"well": 1, "wrose": 1}, pd.Series({"well": 1, "wrose": 1})):
         with pytest.raises(ValueError, match=r"no entry for \['worse'\]"):
             reflin.fit(Fisher(priors=priors), LINE, STATES)
-
-
-def test_a_shrunk_bias_is_warned_of_just_when_it_changes_a_prediction():
-    labels, seen = np.repeat([0, 1], 10), set()
-    for origin in (-1, 0.5, 309.8):
-        X = (origin + 2 * labels + np.tile([-0.4, -0.2, 0, 0.2, 0.4], 4))[:, None]
-        peer = RidgeClassifier(1).fit(X, labels)
-        free = reflin.fit(LeastSquares(ridge=1, penalise_bias=False), X, labels)
-        np.testing.assert_allclose(vector(free), np.append(peer.coef_, peer.intercept_), atol=1e-12)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            model = reflin.fit(LeastSquares(ridge=1), X, labels)
-        changed = (reflin.predict(model, X) != peer.predict(X)).any()
-        assert ["penalise_bias=False" in str(x.message) for x in caught] == [True] * int(changed)
-        np.testing.assert_allclose(model._states[0]._carried.a[[0, -1]], vector(free), atol=1e-9)
-        seen.add(changed)
-    assert seen == {False, True}
-
-
-@pytest.mark.slow
-def test_the_bias_is_spared_on_sparse_data_too():
-    X, t = np.maximum(SEPARABLE_X - 1, 0) + np.array([300, 0]), SEPARABLE_T
-    exact = vector(textbook.least_squares(X, t, ridge=1, penalise_bias=False))
-    free = reflin.fit(LeastSquares(ridge=1, penalise_bias=False), sparse.csr_array(X), t)
-    with pytest.warns(UserWarning, match="shrinks the bias"):
-        shrunk = reflin.fit(LeastSquares(ridge=1), sparse.csr_array(X), t)
-    np.testing.assert_allclose([vector(free), shrunk._states[0]._carried.a], [exact] * 2, rtol=1e-8)
 
 
 def test_the_gaussian_cut_is_where_the_densities_cross():
@@ -179,26 +150,21 @@ def test_the_summary_makes_no_test_that_does_not_hold():
 
 
 @pytest.mark.parametrize(
-    ("method", "version"),
+    "method",
     [
-        (Fisher(threshold="grid", grid=4), 1),
-        (Fisher(priors={1: 0.3, -1: 0.7}), 1),
-        (LeastSquares(ridge=0.001), 1),
-        (Fisher(shrinkage="auto"), 2),
-        (Fisher(threshold="gaussian", priors=(0.3, 0.7)), 2),
-        (LeastSquares(ridge="loo", penalise_bias=False), 2),
+        Fisher(threshold="grid", grid=4),
+        Fisher(priors={1: 0.3, -1: 0.7}),
+        LeastSquares(ridge=0.001),
+        Fisher(shrinkage="auto"),
+        Fisher(threshold="gaussian", priors=(0.3, 0.7)),
+        LeastSquares(ridge="loo", penalise_bias=True),
     ],
     ids=repr,
 )
-def test_only_a_new_option_needs_the_new_format(method, version, tmp_path):
+def test_each_option_is_saved(method, tmp_path):
     model = reflin.fit(method, SEPARABLE_X, SEPARABLE_T)
     reflin.save(model, tmp_path / "model.json")
-    document, loaded = (
-        json.loads((tmp_path / "model.json").read_text()),
-        reflin.load(tmp_path / "model.json"),
-    )
-    assert document["version"] == version
-    assert version == 2 or "penalise_bias" not in document["options"]
+    loaded = reflin.load(tmp_path / "model.json")
     assert loaded.method == model.method
     np.testing.assert_equal((loaded.cuts, loaded._projection), (model.cuts, model._projection))
 

@@ -75,8 +75,8 @@ def test_of_two_classes_the_second_is_fits_discriminant(method):
 
 
 @pytest.mark.parametrize("method", [reflin.Perceptron(), reflin.Fisher()], ids=name_of)
-def test_a_label_out_of_range_or_a_missing_class_is_invalid(method):
-    for labels in (y + 1, y - 1, y % 2, np.where(np.arange(12), y, 0.5)):
+def test_a_label_out_of_range_is_invalid(method):
+    for labels in (y + 1, y - 1, np.where(np.arange(12), y, 0.5)):
         state = reflin.solve(method, X, labels, classes=3, max_steps=STEPS)
         assert state.status.tolist() == [Status.INVALID_INPUT] * 3
     with pytest.raises(ValueError, match="INVALID_INPUT"):

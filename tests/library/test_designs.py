@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import reflin
 from reflin._api import pure
 from reflin._core.design import Design, Samples
+from reflin._core.state import Origin
 from reflin._designs import blocks, choice, factorise
 from reflin._designs.blocks import Tuning
 from reflin._designs.dense import Dense
@@ -157,8 +158,8 @@ def test_the_back_end_follows_the_data_and_not_the_default_platform(monkeypatch)
     monkeypatch.setattr(choice, "CPU", blocks.CPU)  # `place` may still be in force
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     signs = np.ones(8)
-    assert pure._as_samples(reflin.Fisher(), X, signs, None)[1].X.tuning.cpu
-    assert pure._as_samples(reflin.Fisher(), np.asarray(X), signs, None)[1].X.tuning.gpu
+    assert pure._as_samples(reflin.Fisher(), X, signs, None, Origin())[1].X.tuning.cpu
+    assert pure._as_samples(reflin.Fisher(), np.asarray(X), signs, None, Origin())[1].X.tuning.gpu
 
 
 @pytest.mark.parametrize("multiclass", ["ovr", "ovo"])

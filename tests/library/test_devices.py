@@ -15,8 +15,9 @@ from hypothesis import strategies as st
 from jax.sharding import NamedSharding, PartitionSpec
 
 import reflin
-from reflin._api import pure as _solve
+from reflin._api import programs, pure
 from reflin._core.design import Samples
+from reflin._core.state import Origin
 from reflin._designs import sweeps as _sweep
 from reflin._designs.blocks import Blocks
 from reflin_oracle import textbook
@@ -111,9 +112,9 @@ def test_no_device_receives_anything_that_grows_with_the_rows(method):
     X, labels = pixels(n, d)
     with jax.enable_x64(True):
         rows, t, weight = reflin.shard(X, 2 * labels - 1, devices=jax.devices("cpu"))
-        numeric, data = _solve._as_samples(method, rows, t, weight)
-        arguments = numeric, data, _solve.starting_state(numeric, data, None), 3
-        lowered = jax.jit(_solve._solve).lower(*arguments)
+        numeric, data = pure._as_samples(method, rows, t, weight, Origin())
+        arguments = numeric, data, pure.starting_state(numeric, data, None, Origin()), 3
+        lowered = jax.jit(programs.solve).lower(*arguments)
         program = lowered.compile({"xla_backend_optimization_level": 0})
         result = program(*arguments)
     single = reflin.fit(method, X, labels, max_steps=3)

@@ -1,5 +1,7 @@
 """What users of scikit-learn's LDA, ridge and perceptron do with them."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
-from sklearn.linear_model import Perceptron, RidgeClassifier
+from sklearn.linear_model import Perceptron, RidgeClassifier, SGDClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -18,7 +20,7 @@ from support import twin_of, vector
 FRAME, LABELS = (part[::5] for part in load_iris(return_X_y=True, as_frame=True))
 X, y = FRAME.to_numpy(), LABELS.to_numpy()
 LDA = reflin.Fisher(threshold="bayes", ddof=0)
-RIDGE = reflin.LeastSquares(ridge=1, penalise_bias=False)
+RIDGE = reflin.LeastSquares(ridge=1)
 
 
 def test_the_outputs_are_those_of_lda_on_the_scale_that_the_manual_gives():
@@ -34,11 +36,10 @@ def test_the_outputs_are_those_of_lda_on_the_scale_that_the_manual_gives():
     assert np.isfinite(ours.predict_log_proba(100 * X)).all()
 
     ours, peer = ours.fit(X[10:], y[10:]), peer.fit(X[10:], y[10:])
-    s = reflin.summary(ours.model_)
     np.testing.assert_allclose(
         (20 if by_n else 18) * ours.decision_function(X), peer.decision_function(X)
     )
-    np.testing.assert_allclose(abs((X - s.priors @ s.means) @ s.loadings), abs(peer.transform(X)))
+    np.testing.assert_allclose(abs(ours.transform(X)), abs(peer.transform(X)))
     ours.intercept_ = ours.intercept_ + 1e6
     assert set(ours.predict(X)) == {2}
     with pytest.raises(ValueError, match="from 1 to 1"):
@@ -64,6 +65,9 @@ def test_a_pipeline_gives_frames():
 def test_weights_are_repeated_rows_of_the_ridge_classifier(class_weight, weight):
     ours = LinearClassifier(RIDGE, class_weight=class_weight).fit(X[:24], y[:24], weight)
     rows = np.repeat(np.arange(24), np.int64(weight))
+    if isinstance(class_weight, dict):  # only its ratios count, so the total stays as it was
+        mean = np.mean([class_weight.get(k, 1) for k in y[rows]])
+        class_weight = {k: class_weight.get(k, 1) / mean for k in range(3)}
     peer = RidgeClassifier(class_weight=class_weight).fit(X[rows], y[rows])
     np.testing.assert_allclose(ours.decision_function(X), peer.decision_function(X), rtol=1e-9)
 
@@ -142,5 +146,102 @@ def test_batches_of_a_direct_method_are_one_fit(method, peer):
         np.diff(ours.coef_, axis=0) * (30 if method == LDA else 1),
         np.diff(peer.fit(X, y).coef_, axis=0),
     )
-    with pytest.warns(UserWarning, match="begins without them"):
-        ours.fit(X, y).partial_fit(X[:4], y[:4])
+    np.testing.assert_allclose(
+        clone(ours).fit(X[:25], y[:25]).partial_fit(X[25:], y[25:]).coef_, ours.coef_
+    )
+
+
+def test_a_class_weight_moves_the_default_boundary_as_in_lda():
+    rows = np.repeat(np.arange(10, 30), np.where(y[10:] == 1, 50, 1))
+    ours = LinearClassifier(class_weight={1: 50}).fit(X[10:, :2], y[10:])
+    peer = LinearDiscriminantAnalysis().fit(X[rows, :2], y[rows])
+    assert ours.predict(X[:, :2]).tolist() == peer.predict(X[:, :2]).tolist()
+    assert (ours.predict(X[:, :2]) == 1).sum() > (
+        LinearClassifier().fit(X[10:, :2], y[10:]).predict(X[:, :2]) == 1
+    ).sum()
+    for method, word in [
+        (reflin.Fisher(threshold="midpoint"), "midpoint"),
+        (reflin.Fisher(priors=(1, 2)), "priors"),
+    ]:
+        with pytest.raises(ValueError, match=word):
+            ours.set_params(method=method).fit(X[10:], y[10:])
+
+
+@pytest.mark.parametrize("method", [RIDGE, reflin.Fisher(threshold="bayes")], ids=repr)
+@pytest.mark.parametrize("scale", [1e-3, 0.067, 41.1])
+def test_weights_that_are_not_counts_have_no_scale(method, scale):
+    t, shares = np.where(y == 1, 1, -1), 1.25 + np.arange(30) % 4
+    weight = shares * np.where(t > 0, 3, 2)
+    twin = twin_of(method, X, t, sample_weight=weight / weight.mean())
+    ours = LinearClassifier(method, class_weight={1: 3 * scale, -1: 2 * scale})
+    np.testing.assert_allclose(
+        vector(ours.fit(X, t, scale * shares).model_), vector(twin), rtol=1e-9
+    )
+
+
+@pytest.mark.slow
+def test_nor_have_they_in_batches():
+    t, shares = np.where(y == 1, 1, -1), np.where(np.arange(30) < 15, 0.01, 0.07)
+    ours = LinearClassifier(RIDGE).fit(X[:15], t[:15], shares[:15])
+    ours.partial_fit(X[:2], t[:2], sample_weight=0).partial_fit(
+        X[15:], t[15:], sample_weight=shares[15:]
+    )
+    twin = twin_of(RIDGE, X, t, sample_weight=shares / shares.mean())
+    np.testing.assert_allclose(vector(ours.model_), vector(twin), rtol=1e-9)
+
+
+@pytest.mark.parametrize("how", ["partial_fit", "fit"])
+def test_training_goes_on_from_an_edited_coef(how):
+    whole, estimators = (
+        np.round(10 * X),
+        [LinearClassifier(reflin.Perceptron(), max_steps=1, warm_start=True)],
+    )
+    estimators.append(Perceptron(shuffle=False, max_iter=1, tol=None, warm_start=True))
+    for estimator in estimators:
+        with warnings.catch_warnings(action="ignore"):
+            estimator.fit(whole, y)
+            estimator.coef_, estimator.intercept_ = (
+                np.arange(12.0).reshape(3, 4),
+                np.array([-3.0, 0, 1]),
+            )
+            getattr(estimator, how)(whole, y)
+    np.testing.assert_array_equal(*(x.decision_function(whole) for x in estimators))
+
+
+@pytest.mark.parametrize("bias", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_batches_after_fit_are_one_averaged_pass(bias):
+    whole, t = (
+        np.round(10 * X[np.arange(30) * 7 % 30]),
+        np.where(y[np.arange(30) * 7 % 30] == 1, 1, -1),
+    )
+    ours = LinearClassifier(reflin.Perceptron(keep="average"), max_steps=1, bias=bias)
+    with warnings.catch_warnings(action="ignore"):
+        ours.fit(whole[:10], t[:10]).partial_fit(whole[10:20], t[10:20]).partial_fit(
+            whole[20:], t[20:]
+        )
+    peer = SGDClassifier(
+        "perceptron",
+        penalty=None,
+        learning_rate="constant",
+        eta0=1,
+        average=True,
+        shuffle=False,
+        fit_intercept=bias,
+    )
+    np.testing.assert_allclose(ours.coef_, peer.partial_fit(whole, t, [-1, 1]).coef_)
+
+
+def test_what_cannot_go_on_or_be_scored_is_refused():
+    ours = LinearClassifier().fit(X, y)
+    ours.coef_ = 2 * ours.coef_
+    with pytest.raises(ValueError, match="lose the edit"):
+        ours.partial_fit(X, y)
+    with pytest.raises(ValueError, match="diverged"):
+        LinearClassifier(reflin.LeastSquaresDescent(rate=10.0)).fit(X, y == 1)
+    years = FRAME.set_axis([2020, 2021, 2022, 2023], axis=1)
+    with pytest.raises(ValueError, match="lacks the model's features"):
+        ours.fit(years, y).predict(years.rename(columns={2020: 2024}))
+    with pytest.raises(ValueError, match="in that order"):
+        ours.predict(years[years.columns[::-1]])
+    with pytest.raises(ValueError, match="no unit of time"):
+        ours.fit(X[:, :1], y).predict(np.arange(3).astype("M8[us]")[:, None])

@@ -57,7 +57,7 @@ class Formal(Design):
     def primal(self, expansion):
         return expansion
 
-    def inverse(self, Y, ridge, reused=False):
+    def inverse(self, Y, ridge, with_bias=True, reused=False):
         return Exact(jnp.linalg.pinv(self.G, rtol=1e-10))
 
     def nearest(self, Y, inverse, targets):

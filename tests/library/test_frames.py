@@ -1,7 +1,6 @@
 """Named columns, dates and missing values, as pandas, Arrow and NumPy hand them over."""
 
 import dataclasses
-import json
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +24,7 @@ def dated(unit, days=DAYS):
 
 def reopened(model, folder):
     reflin.save(model, folder / "model.json")
-    version = json.loads((folder / "model.json").read_bytes())["version"]
-    return reflin.load(folder / "model.json"), version
+    return reflin.load(folder / "model.json")
 
 
 @pytest.mark.parametrize("names", [["a", "b"], [2020, "b"], [2019, 2020], [0, 1]])
@@ -35,8 +33,7 @@ def test_columns_are_matched_by_names_of_any_type(names, streamed, tmp_path):
     frame = FRAME.set_axis(names, axis=1)
     chunks = [(frame[:9], y[:9]), (frame[9:], y[9:])]
     model = reflin.fit_stream(F, chunks) if streamed else reflin.fit(F, frame, y)
-    model, version = reopened(model, tmp_path)
-    assert version == 1
+    model = reopened(model, tmp_path)
     for data in (frame[names[::-1]], frame.assign(note="text")[["note", *names]], X):
         assert reflin.predict(model, data).tolist() == y.tolist()
 
@@ -53,27 +50,33 @@ def test_default_names_go_by_order_and_wrong_names_are_refused():
     assert plain.feature_names is None
     assert reflin.predict(named, pd.DataFrame(X)).tolist() == y.tolist()
     assert reflin.predict(plain, FRAME).tolist() == y.tolist()
-    with pytest.warns(UserWarning, match="taken in order"):
-        reflin.predict(named, FRAME.set_axis([1, 2], axis=1))
-    with pytest.raises(ValueError, match="lacks the model's features"):
-        reflin.predict(named, FRAME.rename(columns={"a": "c"}))
+    years = reflin.fit(F, FRAME.set_axis([2020, 2021], axis=1), y)
+    for model, names in [
+        (named, [1, 2]),
+        (named, ["c", "b"]),
+        (plain, [1, 2]),
+        (years, [2021, 2022]),
+    ]:
+        with pytest.raises(ValueError, match="lacks the model's features"):
+            reflin.predict(model, FRAME.set_axis(names, axis=1))
     with pytest.raises(ValueError, match="two columns named 'a'"):
         reflin.predict(named, FRAME[["a", "b", "a"]])
 
 
 def test_dates_count_in_seconds_whatever_their_unit(tmp_path):
-    model, version = reopened(reflin.fit(F, dated("ns"), y), tmp_path)
-    assert version == 2
+    model = reopened(reflin.fit(F, dated("ns"), y), tmp_path)
     seconds = FRAME.assign(a=1704067200 + 86400 * X[:, 0])
     assert model.weights.tolist() == reflin.fit(F, seconds, y).weights.tolist()
     for data in (dated("s"), dated("us"), pa.table(dated("ms"))):
         assert reflin.predict(model, data).tolist() == y.tolist()
 
 
-def test_a_model_with_no_unit_of_time_keeps_its_answers_and_warns():
+def test_a_model_with_no_unit_of_time_refuses_dates():
     counts = FRAME.assign(a=DAYS.astype("M8[ms]").astype(np.int64))
-    with pytest.warns(UserWarning, match="unit of time"):
-        assert reflin.predict(reflin.fit(F, counts, y), dated("ms")).tolist() == y.tolist()
+    with pytest.raises(ValueError, match="no unit of time"):
+        reflin.predict(reflin.fit(F, counts, y), dated("ms"))
+    with pytest.raises(ValueError, match="chunk 1: its columns"):
+        reflin.fit_stream(F, [(counts, y), (dated("ms"), y)])
 
 
 GAP = np.arange(20) == 3
@@ -110,8 +113,8 @@ def test_the_estimator_treats_dates_and_masks_as_fit_does():
 
 @pytest.mark.parametrize("convert", [pd.DataFrame, pa.table])
 @pytest.mark.parametrize("kind", [int, str])
-def test_numbered_categories_are_pointed_out(convert, kind):
-    with pytest.warns(UserWarning, match=r"\['b'\].*get_dummies"):
+def test_numbered_categories_are_refused(convert, kind):
+    with pytest.raises(ValueError, match=r"\['b'\].*get_dummies"):
         reflin.fit(F, convert(FRAME.assign(b=pd.Categorical(X[:, 1].astype(kind)))), y)
 
 

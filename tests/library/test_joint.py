@@ -64,10 +64,9 @@ def test_its_options_and_its_trace_are_the_twins(options, kind, bias):
     assert model.trace[0].errors[-1] == (reflin.predict(model, X) != labels).sum()
 
 
-def test_it_is_saved_as_version_2_and_belongs_to_the_perceptron(tmp_path):
+def test_it_is_saved_and_belongs_to_the_perceptron(tmp_path):
     model = reflin.fit(reflin.Perceptron(), X, LABELS, multiclass="joint")
     reflin.save(model, tmp_path / "m.json")
-    assert '"version": 2' in (tmp_path / "m.json").read_text()
     for path in (tmp_path / "m.json", Path(__file__).parents[1] / "formats/model-2-joint.json"):
         loaded = reflin.load(path)
         assert (loaded.multiclass, rows(loaded).tolist()) == ("joint", rows(model).tolist())

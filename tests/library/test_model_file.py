@@ -32,8 +32,7 @@ def test_a_model_round_trips_exactly(tmp_path, method, labels, options):
     reflin.save(model, tmp_path / "model.json")
     loaded = reflin.load(tmp_path / "model.json")
     for field in dataclasses.fields(model):
-        if field.name != "_states":
-            np.testing.assert_equal(getattr(loaded, field.name), getattr(model, field.name))
+        np.testing.assert_equal(getattr(loaded, field.name), getattr(model, field.name))
     assert loaded.classes.dtype == model.classes.dtype
 
 
@@ -66,7 +65,7 @@ def test_the_stored_sample_of_version_1_opens_whole():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 3}, "newer model format 3"),
+        ({"version": 4}, "newer model format 4"),
         ({"version": "1"}, "version"),
         ({"format": "other"}, "not a reflin model"),
         ({"weights": [1.0]}, "damaged"),

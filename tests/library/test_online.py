@@ -124,6 +124,5 @@ def test_ho_kashyap_starts_from_its_targets_and_keeps_the_last(tmp_path):
     assert reflin.fit(method, X, T, max_steps=3).targets.shape == (24,)
     reflin.save(model, tmp_path / "m.json")
     for path in (tmp_path / "m.json", Path(__file__).parents[1] / "formats/model-2-targets.json"):
-        assert '"version": 2' in path.read_text()
         assert reflin.load(path).method == method
         np.testing.assert_allclose(reflin.load(path).targets, model.targets)

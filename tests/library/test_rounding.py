@@ -105,7 +105,7 @@ def test_columns_constant_within_classes_decide_in_any_unit(unit, threshold):
 
 @pytest.mark.parametrize("size", [10, 1e3, 1e5, 1e7, 1e9, 1e12])
 @pytest.mark.parametrize("kind", ["steps", "offset", "parallel", "hidden"])
-def test_a_null_space_is_right_or_warned_of(kind, size):
+def test_a_null_space_is_right_or_refused(kind, size):
     X, y = four_classes()
     X[:, 0], X[:, 1] = {
         "steps": (np.array([1, size, 0, 0])[y], 0),
@@ -114,10 +114,14 @@ def test_a_null_space_is_right_or_warned_of(kind, size):
         "hidden": (y == 0, np.round(X[:, 3]) + size * (y == 1)),
     }[kind]
     X[:, 3] = np.round(X[:, 3])
+    if (size > 1e7 and kind in ("steps", "parallel")) or (kind, size) == ("hidden", 1e12):
+        with pytest.raises(ValueError, match="no digit"):
+            reflin.fit(reflin.Fisher(), X, y)
+        return
     model, warned = fitted(reflin.Fisher(), X, y)
     assert warned == (size > 10) or size == 1e3 or kind != "steps"
     assert not warned or size > 10
-    assert warned or reflin.predict(model, X).tolist() == y.tolist()
+    assert reflin.predict(model, X).tolist() == y.tolist()
 
 
 def test_the_null_space_leads_far_from_the_mean():

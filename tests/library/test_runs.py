@@ -11,7 +11,7 @@ import pytest
 
 import reflin
 from reflin import Status
-from reflin._api import pure, run
+from reflin._api import run
 from support import ALL_METHODS, SEPARABLE_T, SEPARABLE_X, clouds, ending, name_of, twin_of, vector
 
 X, t = SEPARABLE_X, SEPARABLE_T
@@ -135,8 +135,8 @@ def test_a_state_predicts_signs_or_names_its_failure():
 @pytest.mark.parametrize("method", [reflin.Fisher(), reflin.LeastSquares()], ids=name_of)
 def test_solving_a_thousand_classes_needs_no_array_for_each_row_and_class(method):
     n, K = 50_000, 1000
-    numeric, Y = pure._as_samples(method, np.zeros((n, 3)), np.arange(n) % K, None, K)
-    lowered = jax.jit(pure._solve).lower(numeric, Y, pure.starting_state(numeric, Y, None, K), 1)
+    solve = jax.jit(lambda X, y: reflin.solve(method, X, y, classes=K).a)
+    lowered = solve.lower(np.zeros((n, 3)), np.arange(n) % K)
     memory = lowered.compile({"xla_backend_optimization_level": 0}).memory_analysis()
     assert memory.temp_size_in_bytes < n * K * 8 / 5
 
@@ -153,15 +153,13 @@ def test_predicting_a_thousand_classes_needs_none_either():
     assert predicted[-99:].tolist() == (X[-99:] @ model.weights.T + model.bias).argmax(1).tolist()
 
 
-def test_past_a_limit_a_model_forgets_ho_kashyaps_targets(monkeypatch):
-    monkeypatch.setattr(run, "MAX_CARRIED_ENTRIES", 50)
+def test_past_a_limit_a_model_forgets_ho_kashyaps_targets_and_cannot_go_on(monkeypatch):
+    monkeypatch.setattr(run, "MAX_TARGETS", 20)
     method, y = reflin.HoKashyap(), np.arange(8) % 3
     first = reflin.fit(method, X, y, max_steps=1)
-    second = reflin.fit(method, X, y, max_steps=1, start=first)
-    start = np.append(first.weights[0], first.bias[0])
-    twin = twin_of(method, X, np.where(y == 0, 1, -1), max_steps=1, start=start)
-    np.testing.assert_allclose(second.weights[0], vector(twin)[:-1], rtol=1e-11)
-    assert all(state._carried is None for state in first._states)
+    assert first.targets is None
+    with pytest.raises(ValueError, match="did not keep the targets"):
+        reflin.fit(method, X, y, max_steps=1, start=first)
 
 
 def test_a_stream_refuses_a_width_that_it_cannot_hold():

@@ -19,10 +19,14 @@ from reflin.sklearn import LinearClassifier
 from support import ALL_METHODS, SEPARABLE_T, SEPARABLE_X
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-METHODS = [*ALL_METHODS[:-1], reflin.Fisher(threshold="bayes")]
+ESTIMATORS = [
+    LinearClassifier(),
+    LinearClassifier(reflin.Fisher(threshold="bayes")),
+    *(LinearClassifier(method, max_steps=200) for method in ALL_METHODS[:-1]),
+]
 
 
-@parametrize_with_checks([LinearClassifier(method, max_steps=200) for method in METHODS])
+@parametrize_with_checks(ESTIMATORS)
 @pytest.mark.slow
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)

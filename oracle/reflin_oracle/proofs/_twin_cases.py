@@ -79,7 +79,8 @@ CASES: dict[str, list[Case]] = {
         (SINGULAR, {"targets": "balanced", "stream": True}),
         (SINGULAR, {"targets": TARGETS, "ridge": 0.5, "sample_weight": WEIGHTS}),
         (SINGULAR, {"penalise_bias": False}),
-        (SINGULAR, {"targets": TARGETS, "ridge": 0.5, "penalise_bias": False}),
+        (SINGULAR, {"targets": TARGETS, "ridge": 0.5, "penalise_bias": True}),
+        (SINGULAR, {"ridge": 0}),
     ],
     "least-squares-descent": [
         (WITH_TIES, {}),
@@ -163,6 +164,7 @@ BAD_OPTIONS: list[tuple[str, str, dict[str, Any]]] = [
     ("least-squares-descent", "targets", {"targets": [0, *TARGETS[1:]]}),
     ("least-squares", "stream", {"targets": TARGETS, "stream": True}),
     ("fisher", "priors", {"priors": [0, 1]}),
+    ("fisher", "priors", {"priors": [3, 1], "threshold": "midpoint"}),
     ("fisher", "ddof", {"ddof": math.inf}),
     ("fisher", "ddof", {"threshold": "bayes", "priors": [3, 1], "ddof": 8, "pseudo_inverse": True}),
     *(("fisher", "grid", {"grid": k}) for k in (0, 10**6 + 1)),

@@ -71,9 +71,11 @@ def _failures(fit: Fit) -> Iterator[Claim]:
     )
     yield Claim("exact", "Fisher has no direction if the means are equal where it may look", holds)
 
-    slight = {"threshold": "bayes", "pool": "covariance", "shrinkage": 1e-15}
+    slight = {"threshold": "bayes", "pool": "covariance", "shrinkage": 1e-12}
     holds = fit("fisher", LINE, MIXED, **slight, sample_weight=[2] * 8).warned
-    yield Claim("exact", "a shrinkage too small for dependent features gives a warning", holds)
+    none_left = slight | {"shrinkage": 1e-18}
+    holds &= refuses("no digit", fit, "fisher", LINE, MIXED, **none_left, sample_weight=[2] * 8)
+    yield Claim("exact", "a shrinkage too small for dependent features warns, or is refused", holds)
 
     many, signs = np.arange(2.0**12)[:, None] % 7, np.arange(2**12) % 2 * 2 - 1
     dual, primal = (fit(m, many, signs, max_steps=2) for m in ("dual-perceptron", "perceptron"))
@@ -215,20 +217,16 @@ def _reports(fit: Fit) -> Iterator[Claim]:
     accuracy = np.mean((run.projected >= cuts) == (np.array(MIXED)[:, None] > 0), axis=0)
     yield Claim("rounded", "and the accuracy at each cut", _near(run.cuts, [cuts, accuracy]))
 
-    far = [[x + 300, y] for x, y in FLAT]
     expected: list[tuple[str, Any, dict[str, Any], str]] = [
-        ("fisher", NARROW, {"threshold": "midpoint", "priors": [3, 1]}, "priors"),
         ("fisher", NARROW, {"priors": [3, 1]}, ""),
         ("fisher", NARROW, {}, ""),
         ("fisher", COLUMN, {"threshold": "gaussian", "priors": [1, 999], "ddof": 1}, "cross"),
         ("fisher", COLUMN, {"threshold": "gaussian", "priors": [1, 1], "ddof": 1}, ""),
         ("fisher", FLAT, {"threshold": "gaussian", "priors": [1, 1], "ddof": 1}, ""),
-        ("least-squares", far, {"ridge": 0.5, "targets": TARGETS}, "bias"),
-        ("least-squares", FLAT, {"ridge": 0.5, "targets": [1] * 8}, ""),
     ]
     remarks = [(fit(name, X, UNEVEN, **x).remarks, word) for name, X, x, word in expected]
     holds = all(word in text if word else not text for text, word in remarks)
-    yield Claim("exact", "idle priors, Gaussians that do not cross and a shrunk bias warn", holds)
+    yield Claim("exact", "only Gaussians that do not cross give a warning", holds)
 
 
 def criteria(criterion: Criterion) -> Iterator[Claim]:

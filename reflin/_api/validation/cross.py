@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from reflin._api import inputs
+from reflin._api import frames, inputs
 from reflin._api.host import fit
 from reflin._api.rows import Rows
 from reflin._api.use import class_scores, log_softmax
@@ -16,8 +16,10 @@ from reflin._api.validation.folds import by_summaries
 from reflin._api.validation.held_out import HeldOut, blank, squared_error, winners
 from reflin._core.method import Method
 from reflin._core.numerics import x64
+from reflin._core.state import Status
 from reflin._designs.choice import in_quickest_type
 from reflin._designs.compile import device_of
+from reflin._designs.factorise import MAX_SIDE
 from reflin._methods import Fisher, LeastSquares
 
 IDLE_IN_A_SOLVE = {"max_steps", "devices", "backend"}
@@ -68,6 +70,7 @@ def cross_validate(
         options: passed to `fit`.
     """
     inputs.check_method(method)
+    frames.reading_of(X, None)  # which refuses what `fit` would
     X, grid = inputs.as_matrix(X), _as_grid(method, grid)
     weight = inputs.as_weights(sample_weight, X, method)
     if not weight.all():
@@ -81,16 +84,18 @@ def cross_validate(
     members: Any = order[:, None] if sizes.max() == 1 else np.split(order, np.cumsum(sizes)[:-1])
     changes = [{name: x} for name, values in grid.items() for x in values] if grid else [{}]
     methods: list = [
-        inputs.in_class_order(dataclasses.replace(method, **x), classes) for x in changes
+        inputs.in_class_order(dataclasses.replace(method, **x), classes)._detached()
+        for x in changes
     ]
-    usual = {"bias": True, "start": None, "multiclass": "ovr", "trace": False, "dtype": "float64"}
+    usual = {"bias": True, "start": None, "multiclass": "ovr", "trace": False}
+    usual |= {"standardise": False, "dtype": "float64"}
     options = {name: x for name, x in options.items() if not _is(x, usual.get(name, ...))}
     if len(classes) == 2 and options.get("multiclass") == "ovo":
         del options["multiclass"]
-    data, report = (
-        Rows(X, codes, weight, [device_of()], options.get("backend", "tuned")),
-        progress or (lambda _: None),
+    data = Rows(
+        X, codes, len(classes), weight, [device_of()], backend=options.get("backend", "tuned")
     )
+    report = progress or (lambda _: None)
     with x64():
         for each in methods:
             inputs.check_options(inputs.fitted_to(each._cast(np.float64), weight, len(classes)))
@@ -102,7 +107,8 @@ def cross_validate(
             _refit(methods[i], data, members[fold], options, found, predicted, i)
         except ValueError as error:
             where = f"row {members[fold][0]}" if len(members[fold]) == 1 else f"fold {fold}"
-            raise ValueError(f"without {where}: {error}") from None
+            value = "".join(f" and with {name}={x!r}" for name, x in changes[i].items())
+            raise ValueError(f"without {where}{value}: {error}") from None
         report(done / len(pending))
 
     K = len(classes)
@@ -176,14 +182,15 @@ def _without_fitting(
     )
     if options.keys() - IDLE_IN_A_SOLVE or not isinstance(data.X, np.ndarray):
         return found
-    if not isinstance(first, Fisher | LeastSquares):
+    if not isinstance(first, Fisher | LeastSquares) or min(data.X.shape) > MAX_SIDE:
         return found
     name = "shrinkage" if isinstance(first, Fisher) else "ridge"
 
     def serves(method: Any) -> bool:
         if one_at_a_time and name == "ridge":  # which takes any targets
             method = dataclasses.replace(method, targets=None)
-        return method._needs_rows is None
+        idle_priors = getattr(method, "priors", None) is not None and method.threshold != "bayes"
+        return not (method._limits.stream or idle_priors)
 
     served = [i for i, method in enumerate(methods) if serves(method)]
     amounts = np.array([float(getattr(methods[i], name) or 0) for i in served])
@@ -222,6 +229,8 @@ def _refit(
     own = {x: np.asarray(v)[at] for x, at in own.items() if np.ndim(v := getattr(method, x))}
     method = dataclasses.replace(method, **own)
     model = fit(method, data.X[rows], codes, sample_weight=data.weight[rows], **options)
+    if np.any(np.equal(model.status, Status.DIVERGED)):
+        raise ValueError("the fit diverged, so it cannot be scored. Lower the rate, or standardise")
     scores = class_scores(model, data.X[held])
     scores = scores if scores.ndim > 1 else np.outer(scores, [0, 1])
     found.scores[i, held] = -np.inf

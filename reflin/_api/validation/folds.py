@@ -81,7 +81,7 @@ def _least_squares(method: LeastSquares, spectrum: Spectrum, ridges: np.ndarray)
     for ridge in ridges:
         solved = spectrum.weights(Z * values / (values + ridge))
         w, level = solved[:-1], T.sum(axis=0) / n
-        if method.penalise_bias:  # by Sherman and Morrison
+        if method._counts_bias(ridge):  # by Sherman and Morrison
             lift = ridge * solved[-1] + null[-1]
             bias = (level - w @ centre) / (1 + ridge / n + lift @ centre)
             w, level = w + np.outer(bias, lift), level - ridge / n * bias

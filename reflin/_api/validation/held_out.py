@@ -72,5 +72,4 @@ def squared_error(method: LeastSquares, scores: np.ndarray, data: Rows) -> Any:
 
 
 def sizes_of_targets(method: LeastSquares) -> Any:
-    given = method.targets is not None and not isinstance(method.targets, str)
-    return np.asarray(method.targets, float)[..., None] if given else 1.0
+    return np.asarray(method.targets, float)[..., None] if method._has_own_targets else 1.0

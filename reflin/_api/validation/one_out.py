@@ -4,7 +4,6 @@ With h the leverage of a row, 1 − h is its slack. A row with none is alone in 
 without it the rank falls. Rows that rounding leaves in doubt stay pending, to be fitted anew.
 """
 
-import dataclasses
 from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import Any, NamedTuple
@@ -45,7 +44,7 @@ class Leverages(NamedTuple):
 def leverages(method: Fisher | LeastSquares, data: Rows, rotated: bool) -> Leverages:
     n, weight, within = len(data.codes), data.weight, isinstance(method, Fisher)
     fractions = data.backend == "tuned" and has_exact_scatter(data.X)
-    data = dataclasses.replace(data, fractions=fractions)
+    data = data.replace(fractions=fractions)
     spectrum = Spectrum(samples(method, data, np.arange(n), n), within, rotated)
     groups = data.codes * within
     Z, shares = spectrum.rows(data.X, groups), 1 / spectrum.means.counts[groups]
@@ -87,7 +86,8 @@ def least_squares(
         (origin, _), (_, null) = spectrum.split(zero)
         kept = origin * spectrum.values * damping
         stiffness = bias + ridges * (1 / n + kept @ origin) + null @ null
-        pull, at_origin = (method.penalise_bias or not bias) / stiffness, level + kept @ c.T
+        pull = np.logical_or(method._counts_bias(ridges), not bias) / stiffness
+        at_origin = level + kept @ c.T
 
         for part in blocks(len(Z), Z.shape[1] + len(damped)):
             z, alone = Z[part], slack[part] == 0

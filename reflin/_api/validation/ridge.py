@@ -18,17 +18,13 @@ def with_chosen_ridge(method: LeastSquares, data: Rows) -> LeastSquares:
 
     The grid spans the eigenvalues of the scatter, and so follows the scale of X.
     """
-    if not isinstance(data.X, np.ndarray):
-        raise ValueError('ridge="loo" factorises X, so on sparse data pass cross_validate a grid')
-    bias, data = data.bias, dataclasses.replace(data, bias=True)
+    bias, data = data.bias, data.replace(bias=True)
     rows = data.weight > 0
     own = dataclasses.replace(method, ridge=None)._cast(np.float64)
     inputs.check_options(inputs.fitted_to(own, data.weight, data.classes))
     own = own._changed(own._per_row, lambda _, values: values[rows])
     if not rows.all():
-        data = dataclasses.replace(
-            data, X=data.X[rows], codes=data.codes[rows], weight=data.weight[rows]
-        )
+        data = data.replace(X=data.X[rows], codes=data.codes[rows], weight=data.weight[rows])
     known = one_out.leverages(own, data, rotated=True)
     values = known.spectrum.values if len(known.spectrum.values) else np.ones(1)
     if not 1e-300 < values.min() <= values.max() < 1e300:
