@@ -113,8 +113,8 @@ def panels(result: Any, X: Any, labels: Any, **options: Any) -> list[Panel]:
     method, path = result.best, result
     predictions = result.predictions[result._best] if result.grid else result.predictions
     drawn: list[Panel] = [("Held-out samples", partial(plot.confusion, labels, predictions))]
-    quick = method._needs_rows is None and options["multiclass"] == "ovr" and options["bias"]
-    if not result.grid and quick and isinstance(X, np.ndarray):
+    is_plain = options["multiclass"] == "ovr" and options["bias"] and not options["standardise"]
+    if not result.grid and is_plain and not method._limits.stream and isinstance(X, np.ndarray):
         name, values = AMOUNTS[method.name], np.geomspace(1e-6, 1, 25)
         if name == "ridge":
             values *= 10 * len(X) * (sum(x.var(dtype=float) for x in X.T) or 1)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 EXAMPLES = """
 reflin fit train.csv --method fisher --test test.csv --output model.json
-reflin fit iris.csv --method all --cv 5
+reflin fit iris.csv --method all --standardise --cv 5
 reflin fit boys.txt girls.txt --method perceptron
 """
 
@@ -51,6 +51,11 @@ class Outcome(NamedTuple):
     ),
     click.option(
         "--steps", type=_options.STEPS, default=1000, show_default=True, help="The cap on passes."
+    ),
+    click.option(
+        "--standardise",
+        is_flag=True,
+        help="Fit to features of mean 0 and variance 1. The model still takes raw data.",
     ),
     _options.positive_option,
     _training.multiclass_option,
@@ -86,6 +91,7 @@ def command(
     files: tuple[Path, ...],
     names: tuple[str, ...],
     steps: int,
+    standardise: bool,
     positive: str | None,
     multiclass: str,
     no_bias: bool,
@@ -135,6 +141,7 @@ def command(
     devices = _runtime.find_devices(device)
     options = {
         "max_steps": steps,
+        "standardise": standardise,
         "positive": None if positive is None else positive_class(train.labels, positive),
         "start": settings.start(train.X.shape[1]),
         "multiclass": multiclass,

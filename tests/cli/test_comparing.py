@@ -8,6 +8,8 @@ import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Perceptron, RidgeClassifier
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from reflin._cli._options import METHOD_NAMES
 
@@ -27,7 +29,7 @@ def _files(_own_folder):
     save("test.csv", TEST)
 
 
-def errors(peer):
+def errors(peer, X=X):
     held_out = cross_val_predict(peer, X[TRAIN], y[TRAIN], cv=FOLDS)
     wrong = peer.fit(X[TRAIN], y[TRAIN]).predict(X) != y
     return [wrong[TRAIN].sum(), (held_out != y[TRAIN]).sum(), wrong[TEST].sum()]
@@ -41,6 +43,21 @@ def test_methods_are_compared_in_one_table(cli):
         right = errors(peer)
         assert [found["train_errors"], found["cv"]["errors"], found["test_errors"]] == right
         assert (row.split()[0], row.split()[3::4]) == (found["method"], [*map(str, right)])
+
+
+def test_standardise_learns_from_the_training_rows_and_the_model_takes_raw_data(cli):
+    raw = X * [1, 1000, 0.01] + [0, 5000, -3]
+    raw[TEST] += [2, 0, 0]  # so that scales learnt from these rows would show
+    for name, rows in ("train.csv", TRAIN), ("test.csv", TEST):
+        np.savetxt(name, np.c_[raw, y][rows], delimiter=",")
+    flags = "--standardise --steps 3 --cv 2 --test test.csv --output model.json"
+    report = cli.json(f"fit train.csv --method perceptron {flags}")
+    peer = make_pipeline(StandardScaler(), Perceptron(max_iter=3, tol=None, shuffle=False))
+    right = errors(peer, raw)
+    assert [report["train_errors"], report["cv"]["errors"], report["test_errors"]] == right
+    np.testing.assert_allclose(report["weights"], peer[1].coef_[0] / peer[0].scale_)
+    scores = cli.json("predict model.json test.csv --scores")["scores"]
+    np.testing.assert_allclose(scores, peer.decision_function(raw[TEST]))
 
 
 def test_a_method_that_refuses_has_its_row_and_the_others_go_on(cli):

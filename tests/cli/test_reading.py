@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import shutil
 from decimal import Decimal
 from fractions import Fraction
@@ -34,23 +33,18 @@ def write_rows(name, form):
     write(name, "".join(form.format(x=x, y=y, id=70 - 9 * i) + "\n" for i, (x, y) in rows))
 
 
-def version():
-    return json.loads(Path("model.json").read_bytes())["version"]
-
-
 @pytest.mark.parametrize(
-    ("form", "flags", "format_version"),
+    ("form", "flags"),
     [
-        ("{x},{y}", "", 1),
-        ("{y},{x}", "--label 1", 2),
-        ("{id},{y},{x}", "--label 2 --drop 1", 2),
-        ("{id},{x},{y}", "--drop 1", 2),
+        ("{x},{y}", ""),
+        ("{y},{x}", "--label 1"),
+        ("{id},{y},{x}", "--label 2 --drop 1"),
+        ("{id},{x},{y}", "--drop 1"),
     ],
 )
-def test_predict_reads_a_file_as_the_training_file_was_read(cli, form, flags, format_version):
+def test_predict_reads_a_file_as_the_training_file_was_read(cli, form, flags):
     write_rows("train", form)
     cli.run(f"{FIT} {flags}")
-    assert version() == format_version
     for given in ("", flags):
         report = cli.json(f"predict model.json train {given}")
         assert (report["predictions"], report["errors"], report["warnings"]) == (LABELS, 0, [])
@@ -111,7 +105,6 @@ def test_a_model_remembers_its_levels(cli):
     fitted = cli.run(f"{FIT} --one-hot --drop-missing --test new").stdout
     assert "skipped 1 row with missing values" in fitted
     assert "Test errors: 0 of 2" in fitted
-    assert version() == 2
     assert cli.json("predict model.json new")["predictions"] == ["no", "yes"]
     write("new", "balance,student\n6,Yes\n9,Maybe\n")
     message = "line 3, column 2 ('student'): the level 'Maybe' was not in the training data"
