@@ -45,7 +45,7 @@ def check_submissions(
     options: dict[str, Any],
     done: Callable[[int, int], None],
 ) -> list[dict[str, Any]]:
-    """A result for each file of the folder, and one for each folder in it. `sources` are relative."""
+    """A result for each file of the folder, and one for each folder in it."""
     results = _check_files([str(folder / file) for file in sources], method, options, done)
     submissions: dict[str, dict[Path, dict[str, Any]]] = {}
     for file, result in zip(sources, results, strict=True):

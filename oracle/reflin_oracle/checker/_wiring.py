@@ -5,21 +5,21 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import product
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..targets import OVERRUNS, Binding, Entry, Program, Target, given_binding, open_target
-from ..targets._proposals import MUCH, TRAINS, Proposal, Wishes, helps, proposals, role, tiers
-from ._answers import CHOICES, Wiring, read_reply
+from ..targets._proposals import TRAINS, Proposal, Wishes, proposals, script_binding, tiers
+from ._answers import Wiring, read_reply
 from ._case import Case
-from ._readings import EXACT, NOTHING, ROUGH, SEPARATES, SIZED, easy_cases, grade
+from ._readings import EXACT, NOTHING, ROUGH, SEPARATES, classifies, easy_cases, grade
 from ._spec import Spec
-from ._trial import Trial, try_call
+from ._trial import Trial
 
-EFFORT = 2.0  # seconds of work on an easy input, for a call that is only being tried
-OVERRUNS_BORNE, MOST_ENTRIES, SAME_ERRORS = 4, 12, 10
+EFFORT, WHOLE_EFFORT = 2.0, 12.0  # seconds of the target's work: on one easy input, and on all
+LACKING = re.compile(r"--python|NameError|ReferenceError|could not find function|undefined near")
 NO_ENTRY = "It defines no function or class that could take the data."
-TOPICS = {"bias": "bias position"}  # as conventions are named
 
 
 @dataclass(frozen=True)
@@ -51,94 +51,72 @@ def reach(
     """`stored` are easy inputs to which a file of answers replies. With `adapts`, a function in
     memory need declare nothing, as a source file need not."""
     with closing(open_target(implementation, **limits)) as target:
-        given = given_binding(target, call, set, read)
-        if not isinstance(target, Program):
-            yield _protocol(target, spec, wiring, stored, adapts=adapts)
-            return
-        rate = 0.01 if spec.usual_answers else 0.5
-        ones = "first" if wiring.bias == "first" else "last"
-        wishes = Wishes(arguments or {}, labels, wiring.layout, ones, wiring.classes, rate)
-        search = Search(target, spec, wiring, wishes, given, adapts or bool(target.path))
-        bound = search.settle()
-        if limits.get("python"):
-            bound = replace(
-                bound, binding=f"{bound.binding} --python {shlex.quote(str(limits['python']))}"
+        given, target.effort = given_binding(target, call, set, read), EFFORT
+        if isinstance(target, Program):
+            rate = 0.01 if spec.usual_answers else 0.5
+            wishes = Wishes(
+                arguments or {}, labels, wiring.layout, wiring.bias, wiring.classes, rate
             )
+            adapts = adapts or bool(target.path or call or read)
+            bound = Search(target, spec, wiring, wishes, given, adapts).settle()
+        else:
+            bound = _protocol(target, spec, wiring, stored)
+        target.effort = inf
+        if python := limits.get("python"):
+            bound = replace(bound, binding=f"{bound.binding} --python {shlex.quote(str(python))}")
         if bound.problem and isinstance(implementation, str):
             command = f"reflin check {spec.method} {shlex.quote(implementation)} {bound.binding}"
             bound = replace(bound, command=command.strip())
         yield bound
 
 
-def _flags(declared: Mapping[str, Any]) -> list[str]:
-    return [f"--{name} {value}" for name, value in declared.items()]
+def _bound(target: Target, spec: Spec, wiring: Wiring, binding: Binding, **way: Any) -> Bound:
+    """`way` holds the labels and the layout that the binding uses, where they are unusual."""
+    flags = [*binding.flags(), *(f"--{name} {value}" for name, value in wiring.declared().items())]
+    way = {"bias position" if k == "bias" else k: v for k, v in (wiring.declared() | way).items()}
+    usual = ["classes", *["returns"] * (wiring.returns != "counts" or not spec.has_counts)]
+    usual += ["bias position"] * wiring.ones_added
+    return Bound(
+        target, wiring, " ".join(flags), "", {k: str(way[k]) for k in way if k not in usual}
+    )
 
 
-def _conventions(declared: Mapping[str, Any], spec: Spec) -> dict[str, str]:
-    is_unusual = declared.get("returns") == "counts" and spec.has_counts
-    shown = {k: v for k, v in declared.items() if k != "classes" and (k != "returns" or is_unusual)}
-    return {TOPICS.get(name, name): str(value) for name, value in shown.items()}
-
-
-def _undeclared(changes: Mapping[str, Any]) -> str:
+def _miswired(changes: Mapping[str, Any]) -> str:
     words = ", ".join(f"{name}={value!r}" for name, value in changes.items())
     return f"It is miswired: it answers easy inputs rightly only with {words}. Declare that."
 
 
-def _protocol(
-    target: Target, spec: Spec, wiring: Wiring, stored: Sequence[Case], *, adapts: bool
-) -> Bound:
-    """A program or a file of answers is held to what was declared, unless it answers better so."""
-
-    def tried(way: Wiring) -> tuple[int, str]:
+def _protocol(target: Target, spec: Spec, wiring: Wiring, stored: Sequence[Case]) -> Bound:
+    """A program or a file of answers is held to its declarations, unless others suit it better."""
+    others: list[dict[str, Any]] = [{"labels": name} for name in ("pm1", "01", "12")]
+    others += [{"layout": "rows"}, {"layout": "columns"}, *({"dimension": d} for d in (2, 3, 4))]
+    places = [{}, {"bias": "first" if wiring.bias == "last" else "last"}]
+    bound, first, overruns = _bound(target, spec, wiring, Binding()), None, 0
+    for changes in (a | b for a, b in product([{}, *others * target.live], places)):
+        way, points = replace(wiring, **changes), wiring.returns == "predictions"
+        if any(getattr(wiring, k) == v for k, v in changes.items()) or (
+            "dimension" in changes and first
+        ):
+            continue
         cases = {
             c.id: c for c in (easy_cases(way.dimension, way.classes) if target.live else stored)
         }
-        points = way.returns == "predictions"
         replies = target.ask([way.request(spec.method, c, points=points) for c in cases.values()])
         answers = {cases[r["id"]]: read_reply(r, cases[r["id"]], way) for r in replies}
         faults = [answer for answer in answers.values() if answer.fault]
-        overruns.extend(answer for answer in faults if answer.fault in OVERRUNS)
-        failed = [a.detail for a in faults if a.fault in ("error", "crash", "shape")]
-        return (NOTHING if faults else grade(answers)), (
-            failed[0] if len(failed) == len(cases) > 0 else ""
-        )
-
-    overruns: list[Any] = []
-    bound = Bound(target, wiring, " ".join(_flags(wiring.declared())))
-    bound = replace(bound, conventions=_conventions(wiring.declared(), spec))
-    first, failure = tried(wiring)
-    places = [{}, {"bias": "first" if wiring.bias == "last" else "last"}]
-    others: list[dict[str, Any]] = [{}]
-    if target.live:
-        others += [{"labels": name} for name in CHOICES["labels"] if name != wiring.labels]
-        others += [{"layout": name} for name in ("rows", "columns") if name != wiring.layout]
-        others += [{"dimension": d} for d in (2, 3, 4) if first == NOTHING and not wiring.dimension]
-    target.effort = EFFORT
-    for changes in [other | place for other in others for place in places][1:]:
-        if first >= (EXACT if spec.usual_answers else SEPARATES) or len(overruns) >= OVERRUNS_BORNE:
+        level = NOTHING if faults else grade(answers)
+        if first is None:
+            first = level
+            if sum(f.fault in ("error", "crash", "shape") for f in faults) == len(cases) > 0:
+                bound = replace(
+                    bound, problem=f"It may be miswired: no easy input got an answer ({faults[0]})."
+                )
+        if level > max(first, ROUGH):
+            return replace(bound, problem=_miswired(changes))
+        overruns += any(fault.fault in OVERRUNS for fault in faults)
+        if first >= (EXACT if spec.usual_answers else SEPARATES) or overruns > 2:
             break
-        if tried(way := replace(wiring, **changes))[0] > max(first, ROUGH):
-            bound = replace(bound, wiring=way, problem="" if adapts else _undeclared(changes))
-            failure = ""
-            break
-    target.effort = inf
-    if failure:
-        return replace(
-            bound, problem=f"It may be miswired: no easy input got an answer ({failure})."
-        )
     return bound
-
-
-class Found(NamedTuple):
-    entry: Entry
-    proposal: Proposal
-    trial: Trial
-
-    @property
-    def is_confirmed(self) -> bool:
-        """The more of a binding is guessed, the better its answers must be."""
-        return self.trial.grade >= max(self.proposal.doubt, self.trial.doubt)
 
 
 @dataclass
@@ -149,198 +127,173 @@ class Search:
     wishes: Wishes
     given: Binding
     adapts: bool  # it was not written for reflin, so that nothing need be declared
-    overruns: int = 0
 
     def settle(self) -> Bound:
-        target, given = self.target, self.given
-        if given.call or (given.set and not target.name):
-            return self._bound(self._tried(Entry("", []), Proposal(given.call)))
-        best, count = None, 0
-        for place, tier in enumerate(tiers(target.entries, self.spec.hints)):
-            tier, count = tier[: max(MOST_ENTRIES - count, 0)], count + len(tier)
-            found = [x for entry in tier if (x := self._best(entry, is_first=not place))]
-            top = max((x.trial.grade for x in found if x.is_confirmed), default=NOTHING)
-            confirmed = [x for x in found if x.is_confirmed and x.trial.grade >= min(top, ROUGH)]
-            if len(confirmed) > 1:
-                return self._several(confirmed)
-            if confirmed:
-                return self._bound(confirmed[0])
-            best = best or max(found, key=lambda x: x.trial.progress, default=None)
-        if best and best.trial.fault in OVERRUNS and not best.proposal.missing:
-            best = self._tried(best.entry, best.proposal)  # it may only be slow
-        is_near = best and (
-            target.name or best.trial.grade > NOTHING or not helps(best.entry, self.spec.hints)
-        )
-        return self._bound(best) if best and is_near else self._script()
-
-    def _best(self, entry: Entry, *, is_first: bool) -> Found | None:
-        """The likeliest of the calls that answer best."""
-        target, options = self.target, proposals(self.target, entry, self.wishes)
-        is_named = target.name or re.search(
-            "|".join([*self.spec.hints, TRAINS, "adapter"]), str(entry), re.I
-        )
-        least = SIZED if is_first and is_named else ROUGH if is_first or is_named else SEPARATES
-        best, errors, hung = None, [], list[tuple[str, ...]]()
-        for proposal in options:
-            way = proposal.form.layout, proposal.form.labels, proposal.form.ones
-            if self.overruns >= OVERRUNS_BORNE or (best and self._suffices(best, proposal)):
-                break
-            if way in hung or (best and not self._is_worth(proposal, best)):
-                continue
-            target.effort, doubt = EFFORT, max(proposal.doubt, SEPARATES if hung else least)
-            found = self._tried(entry, proposal._replace(doubt=doubt))
+        target, nearest = self.target, None
+        if self.given.call or (self.given.set and not target.name):
             target.effort = inf
-            if found.trial.fault in OVERRUNS:
-                self.overruns, hung = self.overruns + 1, [*hung, way]
-            best = found if not best or self._rank(found) > self._rank(best) else best
-            errors.append(found.trial.error)
-            if errors[0] and errors == errors[:1] * SAME_ERRORS:  # so the call is not the cause
-                break
-        if best and options[0].missing and not best.is_confirmed:
-            return best._replace(proposal=options[0])
-        return best
-
-    def _tried(self, entry: Entry, proposal: Proposal) -> Found:
-        binding = replace(self.given, call=proposal.call)
-        wiring = replace(self.declared, labels="pm1", layout="rows")
-        return Found(
-            entry, proposal, try_call(self.target, self.spec, binding, wiring, entry, proposal.form)
+            return self._bound(self._tried(Proposal(Entry("", []), self.given.call)))
+        for place, tier in enumerate(tiers(target.entries, self.spec.hints)):
+            trials = [trial for entry in tier if (trial := self._best(entry, is_first=not place))]
+            right = [trial for trial in trials if trial.grade >= SEPARATES]
+            if found := right or [trial for trial in trials if trial.is_confirmed]:
+                return self._bound(*found)
+            if not place:
+                nearest = max(trials, key=self._rank, default=None)
+        if nearest and nearest.overran:  # it may only be slow
+            target.effort = inf
+            nearest = self._tried(nearest.proposal)
+        if nearest and (target.name or not nearest.error or self._trains(nearest.proposal.entry)):
+            return self._bound(nearest)
+        problem = f"{NO_ENTRY} Name its data with --set or in --call, and its weights with --read."
+        return replace(
+            _bound(target, self.spec, self.declared, script_binding(target)), problem=problem
         )
 
-    def _rank(self, found: Found) -> tuple[Any, ...]:
-        trial = found.trial
-        if not found.is_confirmed:
-            return False, trial.progress
-        is_whole = not trial.wiring.dimension
-        if trial.grade >= SEPARATES:
-            return True, True, trial.is_consistent, trial.grade, is_whole, trial.echoes
-        if not (self.adapts or found.entry.is_model):  # it was written for the first call
-            return True, False
-        return True, False, trial.is_even, trial.echoes, trial.is_consistent, trial.grade, is_whole
-
-    def _suffices(self, best: Found, following: Proposal) -> bool:
-        trial, enough = best.trial, EXACT if self.spec.usual_answers else SEPARATES
-        is_whole = trial.is_consistent and trial.wiring.dimension == self.declared.dimension
-        return (trial.grade >= enough and is_whole and not self._lacks_ones(best)) or (
-            trial.grade >= SEPARATES and following.doubt > best.proposal.doubt + 1
-        )
-
-    def _lacks_ones(self, found: Found) -> bool:
-        """Whether a column of ones may stand in for the bias that it does not have."""
-        is_wanted = self.spec.needs_ones or (self.adapts and self.spec.method != "fisher")
-        has_none = found.trial.has_no_bias and self.declared.returns == "weights"
-        return is_wanted and has_none and self.declared.bias != "none"
-
-    def _is_worth(self, proposal: Proposal, best: Found) -> bool:
-        """Once it has answered, only calls that are about as likely are tried."""
-        if best.trial.grade == NOTHING or proposal.form.ones == best.proposal.form.ones != "":
-            return True
-        if (
-            proposal.form.ones
-            and proposal.form.layout != "normalised"
-            and not self._lacks_ones(best)
-        ):
-            return best.trial.wiring.dimension != self.declared.dimension
-        is_near = proposal.form.doubt < MUCH or proposal.form.doubt == best.proposal.form.doubt
-        is_recoded = (
-            proposal.form.labels == "12" and proposal.form.layout == best.proposal.form.layout
-        )
-        return is_near or is_recoded or (self.adapts and best.trial.grade < SEPARATES)
-
-    def _bound(self, found: Found) -> Bound:
-        target, (entry, _, trial), form = self.target, found, found.proposal.form
-        was_declared = self.declared.layout == "augmented" or form.layout == "normalised"
-        wiring = replace(trial.wiring, ones_added=bool(form.ones) and not was_declared)
-        target.binding, target.estimator = target.trimmed(trial.binding), entry.is_model
-        flags = [*target.binding.flags(), *_flags(wiring.declared())]
-        way = wiring.declared() | {"labels": form.labels, "layout": form.layout}
-        usual = {"labels": "01" if entry.is_model or wiring.classes else "pm1", "layout": "rows"}
-        way = {k: v for k, v in way.items() if v != usual.get(k) and (k, v) != ("labels", "pm1")}
-        if wiring.ones_added:
-            way = {k: v for k, v in way.items() if v not in ("augmented", "first")}
-        name = (
-            ""
-            if target.name or not entry.name
-            else entry.name
-            if entry.method == "fit"
-            else str(entry)
-        )
-        bound = Bound(target, wiring, " ".join(flags), name, _conventions(way, self.spec))
-        if not found.is_confirmed or trial.problem:
-            problem, flags = self._problem(found, flags)
-            return replace(bound, problem=problem, binding=" ".join(flags))
-        free = ("labels", "bias") if entry.is_model else ()
-        changes = {
-            key: value
-            for key, value in way.items()
-            if value
-            not in (getattr(self.declared, key), "classes", "labelled", "threshold", "counts")
-            and key not in free
-        }
-        if changes and not (self.adapts or self.given.call or self.given.read):
-            return replace(bound, problem=_undeclared(changes))
-        return bound
-
-    def _problem(self, found: Found, flags: list[str]) -> tuple[str, list[str]]:
-        """Why there is no verdict, and the flags of the nearest binding."""
-        _, proposal, trial = found
-        subject = f"`{trial.binding.call}`" if proposal.call else "the script"
-        if names := proposal.missing:
-            flags = [*self.given.flags(), *(f"--arg {name}=VALUE" for name in names)]
-            return (
-                f"It needs a value for {', '.join(names)}. Give {' '.join(flags)}, or write the call with --call.",
-                flags,
+    def _trains(self, entry: Entry) -> bool:
+        return bool(
+            re.search(
+                "|".join([*self.spec.hints, TRAINS, "adapter"]), entry.method or entry.name, re.I
             )
-        if trial.problem:
-            return trial.problem, flags
-        if trial.fault in OVERRUNS:
-            advice = "If it is only slow, raise the timeout. Otherwise correct --call"
-            return f"On an easy input, {subject} overran: {trial.error}. {advice}.", flags
+        )
+
+    def _tried(self, proposal: Proposal) -> Trial:
+        wiring = replace(self.declared, labels="pm1", layout="rows")
+        binding = replace(self.given, call=proposal.call)
+        return Trial(self.target, self.spec, proposal, binding, wiring).run()
+
+    def _best(self, entry: Entry, *, is_first: bool) -> Trial | None:
+        """The first call that is right on the easy inputs; or else the likeliest."""
+        trials, hung = list[Trial](), set[tuple[str, ...]]()
+        is_sure = is_first and (bool(self.target.name) or self._trains(entry))
+        for proposal in (options := proposals(self.target, entry, self.wishes)):
+            form, answering = proposal.form, next((t for t in trials if t.is_confirmed), None)
+            way = form.layout, form.labels, form.ones
+            is_lacking = trials and not trials[0].answers and LACKING.search(trials[0].error)
+            if is_lacking or self.target.worked > WHOLE_EFFORT:  # no other call can mend that
+                break
+            if way in hung or (answering and not self._is_worth(proposal, answering)):
+                continue
+            # Once one call has answered or hung, another layout must earn its place.
+            is_next = not hung and form.layout == (answering or proposal).form.layout
+            trial = self._tried(proposal._replace(is_sure=proposal.is_sure and is_sure and is_next))
+            trials.append(trial)
+            hung |= {way} if trial.overran else set()
+            if self._rank(trial)[:4] == (True, True, True, True):
+                return self._recoded(trial, options[options.index(proposal) + 1 :])
+        sure = [trial for trial in trials if trial.is_sure and trial.grade < SEPARATES]
+        if (
+            len(sure) > 1
+            and (self.adapts or entry.is_model)
+            and max(t.grade for t in trials) < SEPARATES
+        ):
+            return max(
+                sure[:4], key=lambda t: (not t.wiring.dimension, self._echoes(t), t.is_even())
+            )
+        return max(trials, key=self._rank, default=None)
+
+    def _recoded(self, trial: Trial, later: Sequence[Proposal]) -> Trial:
+        """Code for 0 and 1 may separate with ±1 too, as when it takes 2y − 1."""
+        way = trial.form._replace(labels="01", values=(), loop="")
+        others = [p for p in later if p.form._replace(values=(), loop="") == way]
+        if not others or trial.form.labels != "pm1" or trial.grade == EXACT or trial.is_even():
+            return trial
+        other = self._tried(others[0])
+        differs = [*map(str, other.answers.values())] != [*map(str, trial.answers.values())]
+        is_better = other.grade > trial.grade or other.is_even()
+        is_better |= self.adapts and not self.spec.usual_answers
+        return other if other.grade >= SEPARATES and differs and is_better else trial
+
+    def _rank(self, trial: Trial) -> tuple[Any, ...]:
+        if trial.grade < SEPARATES:  # how near it came
+            return False, trial.is_sure, not trial.error, trial.overran or ", line " in trial.error
+        is_consistent = "predictions" not in trial.binding.extras or classifies(trial.said)
+        is_whole = trial.wiring.dimension == self.declared.dimension
+        return True, not self._lacks_ones(trial), is_consistent, is_whole, trial.grade
+
+    def _echoes(self, trial: Trial) -> bool:
+        """Whether it predicts in the labels that it was given."""
+        return bool(trial.said) and trial.binding.lowest == {"01": 0, "12": 1}.get(
+            trial.form.labels
+        )
+
+    def _lacks_ones(self, trial: Trial) -> bool:
+        """Whether a column of ones may stand in for a bias that it does not have."""
+        is_wanted = self.spec.needs_ones or (self.adapts and self.spec.method != "fisher")
+        has_bias = trial.form.ones or any(
+            not r.fault and (r.a is None or r.a[..., -1].any()) for r in trial.answers.values()
+        )
+        return (
+            is_wanted
+            and not has_bias
+            and (self.declared.returns, self.declared.bias) == ("weights", "last")
+        )
+
+    def _is_worth(self, proposal: Proposal, answering: Trial) -> bool:
+        """Code that answers has been given the right kind of thing."""
+        form, known = proposal.form, answering.form
+        adds_ones = form.ones and not known.ones and form.layout != "normalised"
+        is_fixed = answering.wiring.dimension != self.declared.dimension
+        return form.kind == known.kind and (
+            not adds_ones or is_fixed or self._lacks_ones(answering)
+        )
+
+    def _bound(self, trial: Trial, *rivals: Trial) -> Bound:
+        target, form, entry = self.target, trial.form, trial.proposal.entry
+        adds_ones = bool(form.ones) and form.layout not in (
+            "normalised",
+            self.wishes.layout.replace("rows", ""),
+        )
+        wiring = replace(trial.wiring, ones_added=adds_ones)
+        target.binding, target.estimator = target.trimmed(trial.binding), entry.is_model
+        way = (
+            {"labels": form.labels}
+            if form.labels == "12"
+            or (form.labels == "01" and not (entry.is_model or wiring.classes))
+            else {}
+        )
+        way |= (
+            {"layout": form.layout} if form.layout not in ("rows", "augmented" * adds_ones) else {}
+        )
+        problem, binding = ("", target.binding) if trial.is_confirmed else self._problem(trial)
+        # A function in memory was written for reflin, and is told what it has not declared.
+        changes = {
+            k: v for k, v in (wiring.declared() | way).items() if v != getattr(self.declared, k)
+        }
+        free = ("classes", "labelled", "threshold", "counts", *("first", "12") * entry.is_model)
+        if not self.adapts and (changes := {k: v for k, v in changes.items() if v not in free}):
+            problem = problem or _miswired(changes)
+        name = "" if target.name else entry.name if entry.method == "fit" else str(entry)
+        if rivals and target.path:
+            names = ", ".join(str(t.proposal.entry) for t in (trial, *rivals))
+            problem = (
+                f"It has several candidates: {names}. Name one, as in {target.path.name}:{entry}."
+            )
+        bound = _bound(target, self.spec, wiring, binding, **way)
+        return replace(bound, entry=name, problem=problem or trial.problem)
+
+    def _problem(self, trial: Trial) -> tuple[str, Binding]:
+        """Why there is no verdict, and the nearest binding."""
+        binding = trial.binding
+        subject = f"`{binding.call}`" if binding.call else "the script"
+        if names := trial.proposal.missing:
+            flags = " ".join(f"--arg {name}=VALUE" for name in names)
+            return (
+                f"It needs a value for {', '.join(names)}. Give {flags}, or correct --call.",
+                binding,
+            )
+        if trial.overran:
+            advice = "If it is only slow, raise the timeout. Otherwise correct the binding"
+            return f"On an easy input, {subject} overran: {trial.error}. {advice}.", binding
+        if trial.grade > NOTHING:
+            guess = "but reflin had to guess it. Correct the binding, or give it as it is"
+            return f"The weights of {subject} do not separate easy inputs, {guess}.", binding
         if trial.error:
             return (
-                f"No easy input got an answer. The nearest try, {subject}, failed: {trial.error}",
-                flags,
+                f"No easy input got an answer. The nearest try was {subject}: {trial.error}",
+                binding,
             )
-        if trial.grade == NOTHING:
-            reason = f"{subject} runs, but no weights come back. Name them in place of W and BIAS."
-            return reason, [
-                *replace(trial.binding, read=("W", "BIAS")).flags(),
-                *_flags(self.declared.declared()),
-            ]
-        return (
-            f"The nearest try, {subject}, gives weights that do not separate easy inputs, but "
-            "reflin had to guess how to call it or to read it."
-            " Correct the binding, or give it as it is."
-        ), flags
-
-    def _several(self, found: Sequence[Found]) -> Bound:
-        names, file = (
-            [str(x.entry) for x in found],
-            self.target.path.name if self.target.path else "",
-        )
-        problem = (
-            f"It has several candidates: {', '.join(names)}. Name one, as in {file}:{names[0]}."
-        )
-        return replace(self._bound(found[0]), entry="", problem=problem)
-
-    def _script(self) -> Bound:
-        """For a file with nothing to call."""
-        target = self.target
-        variables = target.text(target.source).variables()
-        models = [e for e in target.entries if e.made_with == [] and re.search(TRAINS, e.method)]
-        if models:
-            variables = re.findall(r"\b(?:self|this)\.(\w+)", target.source)
-
-        def first(kind: str, otherwise: str) -> str:
-            return next((name for name in variables if role(name) == kind), otherwise)
-
-        data = {first("samples", "SAMPLES"): "X", first("labels", "LABELS"): "t"}
-        binding = Binding(set=data, read=[first("start", "W"), first("bias", "BIAS")])
-        if models:
-            given = "".join(f"; model.{name} = {value}" for name, value in data.items())
-            binding = Binding(target.spelled(models[0], {}).replace("; ", f"{given}; "))
-        problem = (
-            f"{NO_ENTRY} Name the variables that "
-            "hold its data and its weights, with --set and --read or with --call."
-        )
-        return Bound(target, self.declared, " ".join(binding.flags()), problem=problem)
+        problem = f"No weights come back from {subject}. Name them in place of W and BIAS."
+        if not self.target.watchable:  # only Python shows a function's own variables
+            problem += " To make a function return them, give --set RESULT=W."
+        return problem, replace(binding, read=("W", "BIAS"))

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -62,10 +63,7 @@ def _called(
     arguments: Mapping[str, Any],
     calls: list[Arguments],
 ) -> Iterator[Any]:
-    through = [
-        "..gradient_checker._autodiff",
-        "differentiated",
-    ]
+    through = ["..gradient_checker._autodiff", "differentiated"]
     through += check.autodiff if check.loss.autodiff else []
     reply: dict[str, Any] = {}
     for call in calls:
@@ -73,7 +71,8 @@ def _called(
         if not (given.call or (given.set and not target.name)):
             names = [name for name in call if name != COTANGENT or not check.loss.autodiff]
             hints = LOSSES if check.loss.autodiff else GRADIENTS
-            binding = call_in_order(target, given, hints, names, arguments)
+            made = call_in_order(target, hints, names, arguments)
+            binding = replace(made, set=given.set, read=given.read or made.read)
         if reply.get("fault") in targets.OVERRUNS:
             yield _result(UNASKED)
             continue

@@ -76,7 +76,7 @@ def open_target(
     if suffix in LANGUAGES:
         return LANGUAGES[suffix](source, name, *limits)
     code = Path(source).resolve() if is_file else source
-    return Python(code, name, python and os.fspath(python), *limits)
+    return Python(code, name, os.fspath(python or ""), *limits)
 
 
 def given_binding(

@@ -11,7 +11,8 @@ import numpy as np
 from ._process import Message
 
 POINTS, AXES = "points__", "axes__"  # where a model is asked to predict, and to project
-PROTOCOL = ("weights", "bias", "separable", "predictions", "trace", "start", "projection", "error")
+
+Key = tuple[bool, str]  # of a parameter: whether it is a constructor's, and its name
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,10 @@ class Entry(NamedTuple):
     @property
     def is_model(self) -> bool:
         return bool(self.method) or self.made_with is not None
+
+    def keyed(self) -> dict[Key, Parameter]:
+        made = {(True, parameter.name): parameter for parameter in self.made_with or ()}
+        return made | {(False, parameter.name): parameter for parameter in self.parameters}
 
     def __str__(self) -> str:
         return f"{self.name}.{self.method}" if self.method else self.name
@@ -106,6 +111,9 @@ def as_reply(binding: Binding, request: Message, values: Mapping[str, Message]) 
         if "error" in values[text]:
             return {"separable": False} if refused else {"error": values[text]["error"]}
         reply[key] = bare(values[text]["value"])
-    if reply.get("weights") == [] or (refused and not binding.read):
-        return {"separable": False}
-    return reply
+    match reply.get("weights"):
+        case [] | [None, *_]:
+            return {"separable": False}
+        case [list() as w, float() | int() as bias] if "bias" not in reply:
+            return reply | {"weights": w, "bias": bias}
+    return {"separable": False} if refused and not binding.read else reply

@@ -88,7 +88,7 @@ class Child:
     def _launch(self, start: Any, ends: tuple[int, int, int], folder: Path | None) -> None:
         self._process: Any
         if not callable(start):
-            pipes = dict(zip(("stdin", "stdout", "stderr"), ends, strict=True))
+            pipes: Any = dict(zip(("stdin", "stdout", "stderr"), ends, strict=True))
             self._process = psutil.Popen(start, **pipes, cwd=folder, process_group=self._guard.pid)
             self._inherited = 0
             return
@@ -118,7 +118,7 @@ class Child:
 
         `effort` is in seconds of the child's own work, which a busy machine does not stretch.
         """
-        deadline, ended, spent = time.monotonic() + timeout, False, self._worked()
+        deadline, ended, spent = time.monotonic() + timeout, False, self.worked()
         while True:
             *lines, self._unread = self._unread.split(b"\n")
             for k, line in enumerate(lines):
@@ -127,7 +127,7 @@ class Child:
                     self._unread = b"\n".join([*lines[k + 1 :], self._unread])
                     return reply
                 self.noise = self.noise or text.strip()[:200]
-            if time.monotonic() > deadline or self._worked() > spent + effort:
+            if time.monotonic() > deadline or self.worked() > spent + effort:
                 self.close()
                 raise Lost("hang", f"no answer in {min(timeout, effort):g} s")
             if self._too_large():
@@ -139,7 +139,7 @@ class Child:
                     raise self._crash()
                 ended = self._process.status() == psutil.STATUS_ZOMBIE
 
-    def _worked(self) -> float:
+    def worked(self) -> float:
         with contextlib.suppress(psutil.Error):
             return sum(self._process.cpu_times()[:2])
         return 0.0

@@ -15,7 +15,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from . import _scripts, _worker
-from ._binding import AXES, POINTS, Binding, Entry, Parameter
+from ._binding import Binding, Entry, Parameter
 from ._process import Child, Message
 from ._scratch import Scratch
 from ._target import Program
@@ -49,24 +49,24 @@ def python_command(module: str, function: str, settings: Sequence[str]) -> list[
 class Python(Program):
     watchable = True
     not_code = rf"(#.*)|'''[\s\S]*?'''|\"\"\"[\s\S]*?\"\"\"|{QUOTED}"
+    kinds: ClassVar[Mapping[str, str]] = {
+        "": "{0}.tolist()",
+        "import torch": "torch.tensor({0}).float()",
+        "import pandas as pd": "pd.DataFrame({0}).squeeze()",
+    }
+    predicts = ("{0}({1})", "[{0}(x) for x in {1}]")
     phrases: ClassVar[Mapping[str, str]] = {
         "columns": "{0}.T",
         "ones last": "np.c_[{0}, np.ones(len({0}))]",
         "ones first": "np.c_[np.ones(len({0})), {0}]",
-        "label last": "np.c_[{0}, {1}]",
+        "labelled": "np.c_[{0}, {1}]",
         "label first": "np.c_[{1}, {0}]",
-        "pairs": "list(zip({0}, {1}))",
         "12": "(y + 1)",
-        "column": "np.c_[{0}]",
-        "row": "np.c_[{0}].T",
+        "turned": "np.c_[{0}]",
         "one-hot": "((t + 1) // 2)",
-        "as list": "{0}.tolist()",
-        "as torch": "torch.tensor({0}).float()",
-        "as pandas": "pd.DataFrame({0}).squeeze()",
         "zeros": "np.zeros({0})",
         "ones": "np.ones({0})",
-        "predict": "{0}({1})",
-        "predict each": "[{0}(x) for x in {1}]",
+        "key": "{0}[{1!r}]",
         "transform": "np.real({0}.transform({1}))",
         "each sample": "[{0} for _ in range(100) for x, label in zip({1}, {2})]",
         "many times": "[{0} for _ in range(100)]",
@@ -75,26 +75,21 @@ class Python(Program):
         "new": "{0} = {1}({2})",
         "assign": "{0} = {1}",
         "comment": "# {0}",
-        "seed": "random.seed(0), np.random.seed(0)",
         "show": "print({0})",
     }
 
     def __init__(self, code: Any, name: str, python: str | None, *limits: float) -> None:
         """`code` is the `Path` of a source file, the name of a module, or the object itself."""
-        self._code, self._python, self._scratch = code, python, None
-        if python and not (found := shutil.which(os.path.expanduser(python))):
+        self._code, self._python = code, python and shutil.which(os.path.expanduser(python))
+        if python and not self._python:
             raise ValueError(f"there is no Python at {python}")
-        self._python = python and os.path.abspath(found or "")
         self.name = name if isinstance(code, str | Path) else _name_of(code)
         self._setup: Message = {"name": self.name}
         if isinstance(code, Path):
             self.path, cells = code, list(_cells(code))
             self.source = "\n".join(text for _, text in cells)
-            self._setup |= {
-                "path": str(code),
-                "cells": cells,
-                "folders": _folders(code, self.source),
-            }
+            self._setup |= {"path": str(code), "cells": cells}
+            self._setup["folders"] = _folders(code, self.source)
             self._scratch = Scratch(code, self.source)
         elif isinstance(code, str):
             self._setup["module"] = code
@@ -118,7 +113,13 @@ class Python(Program):
             settings.append("JAX_ENABLE_X64=1")
         command = python_command(_worker.__name__, "serve", settings)
         if self._python:
-            command = [self._python, "-B", "-c", BY_PATH, str(Path(__file__).parents[1])]
+            command = [
+                os.path.abspath(self._python),
+                "-B",
+                "-c",
+                BY_PATH,
+                str(Path(__file__).parents[1]),
+            ]
         return Child(command, self._memory, self._scratch.folder if self._scratch else None)
 
     def _set_up(self, child: Child, source: Message) -> Child:
@@ -128,7 +129,8 @@ class Python(Program):
 
     def run(self, binding: Binding, names: Message, asked: Sequence[str], **more: Any) -> Message:
         arrays = {name: value for name, value in names.items() if isinstance(value, np.ndarray)}
-        own = {"result", POINTS, AXES, self.name, *self.text(binding.call).variables()}
+        own = {"result", self.name, *self.text(binding.call).variables()}
+        unknown = (set(re.findall(NAME, self.text(text).code)) - own for text in binding.read)
         request = {
             "id": "reply",
             "names": names | {name: value.tolist() for name, value in arrays.items()},
@@ -137,7 +139,7 @@ class Python(Program):
             "set": dict(binding.set),
             "read": list(binding.read),
             "expressions": list(asked),
-            "locals": any(set(re.findall(NAME, self.text(x).code)) - own for x in binding.read),
+            "locals": any(unknown) or any(x.isidentifier() and x not in own for x in asked),
         }
         return self.exchange(json.dumps(request | more))
 
@@ -152,17 +154,11 @@ class Python(Program):
         if isinstance(self._code, str):
             lines.append(f"from {self._code} import {self.name.partition('.')[0]}")
         elif self.path and self.binding.call and not (self.binding.set or self._python):
-            loaded = f"definitions({str(self.path)!r}, {self.binding.call!r})"
-            lines += [
-                "from reflin_oracle.targets import definitions",
-                f"globals().update({loaded})",
-            ]
-        return "\n".join([*lines, super().snippet(request)])
-
-    def close(self) -> None:
-        super().close()
-        if self._scratch:
-            self._scratch.close()
+            lines.append("from reflin_oracle.targets import definitions")
+            lines.append(
+                f"globals().update(definitions({str(self.path)!r}, {self.binding.call!r}))"
+            )
+        return "\n".join([*lines, "random.seed(0), np.random.seed(0)", super().snippet(request)])
 
 
 def as_entry(parameters: Any, made_with: Any = None, **rest: Any) -> Entry:
@@ -176,8 +172,10 @@ def definitions(file: str, call: str) -> dict[str, Any]:
     cells = list(_cells(path))
     sys.path += _folders(path, "\n".join(text for _, text in cells))
     script = _scripts.Script(str(path), cells, {})
-    facts = _scripts.facts(_scripts.parse(call, set()), script.imported)
-    script.run(script.plan(facts.reads - set("XtyYnd"), facts.calls), space := script.module(), {})
+    facts = _scripts.facts(_scripts.parse(call, {*"XtyYnd", "X1", "X2"}), script.imported)
+    script.run(
+        script.plan(frozenset(facts.reads), frozenset(facts.calls)), space := script.module(), {}
+    )
     return {name: value for name, value in space.items() if not name.startswith("__")}
 
 

@@ -5,6 +5,7 @@ import __future__
 
 import ast
 import copy
+import functools
 import linecache
 import re
 import sys
@@ -19,7 +20,7 @@ from ._slice import ANYTHING, ARGUMENTS, Statement, needed, with_effects
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 DISPLAY = re.compile(r"matplotlib|seaborn|pylab|plotly|IPython")
-LOOKS = ("head", "tail", "describe", "info", "plot", "hist")  # methods that only show their owner
+SHOWS = re.compile(r"(^|\.)(plot|draw|visuali)\w*(\.\w+)?$|\.(head|tail|describe|info|hist)$")
 CONFIGURES = re.compile(r"config\.|\.set_(default|float|num)|seterr|sys\.path\.")
 SLOW = 0.1  # seconds. What a statement took longer to make is copied for the next input
 GIVEN = "given__"  # before a bound name, so that it hides the file's own in the binding alone
@@ -128,8 +129,7 @@ class _Edits(ast.NodeTransformer):
     visit_ImportFrom = visit_Import
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
-        root, *path = dotted(node.value).split(".")
-        only_shows = root in self._drawing or (root != "self" and set(path) & set(LOOKS))
+        only_shows = _root(node.value) in self._drawing or SHOWS.search(dotted(node.value))
         return ast.copy_location(ast.Pass(), node) if only_shows else node
 
     def visit_Assign(self, node: Any) -> Any:
@@ -179,6 +179,7 @@ class Script:
     def uses(self, name: str) -> set[str]:
         return {used for s in self._facts if name in s.writes and s.defines for used in s.reads}
 
+    @functools.lru_cache  # noqa: B019
     def plan(self, wanted: Set[str], entries: Set[str], *, to_call: bool = True) -> list[int]:
         """To define a function takes less than to call it."""
         statements, code = list(self._facts), self.imported | set(self.defined)

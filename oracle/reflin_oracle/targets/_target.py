@@ -4,13 +4,15 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from math import inf
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ._binding import POINTS, Binding, Entry, Parameter, as_reply, bound_names
+from ._binding import POINTS, Binding, Entry, Key, as_reply, bound_names
 from ._process import Child, Lost, Message, parse_line
-from ._text import LITERAL, NAME, Text
+from ._scratch import Scratch
+from ._text import NAME, Text
 
 LOAD_TIMEOUT = 120.0
 LARGEST_ANSWER_FILE = 64 * 2**20
@@ -24,7 +26,7 @@ class Target:
     called = False  # is code that we call, not a program that reads requests
     estimator = watchable = False
     noise, timeout = "", 0.0
-    effort = inf  # seconds of work for an input, while a binding is only being tried
+    effort, worked = inf, 0.0  # seconds of work: allowed for an input, and done so far
 
     def ask(self, requests: Sequence[Message]) -> Iterator[Message]:
         """Stops after an overrun, so that the caller decides whether more are worth waiting for."""
@@ -79,11 +81,13 @@ class Served(Target):
         child = self._child = self._child or self._start()
         child.send(f"{line}\n")
         allowed, self._cold = 1 + self._cold, False  # the first call may import and compile
+        began = child.worked()
         try:
             reply = child.receive(["reply"], self.timeout * allowed, self.effort * allowed)
         except Lost as lost:
-            self._child = None
+            self._child, self.worked = None, self.worked + min(self.effort, self.timeout)
             return lost.reply
+        self.worked += child.worked() - began
         self.noise = self.noise or child.noise or child.last_words()
         return reply
 
@@ -104,6 +108,10 @@ class Program(Served):
     source = ""
     not_code: str  # the language's comments and strings, for `Text`
     phrases: ClassVar[Mapping[str, str]]  # how the language says what a proposed binding may need
+    kinds: ClassVar[Mapping[str, str]] = {}  # of array, each for a source that has this word
+    predicts: Sequence[str] = ()  # ways to apply a method to samples
+    dispatches: Sequence[str] = ()  # and to ask a result for its predictions
+    _scratch: Scratch | None = None
 
     def run(self, binding: Binding, names: Message, asked: Sequence[str], **more: Any) -> Message:
         """A fault, an `error`, or `values`: a `value` or an `error` for each expression asked."""
@@ -116,15 +124,20 @@ class Program(Served):
         """As `run`, on a request's data, and with the values under their expressions."""
         used = binding.mentions(*asked)
         names = {name: value for name, value in bound_names(request).items() if name in used}
-        reply = self.run(
-            binding, names, asked, **{k: request[k] for k in request.keys() & {"watch"}}
-        )
+        more = {"watch": request["watch"]} if "watch" in request else {}
+        reply = self.run(binding, names, asked, **more)
         if "values" in reply:
             reply["values"] = dict(zip(asked, reply["values"], strict=True))
         return reply
 
     def ask(self, requests: Sequence[Message]) -> Iterator[Message]:
         binding = self.binding
+        if "refused" in self.phrases and "result" in "".join(
+            [*binding.read, *binding.extras.values()]
+        ):
+            binding = replace(
+                binding, extras={**binding.extras, "refused": self.phrases["refused"]}
+            )
         for request in requests:
             reply = self.evaluate(binding, request, [*binding.read, *binding.extras.values()])
             if "values" in reply:
@@ -136,59 +149,51 @@ class Program(Served):
     def text(self, source: str) -> Text:
         return Text.of(source, self.not_code)
 
-    def spelled(self, entry: Entry, values: Mapping[tuple[bool, str], str]) -> str:
-        """The call that gives each parameter its value. A key says whether it is a constructor's."""
+    def spelled(self, entry: Entry, values: Mapping[Key, str]) -> str:
+        """The call that gives each parameter its value."""
 
-        def listed(parameters: Sequence[Parameter], made: bool) -> str:
-            given = [values.get((made, parameter.name)) for parameter in parameters]
-            while given and given[-1] is None:
-                given.pop()
-            if "keyword" not in self.phrases:
-                return ", ".join(value or self.phrases["omitted"] for value in given)
-            return ", ".join(
-                self.phrases["keyword"].format(p.name, value)
-                if p.by_name or None in given[:k] or LITERAL.fullmatch(value)
-                else value
-                for k, (p, value) in enumerate(zip(parameters, given, strict=False))
-                if value
-            )
+        def listed(made: bool) -> str:
+            parts, gaps = list[str](), 0
+            for key, parameter in ((k, p) for k, p in entry.keyed().items() if k[0] == made):
+                if key not in values:
+                    gaps += 1
+                elif "keyword" in self.phrases and (gaps or parameter.by_name):
+                    parts.append(self.phrases["keyword"].format(parameter.name, values[key]))
+                else:
+                    parts += [self.phrases.get("omitted", "")] * gaps + [values[key]]
+                    gaps = 0
+            return ", ".join(parts)
 
-        owner, arguments = entry.name, listed(entry.parameters, False)
         if entry.made_with is None:
-            return f"{entry}({arguments})"
+            return f"{entry}({listed(False)})"
         model = "model" + "_" * any("model" in (e.name, *e.uses) for e in self.entries)
-        made = self.phrases["new"].format(model, owner, listed(entry.made_with, True))
-        return f"{made}; {model}.{entry.method}({arguments})" if entry.method else made
+        made = self.phrases["new"].format(model, entry.name, listed(True))
+        return f"{made}; {model}.{entry.method}({listed(False)})" if entry.method else made
 
     def trimmed(self, binding: Binding) -> Binding:
         """Without any part of the call that its answer does not need."""
         return binding
 
     def snippet(self, request: Message) -> str:
-        binding, phrases = self.binding, self.phrases
-        names, used = bound_names(request), binding.mentions(*binding.read)
-        lines = [
-            phrases["assign"].format(k, self.literal(v)) for k, v in names.items() if k in used
-        ]
-        edits = [
-            f"assign {name} = {value} in place of its own" for name, value in binding.set.items()
-        ]
-        file = self.path.name if self.path else "your code"
-        lines += [phrases["comment"].format(f"In {file}, {edit}.") for edit in edits]
-        if not binding.call:
-            then = f"Then run it, and look at {', '.join(binding.read)}."
-            return "\n".join([*lines, phrases["comment"].format(then)])
-        call = self.text(binding.call)
-        last = max((k + 1 for k, c in enumerate(call.code.rstrip("; ")) if c in ";\n"), default=0)
-        own = {"result", *call.variables(), *(entry.name for entry in self.entries)}
-        shown = [*binding.read] or [v for k, v in binding.extras.items() if k == "predictions"]
-        shown = [text.replace(POINTS, "X") for text in shown if own & set(re.findall(NAME, text))]
-        statement = binding.call[last:].strip()
-        if not self.text(statement).variables() and "result" in " ".join(shown or ["result"]):
-            statement = phrases["assign"].format("result", statement.rstrip(";"))
-        lines += [phrases["seed"], binding.call[:last].rstrip("; "), statement]
-        lines += [phrases["show"].format(text) for text in shown or ["result"]]
-        return "\n".join(line for line in lines if line)
+        binding, say = self.binding, self.phrases
+        used, (made, _, last) = binding.mentions(*binding.read), binding.call.rpartition("; ")
+        names = {name: value for name, value in bound_names(request).items() if name in used}
+        lines = [say["assign"].format(name, self.literal(value)) for name, value in names.items()]
+        notes = [f"In your file, make {name} = {value}." for name, value in binding.set.items()]
+        shown = binding.read or [binding.extras.get("predictions", "result").replace(POINTS, "X")]
+        if not {"result", self.name, *self.text(binding.call).variables()} & set(
+            re.findall(NAME, shown[0])
+        ):
+            notes, shown = [*notes, f"Run it, and look at {', '.join(shown)} at the end."], []
+        elif "result" in shown[0] and not self.text(last).variables():
+            last = say["assign"].format("result", last)
+        lines += [*map(say["comment"].format, notes), made, last, *map(say["show"].format, shown)]
+        return "\n".join(filter(None, lines))
+
+    def close(self) -> None:
+        super().close()
+        if self._scratch:
+            self._scratch.close()
 
 
 class Command(Target):

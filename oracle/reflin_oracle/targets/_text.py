@@ -10,6 +10,10 @@ ASSIGNS = r"(?:<<?-|[-+*/]?=(?![=>]))"
 LITERAL = re.compile(rf"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?L?|(?i:true|false)|None|{QUOTED}")
 
 
+def blank(text: str) -> str:
+    return re.sub(r"[^\n]", " ", text)
+
+
 @dataclass(frozen=True)
 class Text:
     """`code` is `source` with its comments blank and its strings filled with quotes, so that a

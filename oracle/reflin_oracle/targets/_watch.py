@@ -8,7 +8,7 @@ from __future__ import annotations
 import linecache
 import sys
 import time
-from typing import Any, Iterator  # noqa: UP035
+from typing import Any, Iterator
 
 import numpy as np
 

@@ -31,7 +31,7 @@ from ._scripts import GIVEN, Script
 Message = Dict[str, Any]
 
 IN_WORKER = "REFLIN_CHECK_WORKER"
-OURS = (str(Path(__file__).parents[1]), "<")
+OURS = str(Path(__file__).parents[1])
 LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 PYTHON_2 = ("Missing parentheses in call", "'xrange'", "'raw_input'", "must be parenthesized")
 
@@ -43,7 +43,7 @@ def describe(error: BaseException) -> str:
     text = str(error)[:200]
     if isinstance(error, SyntaxError) and error.filename:
         places, text = [(error.filename, error.lineno)], error.msg
-    places = [place for place in places if not place[0].startswith(OURS)]
+    places = [p for p in places if os.path.isabs(p[0]) and not p[0].startswith(OURS)]
     places = [place for place in places if not place[0].startswith(LIBRARIES)] or places
     where = f" ({Path(places[-1][0]).name}, line {places[-1][1]})" if places else ""
     if any(sign in text for sign in PYTHON_2):
@@ -59,7 +59,6 @@ class Program:
     def __init__(self, setup: Message, held: Any = None) -> None:
         self._setup, self._name = setup, setup["name"].partition(".")[0]
         self._scripts: dict[str, Script] = {}
-        self._plans: dict[str, Any] = {}
         self._script: Script | None = None
         self._files = {name for name, _ in setup.get("cells", ())}
         if "pickle" in setup:
@@ -78,7 +77,7 @@ class Program:
         script, found = self._edited({}, {}), []
         for name in [self._name] if self._name else dict.fromkeys(script.defined):
             namespace = script.module()
-            plan = script.plan({name}, {name}, to_call=False)
+            plan = script.plan(frozenset([name]), frozenset([name]), to_call=False)
             script.run(plan if name in script.written else None, namespace, {})
             if self._name:
                 return self._named(namespace)
@@ -111,9 +110,9 @@ class Program:
 
     def answer(self, request: Message) -> Message:
         """The value of each of the request's expressions, once its binding has run."""
-        types, reply = request.get("types", {}), {}
+        reply: Message
         names = {
-            name: np.array(value, types.get(name)) if isinstance(value, list) else value
+            name: np.array(value, request["types"][name]) if isinstance(value, list) else value
             for name, value in request["names"].items()
         }
         watcher: Any = contextlib.nullcontext()
@@ -126,9 +125,9 @@ class Program:
                 if "gradient" in request:
                     return {"result": _survey.with_types(self._gradient(request, names))}
                 scope = self._run(request, names, watcher)
-                reply["values"] = [self._value(text, scope) for text in request["expressions"]]
+                reply = {"values": [self._value(text, scope) for text in request["expressions"]]}
             except BaseException as error:  # sys.exit too
-                reply["error"] = self.describe(error)
+                reply = {"error": self.describe(error)}
         return {**reply, "watched": watcher.result()} if "watch" in request else reply
 
     def describe(self, error: BaseException) -> str:
@@ -150,9 +149,8 @@ class Program:
         if not request["gradient"]:
             return function(*names.values())
         module, name, *options = request["gradient"]
-        return getattr(importlib.import_module(module, __package__), name)(function, *options)(
-            names
-        )
+        wrap = getattr(importlib.import_module(module, __package__), name)
+        return wrap(function, *options)(names)
 
     def _run(self, request: Message, names: Message, watcher: Any) -> Message:
         """The scope in which the answer is read."""
@@ -167,9 +165,7 @@ class Program:
             space = script.module("" if call.body else "__main__")
             space.update(given)
             if call.body:
-                script.run(
-                    self._plan(script, call, repr([request["call"], request["set"]])), space, {}
-                )
+                script.run(self._plan(script, call), space, {})
                 _seed()
         result, assigned = None, _scripts.facts(call).writes
         last = call.body.pop().value if call.body and isinstance(call.body[-1], ast.Expr) else None
@@ -186,13 +182,11 @@ class Program:
         )
         return {name: value for scope in (names, *scopes) for name, value in scope.items()}
 
-    def _plan(self, script: Script, call: ast.Module, key: str) -> Any:
-        if key not in self._plans:
-            facts = _scripts.facts(call, script.imported)
-            is_made_unseen = self._name and self._name not in script.written
-            plan = script.plan(facts.reads, facts.calls & script.written)
-            self._plans[key] = None if is_made_unseen else plan
-        return self._plans[key]
+    def _plan(self, script: Script, call: ast.Module) -> Any:
+        if self._name and self._name not in script.written:  # it is made in some way unseen
+            return None
+        facts = _scripts.facts(call, script.imported)
+        return script.plan(frozenset(facts.reads), frozenset(facts.calls & script.written))
 
     @contextlib.contextmanager
     def _keeping(self, frames: Any) -> Iterator[None]:
