@@ -104,13 +104,8 @@ class Samples:
         return [row.cells[index] for index in self._roles.features]
 
     def read(self, rows: Iterator[Row], comma: bool = False) -> Cells:
-        shape, label, blocks = (-1, len(self._roles.features)), self._roles.label, []
-        while block := list(islice(rows, BLOCK_CELLS // self._columns.width + 1)):
-            self._lines.extend([row.line for row in block])
-            self._labels.add([] if label is None else [row.cells[label] for row in block])
-            blocks.append(
-                self._numbers([*chain.from_iterable(map(self.features_of, block))], comma)
-            )
+        shape, label = (-1, len(self._roles.features)), self._roles.label
+        blocks = [self._numbers(block, comma) for block in iter(lambda: self._block(rows), [])]
         if not blocks:
             raise ValueError("there are no samples")
         for words in self._words.values():
@@ -131,6 +126,16 @@ class Samples:
             words={feature: words.coded() for feature, words in self._words.items()},
             written=written,
         )
+
+    def _block(self, rows: Iterator[Row]) -> list[str]:
+        block, labels, label = [], [], self._roles.label
+        for row in islice(rows, BLOCK_CELLS // self._columns.width + 1):
+            self._lines.append(row.line)
+            block += self.features_of(row)
+            if label is not None:
+                labels.append(row.cells[label])
+        self._labels.add(labels)
+        return block
 
     def _numbers(self, block: list[str], comma: bool) -> np.ndarray:
         values = numbers.to_array(block, comma)
