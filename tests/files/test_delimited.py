@@ -142,6 +142,7 @@ AMBIGUOUS = {
     "cp1252": (CLEAN.encode("cp1252"), "--encoding", {"encoding": "cp1252"}),
     "utf-16": (CLEAN.encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
     "letter case": (CLEAN.replace("7,b", "7,B"), "--merge-labels", {"merge_labels": True}),
+    "full stop": (CLEAN.replace("7,b", "7,b."), "--merge-labels", {"merge_labels": True}),
     "unseen mark": (CLEAN.replace("7,b", "7,b\u200b"), "--merge-labels", {"merge_labels": True}),
     "years as names": ("2019,2020,kind\n" + BODY, "--header", {"header": True}),
     "one name a number": ("length,2020,kind\n" + BODY, "--header", {"header": True}),

@@ -265,6 +265,13 @@ def test_merged_labels_a_title_and_a_sheet_of_notes(read):
     assert (dense(table), table.labels.tolist(), table.feature_names) == (X, SOILS, NAMES)
 
 
+def test_a_decimal_comma_typed_as_text_takes_its_flag(read):
+    content = workbook(lambda sheet: sheet.write_string("B3", "1,25"))
+    with pytest.raises(ValueError, match="--decimal-comma"):
+        read(content)
+    assert dense(read(content, decimal_comma=True)) == X
+
+
 def test_a_formula_counts_only_once_it_is_calculated(read):
     assert dense(read(workbook(lambda sheet: sheet.write_formula("B3", "=5/4", None, 1.25)))) == X
     stale = workbook(lambda sheet: sheet.write_formula("B3", "=5/4"))
