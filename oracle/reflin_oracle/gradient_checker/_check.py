@@ -52,24 +52,9 @@ def check_gradient(
     >>> check_gradient(lambda a, Y, b: 2 * Y.T @ (Y @ a - b), "squared-error").verdict
     'pass'
     """
-    check = GradientCheck(
-        criterion,
-        wrt=wrt,
-        at=at,
-        form=form,
-        labels=labels,
-        classes=classes,
-        reduction=reduction,
-        scale=scale,
-        l2=l2,
-        penalty=penalty,
-        penalise_bias=penalise_bias,
-        margin=margin,
-        autodiff=autodiff,
-        precision=precision,
-        decimals=decimals,
-        digits=digits,
-    )
+    options = dict(locals())
+    del options["fn"]
+    check = GradientCheck(**options)
     return check.judge(in_process(check.adapt(fn)))
 
 

@@ -66,11 +66,12 @@ def _proposals(trial: Trial, ask: Asker, declared: Declared) -> Iterator[Changes
         labellings.append({"labels": "pm1" if loss.labels == "01" else "01"})
     wirings = [form | labels for form in forms for labels in labellings]
     wirings = [wiring for wiring in wirings if _valid(loss, wiring)]
-    wired = ask.as_returned([replace(loss, **wiring) for wiring in wirings])
+    fitting = ask.as_returned([replace(loss, **wiring) for wiring in wirings])
+    wired = [(wiring, other) for wiring, other in zip(wirings, fitting, strict=True) if other]
     for variants in _as_it_is, _other_criteria, _other_margins:
-        for wiring, other in zip(wirings, wired, strict=True):
-            for variant in variants(other, ask, precision) if other else ():
-                if other and _valid(other, variant):
+        for wiring, other in wired:
+            for variant in variants(other, ask, precision):
+                if _valid(other, variant):
                     for factors in _factors(replace(other, **variant), ask, precision):
                         yield wiring | variant | factors
     if precision.name == "float64" and not declared.precision and _slightly_wrong(trial):

@@ -54,7 +54,11 @@ def examine(
     directions = _directions(x.shape[1], few)
 
     def around(reach: np.ndarray) -> Run:
-        steps = reach[:, None] * directions
+        # A long step may jump over a bump in the slopes, so shorter ones are tried too.
+        parts = [
+            part for part in (1, 1 / 3, 1 / 9, 1 / 27) if part == 1 or part * reach.max() > 0.25
+        ]
+        steps = np.hstack([part * reach[:, None] * directions for part in parts])
         if stops is not None:
             steps = np.hstack([steps, stops.clip(-reach[:, None], reach[:, None])])
         return _moved(f, x.astype(float) + side * _NUDGE, steps, centre)
@@ -66,7 +70,7 @@ def examine(
         wide = around(errors * widening)
     kinked = (wide.branches != centre.branches[:, None]).any(axis=1)
     changes = (wide.slopes - centre.slopes[:, None]) * kinked[:, None, None]
-    if few and (abs(changes[:, 2:]) > 2 * abs(changes[:, :2]).max(axis=1, keepdims=True)).any():
+    if few and (abs(changes) > 2 * abs(changes[:, :2]).max(axis=1, keepdims=True)).any():
         raise ArithmeticError("a kink ties together more numbers than can be tried")
     changes = np.dstack([changes, changes.sum(axis=2)])
     other_slopes = centre.slopes.copy()
@@ -131,8 +135,8 @@ def _in_balls(f: Function, x: np.ndarray, side: np.ndarray | int, trends: bool =
     except Exception as error:
         raise ValueError(
             f"the loss or penalty cannot be differentiated ({error}). It must return one number "
-            "for any input, and may use arithmetic, sum, max, min, abs, if, and NumPy's exp, log, "
-            "log1p, sqrt and tanh"
+            "for any input, without cancelling as 1 - sigmoid(m) does, and may use arithmetic, "
+            "sum, max, min, abs, if, and NumPy's exp, log, log1p, sqrt and tanh"
         ) from error
     return run
 

@@ -154,7 +154,7 @@ def _in_form(loss: Loss, data: _Data) -> Arguments:
 
 def _edges(loss: Loss) -> Iterator[Point]:
     rng, model = np.random.default_rng(1), _model(loss)
-    first = _mixed(model, 5, 7, 4)
+    first, zero = _mixed(model, 5, 7, 4), "s = 0" if loss.on_scores else ZERO
     right, single = first.labelled(1), _draw(model, rng, 1, 4).times(1 / 8)
     cases = [
         ("small weights", first.times(1 / 16)),
@@ -174,9 +174,9 @@ def _edges(loss: Loss) -> Iterator[Point]:
         ("large samples", first._replace(X=first.X * 64)),
         ("large samples", first._replace(X=first.X * 2**14, W=first.W / 2**16)),
         ("small samples", first._replace(X=first.X / 2**14, W=first.W * 2**12)),
-        (ZERO, first.times(0)),
+        (zero, first.times(0)),
         # With fewer samples than coordinates, few vectors are subgradients.
-        (ZERO, _draw(model, rng, 3, 7).times(0)),
+        (zero, _draw(model, rng, 3, 7).times(0)),
     ]
     if loss.has_targets:
         cases.append(("the optimum", right._replace(targets=abs(first.scores[:, 0]))))

@@ -11,6 +11,7 @@ from ._autodiff import VALUE
 from ._declarations import Changes, simplest
 from ._loss import Loss
 from ._points import GENERIC, ZERO, Point, points
+from ._subgradients import allows
 from ._trial import Case, Trial
 
 
@@ -123,10 +124,14 @@ def _diagnose(trial: Trial, declare: Changes) -> GradientReport:
     )
     j = int(wrong.argmax())
     example = _contrast(got[j], truth.expected[j])
+    only_value = name == VALUE and all(
+        allows(c.truth, np.r_[c.truth.expected[0], c.got[1:]]) for c in trial.wrong
+    )
+    rest = " The gradient is right." * (only_value and not trial.failures)
     if not np.isfinite(got[owners == name]).all():
-        return bug("not finite", f"{subject} is NaN or infinite at {where}.")
+        return bug("not finite", f"{subject} is NaN or infinite at {where}.{rest}")
     if name == VALUE:
-        return bug("value", f"wrong value at {where}: the loss {example}.")
+        return bug("value", f"wrong value at {where}: the loss {example}.{rest}")
     if point.cotangent != 1 and point.where == GENERIC:
         plain = next(c for c in trial.cases if c.point.arguments is point.arguments)
         how = "ignores" if (got == plain.got)[owners == name].all() else "does not scale with"

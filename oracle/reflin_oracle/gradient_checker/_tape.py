@@ -106,7 +106,12 @@ def _comparison(holds: Callable[[np.ndarray], np.ndarray]) -> Callable[["Variabl
 def _power(x: "Variable", y: "Variable") -> Any:
     if not isinstance(p := y.value, float):
         return (y * (np.log(x.value) if isinstance(x.value, float) else x.log())).exp()
-    return x.new(x.value**p, (x.place, p * x.value ** (p - 1) if p else 0.0))
+    if p in (0, 1):
+        return x if p else x.tape.lift(1)
+    value, slope = x.value**p, p * x.value ** (p - 1)
+    if p > 0 and np.ndim(value) and value.dtype == object:  # a ball around 0 has no powers
+        value, slope = (np.where(_sign(x.value), z, x.value) for z in (value, slope))
+    return x.new(value, (x.place, slope))
 
 
 class Variable:

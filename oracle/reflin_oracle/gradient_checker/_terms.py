@@ -72,9 +72,6 @@ class Term:
 
     def at(self, S: np.ndarray, y: np.ndarray, errors: np.ndarray, precision: Precision) -> Local:
         """For exact scores S, which a right program has to within `errors`."""
-        if self._size > 1:  # a program may subtract one score from another, and add the margin
-            margin = min(abs(self.joints), default=0)
-            errors = 0 * errors + errors.max(axis=1, keepdims=True) + precision.unit * margin
         classes = np.unique(y).tolist()
         parts = [self._of_class(k, S[y == k], errors[y == k], precision) for k in classes]
         order = np.argsort(np.argsort(y, kind="stable"))
@@ -82,6 +79,9 @@ class Term:
 
     def _of_class(self, k: int, S: np.ndarray, errors: np.ndarray, precision: Precision) -> Local:
         own, s, unit = self._own(k), S.astype(float), precision.unit
+        value, slope = self._usual(k)
+        if self._size > 1:  # a program may subtract one score from another, and add a margin
+            errors = 0 * errors + errors.max(axis=1, keepdims=True) + unit * value / (slope or 1)
         # On a kink the textbook counts the sample in full, against the first of tied rivals.
         side = 1 / (np.arange(self._size) + np.pi) - own
         # Rounding may reach past two kinks, and must not miss the piece between them.
@@ -90,7 +90,6 @@ class Term:
         stops = (between - margins[:, None])[..., None] * own
         local = examine(lambda x: self._f(x, k), S, errors, precision, side, stops)
 
-        value, slope = self._usual(k)
         # exp(s − ln Σ exp(s)) loses as much as the largest score's last bit, until it is flat.
         curvature = (local.slope_errors / (errors + 2**-44)).max(axis=1)
         cancelled = np.minimum(2 * curvature, unit * slope * abs(s).max(axis=1))
