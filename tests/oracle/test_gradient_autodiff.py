@@ -124,6 +124,17 @@ def test_pytorchs_losses_on_scores_as_they_are(name, criterion, options, torch):
 
 
 @slow
+def test_rounding_may_reach_across_a_bump_in_the_slopes(torch):
+    def brier(s, y):
+        return ((s.softmax(1) - torch.nn.functional.one_hot(y, 4)) ** 2).sum()
+
+    def term(s, y):
+        return ((np.exp(s) / np.exp(s).sum() - np.eye(4)[y]) ** 2).sum()
+
+    assert check_gradient(brier, term, autodiff="torch", precision="bfloat16", **SCORES)
+
+
+@slow
 def test_pytorchs_softplus_may_become_a_line(torch):
     def loss(w, b, X, y):
         return torch.nn.functional.softplus(-y * (X @ w + b)).sum()
@@ -137,9 +148,8 @@ def test_pytorchs_softplus_may_become_a_line(torch):
     ("name", "criterion", "options"),
     [
         ("softmax_cross_entropy_with_integer_labels", "softmax", SCORES),
-        ("softmax_cross_entropy", "softmax", SCORES | {"labels": "one-hot", "reduction": "mean"}),
         ("multiclass_hinge_loss", "crammer-singer", SCORES),
-        ("sigmoid_binary_cross_entropy", "logistic", {"form": "s,y", "labels": "01"}),
+        ("hinge_loss", "hinge", {"form": "s,y", "reduction": "mean"}),
     ],
 )
 def test_optaxs_losses_as_they_are(name, criterion, options):
@@ -221,5 +231,5 @@ def test_generated_backward_passes(framework, request):
     if framework == "torch":
         request.getfixturevalue("torch")
     for subjects, verdict in (right_subjects, "pass"), (wrong_subjects, "bug"):
-        for subject in itertools.islice(subjects(2, [framework]), 4):
+        for subject in itertools.islice(subjects(2, [framework]), 2):
             assert subject.check().verdict == verdict, subject

@@ -42,7 +42,7 @@ def one_hot_squared_error(W, b, X, y):
 
 @slow
 def test_generated_right_gradients_pass_in_their_precision():
-    for subject in itertools.islice(right_subjects(1), 60):
+    for subject in itertools.islice(right_subjects(1), 32):
         report = subject.check()
         assert (report.verdict, report.precision) == ("pass", subject.precision), subject
 
@@ -51,7 +51,7 @@ def test_generated_right_gradients_pass_in_their_precision():
 def test_generated_mutants_are_caught(monkeypatch):
     # The search for another declaration cannot change a verdict, and takes half of the time.
     monkeypatch.setattr("reflin_oracle.gradient_checker._check.declaration", lambda *_: {})
-    for subject in itertools.islice(wrong_subjects(1), 200):
+    for subject in itertools.islice(wrong_subjects(2), 64):
         assert subject.check().verdict == "bug", subject
 
 

@@ -220,9 +220,9 @@ def test_a_value_beside_the_gradient_is_checked_too(pack):
     report = check_gradient(lambda *x: pack(hinge_value(*x), *hinge(*x)), "hinge")
     assert report.ok
     assert "the value and the gradient" in report.message
-    assert (
-        check_gradient(lambda *x: pack(hinge_value(*x) / 2, *hinge(*x)), "hinge").fault == "value"
-    )
+    report = check_gradient(lambda *x: pack(hinge_value(*x) / 2, *hinge(*x)), "hinge")
+    assert report.fault == "value"
+    assert report.message.endswith("The gradient is right.")
 
 
 def test_a_bias_that_was_not_asked_for_is_not_taken_for_the_value():
