@@ -10,7 +10,7 @@ from math import inf
 from typing import Any
 
 from ..targets import OVERRUNS, Binding, Entry, Program, Target, given_binding, open_target
-from ..targets._proposals import TRAINS, Proposal, Wishes, proposals, script_binding, tiers
+from ..targets._proposals import TRAINS, Proposal, Wishes, proposals, role, script_binding, tiers
 from ._answers import Wiring, read_reply
 from ._case import Case
 from ._readings import EXACT, NOTHING, ROUGH, SEPARATES, classifies, easy_cases, grade
@@ -19,7 +19,8 @@ from ._trial import Trial
 
 EFFORT, WHOLE_EFFORT = 2.0, 12.0  # seconds of the target's work: on one easy input, and on all
 LACKING = re.compile(r"--python|NameError|ReferenceError|could not find function|undefined near")
-NO_ENTRY = "It defines no function or class that could take the data."
+FEW_CALLS = 10  # for an entry point that is not among the likeliest
+NO_ENTRY = "It defines no function or class that takes the data and gives weights."
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,7 @@ class Search:
         if nearest and nearest.overran:  # it may only be slow
             target.effort = inf
             nearest = self._tried(nearest.proposal)
-        if nearest and (target.name or not nearest.error or self._trains(nearest.proposal.entry)):
+        if nearest and (target.name or nearest.answers or self._trains(nearest.proposal.entry)):
             return self._bound(nearest)
         problem = f"{NO_ENTRY} Name its data with --set or in --call, and its weights with --read."
         return replace(
@@ -151,11 +152,10 @@ class Search:
         )
 
     def _trains(self, entry: Entry) -> bool:
-        return bool(
-            re.search(
-                "|".join([*self.spec.hints, TRAINS, "adapter"]), entry.method or entry.name, re.I
-            )
-        )
+        """Whether it is named so, or returns something that is named as weights."""
+        words = "|".join([*self.spec.hints, TRAINS, "adapter"])
+        is_named = re.search(words, entry.method or entry.name, re.I)
+        return bool(is_named) or "start" in map(role, entry.outputs)
 
     def _tried(self, proposal: Proposal) -> Trial:
         wiring = replace(self.declared, labels="pm1", layout="rows")
@@ -166,7 +166,8 @@ class Search:
         """The first call that is right on the easy inputs; or else the likeliest."""
         trials, hung = list[Trial](), set[tuple[str, ...]]()
         is_sure = is_first and (bool(self.target.name) or self._trains(entry))
-        for proposal in (options := proposals(self.target, entry, self.wishes)):
+        options = proposals(self.target, entry, self.wishes)
+        for proposal in options if is_first else options[:FEW_CALLS]:
             form, answering = proposal.form, next((t for t in trials if t.is_confirmed), None)
             way = form.layout, form.labels, form.ones
             is_lacking = trials and not trials[0].answers and LACKING.search(trials[0].error)
@@ -190,7 +191,8 @@ class Search:
             return max(
                 sure[:4], key=lambda t: (not t.wiring.dimension, self._echoes(t), t.is_even())
             )
-        return max(trials, key=self._rank, default=None)
+        near = (t for t in trials if t.is_confirmed or t.proposal.missing == options[0].missing)
+        return max(near, key=self._rank, default=None)
 
     def _recoded(self, trial: Trial, later: Sequence[Proposal]) -> Trial:
         """Code for 0 and 1 may separate with ±1 too, as when it takes 2y − 1."""

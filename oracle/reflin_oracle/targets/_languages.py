@@ -210,7 +210,8 @@ class JavaScript(Bridged):
         "zeros": "Array({0}).fill(0)",
         "ones": "Array({0}).fill(1)",
         "key": "{0}.{1}",
-        "each sample": "for (var _ of Array(100)) {1}.forEach((x, i, _, label = {2}[i]) => {0})",
+        "each sample": "for (var _ of Array(100)) {1}.map(x => [...x])"
+        ".forEach((x, i, _, label = {2}[i]) => {0})",
         "many times": "for (var _ of Array(100)) {0}",
         "refused": "result == null || result.length === 0 || result[0] === null",
         "omitted": "undefined",

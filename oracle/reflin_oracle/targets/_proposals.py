@@ -95,7 +95,7 @@ def proposals(program: Program, entry: Entry, wishes: Wishes) -> list[Proposal]:
     given = _declared_values(program, entry, wishes.arguments)
     free = [key for key in parameters if key not in given]
     costs: dict[str, tuple[float, Proposal]] = {}
-    for place, slots in enumerate(_slots([key for key in free if key not in own] or free, entry)):
+    for place, slots in enumerate(_slots([key for key in free if key not in own], entry)):
         others = [key for key in free if parameters[key].required and key not in slots]
         for cost, form in _forms(program, entry, slots, wishes):
             options = [_options(program, key[1], own.get(key), form, wishes) for key in others]
@@ -169,13 +169,14 @@ def _own_values(program: Program, entry: Entry) -> dict[Key, str]:
         defines = rf"(?m)^\s*(def|class|function)\b.*\b{re.escape(entry.name)}\b"
         beside = sorted(filter(type(path).is_file, path.parent.glob(f"*{path.suffix}")))
         texts = (file.read_text("utf-8", "replace") for file in beside[:MOST_NEIGHBOURS])
-        sources += [text for text in texts if path.stem in text and not re.search(defines, text)]
+        sources += [text for text in texts if entry.name in text and not re.search(defines, text)]
     for text, made in product(map(program.text, sources), (True, False)):
         names = [name for is_made, name in entry.keyed() if is_made == made]
         calls = text.calls(entry.name if made else entry.method or entry.name)
         for call, (k, name) in product(calls, enumerate(names)):
             value = call.get(name, call.get(k, ""))
-            if LITERAL.fullmatch(value) and not re.search(r"\.\w+['\"]", value):  # no file's name
+            is_data = role(name) in ("samples", "labels") and name != "d"
+            if LITERAL.fullmatch(value) and not is_data:
                 found.setdefault((made, name), value)
     return found
 

@@ -55,10 +55,12 @@ end
 function code = spoil__(problem, names)
   global state__
   cause = describe__(problem);
-  for name = strsplit(strtrim(strrep(['none__ ', names], '*', '')))
+  code = '';
+  for name = regexp(names, '\w+', 'match')
     state__.failures.(name{1}) = cause;
+    % A function would find a global that is cleared empty, and go on.
+    code = sprintf('%s if isglobal("%s") rethrow(failure__); end; clear %s;', code, name{1}, name{1});
   end
-  code = ['clear none__ ', strrep(names, '*', '')];
 end
 
 function values = given__()

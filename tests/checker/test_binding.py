@@ -1,0 +1,352 @@
+"""Bindings: proposed or given, in every language, and what the loader runs for them."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from checker.programs import PROGRAMS
+from checker.submissions import notebook, python
+from checker.support import cli, cli_json, sampled
+from reflin._cli import main
+from reflin_oracle import check, textbook
+from reflin_oracle.checker._answers import Wiring, read_reply
+from reflin_oracle.checker._case import Case
+from reflin_oracle.checker._spec import spec_for
+from reflin_oracle.checker._wiring import reach
+
+NEEDS = {".m": "octave", ".R": "Rscript", ".js": "node"}
+OLD_PYTHON = os.environ.get("REFLIN_TEST_PYTHON")
+needs_old_python = pytest.mark.skipif(
+    not OLD_PYTHON, reason="REFLIN_TEST_PYTHON names no interpreter with NumPy 1.21"
+)
+
+
+def written(folder, name, text):
+    if not shutil.which(program := NEEDS.get((path := folder / name).suffix, sys.executable)):
+        pytest.skip(f"{program} is not installed")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return str(path)
+
+
+def program(folder, kind):
+    """The file of this kind, its method and its truth."""
+    for name in PROGRAMS:
+        if name.startswith("toolbox/") or name.startswith(kind):
+            written(folder, name, PROGRAMS[name])
+    (name,) = [name for name in PROGRAMS if f"{kind}__" in name]
+    return folder / name, *name.rpartition(".")[0].split("__")[1:]
+
+
+def bound(path, method="least-squares", **way):
+    with reach(str(path), spec_for(method), Wiring(), **way) as found:
+        return found
+
+
+CASE = Case(
+    "a", "plain", np.array([[0, 1], [2, 5], [3, 1], [1, 1], [4, 4.0]]), np.array([1, 1, -1, -1, 1])
+)
+
+
+def solves(path, **way):
+    """Whether the binding that is settled on gives the twin's least squares."""
+    with reach(str(path), spec_for("least-squares"), Wiring(), **way) as found:
+        assert not found.problem, found.problem
+        (reply,) = found.target.ask([found.wiring.request("least-squares", CASE, points=True)])
+    exact = np.array(textbook.least_squares(CASE.X, CASE.t).a, float)
+    return np.allclose(read_reply(reply, CASE, found.wiring).a, exact)
+
+
+ROUTES = {
+    "required_values": "",
+    "wants_tensors": "",
+    "label_shape": "--classes 3",
+    "odd_layout": "--call 'perceptron(cbind(t, 1, X))'",
+    "own_data": "--call 'm = Learner(); m.rows, m.labels = X, t; m.train()'",
+    "flat_script": "--set X=X --set y=t --read 'w, b'",
+    "one_step": "--call 'const p = new Perceptron(); for (let k = 0; k < 200; k++) "
+    "X.forEach((x, i) => p.train(x, t[i]))' --read 'p.weights, p.bias'",
+    "plot_inside": "",
+    "adapter_ignored": "",
+    "labels_guess": "",
+    "method_name": "",
+    "threshold_unread": "",
+    "package_root": "",
+    "demo_global": "--set table=X --call 'm = Model(); m.fit(X, y)'",
+    "returns_score": "--set accuracy=w --call 'run_trial(Y, Y)'",
+    "numpy1": f"--python {shlex.quote(OLD_PYTHON or '')}",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ROUTES)
+def test_each_kind_of_program_gets_its_verdict(tmp_path, kind):
+    if kind == "wants_tensors":
+        pytest.importorskip("torch")
+    if kind == "numpy1" and not OLD_PYTHON:
+        pytest.skip(needs_old_python.kwargs["reason"])
+    path, method, truth = program(tmp_path, kind)
+    report = cli_json(method, path, *shlex.split(ROUTES[kind]), "--timeout", 60)
+    assert report["verdict"] in {"valid": ("pass", "variant"), "bug": ("bug",)}[truth], report
+    assert report["binding"].startswith(("--call", "--set"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"),
+    [
+        ("python2", ["line 10", "Python 2"]),
+        ("compiled_source", ["is C", "protocol", "check-result"]),
+        ("platform_name", ["'normc' undefined", "__valid.m, line 5"]),
+        ("numpy1", ["np.mat", "line 6", "--python PATH"]),
+        ("flat_script", ["widrow-hoff", "--set X=X --set y=t --read 'w, b'"]),
+        ("own_data", ["model.labels = t; model.train()"]),
+    ],
+)
+def test_with_no_verdict_the_message_is_true(tmp_path, kind, words):
+    path, method, _ = program(tmp_path, kind)
+    result = cli(method, path)
+    assert result.exit_code in (2, 3)
+    assert all(word in result.output for word in words), result.output
+
+
+@pytest.mark.parametrize(
+    ("kind", "flags"),
+    [
+        ("required_values", "--call 'model = Unit(d, 0.5); model.train(X, y, 30)'"),
+        ("labels_guess", "--call 'model = Line(); model.fit(X, t)' --read 'model.w, model.b'"),
+        ("threshold_unread", "--read 'model.w, model.threshold' --bias threshold"),
+        ("adapter_ignored", "--call 'adapter(X, t)'"),
+        ("one_step", "label = t[i]) => model.train(x, label))"),
+        ("odd_layout", "cbind(t, cbind("),
+    ],
+)  # fmt: skip
+def test_a_binding_is_proposed_and_settled_by_value(tmp_path, kind, flags):
+    path, method, _ = program(tmp_path, kind)
+    found = bound(path, method)
+    assert (flags in found.binding, found.problem) == (True, ""), found.binding
+
+
+@pytest.mark.slow
+def test_the_binding_of_a_report_can_be_copied(tmp_path):
+    path, method, _ = program(tmp_path, "threshold_unread")
+    first = cli_json(method, path)
+    second = cli_json(method, path, *shlex.split(first["binding"]))
+    assert [second[key] for key in ("binding", "reason")] == [first["binding"], first["reason"]]
+    snippet = [sys.executable, "-c", first["bugs"][0]["snippet"]]
+    assert len(subprocess.run(snippet, capture_output=True, check=True).stdout.splitlines()) == 2
+
+
+def test_the_rate_comes_from_a_file_that_imports_it(tmp_path):
+    path = written(tmp_path, "rule.py", python("def learn(X, y, gain):", rate="gain"))
+    written(tmp_path, "main.py", "from rule import learn\nGAIN = 0.25\nlearn(A, b, GAIN)")
+    assert "learn(X, t, 0.25)" in bound(path, "perceptron").binding
+
+
+def test_code_that_takes_2y_minus_1_gets_0_and_1_though_it_separates_with_either(tmp_path):
+    path = written(tmp_path, "a.py", python("def fit(X, y):\n    y = 2 * y - 1"))
+    assert "fit(X, y)" in bound(path, "perceptron").binding
+
+
+def test_a_guess_that_nothing_confirms_gives_no_verdict(tmp_path):
+    text = python("def fit(X, y, epochs):", epochs="epochs", sign="-")
+    path = written(tmp_path, "a.py", text)
+    assert "had to guess" in bound(path, "perceptron").problem
+    assert not bound(path, "perceptron", arguments={"epochs": 50}).problem
+
+
+RIGHT = """def least_squares(X, t):
+    A = np.c_[X, np.ones(len(X))]
+    return np.linalg.pinv(A) @ t
+"""
+WRONG, NUMPY = RIGHT.replace("np.linalg.pinv(A)", "A.T"), "import numpy as np\n"
+CHOICE = RIGHT.replace("@ t\n", "@ t if SETTINGS['solve'] else A.T @ t\n")
+SETTINGS = f"{NUMPY}SETTINGS = {{'solve': False}}\n{CHOICE}"
+LOADED = {
+    "item.py": f"{SETTINGS}SETTINGS['solve'] = True",
+    "method.py": f"{SETTINGS}for key in ['solve']:\n    SETTINGS.update({{key: True}})",
+    "function.py": f"{SETTINGS}def prepare(s):\n    s['solve'] = True\nprepare(SETTINGS)",
+    "state.py": f"{NUMPY}calls = []\n"
+    + RIGHT.replace("@ t", "@ t + len(calls) + (calls.append(1) or 0)"),
+    "draws.py": f"import matplotlib.pyplot as plt\n{NUMPY}"
+    + RIGHT.replace("    return", "    plt.plot(X[:, 9])\n    return"),
+    "script.ipynb": notebook(
+        NUMPY, RIGHT, f"%%script false\n{WRONG}", f"%%writefile a.py\n{WRONG}"
+    ),
+    "shell.ipynb": notebook(f"! echo ready\n{NUMPY}", f"%%time\n{RIGHT}"),
+    "indented.ipynb": notebook(f" {NUMPY}", RIGHT),
+    "power.R": "suppressPackageStartupMessages(library(MASS))\npower <- 0\npower <- power + 1\n"
+    "least_squares <- function(X, t)\n  as.vector(ginv(cbind(X^power, 1)) %*% t)\n",
+    "arguments.m": "function a = fit(X, t)\n  arguments\n    X (:,:) double\n    t (:,1) double\n"
+    "  end\n  a = pinv([X, ones(size(X, 1), 1)]) * t;\nend\n",
+    "global.m": "clear all\nglobal ONE\nONE = 1;\nfunction a = fit(X, t)\n  global ONE\n"
+    "  a = pinv([X, ONE * ones(size(X, 1), 1)]) * t;\nend\nONE = fit(absent, 1);",
+}
+
+
+@pytest.mark.parametrize("name", sampled(LOADED, 3))
+def test_the_loader_runs_what_the_call_depends_on_and_nothing_dead(tmp_path, name):
+    assert solves(written(tmp_path, name, LOADED[name]))
+
+
+FAILS = {
+    "a.py": f"{SETTINGS}SETTINGS['solve'] = absent()",
+    "a.R": "k <- 0\nfit <- function(X, t) qr.solve(cbind(X^k, 1), t)\n\n\n\nk <- absent()",
+    "a.m": "global k\nk = 0;\nfunction a = fit(X, t)\nglobal k; a = [X .^ k, t .^ 2] \\ t;\nend"
+    "\nk = absent();",
+    "a.js": "let k = 0;\nconst fit = (X, t) => [...X[0], k];\n\n\n\nk = absent();",
+}
+
+
+@pytest.mark.parametrize("name", sampled(FAILS, 4))
+def test_a_statement_that_fails_is_the_error_and_not_skipped(tmp_path, name):
+    problem = bound(written(tmp_path, name, FAILS[name])).problem
+    assert ("absent" in problem, f"({name}, line 6)" in problem) == (True, True), problem
+
+
+def test_an_error_in_a_notebook_has_its_cell(tmp_path):
+    text = notebook(NUMPY, "\n" + RIGHT.replace("np.ones", "absent"))
+    assert "(a.ipynb, cell 2, line 3)" in bound(written(tmp_path, "a.ipynb", text)).problem
+
+
+# Each reads a file beside it, fits, and writes over a file by a relative and by an absolute path.
+SCRIPTS = {
+    "a.py": """import numpy as np
+one = np.loadtxt("one.txt")
+data, labels = np.loadtxt("absent.txt")
+def main():
+    a = np.linalg.pinv(np.c_[data, one * np.ones(len(data))]) @ labels
+    np.savetxt("kept.txt", a)
+if __name__ == "__main__":
+    main()
+np.savetxt("FOLDER/kept.txt", data)
+""",
+    "a.R": """setwd("FOLDER")
+one <- scan("one.txt")
+data <- read.csv(
+  "absent.csv")
+labels = data$class
+a <- qr.solve(cbind(data, one), labels)
+write(a, "kept.txt"); write(a, "FOLDER/kept.txt")
+""",
+    "a.m": """clear all; one = load('one.txt');
+data = [1 2; 3 4
+        5 6];
+labels = csvread('absent.csv');
+a = [data, one * ones(rows(data), 1)] \\ labels;
+csvwrite('kept.txt', a); csvwrite('FOLDER/kept.txt', a);
+""",
+    "a.js": """const fs = require("fs");
+const one = Number(fs.readFileSync(__dirname + "/" + "one.txt"));
+const data = JSON.parse(fs.readFileSync("absent.json"));
+let labels = [], a = Array(data[0].length + 1).fill(0);
+for (let k = 0; k < 20000; k++) {
+  const A = data.map((x) => [...x, one]);
+  const e = A.map((x, i) => x.reduce((s, v, j) => s - v * a[j], labels[i]));
+  a = a.map((v, j) => A.reduce((s, x, i) => s + 0.01 * e[i] * x[j], v));
+}
+fs.writeFileSync("kept.txt", `${a}`); fs.writeFileSync("FOLDER/kept.txt", `${a}`);
+""",
+}
+
+
+@pytest.mark.parametrize("name", sampled(SCRIPTS, 4))
+def test_a_script_that_is_run_whole_overwrites_no_file(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    for file, text in (("one.txt", "1\n"), ("kept.txt", "mine")):
+        (tmp_path / file).write_text(text)
+    path = written(tmp_path, name, SCRIPTS[name].replace("FOLDER", str(tmp_path)))
+    assert solves(path, set={"data": "X", "labels": "t"}, read="a")
+    assert sorted(os.listdir(tmp_path)) == [name, "kept.txt", "one.txt"]
+    assert (tmp_path / "kept.txt").read_text() == "mine"
+
+
+def test_a_bound_name_hides_the_files_own_in_the_call_but_not_in_the_reading(tmp_path):
+    text = f"{NUMPY}X = d = 1\n" + RIGHT.replace("return", "y = d *")
+    assert solves(written(tmp_path, "a.py", text), call="least_squares(X, t)", read="y")
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--set", "absent=X"], "no assignment to absent"),
+        (["--call", "least_squares(X, t"], "SyntaxError"),
+        (["--call", "least_squares(X, t)", "--read", "absent"], "'absent' is not defined"),
+        (["--python", "absent"], "there is no Python at absent"),
+    ],
+)
+def test_a_wrong_binding_is_no_bug_and_has_no_line_of_the_users(tmp_path, flags, words):
+    result = cli("least-squares", written(tmp_path, "a.py", NUMPY + RIGHT), *flags)
+    assert (result.exit_code > 1, words in result.output) == (True, True), result.output
+    assert ", line" not in result.output
+
+
+def test_python_may_live_in_a_folder_with_an_equals_sign(tmp_path, monkeypatch):
+    (home := tmp_path / "lr=0.1").symlink_to(sys.prefix)
+    monkeypatch.setattr(sys, "executable", str(home / "bin" / "python"))
+    assert solves(written(tmp_path, "a.py", NUMPY + RIGHT))
+
+
+@needs_old_python
+def test_the_users_own_python_needs_only_numpy(tmp_path):
+    one = "np.float(np.__version__ < '1.22' and not find_spec('flint'))"
+    text = f"{NUMPY}from importlib.util import find_spec\n" + RIGHT.replace("@", f"* {one} @")
+    path = written(tmp_path, "a.ipynb", notebook(text))
+    assert solves(path, python=OLD_PYTHON)
+    assert "--python PATH" in bound(path).problem
+
+
+@pytest.mark.slow
+@needs_old_python
+def test_a_bug_in_the_users_own_python_has_its_line(tmp_path):
+    path = written(tmp_path, "a.py", python("def fit(X, y):", sign="-"))
+    assert check(path, "perceptron", python=OLD_PYTHON).bugs[0].line == 8
+
+
+GRADIENT = """class Model:
+    def backward(self, rows):
+        self.grad = 2 * rows.T @ (rows @ self.a - self.goal)
+"""
+
+
+@pytest.mark.parametrize(
+    ("factor", "code"), [("2", 0), pytest.param("3", 1, marks=pytest.mark.slow)]
+)
+def test_a_gradient_takes_a_binding(tmp_path, factor, code):
+    path = written(tmp_path, "a.py", GRADIENT.replace("2", factor))
+    flags = ["--call", "m = Model(); m.a, m.goal = a, b; m.backward(Y)", "--read", "m.grad"]
+    result = CliRunner().invoke(main, ["check-gradient", "squared-error", path, *flags])
+    assert result.exit_code == code, result.output
+
+
+@pytest.mark.slow
+def test_a_folder_of_folders_has_a_row_for_each_submission(tmp_path):
+    files = {
+        "ann/main.py": "import tools\ndef fit(X, t):\n    return tools.fit(X, t)",
+        "ann/tools.py": NUMPY + RIGHT.replace("least_squares", "fit"),
+        "b<&>b/lib/least_squares.py": NUMPY + WRONG,
+        "b<&>b/plots.py": "def draw(X, w):\n    pass",
+        "cat.py": "",
+    }
+    for name, text in files.items():
+        written(tmp_path / "class", name, text)
+    result = cli("least-squares", tmp_path / "class", "--junit", tmp_path / "out.xml", "--json")
+    rows = [(r["target"], r["verdict"], r["helpers"]) for r in json.loads(result.stdout)["results"]]
+    assert rows == [
+        ("ann/main.py", "pass", ["ann/tools.py"]),
+        ("b<&>b/lib/least_squares.py", "bug", ["b<&>b/plots.py"]),
+        ("cat.py", "inconclusive", []),
+    ]
+    suite = ElementTree.parse(tmp_path / "out.xml").getroot()
+    assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["3", "1", "1"]
+    cases = [(case.get("name"), case[0].tag) for case in suite]
+    assert cases == list(
+        zip([row[0] for row in rows], ("system-out", "failure", "error"), strict=True)
+    )
