@@ -116,7 +116,7 @@ class Trial:
         return self.wiring.request(self.spec.method, case, points=True)
 
     def _evaluated(self, asked: Sequence[str], cases: Iterable[Case]) -> Ran:
-        ran = {}
+        ran: dict[Case, Message] = {}
         for case in cases:
             reply = self.target.evaluate(self.binding, self._request(case), asked)
             self.error = self.error or reply.get("error", "")
@@ -140,7 +140,7 @@ class Trial:
 
     def _predict(self, trees: Message, cases: Iterable[Case]) -> None:
         """Adds to the binding whatever it offers beside weights: above all, its way to predict."""
-        say, extras = self.target.phrases, {}
+        say, extras = self.target.phrases, dict[str, str]()
         for root, tree in trees.items():
             keys = {name_in(key): root + key for key in tree} if isinstance(tree, dict) else {}
             if keys.keys() & {"weights", *FURTHER_KEYS} and not self.proposal.entry.is_model:

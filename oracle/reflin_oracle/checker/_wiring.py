@@ -91,7 +91,7 @@ def _protocol(target: Target, spec: Spec, wiring: Wiring, stored: Sequence[Case]
     """A program or a file of answers is held to its declarations, unless others suit it better."""
     others: list[dict[str, Any]] = [{"labels": name} for name in ("pm1", "01", "12")]
     others += [{"layout": "rows"}, {"layout": "columns"}, *({"dimension": d} for d in (2, 3, 4))]
-    places = [{}, {"bias": "first" if wiring.bias == "last" else "last"}]
+    places: list[dict[str, Any]] = [{}, {"bias": "first" if wiring.bias == "last" else "last"}]
     bound, first, overruns = _bound(target, spec, wiring, Binding()), None, 0
     for changes in (a | b for a, b in product([{}, *others * target.live], places)):
         way, points = replace(wiring, **changes), wiring.returns == "predictions"
