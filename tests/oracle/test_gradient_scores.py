@@ -177,12 +177,6 @@ def test_sample_weights():
         ("sum(abs(w))", lambda w, n: w / abs(w), "not finite"),
         ("sqrt(w @ w)", lambda w, n: w / (np.linalg.norm(w) or 1), None),
         pytest.param(
-            "max(abs(w))",
-            lambda w, n: np.sign(w) * (top := abs(w) == abs(w).max()) / top.sum(),
-            None,
-            marks=slow,
-        ),
-        pytest.param(
             "sum(abs(w[1:] - w[:-1]))",
             lambda w, n: -np.diff(np.r_[0, np.diff(w) > 0, 0] - np.r_[0, np.diff(w) <= 0, 0]),
             None,

@@ -244,6 +244,11 @@ def _sizes(loss: Loss) -> Iterator[Point]:
     ]
     cotangent = -0.375 if loss.autodiff else 1.0
     yield from (Point(where, _in_form(loss, data), cotangent) for where, data in cases)
+    if loss.reduction == "weighted-mean":  # few enough weights for 16 bits to find their total
+        data = sparse(spread, 2051, len(spread) + 1, 8)
+        few = _in_form(loss, data)
+        few["weight"] *= data.X[:, 1:].any(axis=1)
+        yield Point("a long point with many sample weights of 0", few, cotangent)
 
 
 def _margins(loss: Loss) -> Iterator[Point]:
