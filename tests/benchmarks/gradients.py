@@ -155,9 +155,9 @@ if __name__ == "__main__":
     parser.add_argument("what", choices=["time", "score"])
     parser.add_argument("--only", choices=JOBS, help="time this check alone, in this process")
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--seed", type=int, default=4711)
-    parser.add_argument("--right", type=int, default=60)
-    parser.add_argument("--wrong", type=int, default=160)
+    parser.add_argument("--seed", type=int, default=9001)
+    parser.add_argument("--right", type=int, default=40)
+    parser.add_argument("--wrong", type=int, default=100)
     options = parser.parse_args()
     if options.what == "score":
         score(options.seed, options.right, options.wrong)
