@@ -9,6 +9,7 @@ _HOMES = {
     "separability": "proofs._separability",
     "verify": "proofs._certificate",
     "check": "checker._check",
+    "check_result": "checker._result",
     "as_tests": "checker._pytest",
     "check_gradient": "gradient_checker._check",
 }

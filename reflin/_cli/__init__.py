@@ -13,6 +13,7 @@ COMMANDS = (
     "fit",
     "predict",
     "check",
+    "check-result",
     "check-gradient",
     "vectors",
     "certify",

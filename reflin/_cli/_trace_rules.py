@@ -23,8 +23,8 @@ class Classes(NamedTuple):
         return [*_output.reading_lines(self.table), f"Classes: {names}"]
 
     def json(self) -> dict[str, Any]:
-        data, warnings = _output.reading_json(self.table), list(self.table.warnings)
-        return {"classes": list(map(str, self.classes)), "data": data, "warnings": warnings}
+        data = _output.reading_json(self.table)
+        return {"classes": list(map(str, self.classes)), "data": data, "warnings": []}
 
 
 def read_classes(file: Path, layout: Any) -> Classes:
@@ -59,6 +59,17 @@ def kernel_table(run: "Run", X: Any, t: Any, options: dict[str, Any]) -> list[Ro
         counts[i] += 1
         margin, before = int(t[i]) * dot(before, K[i]), a[:-1]
         rows.append({"k": k, "step": step, "sample": i + 1, "t.g": margin, "counts": tuple(counts)})
+    return rows
+
+
+def visits_table(runs: Sequence["Run"], X: Any) -> list[Row]:
+    """Every sample that a perceptron looked at, and its weights afterwards if they are (w, w0)."""
+    rows = []
+    for step, seen, scores, corrected, a in runs[0].visits:
+        weights = {"w": a[:-1], "w0": a[-1]} if len(runs) == 1 and len(a) == X.shape[1] + 1 else {}
+        for i, score in zip(seen, scores, strict=True):
+            mark = "yes" if i in corrected else "no"
+            rows.append({"step": step, "sample": i + 1, "a.y": score, "corrected": mark} | weights)
     return rows
 
 

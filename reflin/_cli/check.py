@@ -7,12 +7,11 @@ from typing import Any
 
 import click
 
-from reflin._cli import _folder, _targets
+from reflin._cli import _figures, _folder, _targets, _verdicts
 from reflin._cli._help import Command, section
-from reflin._cli._output import print_json, say
 
 WIRING = ("labels", "bias", "layout", "returns", "dimension", "classes")
-
+INPUTS = ("largest", "quantum", "data")
 
 EXAMPLES = """
     reflin check perceptron work.py
@@ -38,6 +37,18 @@ LAYOUTS = "rows|columns|augmented|normalised|classes|labelled"
     click.option("--classes", type=int, help="Check it on this many classes, labelled from 0."),
 )
 @section(
+    "The inputs",
+    click.option("--data", type=_targets.FILE, help="Judge it on this file's samples as well."),
+    click.option(
+        "--largest", callback=_verdicts.fraction, help="The largest number that a port holds."
+    ),
+    click.option(
+        "--quantum",
+        callback=_verdicts.fraction,
+        help="The step between its numbers, such as 1/256.",
+    ),
+)
+@section(
     "Being strict",
     click.option(
         "--require",
@@ -52,6 +63,7 @@ LAYOUTS = "rows|columns|augmented|normalised|classes|labelled"
     click.option("--junit", type=_targets.FILE, help="As JUnit XML, for CI."),
     click.option("--csv", "table", type=_targets.FILE, help="For a folder: as a table."),
     click.option("--reports", type=_targets.FILE, help="For a folder: each report, in this one."),
+    _figures.plot_option,
 )
 def command(
     method: str,
@@ -62,13 +74,15 @@ def command(
     table: Path | None,
     reports: Path | None,
     junit: Path | None,
+    plot_file: Path | None,
     as_json: bool,
     **options: Any,
 ) -> None:
     """Judge an implementation of METHOD: pass, variant, bug or inconclusive.
 
     METHOD is perceptron, batch-perceptron, variable-step-perceptron, dual-perceptron,
-    least-squares, least-squares-descent, ho-kashyap or fisher.
+    least-squares, least-squares-descent, ho-kashyap, fisher, joint-perceptron,
+    kernel-perceptron or widrow-hoff.
 
     TARGET is a file of Python, Octave, R or JavaScript, a notebook, or a folder of these; or
     file:name or module:name; or else a program and its arguments, after --.
@@ -84,6 +98,10 @@ def command(
         implementation = _targets.chosen(target, program, export, answers)
         if "like" in options:
             options["like"] = _targets.implementation([options["like"]])
+        if "data" in options:
+            options["data"] = _verdicts.own_data(options["data"])
+        if plot_file and (export or (target and os.path.isdir(target[0]))):
+            raise ValueError("--plot draws the bug of one target")
         for file in (table, junit):
             if file and not file.parent.is_dir():
                 raise ValueError(f"there is no folder {file.parent} for {file.name}")
@@ -102,12 +120,9 @@ def command(
         _folder.write_junit(
             junit, method, [report.to_dict() | {"target": name, "text": str(report)}]
         )
-    if as_json:
-        print_json(report.to_dict())
-    else:
-        for line in str(report).split("\n"):
-            say(line)
-    sys.exit(_targets.EXIT_CODES[report.verdict])
+    if plot_file:
+        _verdicts.plot(plot_file, report)
+    _verdicts.finish(report, as_json)
 
 
 def _export(method: str, path: Path, options: dict[str, Any], as_json: bool) -> None:
@@ -115,4 +130,5 @@ def _export(method: str, path: Path, options: dict[str, Any], as_json: bool) -> 
     from reflin_oracle.checker._check import requests
 
     wiring = Wiring(**{name: options[name] for name in WIRING if name in options})
-    _targets.export(requests(method, wiring), path, options.keys() - set(WIRING), as_json)
+    found = requests(method, wiring, **{name: options[name] for name in INPUTS if name in options})
+    _targets.export(found, path, options.keys() - {*WIRING, *INPUTS}, as_json)

@@ -1,6 +1,6 @@
 """`reflin trace`: a method's iteration table, worked in exact arithmetic by its textbook twin."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from reflin._cli import _figures, _options, _output, _trace_pictures, _trace_rules
+from reflin._cli._file_options import file_options
+from reflin._cli._help import Command, section
 from reflin._cli.certify import TwoClasses, read_two_classes
 
 if TYPE_CHECKING:
@@ -19,27 +21,45 @@ MAX_GRID = 1000
 # A run is cut short, and says so, once it has passed one of these.
 MAX_BITS, MAX_CORRECTIONS, MAX_VALUES_VISITED = 8000, 5000, 150_000
 MAX_PRINTED_ENTRIES = 12  # in a vector with one entry for each sample
+MAX_PRINTED_ROWS = 20  # or columns, of a matrix
+
+EXAMPLES = """
+reflin trace points.csv --method fisher
+reflin trace points.csv --method perceptron --visits
+"""
+JSON_KEYS = {"m₋": "negative_mean", "m₊": "positive_mean", "S_w": "within_scatter"}
 
 Row = dict[str, Any]
 
 
-@click.command("trace")
-@click.argument("file", type=_options.INPUT_FILE)
-@click.option("--method", "name", type=_options.METHOD, required=True, help="The method to work.")
-@click.option(
-    "--steps", type=_options.STEPS, default=50, show_default=True, help="The cap on passes."
+@click.command(
+    "trace", cls=Command, epilog=EXAMPLES, short_help="Work a method by hand, in exact arithmetic."
 )
-@_options.positive_option
-@click.option("--multiclass", type=click.Choice(["joint"]), help="The perceptron for K classes.")
-@_options.no_bias_option
+@click.argument("file", type=_options.INPUT_FILE)
+@section(
+    "The working",
+    click.option(
+        "--method", "name", type=_options.METHOD, required=True, help="The method to work."
+    ),
+    click.option(
+        "--steps", type=_options.STEPS, default=50, show_default=True, help="The cap on passes."
+    ),
+    click.option("--visits", is_flag=True, help="Show every sample that a perceptron looks at."),
+    _options.positive_option,
+    click.option(
+        "--multiclass", type=click.Choice(["joint"]), help="The perceptron for K classes."
+    ),
+    _options.no_bias_option,
+)
 @_figures.plot_option
 @_options.json_option
-@_options.file_options
+@file_options
 @_options.method_options
 def command(
     file: Path,
     name: str,
     steps: int,
+    visits: bool,
     positive: str | None,
     multiclass: str | None,
     no_bias: bool,
@@ -48,19 +68,28 @@ def command(
     layout: "Layout",
     settings: _options.Settings,
 ) -> None:
-    """Print the table of iterations that a textbook would, for a small file.
+    """Print the working and the table of iterations that a textbook would, for a small file.
 
     Samples count from 1. Long fractions are printed as decimals of 6 digits.
     """
     _options.check_not_an_input(plot_file, file, layout.label_file)
     if multiclass and (name != "perceptron" or positive is not None):
         raise ValueError("--multiclass joint goes with --method perceptron, and no --positive")
+    if visits and "perceptron" not in name:
+        raise ValueError("--visits goes with a perceptron")
     many = _trace_rules.read_classes(file, layout) if multiclass else None
     if many and len(many.classes) > 2:
         worked = _of_many(many, steps, settings, not no_bias)
     else:  # two classes take the ordinary rule, as in `fit`
         problem = read_two_classes(file, layout, positive)
         worked = _of_two(name, problem, steps, settings, not no_bias)
+    if visits:
+        X = problem.X if not (many and len(many.classes) > 2) else many.table.X
+        worked = worked._replace(
+            rows=_trace_rules.visits_table(
+                worked.runs, X if settings.options.get("kernel", "linear") == "linear" else X[:, :0]
+            )
+        )
     _report(name, worked, plot_file, as_json)
 
 
@@ -71,6 +100,7 @@ class Worked(NamedTuple):
     answer: list[str]
     notes: list[str]
     panels: Callable[[], list[_figures.Panel]]
+    working: Mapping[str, Any] = {}  # the named intermediates
 
 
 def _of_two(
@@ -83,7 +113,11 @@ def _of_two(
     if options.get("kernel", "linear") == "linear":
         answer = [f"w = {_text(run.weights)}, w0 = {_text(run.bias)}"]
         panels = partial(_trace_pictures.panels, name, run, problem, start)
-        return Worked(problem, [run], _table(name, run, X, t, start, bias), answer, notes, panels)
+        rows, working = (
+            _table(name, run, X, t, start, bias),
+            _working(name, run, X, t, options, bias),
+        )
+        return Worked(problem, [run], rows, answer, notes, panels, working)
     classes = problem.negative, problem.positive
     labels, names = np.where(t > 0, *classes[::-1]), problem.table and problem.table.feature_names
     panels = partial(_trace_pictures.boundary, [run], X, labels, classes, options, names)
@@ -105,8 +139,8 @@ def _of_many(problem: Any, steps: int, settings: _options.Settings, bias: bool) 
 
 
 def _report(name: str, worked: Worked, plot_file: Path | None, as_json: bool) -> None:
-    problem, runs, rows, answer, notes, panels = worked
-    run, moments = runs[0], _moments(problem.X, problem.t) if name == "fisher" else {}
+    problem, runs, rows, answer, notes, panels, working = worked
+    run = runs[0]
     if plot_file:
         _figures.save_panels(plot_file, panels())
     if as_json:
@@ -124,15 +158,20 @@ def _report(name: str, worked: Worked, plot_file: Path | None, as_json: bool) ->
             "weights": each(lambda run: run.weights),
             "bias": each(lambda run: run.bias),
             "exact": each(lambda run: [str(flint.fmpq(*x.as_integer_ratio())) for x in run.a]),
+            "working": dict(working),
+            **{key: working[symbol] for symbol, key in JSON_KEYS.items() if symbol in working},
             "table": rows,
             "notes": notes,
         }
-        _output.print_json(_trace_rules.floats(report | moments) | problem.json())
+        _output.print_json(_trace_rules.floats(report) | problem.json())
         return
     for line in (*problem.lines(), ""):
         _output.say(line)
-    for title, value in moments.items():
-        _output.say(f"{title.replace('_', ' ')} = {_text(value)}")
+    for symbol, value in working.items():
+        for line in _worked_lines(symbol, value):
+            _output.say(line)
+    if working:
+        _output.say()
     if rows:
         titles = [
             key
@@ -239,16 +278,30 @@ def _table(name: str, run: "Run", X: Any, t: Any, start: list[float], bias: bool
     return rows
 
 
-def _moments(X: Any, t: Any) -> Row:
-    from reflin_oracle._exact import ONE, matrix
-    from reflin_oracle.textbook._fisher import class_moments, within_scatter
+def _working(name: str, run: "Run", X: Any, t: Any, options: Row, bias: bool) -> Row:
+    from reflin_oracle.textbook import _working
 
-    classes = class_moments(matrix(X), t.tolist(), (ONE,) * len(t))
-    return {
-        "negative_mean": classes[0].mean,
-        "positive_mean": classes[1].mean,
-        "within_scatter": within_scatter(classes),
-    }
+    if name == "fisher":
+        pooling = {key: options[key] for key in ("pool", "shrinkage") if key in options}
+        return _working.fisher_working(X, t, run, **pooling)
+    if name not in ("least-squares", "ho-kashyap"):
+        return {}
+    found = _working.least_squares_working(X, t, run, bias)
+    unused = ("(YᵀY)⁺", "Y⁺") if options.get("ridge") else ()  # the ridge's a does not come by them
+    return {symbol: value for symbol, value in found.items() if symbol not in unused}
+
+
+def _worked_lines(symbol: str, value: Any) -> list[str]:
+    """A matrix has a line for each row, with its columns aligned."""
+    if value is None:
+        return [f"{symbol} is not finite: nothing varies along w within the classes"]
+    if not (isinstance(value, tuple) and isinstance(value[0], tuple)):
+        return [f"{symbol} = {_text(value)}"]
+    if max(len(value), len(value[0])) > MAX_PRINTED_ROWS:
+        return [f"{symbol} is {len(value)} × {len(value[0])}, and --json has it whole"]
+    cells = [list(map(_text, row)) for row in value]
+    width = max(len(cell) for row in cells for cell in row)
+    return [f"{symbol} =", *("  " + "  ".join(cell.rjust(width) for cell in row) for row in cells)]
 
 
 def _text(value: Any) -> str:

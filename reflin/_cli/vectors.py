@@ -4,10 +4,15 @@ from pathlib import Path
 
 import click
 
+from reflin._cli._help import Command
 from reflin._cli._output import print_json, say
 
 
-@click.command()
+@click.command(
+    cls=Command,
+    epilog="reflin vectors tests/vectors",
+    short_help="Write test vectors for any language.",
+)
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def command(folder: Path, as_json: bool) -> None:

@@ -1,6 +1,10 @@
-"""How long `reflin check` takes, as a new process: python tests/benchmarks/check.py"""
+"""How long `reflin check` takes, as a new process: python tests/benchmarks/check.py
+
+With `mnist`, how `check_result` judges scikit-learn on 5v8. That needs REFLIN_TEST_DATA.
+"""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -43,5 +47,33 @@ def main():
         )
 
 
+def mnist():
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.linear_model import Perceptron
+
+    from reflin import datasets
+    from reflin_oracle import check_result
+
+    X, labels, *test, _ = datasets.mnist("5v8", data=Path(os.environ["REFLIN_TEST_DATA"], "mnist"))
+    for method, model in (
+        ("fisher", LinearDiscriminantAnalysis()),
+        ("perceptron", Perceptron(shuffle=False, tol=None, max_iter=20)),
+        ("perceptron", Perceptron(random_state=0)),
+    ):
+        w, b = model.fit(X.astype(float), labels).coef_[0], model.intercept_[0]
+        one_wrong = w.copy()
+        one_wrong[406] *= -1  # a pixel in the middle
+        faults = {
+            "as it is": (w, b),
+            "a weight negated": (one_wrong, b),
+            "the bias negated": (w, -b),
+        }
+        for words, weights in faults.items():
+            began = time.perf_counter()
+            report = check_result(method, X, labels, *weights, test=test)
+            seconds, errors = time.perf_counter() - began, report.errors["test"]["errors"]
+            print(f"{model}, {words}: {report.verdict}, {errors} test errors, {seconds:.1f} s")
+
+
 if __name__ == "__main__":
-    main()
+    mnist() if sys.argv[1:] == ["mnist"] else main()

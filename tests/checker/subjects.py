@@ -222,3 +222,81 @@ class PredictAlwaysRaises:
 
     def predict(self, X):
         return X @ self.w + self.b > self.level
+
+
+def refuses_below_a_tolerance(X, t):
+    stops = (lambda m, e: (m > 1e-9).all()), (lambda e: e.max() < 0.004)
+    return kashyap(signed(X, t), np.ones(len(t)), lambda e: e + abs(e), *stops)[0]
+
+
+def returns_its_start(X, t):
+    """The test for the end sees the arbitrary first a."""
+    Y = signed(X, t)
+    a, b, inverse = np.ones(Y.shape[1]), np.ones(len(Y)), np.linalg.pinv(Y)
+    while (rise := Y @ a - b + abs(Y @ a - b)).sum() >= 0.01:
+        b = b + rise / 2
+        a = inverse @ b
+    return a
+
+
+def step_falls_with_the_row(X, t):
+    K, alpha = (1 + X @ X.T) ** 2, np.zeros(len(X))
+    for i in [*range(len(X))] * 50:
+        if (1 if alpha @ K[i] > 0 else -1) != t[i]:
+            alpha[i] += t[i] / (i + 1) ** 2
+    return alpha
+
+
+def fixed_point(X, t, sign=1):
+    """16 bits, with 8 after the point."""
+
+    def fixed(x):
+        return np.clip(np.round(x * 256), -32768, 32767) / 256
+
+    Y, a = fixed(signed(X, t)), np.zeros(X.shape[1] + 1)
+    for y in np.tile(Y, (100, 1)):
+        if a @ y <= 0:
+            a = fixed(a + np.append(y[:-1], sign * y[-1]))
+    return a
+
+
+def fixed_point_bias_backwards(X, t):
+    return fixed_point(X, t, -1)
+
+
+def large_bias_step(X, t):
+    return cyclic(
+        signed(X, t), np.zeros(X.shape[1] + 1), 60, lambda y: np.append(y[:-1], 9 * y[-1])
+    )
+
+
+def counts_start_at_one(X, t):
+    gram, alpha, b = X @ X.T, np.ones(len(X)), 0.0
+    for i in [*range(len(X))] * 40:
+        if t[i] * (gram[i] @ (alpha * t) + b) <= 0:
+            alpha[i] += 1
+            b += t[i]
+    return (alpha * t) @ X, b
+
+
+def unfinished_descent(X, t):
+    A, a = ones_added(X), np.random.default_rng(5).normal(size=X.shape[1] + 1)
+    for row, target in [*zip(A, t, strict=True)] * 25:
+        a += 0.005 * (target - row @ a) * row
+    return a
+
+
+def stale_bias(X, t):
+    """It works out the error again after w has moved, and so often skips the bias."""
+    w, b = np.zeros(X.shape[1]), 0.0
+    for x, label in [*zip(X, t > 0, strict=True)] * 40:
+        w = w + 0.1 * (int(label) - (x @ w + b >= 0)) * x
+        b += 0.1 * (int(label) - (x @ w + b >= 0))
+    return w, b
+
+
+def strict_from_ones(X, t):
+    Y, a = signed(X, t), np.append(np.ones(X.shape[1]), 0)
+    for y in np.tile(Y, (100, 1)):
+        a = a + 0.04 * y * (a @ y < 0)
+    return a

@@ -13,6 +13,7 @@ from reflin_oracle.targets._python import Python
 class InProcess(Python):
     def __init__(self, implementation, **_):
         self._code, self._scratch, self._child = implementation, None, None
+        self.timeout = 10
         self.name = _python._name_of(implementation)
         self._program = _worker.Program({"name": self.name}, implementation)
         self.entries = [_python.as_entry(**entry) for entry in self._program.entries()]

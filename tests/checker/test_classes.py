@@ -39,13 +39,13 @@ def test_one_against_the_rest(method, classes):
     "name",
     sampled(
         [
-            "shuffled",
-            "small random start",
             "ridge",
+            "small random start",
+            "shuffled",
             "targets 0/1",
             "slow descent",
-            "rate 0.1",
             "averaged",
+            "rate 0.1",
         ],
         3,
     ),

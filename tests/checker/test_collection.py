@@ -85,6 +85,6 @@ def test_the_inputs_are_separable_where_their_roles_say_so(method, dimension):
     cases = cases_for(method, dimension, None)
     assert len({case.id for case in cases}) == len(cases)
     for case in cases:
-        if case.role not in OPTIONAL or case.role in ("slow", "endless"):
+        if case.role not in OPTIONAL or case.role in ("slow", "thin", "endless"):
             separable = reflin_oracle.separability(case.X, case.t).separable
             assert separable == (case.role not in (*INSEPARABLE, "endless")), case.id

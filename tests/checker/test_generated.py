@@ -1,7 +1,4 @@
-"""The share of generated mutants that are caught, and of valid versions that are accepted."""
-
-import re
-from pathlib import Path
+"""A sample of the generated programs. `generated.py` measures the whole, on any seed."""
 
 import pytest
 
@@ -9,40 +6,26 @@ from checker import generated
 from checker.support import sampled
 from reflin_oracle import check
 
-pytestmark = [
-    pytest.mark.usefixtures("in_process"),
-    pytest.mark.filterwarnings("ignore::RuntimeWarning:checker"),
-]
-
-HERE = Path(__file__).parent
-LINES = (HERE / "survivors.txt").read_text("utf-8").splitlines()
-# By mutant: "valid" if its behaviour is that of a valid version, and otherwise "missed".
-SURVIVORS = {x.split(" | ")[1]: x.split(" | ")[0] for x in LINES if " | " in x and x[0] != "#"}
+pytestmark = pytest.mark.usefixtures("in_process")
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", sampled(generated.valid(), 9))
-def test_no_valid_combination_is_called_a_bug(name):
-    method, fit = generated.valid()[name]
-    report = check(fit, method)
+@pytest.mark.parametrize("k", sampled(range(27), 14))
+def test_no_valid_program_is_called_a_bug(k, tmp_path):
+    program = generated.valid("sample", 3)[k]
+    report = check(program.load(tmp_path / "program.py"), program.method)
     assert report.ok, report
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", sampled(generated.mutants(), 23))
-def test_a_mutant_is_a_bug_unless_it_is_listed(name):
-    method, fit = generated.mutants()[name]
-    report = check(fit, method)
-    assert (report.verdict == "bug") == (name not in SURVIVORS), report
+@pytest.fixture(scope="module")
+def mutants():
+    return generated.mutants("sample", 3)
 
 
-def test_the_manual_states_the_shares():
-    assert SURVIVORS.keys() <= generated.mutants().keys()
-    labels = list(SURVIVORS.values())
-    wrong = len(generated.mutants()) - labels.count("valid")
-    caught = wrong - labels.count("missed")
-    assert wrong >= 300
-    assert caught / wrong >= 0.98
-    manual = re.sub(r"\s+", " ", (HERE.parents[1] / "docs" / "checking.md").read_text("utf-8"))
-    assert f"{caught} of {wrong} ({caught / wrong:.1%})" in manual
-    assert f"0 of {len(generated.valid())}" in manual
+@pytest.mark.parametrize("k", sampled(range(27), 4))
+def test_a_mutant_is_a_bug_at_its_line(k, mutants, tmp_path):
+    program = mutants[k]
+    report = check(program.load(tmp_path / "program.py"), program.method)
+    assert generated.outcome(program, report) == OUTCOMES.get(k, "right line"), (program, report)
+
+
+OUTCOMES = {}

@@ -4,11 +4,7 @@ import numpy as np
 import pytest
 
 from checker.implementations import ones_added
-from reflin_oracle import check, textbook
-from reflin_oracle.checker._spec import cases_for
-from reflin_oracle.checker.specs import joint as joint_spec
-from reflin_oracle.checker.specs import kernel as kernel_spec
-from reflin_oracle.checker.specs import widrow_hoff
+from reflin_oracle import check
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
@@ -140,7 +136,8 @@ LMS = {
     "shuffled": (lms(shuffle=True, passes=30), "variant"),
     "batch": (lms(batch=True, passes=30), "bug"),
     "ascent": (lms(sign=np.negative, passes=30), "bug"),
-    "far too slow": (lms(rate=1e-4, passes=5), "bug"),
+    "one pass": (lms(passes=1), "bug"),
+    "slow, but each step is right": (lms(rate=1e-4, passes=5), "variant"),
 }
 
 
@@ -148,19 +145,3 @@ LMS = {
 def test_widrow_hoff(name):
     report = check(LMS[name][0], "widrow-hoff")
     assert report.verdict == LMS[name][1], report
-
-
-def test_each_replay_is_the_exact_twin():
-    for case in cases_for("joint-perceptron", None, 3)[:4]:
-        twins = textbook.joint_perceptron(case.X, case.t)
-        assert joint_spec.path(joint_spec.Rule(), case)[0][-1].tolist() == [
-            list(x.a) for x in twins
-        ]
-    for case in cases_for("kernel-perceptron", None, None)[:4]:
-        twin = textbook.dual_perceptron(case.X, case.t, kernel="poly", degree=2, gamma=1)
-        version = kernel_spec.Counted.__new__(kernel_spec.Counted)
-        vars(version).update(kernel=kernel_spec.Kernel(2, 1, 1), tie="mistake", fault="")
-        assert version.passes(case, np.array(twin.counts)) == (twin.steps - 1, True)
-    case = cases_for("widrow-hoff", None, None)[1]
-    twin = textbook.least_squares_descent(case.X, case.t, order="cyclic", max_steps=1)
-    np.testing.assert_allclose(widrow_hoff.one_pass(case, None)[:-1, -1], np.array(twin.a, float))

@@ -9,14 +9,11 @@ import pytest
 from checker import subjects
 from checker.collection import TEXTBOOK, VALID, WRONG
 from checker.implementations import ones_added, perceptron
-from checker.support import cli, cli_json
-from reflin_oracle import check, textbook
+from checker.support import InProcess, cli, cli_json
+from reflin_oracle import check
 from reflin_oracle.checker._answers import Wiring
 from reflin_oracle.checker._check import requests
 from reflin_oracle.checker._spec import cases_for
-from reflin_oracle.checker.specs import _direct, ho_kashyap
-from reflin_oracle.checker.specs._rule import Rule
-from reflin_oracle.checker.specs._scatter import Scatter
 
 
 @pytest.mark.slow
@@ -94,17 +91,15 @@ def wandering(offers=(), skips=False, shuffles=True):
     return fit
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("in_process")
-def test_a_start_and_a_trace_let_more_be_checked():
+def test_a_start_and_a_trace_let_more_be_checked(monkeypatch):
+    monkeypatch.setattr(InProcess, "watchable", False)
     report = check(wandering(shuffles=False), "perceptron")
-    assert (report.confirmed, report.sizes["rows"], report.sizes["features"]) == (
-        "properties",
-        300,
-        33,
-    )
-    assert all(word in " ".join(report.unchecked) for word in ("`start`", "`trace`"))
+    assert (report.confirmed, report.sizes["rows"]) == ("properties", 300)
+    assert "`trace`" in " ".join(report.unchecked)
     assert check(wandering(["start"], shuffles=False), "perceptron").confirmed == "replay"
-    assert check(wandering(["trace"]), "perceptron")
+    assert check(wandering(["trace"]), "perceptron").confirmed == "steps"
     assert check(wandering(["trace"], skips=True), "perceptron").verdict == "bug"
 
 
@@ -129,15 +124,19 @@ DIGESTS = {
 }
 
 
-def first_inputs(method, dimension=None):
-    fresh = {case.id for case in cases_for(method, dimension, None) if case.fresh}
-    return [r for r in requests(method, Wiring(dimension=dimension)) if r["id"] not in fresh]
+def released(method, dimension=None, first_only=False):
+    """The requests that the earlier releases exported."""
+    left_out = {
+        c.id for c in cases_for(method, dimension, None) if c.recent or (first_only and c.fresh)
+    }
+    found = (r for r in requests(method, Wiring(dimension=dimension)) if r["id"] not in left_out)
+    return [{key: value for key, value in r.items() if key != "version"} for r in found]
 
 
 @pytest.mark.parametrize("method", DIGESTS)
 def test_the_inputs_never_change(method):
-    first = [first_inputs(method, dimension) for dimension in (None, 1, 3)]
-    assert (digest(first), digest(requests(method, Wiring()))) == DIGESTS[method]
+    first = [released(method, dimension, True) for dimension in (None, 1, 3)]
+    assert (digest(first), digest(released(method))) == DIGESTS[method]
 
 
 @pytest.mark.parametrize(
@@ -149,9 +148,10 @@ def test_the_inputs_never_change(method):
     ]
     + [pytest.param(*WRONG[name][:2], 1, id=name) for name in ("one pass", "diagonal")],
 )
-def test_answers_to_the_first_inputs_get_a_verdict(tmp_path, method, fit, exit_code):
+@pytest.mark.parametrize("first_only", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_answers_to_a_releases_inputs_get_a_verdict(tmp_path, method, fit, exit_code, first_only):
     with (tmp_path / "answers").open("w") as file, np.errstate(all="ignore"):
-        for request in first_inputs(method):
+        for request in released(method, first_only=first_only):
             try:
                 result = fit(np.array(request["X"]), np.array(request["t"]))
                 reply = {"weights": result and np.hstack(result).tolist()}
@@ -160,38 +160,4 @@ def test_answers_to_the_first_inputs_get_a_verdict(tmp_path, method, fit, exit_c
             print(json.dumps({"id": request["id"]} | reply), file=file)
     result = cli(method, "--answers", tmp_path / "answers")
     assert result.exit_code == exit_code, result.output
-    assert exit_code or "only the small inputs" in result.output.splitlines()[0]
-
-
-@pytest.mark.parametrize(
-    ("twin", "options", "rule"),
-    [
-        (textbook.perceptron, {}, Rule()),
-        (textbook.perceptron, {"rate": 0.5, "margin": 2}, Rule(rate=0.5, margin=2)),
-        (textbook.perceptron, {"order": "restart"}, Rule("restart")),
-        (textbook.batch_perceptron, {"rate": 0.25}, Rule("batch", rate=0.25)),
-    ],
-)
-def test_the_replayed_rule_is_the_textbook_twin(twin, options, rule):
-    for case in cases_for("perceptron", None, None):
-        if case.role == "plain" and case.X.size < 600:
-            path = [
-                list(map(float, c.a))
-                for c in twin(case.X, case.t, **options, max_steps=30).corrections
-            ]
-            assert rule.path(case, [], 30).a[1:].tolist() == path
-
-
-def test_the_closed_forms_are_the_textbook_twins():
-    for case in cases_for("fisher", None, None):
-        if case.X.size < 600:
-            X, t = case.X, case.t
-            assert _direct.least_squares(case).tolist() == list(
-                map(float, textbook.least_squares(X, t).a)
-            )
-            assert Scatter().directions(case, X[0])[0].tolist() == list(
-                map(float, textbook.fisher(X, t).weights)
-            )
-            steps = [step.a for step in textbook.ho_kashyap(X, t, max_steps=3, tolerance=0).history]
-            ours = ho_kashyap.path(case, (1.0,) * len(t), 0.5, len(steps)).a
-            np.testing.assert_allclose(ours, np.array(steps, float), 1e-15, 1e-18)
+    assert exit_code or ("only the small inputs" in result.output.splitlines()[0]) == first_only

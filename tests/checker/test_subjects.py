@@ -20,7 +20,7 @@ EXPECTED = {
     "update_drops_the_tail": (P, "bug", ""),
     "descent_on_32_rows": (G, "bug", ""),
     "three_conjugate_steps": (F, "bug", ""),
-    "kashyap_abs_from_random_b": (H, "bug", "b rises by |e|"),
+    "kashyap_abs_from_random_b": (H, "bug", "b = b + rise(e)"),
     "shuffled_and_standardised": (P, "variant", "standardises the features"),
     "start_on_first_axis": (P, "variant", "Confirmed by replaying"),
     "batch_start_already_right": ("batch-perceptron", "variant", "over k"),
@@ -33,6 +33,13 @@ EXPECTED = {
     "crash_called_a_refusal": (H, "bug", "It raises IndexError"),
     "elementwise_inverse_of_covariances": (F, "bug", "element by element"),
     "overwrites_instead_of_adding": (P, "bug", ""),
+    "refuses_below_a_tolerance": (H, "bug", "calls separable data not separable"),
+    "returns_its_start": (H, "bug", "but these weights do not"),
+    "step_falls_with_the_row": ("kernel-perceptron", "bug", "alpha[i] += t[i]"),
+    "large_bias_step": (P, "variant", "9 times the rate"),
+    "counts_start_at_one": ("dual-perceptron", "variant", "every count 1"),
+    "unfinished_descent": (G, "variant", "judging each of its steps"),
+    "stale_bias": (P, "bug", "b += 0.1 *"),
     "PredictAlwaysRaises": (F, "bug", "Its predict raises AttributeError"),
 }
 OPTIONS = {

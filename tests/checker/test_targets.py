@@ -275,7 +275,7 @@ def test_checks_from_several_threads_change_no_global_state():
     assert state() == before
 
 
-def test_one_line_gives_a_test_for_each_check(tmp_path):
+def test_one_line_gives_one_test(tmp_path):
     (tmp_path / "test_mine.py").write_text(
         "import numpy as np, reflin_oracle\n"
         "def fit(X, t): return X[t > 0].mean(0) - X[t < 0].mean(0), 0\n"
@@ -284,8 +284,8 @@ def test_one_line_gives_a_test_for_each_check(tmp_path):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
     environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert "1 failed, 2 passed, 2 skipped" in run.stdout
-    assert "test_lda[direction]" in run.stdout
+    assert "1 failed in" in run.stdout
+    assert "test_lda - Failed: fisher: bug" in run.stdout
 
 
 def with_reflin(method):

@@ -137,7 +137,7 @@ def test_a_trace_shows_the_first_step_that_diverges():
         return {"weights": trace[min(2, len(trace) - 1)], "trace": trace}
 
     bug = check(reverses_the_second_correction, "perceptron").bugs[0]
-    assert bug.first_divergence.startswith("correction 2 gives")
+    assert bug.first_divergence.startswith("Step 2 starts from")
 
 
 @pytest.mark.parametrize(

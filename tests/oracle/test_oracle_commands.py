@@ -129,3 +129,24 @@ def test_bad_input_gets_one_line(line, words):
     output = run(line, code=2)
     assert words in output
     assert output.count("\n") == 1
+
+
+def test_trace_shows_the_working_and_every_visit(tmp_path):
+    (path := tmp_path / "line.csv").write_text("x,kind\n1,a\n2,a\n4,b\n7,b\n")
+
+    def traced(*flags):
+        return CliRunner().invoke(main, ["trace", str(path), "--method", *flags]).stdout
+
+    # By hand: the means are 3/2 and 11/2, so the scatters are 1/2 and 9/2, and J_F = 4²/5.
+    working = json.loads(traced("fisher", "--json"))["working"]
+    assert [working[key] for key in ("S₋", "S₊", "S_w⁻¹", "J_F")] == [
+        [[0.5]],
+        [[4.5]],
+        [[0.2]],
+        3.2,
+    ]
+    assert "YᵀY =\n  70  14\n  14   4\n" in traced("least-squares")
+    whole, short = (json.loads(traced("perceptron", "--json", *x)) for x in (["--visits"], []))
+    assert len(whole["table"]) == 4 * whole["steps"]
+    corrected = [(r["sample"], r["a.y"]) for r in whole["table"] if r["corrected"] == "yes"]
+    assert corrected == [(r["sample"], r["a.y"]) for r in short["table"]]

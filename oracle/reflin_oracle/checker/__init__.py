@@ -1,5 +1,6 @@
-"""Judges an implementation by its behaviour: identify, confirm, shrink, name.
+"""Judges an implementation by three kinds of evidence: replay, steps and properties.
 
-`specs` holds what is particular to each method. `_session` gets the answers, `_judge` weighs them,
-`_shrink` and `_explain` make a bug fit to read, and `_report` words the result.
+`inputs` and `specs` hold what is particular to each method, and the rest knows none of them.
+`_session` gets the answers and `_judge` weighs them. `_watched` and `_steps` read what a Python
+target did, `_explain` makes a bug fit to read, and `_report` words the result.
 """

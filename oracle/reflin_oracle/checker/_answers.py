@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._case import Case, augmented
+from ._watched import Watched
 
 LABELS = {"pm1": (-1, 1), "01": (0, 1), "12": (1, 2)}  # negative, positive
 CHOICES = {
@@ -14,7 +15,8 @@ CHOICES = {
     "layout": ("rows", "columns", "augmented", "normalised", "classes", "labelled"),
     "returns": ("weights", "direction", "predictions", "counts"),
 }
-MAX_DIMENSION, MAX_CLASSES = 100, 20
+MAX_DIMENSION, MAX_CLASSES = 1024, 20
+LONGEST_VECTOR = 40  # that is shown in full
 OVERFLOWING = 1e100  # a weight this large is on its way to infinity
 
 
@@ -57,8 +59,6 @@ class Wiring:
             request["classes"] = self.classes
         if case.dtype != "float64":
             request["dtype"] = case.dtype
-        if case.max_steps:
-            request["max_steps"] = case.max_steps
         if points:
             request["points"] = self._laid_out(case.points, 1)
         return request
@@ -100,6 +100,13 @@ class Answer:
     counts: np.ndarray | None = None  # the dual's, one for each sample
     fault: str | None = None
     detail: str = ""  # of the fault, or of an error in `predict`
+    watched: Watched | None = None
+
+    def numbers(self, case: Case) -> np.ndarray | None:
+        """The weights end to end; or, for a kernel, each sample's coefficient and a bias of 0."""
+        if self.a is None:
+            return None if self.counts is None else np.append(self.counts * case.t, 0.0)
+        return self.a.ravel()
 
     @property
     def is_empty(self) -> bool:
@@ -126,10 +133,23 @@ class Answer:
 def show(a: Any, *, bias: bool = True) -> str:
     if np.ndim(a) == 2:
         return "; ".join(show(row, bias=bias) for row in a)
-    return f"w = ({', '.join(f'{v:.8g}' for v in a[:-1])})" + f", w0 = {a[-1]:.8g}" * bias
+    first = [f"{v + 0.0:.8g}" for v in a[:-1][:LONGEST_VECTOR]]
+    more = f", and {len(a) - 1 - len(first)} more" * (len(a) - 1 > len(first))
+    return f"w = ({', '.join(first)}{more})" + f", w0 = {a[-1] + 0.0:.8g}" * bias
+
+
+def listed(values: Any) -> str:
+    return f"({', '.join(f'{v + 0.0:.6g}' for v in values)})"
 
 
 def read_reply(reply: dict[str, Any], case: Case, wiring: Wiring) -> Answer:
+    watched = Watched(reply["watched"]) if "watched" in reply else None
+    if watched and watched.stopped:
+        return Answer(fault="hang", detail="it ran on, and was stopped", watched=watched)
+    return replace(_answer(reply, case, wiring), watched=watched)
+
+
+def _answer(reply: dict[str, Any], case: Case, wiring: Wiring) -> Answer:
     if "fault" in reply:
         return Answer(fault=str(reply["fault"]), detail=str(reply.get("error")))
     if reply.get("error"):

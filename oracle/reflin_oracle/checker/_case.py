@@ -1,35 +1,77 @@
 """One input, and the makings of the generated ones.
 
-Inputs never depend on an answer, and an id keeps its input for ever, so that they can be exported
-and answered elsewhere. Every number lies on a binary grid, and so reaches the target unrounded.
+Inputs never depend on an answer, so that they can be exported and answered elsewhere. Every number
+lies on a binary grid, and so reaches the target unrounded.
 """
 
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 LARGE = 2.0**20  # beside samples this long, a start and a margin are negligible
 # Rows and features: one past the sizes at which code changes its ways, and an exact multiple.
 SHAPES = ((65, 1), (65, 9), (64, 16), (129, 17), (300, 4), (257, 33))
-# Inputs that tell conventions apart, and on which valid code may fail or take long.
-OPTIONAL = ("probe", "opposed", "counter", "slow", "repeated", "measure", "endless")
+WIDE = 100  # features, beyond which the inputs are fewer and shorter
+
+Role = Literal[
+    "plain",
+    "own",  # the user's data
+    "hard",  # ill-conditioned, so it alters no verdict
+    # The same as its `original`, but for this:
+    "again",
+    "backwards",
+    "flipped",
+    "shifted",
+    "scaled",
+    # For the perceptrons:
+    "probe",  # any one correction settles every row
+    "opposed",  # two rows that need one correction each
+    "blocks",  # copies of rows that need one correction each
+    "still",  # a start separates it, or its opposite, as it stands
+    "counter",  # it outlasts any cap, and the weights count the corrections
+    "tug",  # the bias travels far beyond any start
+    "slow",  # separable, but only after many steps
+    "inseparable",
+    # For least squares and Fisher:
+    "square",  # as many independent rows as weights, so any margins can be met
+    "apart",  # the classes lie far apart
+    "mirrored",  # each class is the other's mirror image
+    "repeated",  # so many copies that a regulariser fades
+    "strained",  # badly scaled or nearly collinear
+    "exact",  # a plane fits the labels exactly
+    "steep",  # so long that a fixed rate may diverge, and a start of Ho-Kashyap's own shows
+    "wide",  # more features than rows
+    # For Ho-Kashyap:
+    "quick",  # b must rise for a few steps
+    "gauge",  # the errors keep one direction, so the answer shows how far b has risen
+    "thin",  # separable by so thin a gap that every positive error is small
+    "copies",  # copies of a square input's rows
+    "zeros",  # not separable, and some errors are exactly 0
+    "endless",  # not separable, which no early step proves
+]
+# Valid code may fail on these, or take long.
+OPTIONAL = (
+    *("own", "probe", "opposed", "still", "counter", "tug", "slow", "repeated"),
+    *("steep", "wide", "thin", "endless"),
+)
 INSEPARABLE = ("inseparable", "zeros")
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
     id: str
-    role: str
+    role: Role
     X: np.ndarray
     t: np.ndarray  # ±1, or 0 to K − 1 if `classes` is K
     dtype: str = "float64"
     fresh: bool = False  # generated to confirm what the probes suggest
     classes: int | None = None
-    max_steps: int | None = None  # for a function that takes it, to show single steps
+    original: "Case | None" = None
+    recent: bool = False  # no earlier release exported it
 
     @cached_property
     def Y(self) -> np.ndarray:
@@ -38,6 +80,10 @@ class Case:
     @cached_property
     def size(self) -> tuple[int, float]:
         return self.X.size, float(np.abs(self.X).max())
+
+    @property
+    def is_long(self) -> bool:
+        return self.size[1] > LARGE / 100 and self.role != "own"
 
     @cached_property
     def groups(self) -> list[np.ndarray]:
@@ -60,25 +106,28 @@ class Case:
         signs = (np.where(self.t == k, 1, -1) for k in range(self.classes or 0))
         return [replace(self, id=f"{self.id}/{k}", t=t, classes=None) for k, t in enumerate(signs)]
 
-    def moved(self, word: str, role: str, X: np.ndarray) -> "Case":
-        return replace(self, id=f"{self.id}-{word}", role=role, X=X)
+    def moved(self, word: str, role: Role, X: np.ndarray) -> "Case":
+        return replace(self, id=f"{self.id}-{word}", role=role, X=X, original=self)
 
 
 def augmented(X: np.ndarray) -> np.ndarray:
     return np.column_stack([X, np.ones(len(X))])
 
 
-def case(name: str, role: str, X: Any, t: Any, **more: Any) -> Case:
+def case(name: str, role: Role, X: Any, t: Any, **more: Any) -> Case:
     """`t` may be a string of signs, and `X` a flat list for one feature."""
     signs = [1 if c == "+" else -1 for c in t] if isinstance(t, str) else t
     return Case(name, role, np.array(X, float).reshape(len(signs), -1), np.array(signs), **more)
 
 
-def fresh(kind: str, role: str, X: np.ndarray, t: Any, classes: int | None = None) -> Case:
+def fresh(kind: str, role: Role, X: np.ndarray, t: Any, classes: int | None = None) -> Case:
     return case(f"{kind}-{len(X)}x{len(X[0])}", role, X, t, fresh=True, classes=classes)
 
 
 def shapes(dimension: int | None, among: Any = SHAPES) -> Iterator[tuple[int, int, "Draw"]]:
+    if dimension and dimension > WIDE:
+        yield 2 * dimension + 1, dimension, Draw(dimension)
+        return
     for n, d in dict.fromkeys((max(n, 3 * (dimension or 0)), dimension or d) for n, d in among):
         yield n, d, Draw(1000 * n + d)
 

@@ -4,18 +4,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..targets import DEFAULT_MEMORY, require_limits
+import numpy as np
+
+from ..targets import DEFAULT_MEMORY, OVERRUNS, require_limits
 from . import _strict
 from ._answers import Wiring, whole_number
-from ._case import OPTIONAL
+from ._case import OPTIONAL, Case
+from ._evidence import OutOfTimeError
 from ._explain import bugs
-from ._judge import JOINT, Judgement
+from ._judge import Judgement
+from ._ports import Port, own_case
 from ._report import CHECKS, Check, Report
 from ._robustness import hard_inputs, robustness
 from ._session import Progress, Session
-from ._spec import Spec, cases_for, spec_for
-from ._wiring import Bound, reach
+from ._spec import Spec, spec_for
+from ._wiring import reach
 
+EXPORT_VERSION = 3  # the exports of the first two releases carry none
 FAULTS = {
     "error": "raised an error",
     "crash": "crashed",
@@ -31,6 +36,7 @@ ADVICE = {
 SMALL_ONLY = "The file answers only the small inputs, so this verdict rests on those. Export again."
 
 
+@np.errstate(all="ignore")
 def check(
     implementation: Any,
     method: str,
@@ -43,13 +49,16 @@ def check(
     classes: int | None = None,
     decimals: int | None = None,
     digits: int | None = None,
+    largest: float | None = None,
+    quantum: float | None = None,
+    data: tuple[Any, Any] | None = None,
     require: Sequence[str] = (),
     like: Any = None,
-    arguments: Mapping[str, Any] | None = None,
     call: str | None = None,
-    set: Mapping[str, Any] | None = None,
+    set: Mapping[str, str] | None = None,
     read: str | None = None,
-    python: str | None = None,
+    python: Any = None,
+    arguments: Mapping[str, Any] | None = None,
     timeout: float = 10.0,
     memory: float = DEFAULT_MEMORY,
     _progress: Progress | None = None,
@@ -68,12 +77,13 @@ def check(
     dimension: the number of features, if it takes only one.
     classes: K, if it takes the labels 0 to K − 1 and returns K discriminants.
     decimals, digits: the decimal places or significant digits of its output.
+    largest, quantum: for a port with small numbers, the largest that it holds and their step.
+    data: your own (X, labels), on which it is judged as well.
     require: the topics, such as "bias" or "cap", on which it must follow reflin's convention.
     like: another target, whose conventions it must follow.
+    call, set, read: the binding, which says how data goes in and where the answer is.
+    python: the interpreter of the environment in which it runs.
     arguments: values for its further parameters, by name.
-    call, set, read: its binding, in its own language: the statements that run it, new values for
-        the file's own assignments, and the expressions for the weights and the bias.
-    python: the interpreter in which to run a file of Python, if not this one.
     timeout, memory: the seconds that it may spend on one input, and the megabytes it may hold.
 
     >>> check(lambda X, t: ([0.0] * X.shape[1], 0.0), "perceptron").verdict
@@ -86,22 +96,49 @@ def check(
     limits: dict[str, Any] = {"timeout": timeout, "memory": memory, "arguments": arguments}
     limits["python"] = python
     validate(decimals, digits, limits)
+    port, own = Port(largest, quantum), [] if data is None else [own_case(*data, wiring.classes)]
     if like is not None and not isinstance(like, Judgement):
         like = solution(like, spec, wiring, **limits)
-    way = {"labels": labels, "call": call, "set": set, "read": read} | limits
-    stored = [c for c in cases_for(method, dimension, wiring.classes) if c.role == "plain"][:4]
-    with reach(implementation, spec, wiring, stored=stored, **way) as bound:
-        reached = {"entry": bound.entry, "binding": bound.binding, "adapter": bound.command}
+    stored = [case for case in port.inputs(spec, wiring) if case.role == "plain"][:4]
+    way: dict[str, Any] = {
+        "labels": labels,
+        "call": call,
+        "set": set,
+        "read": read,
+        "stored": stored,
+    }
+    with reach(implementation, spec, wiring, **way, **limits) as bound:
+        names = [
+            "answers",
+            "terminates",
+            *spec.checks,
+            "predictions",
+            *["required"] * bool(topics or like),
+        ]
+        skipped = tuple(Check(name, "skipped", 0, "no verdict was reached") for name in names)
+        report = Report(method, "inconclusive", bound.problem, skipped)
+        report = replace(report, entry=bound.entry, binding=bound.binding, adapter=bound.command)
         if bound.problem:
-            names = checks_for(method, strict=bool(topics or like))
-            skipped = tuple(Check(name, "skipped", 0, "no verdict was reached") for name in names)
-            return replace(Report(method, "inconclusive", bound.problem, skipped), **reached)
-        session = Session(bound.target, spec, decimals, digits, _progress)
-        judged = session.judge(bound.wiring)
-        if not (reason := _no_verdict(session, judged)) and not judged.failures:
-            reason = _strict.hold(judged, topics, like)
-        report = _report(session, judged, reason, implementation, bound, bool(topics or like))
-        return replace(report, **reached)
+            return report
+        if own and (width := bound.wiring.dimension) not in (None, own[0].X.shape[1]):
+            raise ValueError(f"it takes {width} features, and the data has {own[0].X.shape[1]}")
+        session = Session(bound.target, spec, bound.wiring, "required" in names, _progress)
+        cases = [*port.inputs(spec, bound.wiring), *own]
+        evidence = session.evidence(cases, decimals, digits, quantum or 0)
+        try:
+            judged = Judgement(spec, bound.wiring, evidence)
+            report = replace(report, findings=_findings(session, judged, cases))
+            if not (doubt := _no_verdict(judged)) and not judged.failures:
+                doubt = _strict.hold(judged, topics, like)
+            if doubt:
+                return replace(report, reason=doubt)
+            for topic, words in bound.conventions.items():
+                judged.version.note(topic, words)
+            report = _verdict(report, session, judged, implementation)
+        except OutOfTimeError as error:
+            return replace(report, reason=str(error))
+        hard = robustness(session, judged) if report and port == Port() else ()
+        return replace(report, robustness=hard)
 
 
 def validate(decimals: int | None, digits: int | None, limits: Mapping[str, Any]) -> None:
@@ -111,56 +148,53 @@ def validate(decimals: int | None, digits: int | None, limits: Mapping[str, Any]
     require_limits(**{name: limits[name] for name in ("timeout", "memory") if name in limits})
 
 
+@np.errstate(all="ignore")
 def solution(like: Any, spec: Spec, wiring: Wiring, **limits: Any) -> Judgement:
     """The judgement of a target that others are to be like."""
-    with reach(like, spec, spec.wired(wiring), adapts=True, **limits) as bound:
-        if bound.problem:
-            raise ValueError(f"the target given as `like` is not valid itself: {bound.problem}")
-        session = Session(bound.target, spec)
-        judged = session.judge(bound.wiring)
-        failed = next((failure.outcome.problem for failure in judged.failures.values()), None)
-        if problem := _no_verdict(session, judged) or failed:
-            raise ValueError(f"the target given as `like` is not valid itself: {problem}")
+    with reach(like, spec, spec.wired(wiring), labels=None, adapts=True, **limits) as bound:
+        if not (problem := bound.problem):
+            session = Session(bound.target, spec, bound.wiring)
+            evidence = session.evidence(Port().inputs(spec, bound.wiring), None, None)
+            judged = Judgement(spec, bound.wiring, evidence)
+            failed = next((failure.outcome.problem for failure in judged.failures.values()), None)
+            problem = _no_verdict(judged) or failed or ""
+    if problem:
+        raise ValueError(f"the target given as `like` is not valid itself: {problem}")
     return judged
 
 
-def requests(method: str, wiring: Wiring) -> list[dict[str, Any]]:
+def requests(
+    method: str,
+    wiring: Wiring,
+    largest: float | None = None,
+    quantum: float | None = None,
+    data: tuple[Any, Any] | None = None,
+) -> list[dict[str, Any]]:
     """Every input of a check, for a target that is run elsewhere."""
     spec = spec_for(method)
     wiring = spec.wired(wiring)
-    cases = (*cases_for(method, wiring.dimension, wiring.classes), *hard_inputs(spec, wiring))
-    return [wiring.request(method, c, points=wiring.returns == "predictions") for c in cases]
+    cases = Port(largest, quantum).inputs(spec, wiring)
+    cases += [] if largest or quantum else hard_inputs(spec, wiring)
+    cases += [] if data is None else [own_case(*data, wiring.classes)]
+    points = wiring.returns == "predictions"
+    return [wiring.request(method, c, points=points) | {"version": EXPORT_VERSION} for c in cases]
 
 
-def checks_for(method: str, *, strict: bool) -> tuple[str, ...]:
-    return (
-        "answers",
-        "terminates",
-        *spec_for(method).checks,
-        "predictions",
-        *["required"] * strict,
-    )
-
-
-def _no_verdict(session: Session, judged: Judgement) -> str:
+def _no_verdict(judged: Judgement) -> str:
     answers = judged.evidence.answers
     required = [case for case in answers if case.role not in OPTIONAL]
     if _is_small_only(judged):
         required = [case for case in required if not case.fresh]
     if missing := [case.id for case in required if answers[case].fault == "missing"]:
         return f"The file lacks {len(missing)} answers, the first being {missing[0]!r}."
-    iterates = judged.spec.usual_answers and "stop" in judged.spec.topics
-    diverged = sum(answers[case].fault == "nan" for case in required)
-    if iterates and (judged.wiring.dimension or 0) > 8 and diverged > len(required) / 2:
-        return "It diverges, as a fixed rate may on this many features. Try a smaller rate."
-    if judged.failures and judged.version.doubt != JOINT:
+    if judged.failures:
         return ""
-    if judged.version.doubt:
-        return judged.version.doubt
     for case in judged.overran():
         size, answer = " × ".join(map(str, case.X.shape)), answers[case]
         where = f"On {case.id!r} ({size}), where the run should end"
         return f"{where}: {answer.detail}. {ADVICE[answer.fault or '']}"
+    if judged.version.doubt:
+        return judged.version.doubt
     if len(judged.informative) < max(len(required) / 4, 3):
         count = f"{len(judged.informative)} of {len(answers)}"
         return (
@@ -174,19 +208,14 @@ def _is_small_only(judged: Judgement) -> bool:
     return bool(fresh) and all(answer.fault == "missing" for answer in fresh)
 
 
-def _report(
-    session: Session, judged: Judgement, doubt: str, implementation: Any, bound: Bound, strict: bool
-) -> Report:
-    spec, version, wiring = judged.spec, judged.version, judged.wiring
-    names = checks_for(spec.method, strict=strict)
-    skipped = tuple(Check(name, "skipped", 0, "no verdict was reached") for name in names)
-    report = Report(spec.method, "inconclusive", doubt, skipped)
-    report = replace(report, findings=_findings(session, judged))
-    if doubt:
-        return report
+def _verdict(report: Report, session: Session, judged: Judgement, implementation: Any) -> Report:
+    version, wiring, names = judged.version, judged.wiring, [c.name for c in report.checks]
     shapes = [case.X.shape for case in judged.informative] or [(0, 0)]
     rows, features = map(max, zip(*shapes, strict=True))
     unchecked = [*version.unchecked, *[SMALL_ONLY] * _is_small_only(judged)]
+    for case in judged.evidence.having("own"):
+        if case not in judged.informative:
+            unchecked.append(f"Its answer on your data told nothing: {judged.raw.answers[case]}")
     if not wiring.classes and session.target.estimator:
         unchecked.append("Only two classes were tried. For more, declare `classes`.")
     report = replace(
@@ -201,8 +230,6 @@ def _report(
         reason = found[0].headline
         checks = tuple(_outcome(name, judged, found) for name in names)
         return replace(report, verdict="bug", reason=reason, checks=checks, bugs=found)
-    for topic, words in bound.conventions.items():
-        version.note(topic, words)
     verdict, reason = "pass", "It follows reflin's own conventions."
     if not all(convention.usual for convention in version.conventions.values()):
         verdict, reason = "variant", "It is valid, with the conventions below."
@@ -214,7 +241,6 @@ def _report(
         reason=f"{reason} {SMALL_ONLY}" if _is_small_only(judged) else reason,
         checks=tuple(_outcome(name, judged, ()) for name in names),
         conventions={topic: c.words for topic, c in version.conventions.items()},
-        robustness=robustness(session, judged),
     )
 
 
@@ -232,13 +258,13 @@ def _outcome(name: str, judged: Judgement, found: Sequence[Any]) -> Check:
     return Check(name, "skipped", 0, reason)
 
 
-def _findings(session: Session, judged: Judgement) -> tuple[str, ...]:
-    answers, total, findings = judged.raw.answers, len(session.cases(judged.wiring)), []
+def _findings(session: Session, judged: Judgement, asked: Sequence[Case]) -> tuple[str, ...]:
+    answers, total, findings = judged.raw.answers, len(asked), []
     for fault, words in FAULTS.items():
         if cases := [case for case, answer in answers.items() if answer.fault == fault]:
             first = f"first on {cases[0].id!r}: {answers[cases[0]].detail}"
             findings.append(f"It {words} on {len(cases)} of {total} inputs, {first}")
-    if unasked := total - len(answers):
+    if (unasked := total - len(answers)) and any(x.fault in OVERRUNS for x in answers.values()):
         findings.append(f"{unasked} inputs were skipped after it overran.")
     if session.target.noise:
         findings.append(f"It prints stray text, which was ignored: {session.target.noise!r}")

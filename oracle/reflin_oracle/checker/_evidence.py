@@ -1,7 +1,8 @@
 """The answers of one run."""
 
+import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +11,11 @@ from ._case import Case
 from ._precision import Precision
 
 Pair = tuple[Case, np.ndarray]
+OWN_SECONDS = 60.0  # of the processor's time, for the checker's own work
+
+
+class OutOfTimeError(Exception):
+    """The checker has used the time that it allows itself."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,8 @@ class Evidence:
     answers: dict[Case, Answer]  # smallest first
     precision: Precision
     ask: Callable[[Case], Answer] | None = None  # for a further input, if the target is at hand
+    watch: Callable[..., Answer] | None = None  # the same, with the watcher's options
+    deadline: float = field(default_factory=lambda: time.thread_time() + OWN_SECONDS)
 
     def having(self, *roles: str) -> list[Case]:
         """The cases in these roles, or in any, that were asked."""
@@ -26,23 +34,29 @@ class Evidence:
         cases = (case for case in self.having(*roles) if fresh in (None, case.fresh))
         return [(case, a) for case in cases if (a := self.answers[case].a) is not None]
 
-    def named(self, name: str) -> Pair | None:
-        return next((pair for pair in self.weights() if pair[0].id == name), None)
-
     def original(self, moved: Case) -> Pair | None:
-        """The input of which this one is a shifted or scaled copy."""
-        return self.named(moved.id.rpartition("-")[0]) if moved in self.answers else None
+        """The input of which this one is a changed copy."""
+        return next((pair for pair in self.weights() if pair[0] is moved.original), None)
 
-    def differ(self, first: str, second: str) -> bool:
-        one, other = self.named(first), self.named(second)
-        return bool(one and other and not self.precision.same(one[1], other[1]))
+    def varies(self, role: str) -> bool:
+        """Whether a copy in this role gets another answer than its original."""
+        pairs = ((a, self.original(case)) for case, a in self.weights(role))
+        return any(first and not self.precision.same(a, first[1]) for a, first in pairs)
 
     def has_bias(self) -> bool:
         return any(a[..., -1].any() for _, a in self.weights())
 
     def mapped(self, change: Callable[[Case, Answer], Answer]) -> "Evidence":
-        ask, answers = (
-            self.ask,
-            {case: change(case, answer) for case, answer in self.answers.items()},
+        ask, watch = self.ask, self.watch
+        return replace(
+            self,
+            answers={case: change(case, answer) for case, answer in self.answers.items()},
+            ask=ask and (lambda case: change(case, ask(case))),
+            watch=watch and (lambda case, **options: change(case, watch(case, **options))),
         )
-        return replace(self, answers=answers, ask=ask and (lambda case: change(case, ask(case))))
+
+    def keep_time(self) -> None:
+        if time.thread_time() > self.deadline:
+            raise OutOfTimeError(
+                f"The checker reached no verdict in {OWN_SECONDS:.0f} s of its own work."
+            )

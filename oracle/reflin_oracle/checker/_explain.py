@@ -1,7 +1,8 @@
-"""Shrink, then name: turns a failure into a bug that its author can reproduce."""
+"""Turns a failure into a bug that its author can find and reproduce."""
 
 import json
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,158 +12,109 @@ from ..targets import OVERRUNS
 from ._answers import Answer, show
 from ._case import INSEPARABLE, Case
 from ._judge import Failure, Judgement
-from ._precision import Precision
-from ._report import Bug
+from ._report import Bug, error_place
 from ._session import Session
 from ._shrink import shrink
-from ._spec import Mutant
+from ._spec import Fault, Outcome, Spec, Version
 
-VISIBLE_STEPS = 30
-LARGEST_RUN = 3000  # numbers in an input on which an iterative twin is still quick
+LARGEST_RUN = 3000  # numbers in an input on which an exact twin is still quick
 SYMPTOMS = (None, "stops before it separates")
 
 
 def bugs(session: Session, judged: Judgement, implementation: Any) -> tuple[Bug, ...]:
-    """One for each check that failed, those with a name first."""
-    failures = list(judged.failures.values())
-    vague = [
-        f for f in failures if f.outcome.check in judged.spec.checks and f.outcome.name in SYMPTOMS
-    ]
-    # A wrong rule explains a run that ends too soon, with a name or without one.
-    if vague and ((name := _mutant_like(judged)) or "rule" in judged.failures):
-        failures = [
-            f._replace(outcome=f.outcome._replace(name=name)) if f in vague else f for f in failures
-        ]
-    failures.sort(key=lambda f: (f.outcome.name is None, f.outcome.name in SYMPTOMS, f.case.size))
-    return tuple(_explain(session, judged, failure, implementation) for failure in failures)
-
-
-def _mutant_like(judged: Judgement) -> str | None:
-    """The wrong method that gives nearly all its answers, some of which the twin does not."""
-    if judged.wiring.classes or judged.in_counts:
-        return None
-    pairs = judged.raw.weights("plain", "quick", fresh=False)
-    pairs = [(case, a) for case, a in pairs if len(case.t) <= 12][:28]
-    precision = judged.raw.precision
-    # Answers on the right path show an early stop, unless a mutant ends at just those places.
-    on_path = judged.version.confirmed == "replay" and judged.failures.keys() == {"separates"}
-
-    def gives(vectors: Any, a: np.ndarray) -> bool:
-        rights = np.atleast_2d(vectors)
-        got = a[: rights.shape[1]] * ~np.isnan(rights)
-        rights = np.nan_to_num(rights)
-        factors = np.maximum((rights * got).sum(axis=1) / (rights * rights).sum(axis=1), 0)
-        misses = np.abs(got - np.nan_to_num(factors)[:, None] * rights).max(axis=1)
-        return bool(
-            (
-                misses <= 2 * (precision.absolute + precision.relative * np.abs(got).max(axis=1))
-            ).any()
-        )
-
-    def support(mutant: Mutant, sign: int) -> int:
-        hits = misses = 0
-        for case, a in pairs:
-            if (vectors := mutant(case)) is None:
-                continue
-            if on_path and np.isnan(vectors).any() and len(case.t) == 2:
-                return 0
-            if gives(vectors, sign * a):
-                whole = gives(np.nan_to_num(vectors), sign * a)
-                right = judged.spec.expected(case)[: np.shape(vectors)[-1] - (not whole)]
-                hits += not gives(right, sign * a)
-            elif (misses := misses + 1) > len(pairs) // 12:
-                return 0
-        return hits
-
-    with np.errstate(all="ignore"):
-        for sign in (1, -1)[: 1 + bool(judged.sign)]:
-            mutants = judged.spec.mutants(judged.version)
-            scores = {name: support(mutant, sign) for name, mutant in mutants.items()}
-            if max(scores.values()) >= 3:
-                return max(scores, key=lambda name: scores[name]) or None
-    return None
-
-
-def _shrunk(session: Session, judged: Judgement, failure: Failure) -> tuple[Failure, Answer]:
-    first = judged.evidence.answers[failure.case]
-    found, overran = {failure.case: (failure, first)}, list[Case]()
-
-    def fails(case: Case) -> bool:
-        with np.errstate(all="ignore"):
-            if overran or not judged.spec.admits(case):
-                return False
-            answer = judged.read(case, session.answer(case, judged.wiring))
-            overran.extend([case] * (answer.fault in OVERRUNS))
-            for outcome in judged.outcomes(case, answer) if answer.fault == first.fault else ():
-                if outcome.problem and outcome.check == failure.outcome.check:
-                    found[case] = Failure(case, outcome._replace(name=failure.outcome.name)), answer
-        return case in found
-
-    shrinks = (
-        failure.alone and session.target.live and failure.case.role not in ("shifted", "scaled")
+    """One for each check that failed. The first has the most to say, on the smallest input."""
+    failures = sorted(
+        judged.failures.values(),
+        key=lambda f: (not f.outcome.fault, f.outcome.name in SYMPTOMS, f.case.size),
     )
-    return found[shrink(failure.case, fails) if shrinks else failure.case]
+    return tuple(_explained(session, judged, f, implementation, f is failures[0]) for f in failures)
 
 
-def _explain(session: Session, judged: Judgement, failure: Failure, implementation: Any) -> Bug:
-    (case, outcome, _), answer = _shrunk(session, judged, failure)
-    got = str(judged.turned(case, answer))
+def _explained(
+    session: Session, judged: Judgement, failure: Failure, implementation: Any, is_first: bool
+) -> Bug:
+    spec, version = judged.spec, judged.version
+    case, outcome, answer = failure.case, failure.outcome, judged.evidence.answers[failure.case]
+    if is_first:
+        case, outcome, answer = _shrunk(session, judged, failure)
+    if is_first and (outcome.check in spec.checks or answer.fault == "nan"):
+        name = (
+            version.diagnosis() if outcome.name in SYMPTOMS else None
+        )  # which a wrong rule explains
+        outcome = outcome._replace(
+            name=name or outcome.name, fault=outcome.fault or version.locate(case, outcome)
+        )
+    snippet = _snippet(session, implementation, session.request(case))
+    made = bug(case, outcome, judged.turned(case, answer), expected(spec, version, case), snippet)
+    is_drawn = not (made.reference or case.classes or judged.in_counts or case.X.size > LARGEST_RUN)
+    return replace(made, reference=_rows(spec.expected(case))) if is_first and is_drawn else made
+
+
+def bug(case: Case, outcome: Outcome, answer: Answer, expected: str, snippet: str = "") -> Bug:
+    fault, got = outcome.fault or Fault(""), str(answer)
     if answer.predictions is not None:
         got += f"; it predicts {answer.predictions[: len(case.t)].astype(int).tolist()}"
-
-    divergence, precision = None, judged.evidence.precision
-    if not (
-        case.classes
-        or judged.in_counts
-        or answer.fault
-        or case.X.size > LARGEST_RUN
-        or answer.trace is None
-    ):
-        divergence = _first_divergence(answer.trace, judged.spec.twin(case), precision)
+    file, cell, line = error_place(answer.detail * (outcome.check in ("answers", "predictions")))
+    if fault.place:
+        file, _, number = fault.place.file.partition(", cell ")
+        cell, line = int(number) if number else None, fault.place.line
     return Bug(
-        outcome.check,
-        outcome.name,
-        outcome.problem or "",
-        case.id,
-        case.X.tolist(),
-        case.t.tolist(),
-        got,
-        _expected(judged, case),
-        divergence,
-        _snippet(session, implementation, session.request(case, judged.wiring)),
+        check=outcome.check,
+        name=outcome.name,
+        message=outcome.problem or "",
+        case=case.id,
+        X=case.X.tolist() if snippet else [],
+        t=case.t.tolist() if snippet else [],
+        got=got,
+        expected=expected,
+        first_divergence=fault.words or None,
+        snippet=snippet,
+        file=file,
+        cell=cell,
+        line=line,
+        source=fault.source or None,
+        run=_rows(answer.a if fault.run is None or fault.right is None else fault.run),
+        reference=_rows(fault.right),
     )
 
 
-def _expected(judged: Judgement, case: Case) -> str:
-    if words := judged.version.expects(case):
+def _rows(a: np.ndarray | None) -> list[list[float]]:
+    return [] if a is None or not np.isfinite(a).all() else np.atleast_2d(a).tolist()
+
+
+def _shrunk(session: Session, judged: Judgement, failure: Failure) -> tuple[Case, Outcome, Answer]:
+    first = judged.evidence.answers[failure.case]
+    found, overran = {failure.case: (failure.case, failure.outcome, first)}, list[Case]()
+
+    def fails(case: Case) -> bool:
+        if overran or not judged.spec.admits(case):
+            return False
+        answer = judged.read(case, session.answer(case))
+        overran.extend([case] * (answer.fault in OVERRUNS))
+        for outcome in judged.outcomes(case, answer) if answer.fault == first.fault else ():
+            if outcome.problem and _likeness(outcome) == _likeness(failure.outcome):
+                found[case] = case, outcome._replace(name=failure.outcome.name), answer
+        return case in found
+
+    if not (failure.alone and session.target.live and not failure.case.original):
+        return found[failure.case]
+    return found[shrink(failure.case, fails, fixed_width=bool(judged.wiring.dimension))]
+
+
+def _likeness(outcome: Outcome) -> tuple[Any, ...]:
+    return outcome.check, outcome.fault and outcome.fault.place
+
+
+def expected(spec: Spec, version: Version, case: Case) -> str:
+    if words := version.expects(case):
         return words
     if case.role in (*INSEPARABLE, "endless"):
-        return '"not separable"' if judged.spec.needs_ones else "a stop at a cap: not separable"
-    if judged.spec.usual_answers or (case.classes and case.X.size <= LARGEST_RUN):
-        return f"{show(judged.spec.expected(case))} under reflin's conventions"
-    if not case.classes and (run := judged.spec.twin(case)).status == "converged":
-        return f"{show(np.array(run.a, float))} under reflin's conventions"
+        return '"not separable"' if spec.needs_ones else "a stop at a cap: not separable"
+    if case.X.size > LARGEST_RUN * (1 if spec.may_refuse else 4):
+        return "what reflin fit gives on this input"
+    if case.classes or not spec.may_refuse or spec.twin(case).status == "converged":
+        return f"{show(spec.expected(case))} under reflin's conventions"
     return "weights: the data is separable, and a run that reaches its cap is undecided"
-
-
-def _first_divergence(trace: np.ndarray, run: Any, precision: Precision) -> str | None:
-    """A trace may hold the weights after each step or after each correction, and the start."""
-    trace = trace if trace[0].any() or len(trace) == 1 else trace[1:]
-    found = []
-    for unit, records in (("step", run.history), ("correction", run.corrections)):
-        rights = [np.array(record.a, float) for record in records]
-        for k, right in enumerate(rights):
-            if k == len(trace):
-                if not precision.same(trace[-1], rights[-1]):
-                    found.append((k, f"it stops before {unit} {k + 1}, which gives {show(right)}"))
-                break
-            if not precision.same(trace[k], right):
-                found.append((k, f"{unit} {k + 1} gives {show(trace[k])}, not {show(right)}"))
-                break
-        else:
-            if rights and len(trace) <= len(rights):
-                return None
-    return max(found, key=lambda item: item[0])[1] if found else None
 
 
 def _snippet(session: Session, implementation: Any, request: dict[str, Any]) -> str:

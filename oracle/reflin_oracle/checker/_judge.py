@@ -6,22 +6,16 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from ..targets import OVERRUNS
 from ._answers import Answer, Wiring
 from ._case import INSEPARABLE, OPTIONAL, Case, augmented
 from ._evidence import Evidence
 from ._partial import AgainstTheRest, Predicting, identify_partial, judge_predictions
 from ._spec import Outcome, Spec, Version
-from .specs import joint
 
 # An error of these kinds is an accident, and never a way of saying "not separable".
 ACCIDENTS = ("IndexError", "KeyError", "NameError", "UnboundLocalError", "TypeError", "Attribute")
-NO_CAP = (
-    "It has no cap, or one that outlasts the timeout: on data that is not separable it runs on."
-)
-JOINT = "Its discriminants sum to zero, as under the joint rule. Check it as joint-perceptron."
+NO_CAP = "It has no cap, or a very high one: on data that is not separable it runs on."
 LOWER = "the class with the lower label"
 SIGNS: dict[str, Callable[[Case], bool]] = {  # on which inputs the weights are turned round
     LOWER: lambda case: True,
@@ -35,6 +29,10 @@ class Failure(NamedTuple):
     outcome: Outcome
     alone: bool = True  # shows in this answer by itself, and so can be shrunk
 
+    @property
+    def telling(self) -> tuple[bool, bool]:
+        return bool(self.outcome.fault), bool(self.outcome.name)
+
 
 class Judgement:
     def __init__(self, spec: Spec, wiring: Wiring, evidence: Evidence) -> None:
@@ -45,10 +43,8 @@ class Judgement:
         self.failures: dict[str, Failure] = {}  # the smallest for each check
         self.passed: Counter[str] = Counter()
         self.informative: list[Case] = []
-        self.wrong = 0  # how many probes fail
-        with np.errstate(all="ignore"):
-            self.version = self._identify()
-            self._confirm()
+        self.version = self._identify()
+        self._confirm()
 
     @cached_property
     def _refusal(self) -> str | None:
@@ -74,22 +70,16 @@ class Judgement:
         axes = any(answer.projection is not None for answer in usable)
         if self.in_counts:
             return spec.identify(evidence)
-        cuts = "threshold" in spec.checks
-        if self.wiring.classes and spec.identify_classes and cuts and (axes or evidence.weights()):
-            return spec.identify_classes(evidence)
-        only_refuses = spec.needs_ones and all(answer.a is not None for answer in usable)
-        if not evidence.weights("plain") and (self.wiring.classes or not only_refuses):
+        classes, cuts = self.wiring.classes, spec.has_threshold
+        only_refuses = (spec.needs_ones or spec.may_diverge) and all(
+            answer.a is not None for answer in usable
+        )
+        if classes and (evidence.weights() or (cuts and axes)):
+            joint = spec.identify_classes and spec.identify_classes(evidence)
+            version = joint or AgainstTheRest(evidence, spec.identify)
+        elif not evidence.weights("plain") and (classes or not only_refuses):
             return identify_partial(spec, evidence, "predictions only")
-        if self.wiring.classes and spec.identify_classes:
-            version = spec.identify_classes(evidence)
-        elif self.wiring.classes and spec.method == "perceptron" and joint.is_joint(evidence):
-            version = joint.identify(evidence)
-            version.note("classes", "the joint rule")
-        elif self.wiring.classes:
-            version = AgainstTheRest(evidence, spec.identify)
-            if not spec.usual_answers and joint.is_joint(evidence):
-                version.doubt = JOINT
-        elif "threshold" not in spec.checks and self._hides_its_bias():
+        elif not cuts and self._hides_its_bias():
             return identify_partial(spec, evidence, "a direction only")
         else:
             version = spec.identify(evidence)
@@ -97,10 +87,10 @@ class Judgement:
             version.note("sign", f"a positive score means {self.sign}")
         if self.wiring.ones_added:
             version.note("bias", "none, so it was checked with a column of ones added")
-        elif "threshold" not in spec.checks and not evidence.has_bias():
+        elif not cuts and not evidence.has_bias():
             version.note("bias", "none: the boundary meets the origin")
         learns = any(a.any() for _, a in evidence.weights())  # or a bias of 0 shows nothing
-        if learns and "bias" in version.conventions and "threshold" not in spec.checks:
+        if learns and "bias" in version.conventions and not cuts:
             version.warnings.append("It has no bias, so it fails on data that lies off the origin.")
         if any(evidence.answers[case].fault in OVERRUNS for case in evidence.having("inseparable")):
             version.note("cap", "none", kind="none")
@@ -122,7 +112,7 @@ class Judgement:
         if answer.fault in (*OVERRUNS, "missing"):
             return
         yield Outcome("terminates")
-        gave_up = answer.fault == "refused" and not self.spec.usual_answers
+        gave_up = answer.fault == "refused" and self.spec.may_refuse
         if answer.fault and not gave_up:
             degenerate = (
                 case.role == "inseparable" and answer.fault == "nan" and not self.spec.needs_ones
@@ -140,7 +130,7 @@ class Judgement:
             yield from self.version.outcomes(case, answer)
         if answer.a is None and answer.projection is not None:
             yield from Predicting(self.evidence, self.spec).judge(case, answer)
-        yield from judge_predictions(self.version, case, answer, "threshold" in self.spec.checks)
+        yield from judge_predictions(self.version, case, answer, self.spec.has_threshold)
 
     def _word_fault(self, answer: Answer) -> tuple[str, str | None]:
         failed = [c for c, a in self.evidence.answers.items() if a.fault and c.role not in OPTIONAL]
@@ -157,23 +147,26 @@ class Judgement:
     def _confirm(self) -> None:
         for case, answer in self.evidence.answers.items():
             # One witness is enough, and a wrong answer is the dearest to judge.
-            if case.fresh and self.failures.keys() - {"answers", "predictions"}:
+            wrong = [f for f in self.failures.values() if f.outcome.check in self.spec.checks]
+            if wrong and (case.fresh or any(failure.outcome.fault for failure in wrong)):
                 continue
             outcomes = list(self.outcomes(case, answer))
-            self.wrong += not case.fresh and any(outcome.problem for outcome in outcomes)
-            checks = {outcome.check for outcome in outcomes}
             for outcome in outcomes:
-                known = self.failures.get(outcome.check)
-                if outcome.problem and (not known or (outcome.name and not known.outcome.name)):
-                    self.failures[outcome.check] = Failure(case, outcome)
-            self.passed.update(checks)
+                self._keep(Failure(case, outcome))
+            self.passed.update(checks := {outcome.check for outcome in outcomes})
             if checks - {"answers", "terminates"}:
                 self.informative.append(case)
-        self.wrong += len(self.version.flaws)
-        for case, outcome in reversed(self.version.flaws):
-            known = self.failures.get(outcome.check)
-            if not known or outcome.name:
-                self.failures[outcome.check] = Failure(case, outcome, alone=False)
+        for case, outcome in self.version.flaws:
+            self._keep(Failure(case, outcome, alone=False))
+
+    def _keep(self, failure: Failure) -> None:
+        known = self.failures.get(failure.outcome.check)
+        if failure.outcome.problem and known:  # one may have the line, and the other the name
+            name = known.outcome.name or failure.outcome.name
+            best = max(known, failure, key=lambda x: x.telling)
+            failure = best._replace(outcome=best.outcome._replace(name=name))
+        if failure.outcome.problem:
+            self.failures[failure.outcome.check] = failure
 
     def overran(self) -> list[Case]:
         """The inputs on which it should have ended, and did not."""
@@ -190,9 +183,8 @@ def _kind(detail: str) -> str:
 def _orientation(evidence: Evidence) -> str | None:
     """Either class may be the positive one."""
     pairs = evidence.weights("plain", "apart", "square", fresh=False)
-    with np.errstate(all="ignore"):
-        moves = {c: a[:-1] @ (c.groups[1].mean(0) - c.groups[0].mean(0)) for c, a in pairs}
-        long = [a[:-1] @ c.Y[0, :-1] < 0 for c, a in evidence.weights("probe")]
+    moves = {c: a[:-1] @ (c.groups[1].mean(0) - c.groups[0].mean(0)) for c, a in pairs}
+    long = [a[:-1] @ c.Y[0, :-1] < 0 for c, a in evidence.weights("probe")]
     for words, turns in SIGNS.items():
         agree = [(move < 0) == turns(case) for case, move in moves.items()]
         votes = long if long and words == LOWER else agree

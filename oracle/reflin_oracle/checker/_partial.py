@@ -9,8 +9,7 @@ from ._answers import Answer
 from ._case import Case, augmented
 from ._evidence import Evidence
 from ._precision import Precision
-from ._spec import Outcome, Spec, Version, holds
-from .specs._direct import OTHER_METHODS
+from ._spec import EVIDENCE, Outcome, Spec, Version, holds
 
 UNFIT = "Its predictions do not fit easily separable data."
 
@@ -116,7 +115,7 @@ def _another_method(version: Version, spec: Spec) -> list[tuple[Case, Outcome]]:
         wrong = [c for c in labels if any(o.problem for o in version.outcomes(c, answers[c]))]
     else:
         wrong = [c for c, found in labels.items() if (found[: len(c.t)] != c.t).any()]
-    for name, method in OTHER_METHODS.items() if wrong else ():
+    for name, method in spec.others.items() if wrong else ():
         if all(
             agrees(version.precision, c, Answer(predictions=p), method(c), 1e-3)
             for c, p in labels.items()
@@ -174,29 +173,37 @@ def judge_predictions(
 
 
 class AgainstTheRest(Version):
-    """Each of K discriminants is judged as the answer to a problem of two classes."""
+    """Each of K discriminants is judged as the answers to problems of two classes."""
 
     def __init__(self, evidence: Evidence, identify: Callable[[Evidence], Version]) -> None:
         super().__init__(evidence)
-        views = {case: dict(self._views(case, answer)) for case, answer in evidence.answers.items()}
-        answers = {view: answer for found in views.values() for view, answer in found.items()}
-        self.each = identify(Evidence(answers, self.precision))
-        self.adopt(self.each)
-        whole = {view: case for case, found in views.items() for view in found}
-        self.flaws = [(whole[view], outcome) for view, outcome in self.each.flaws]
+        self.each = []
+        for k in range(len(evidence.weights()[0][1])):
+            whole = {case.against_the_rest[k]: case for case, _ in evidence.weights()}
+            views = {view: self._view(evidence.answers[case], k) for view, case in whole.items()}
+            self.each.append(version := identify(Evidence(views, self.precision)))
+            self.flaws += [(whole[view], self._of(k, outcome)) for view, outcome in version.flaws]
+        weakest = min(self.each, key=lambda version: EVIDENCE.index(version.confirmed))
+        flaws = self.flaws
+        self.adopt(weakest)
+        self.flaws, self.doubt = flaws, max(version.doubt for version in self.each)
         self.note("classes", "one against the rest", usual=True)
 
     @staticmethod
-    def _views(case: Case, answer: Answer) -> Iterator[tuple[Case, Answer]]:
-        if answer.a is not None:
-            for view, a in zip(case.against_the_rest, answer.a, strict=True):
-                yield view, Answer(a, answer.has_bias)
+    def _view(answer: Answer, k: int) -> Answer:
+        return Answer(None if answer.a is None else answer.a[k], answer.has_bias)
+
+    @staticmethod
+    def _of(k: int, outcome: Outcome) -> Outcome:
+        return outcome._replace(
+            problem=outcome.problem and f"Class {k} against the rest: {outcome.problem}"
+        )
 
     def excuses(self, case: Case) -> bool:
-        return any(map(self.each.excuses, case.against_the_rest))
+        pairs = zip(self.each, case.against_the_rest, strict=True)
+        return any(version.excuses(view) for version, view in pairs)
 
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
-        for k, (view, seen) in enumerate(self._views(case, answer)):
-            for outcome in self.each.judge(view, seen):
-                problem = outcome.problem and f"Class {k} against the rest: {outcome.problem}"
-                yield outcome._replace(problem=problem)
+        for k, view in enumerate(case.against_the_rest if answer.a is not None else ()):
+            seen = self.each[k].evidence.answers.get(view) or self._view(answer, k)
+            yield from (self._of(k, outcome) for outcome in self.each[k].outcomes(view, seen))

@@ -1,11 +1,13 @@
-"""How much of a difference the target's arithmetic and printing can account for."""
+"""The one model of rounding: how much the target's arithmetic and printing can account for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from ._case import Case, augmented
+
+SINGLE = 2.0**-23  # float32's precision, the coarsest that a target has unless it says so
 
 
 @dataclass(frozen=True)
@@ -14,11 +16,14 @@ class Precision:
 
     absolute: float = 0.0
     relative: float = 1e-4  # allows for float32 arithmetic, and for six printed digits
+    quantum: float = 0.0  # to which a port rounds every value that it keeps
 
     @staticmethod
-    def of(vectors: Iterable[np.ndarray], decimals: int | None, digits: int | None) -> "Precision":
+    def of(
+        vectors: Iterable[np.ndarray], decimals: int | None, digits: int | None, quantum: float = 0
+    ) -> "Precision":
         """As declared, or else the fewest decimals or digits that write every number seen."""
-        values = [float(v) for a in vectors for v in a.flat][:600]
+        values = [float(v) for a in vectors for v in a.flat[:40]][:600]
 
         def fewest(counts: range, kind: str) -> int | None:
             for count in counts:
@@ -29,8 +34,9 @@ class Precision:
         if decimals is None and digits is None:
             decimals, digits = fewest(range(2, 6), "f"), fewest(range(3, 6), "g")
         return Precision(
-            0.0 if decimals is None else 0.51 * 10.0**-decimals,
+            quantum + (0.0 if decimals is None else 0.51 * 10.0**-decimals),
             max(Precision.relative, 0.0 if digits is None else 5.1 * 10.0**-digits),
+            quantum,
         )
 
     def slack(self, a: np.ndarray) -> float:
@@ -41,7 +47,7 @@ class Precision:
 
     def along(self, got: np.ndarray, right: np.ndarray) -> float | None:
         """The positive factor that takes `right` to `got`, if there is one."""
-        if not right.any() or (factor := float(got @ right / (right @ right))) <= 0:
+        if not right.any() or not (factor := float(got @ right / (right @ right))) > 0:
             return None
         return factor if np.abs(got - factor * right).max() <= 2 * self.slack(got) else None
 
@@ -54,3 +60,25 @@ class Precision:
         """How much of each sample's score the rounding of the weights could account for."""
         sizes = np.abs(augmented(X))
         return self.absolute * sizes.sum(axis=1) + self.relative * (sizes @ np.abs(a))
+
+    def step_slack(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """For each weight, how far the difference of two states may be from what was added."""
+        kept = max(16 * SINGLE, self.relative * (self.relative > Precision.relative))
+        sizes, change = np.maximum(np.abs(before), np.abs(after)), np.abs(after - before)
+        change[:-1] = change[:-1].max(initial=0)  # the bias has a scale of its own
+        return 2 * self.absolute + kept * sizes + self.relative * change + 1e-300
+
+    def drift(self, states: np.ndarray) -> np.ndarray:
+        """For each state of a run, how far each weight may have drifted by rounding every sum."""
+        made = np.arange(len(states))[:, None]
+        peaks = np.maximum.accumulate(np.abs(states))
+        return 8 * SINGLE * (4 + np.sqrt(made + states.shape[1])) * peaks + self.quantum * made / 2
+
+
+def shortest(value: float, slack: float) -> float:
+    """The number of fewest digits that a measured one could be."""
+    return next((r for r in roundings(value, range(1, 17)) if abs(r - value) <= slack), value)
+
+
+def roundings(value: float, digits: Iterable[int] = (1, 2, 6)) -> Iterator[float]:
+    return iter(dict.fromkeys(float(f"{value:.{k}g}") for k in digits))

@@ -1,6 +1,8 @@
 """The result of a check, and its wording."""
 
+import re
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 CHECKS = {
@@ -16,7 +18,18 @@ CHECKS = {
     "predictions": "predicts what its weights say",
     "required": "follows the conventions that were asked for",
 }
-LONGEST_SHOWN = 2000  # characters of a line
+LARGEST_SHOWN = 100  # numbers in an input that is printed beside its snippet
+EVIDENCE = {
+    "replay": "replaying the twin under its conventions",
+    "steps": "judging each of its steps",
+    "properties": "properties alone",
+}
+
+
+def error_place(error: str) -> tuple[str | None, int | None, int | None]:
+    """The file, the cell and the line with which a target's error ends."""
+    found = re.search(r"\(([^()]+?)(?:, cell (\d+))?, line (\d+)\)$", error)
+    return (found[1], (found[2] and int(found[2])) or None, int(found[3])) if found else (None,) * 3
 
 
 @dataclass(frozen=True)
@@ -37,30 +50,42 @@ class Bug:
     t: list[int]
     got: str
     expected: str
-    first_divergence: str | None
+    first_divergence: str | None  # the first wrong step, or the first wrong variable
     snippet: str
+    file: str | None = None
+    cell: int | None = None  # of a notebook, within which the line is counted
+    line: int | None = None
+    source: str | None = None  # of that line
+    run: list[list[float]] = field(default_factory=list)  # its weights up to the fault, bias last
+    reference: list[list[float]] = field(default_factory=list)  # where its last step should lead
+
+    @property
+    def where(self) -> str:
+        cell = f", cell {self.cell}" if self.cell else ""
+        return f"{Path(self.file).name}{cell}, line {self.line}" if self.file else ""
 
     @property
     def headline(self) -> str:
-        if not self.name or "raises" in self.message or self.check == "required":
-            return self.message
-        is_symbol = self.name.startswith("b ")
-        return f"{self.name if is_symbol else self.name[0].upper() + self.name[1:]}."
+        words = self.message
+        if self.name and "raises" not in words and self.check != "required":
+            is_symbol = self.name.startswith("b ")
+            words = f"{self.name if is_symbol else self.name[0].upper() + self.name[1:]}."
+        return f"{words} See {self.where}." if self.source else words
 
     def __str__(self) -> str:
-        lines = [
-            f"Bug: {self.name or 'a property fails'}",
-            f"  {self.message}",
-            f"  input     X = {self.X}",
-            f"            t = {self.t}",
-            f"  got       {self.got}",
-            f"  expected  {self.expected}",
-        ]
+        lines = [f"Bug: {self.name or 'a property fails'}", f"  {self.message}"]
+        if self.source:
+            lines += ["", f"  {self.where}:", f"      {self.source}"]
         if self.first_divergence:
-            lines.append(f"  diverges  {self.first_divergence}")
-        lines += ["  To reproduce:", *(f"    {line}" for line in self.snippet.splitlines())]
-        cut = " ... (whole in --json, and in the bug's fields)"
-        return "\n".join(x if len(x) < LONGEST_SHOWN else x[:200] + cut for x in lines)
+            lines += [f"  {self.first_divergence}", ""]
+        if len(self.X) and len(self.X) * len(self.X[0]) > LARGEST_SHOWN:
+            lines.append(f"  input     {len(self.X)} samples of {len(self.X[0])} features, below")
+        elif self.X:
+            lines += [f"  input     X = {self.X}", f"            t = {self.t}"]
+        lines += [f"  got       {self.got}", f"  expected  {self.expected}"]
+        if self.snippet:
+            lines += ["  To reproduce:", *(f"    {line}" for line in self.snippet.splitlines())]
+        return "\n".join(lines)
 
 
 @dataclass(frozen=True)
@@ -83,13 +108,14 @@ class Report:
     bugs: tuple[Bug, ...] = ()
     findings: tuple[str, ...] = ()  # hangs, crashes, noise and malformed answers
     robustness: tuple[Robustness, ...] = ()
-    confirmed: str | None = None  # "replay" or "properties"; None if there is no verdict
+    confirmed: str | None = None  # one of EVIDENCE; None if there is no verdict
     warnings: tuple[str, ...] = ()  # valid conventions that can hurt
     sizes: dict[str, int] = field(default_factory=dict)  # of the inputs that counted
     unchecked: tuple[str, ...] = ()
     entry: str = ""  # the function or class that was taken from a file
-    binding: str = ""  # how it was called and read, as flags
+    binding: str = ""  # how it was called, as flags
     adapter: str = ""  # a command line to correct, if it could not be called
+    errors: dict[str, dict[str, int]] = field(default_factory=dict)  # of a result, on each set
 
     def __bool__(self) -> bool:
         return self.ok
@@ -110,15 +136,21 @@ class Report:
         if self.binding:
             lines.append(f"Binding: {self.binding}")
         if self.ok:
-            how = {"replay": "replaying the exact twin", "properties": "properties alone"}
-            sizes = "{inputs} inputs of up to {rows} rows and {features} features".format(
-                **self.sizes
+            inputs, rows, features = (self.sizes[key] for key in ("inputs", "rows", "features"))
+            many = f"{inputs} inputs of up to " * (inputs > 1)
+            how = EVIDENCE[self.confirmed or ""]
+            lines.append(f"Confirmed by {how}, on {many}{rows} rows and {features} features.")
+        for name, found in self.errors.items():
+            wrong, count = found["errors"], found["samples"]
+            lines.append(
+                f"On the {name} data these weights make {wrong:,} errors in {count:,} samples: "
+                f"{1 - wrong / count:.2%} are right."
             )
-            lines.append(f"Confirmed by {how[self.confirmed or '']}, on {sizes}.")
-        for bug in self.bugs:
+        for bug in self.bugs[:1]:
             lines += ["", str(bug)]
         sections = {
             "Conventions": [f"{topic}: {words}" for topic, words in self.conventions.items()],
+            "It also fails these, perhaps for the same reason": [x.headline for x in self.bugs[1:]],
             "A command line to correct": self.adapter.splitlines(),
             "Warnings": list(self.warnings),
             "Not checked": list(self.unchecked) if self.ok else [],

@@ -19,11 +19,10 @@ def hard_inputs(spec: Spec, wiring: Wiring) -> list[Case]:
 
 def robustness(session: Session, judged: Judgement) -> tuple[Robustness, ...]:
     results = []
-    for asked, answer in session.ask(hard_inputs(judged.spec, judged.wiring), judged.wiring):
+    for asked, answer in session.ask(hard_inputs(judged.spec, judged.wiring)):
         if answer.fault != "missing":
             hard = hard_cases()[asked.id]
-            with np.errstate(all="ignore"):
-                problem = _problem(judged, asked, judged.read(asked, answer), hard["expected"])
+            problem = _problem(judged, asked, judged.read(asked, answer), hard["expected"])
             results.append(Robustness(asked.id, hard["why"], problem is None, problem or ""))
     return tuple(results)
 

@@ -1,100 +1,49 @@
-"""Shrinks a failing input with Hypothesis.
+"""Makes a failing input smaller: fewer rows, fewer features and rounder numbers."""
 
-Hypothesis seeds the global generators and keeps files, so it runs in a child, which only proposes.
-"""
-
-import json
-import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from ..targets import DEFAULT_MEMORY, Child, Lost, python_command
-from ._case import Case
+from ._case import LARGE, Case
 
-MOST_TRIES, SECONDS = 250, 3.0
-SMALL = 4  # numbers: such an input is left as it is
+MOST_TRIES, SECONDS = 120, 3.0
 
 
-def shrink(case: Case, fails: Callable[[Case], bool]) -> Case:
-    if case.X.size <= SMALL:
-        return case
-    best, tries = case, 0
-    with tempfile.TemporaryDirectory() as folder:
-        settings = [f"HYPOTHESIS_STORAGE_DIRECTORY={folder}"]
-        child = Child(python_command(__name__, "propose", settings), DEFAULT_MEMORY)
-        try:
-            child.send(json.dumps({"X": case.X.tolist(), "t": case.t.tolist()}) + "\n")
-            message = child.receive(["input"], 60)
-            deadline = time.monotonic() + SECONDS
-            while "X" in message and tries < MOST_TRIES and time.monotonic() < deadline:
-                X, t = np.array(message["X"], float), np.array(message["t"])
-                tried = replace(case, role="plain", X=X, t=t, fresh=True)
-                if (failed := fails(tried)) and _complexity(tried) < _complexity(best):
-                    best = tried
+def shrink(case: Case, fails: Callable[[Case], bool], fixed_width: bool) -> Case:
+    labels, tries = len(set(case.t.tolist())), 0
+    deadline = time.monotonic() + SECONDS
+    while True:
+        for X, t in _smaller(case, fixed_width):
+            if tries == MOST_TRIES or time.monotonic() > deadline:
+                return case
+            if len(set(t.tolist())) == labels and X.size:
                 tries += 1
-                child.send(f"{json.dumps(failed)}\n")
-                message = child.receive(["input"], 60)
-        except Lost:
-            pass  # the input that it has so far fails all the same
-        finally:
-            child.close()
-    return best
+                role = case.role if case.role in ("probe", "blocks", "own") else "plain"
+                if fails(tried := replace(case, role=role, X=X, t=t, fresh=True, original=None)):
+                    case = tried
+                    break
+        else:
+            return case
 
 
-def _complexity(case: Case) -> tuple[int, int, float]:
-    return case.X.size, len(str(case.X.tolist())), float(np.abs(case.X).sum())
+def _parts_to_keep(count: int) -> Iterator[np.ndarray]:
+    """Each leaves out one run of places, the longest runs first."""
+    length = count // 2
+    while length:
+        for first in range(0, count, length)[: None if count <= 16 else 4]:
+            yield np.delete(np.arange(count), slice(first, first + length))
+        length //= 2
 
 
-def propose() -> None:
-    """First a part of the failing input, then other numbers in the shape of that part."""
-    from hypothesis import HealthCheck, Phase, find, settings
-    from hypothesis import strategies as st
-    from hypothesis.errors import NoSuchExample, Unsatisfiable
-
-    given = json.loads(input())
-    X, t = np.array(given["X"]), np.array(given["t"])
-    labels, known = sorted(set(given["t"])), dict[str, bool]()
-
-    def fails(pair: Any) -> bool:
-        line = json.dumps({"id": "input", "X": pair[0].tolist(), "t": pair[1].tolist()})
-        if line not in known and len(set(pair[1])) == len(labels):
-            print(line, flush=True)
-            known[line] = json.loads(input())
-        return known.get(line, False)
-
-    def smallest(strategy: Any, otherwise: Any, examples: int) -> Any:
-        options = settings(
-            database=None,
-            derandomize=True,
-            max_examples=examples,
-            phases=[Phase.generate, Phase.shrink],
-            suppress_health_check=list(HealthCheck),
-        )
-        try:
-            return find(strategy, fails, settings=options)
-        except (NoSuchExample, Unsatisfiable):
-            return otherwise
-
-    def part(columns: int, rows: int, last: bool) -> Any:
-        kept = slice(-rows, None) if last else slice(rows)
-        return X[kept, :columns], t[kept]
-
-    def table(rows: Any) -> Any:
-        return np.array([x for x, _ in rows], float), np.array([label for _, label in rows])
-
-    # Half of these ranges means "all", so that the whole input is soon among the examples.
-    n, d = X.shape
-    X, t = smallest(
-        st.builds(part, st.integers(1, 2 * d), st.integers(2, 2 * n), st.booleans()), (X, t), 40
-    )
-    n, d = X.shape
-    if n * d <= 150:
-        row = st.tuples(st.tuples(*[st.integers(-4, 4)] * d), st.sampled_from(labels))
-        smallest(st.lists(row, min_size=2, max_size=max(n, 4)).map(table), None, 60)
-    for cells in (64, 8, 1):
-        fails((np.round(X * cells) / cells + 0.0, t))
-    print(json.dumps({"id": "input"}), flush=True)
+def _smaller(case: Case, fixed_width: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    X, t = case.X, case.t
+    if case.is_long:
+        yield np.round(X / LARGE * 64) / 64 + 0.0, t
+    rows = [(X[kept], t[kept]) for kept in _parts_to_keep(len(t))]
+    columns = [(X[:, kept], t) for kept in _parts_to_keep(0 if fixed_width else X.shape[1])]
+    yield from sorted(rows + columns, key=lambda pair: pair[0].size)
+    for cells in (1, 2, 8):
+        if ((rounded := np.round(X * cells) / cells + 0.0) != X).any():
+            yield rounded, t

@@ -12,16 +12,27 @@ import numpy as np
 from ._answers import Answer, Wiring
 from ._case import Case
 from ._evidence import Evidence
+from ._watched import Place
 
-# A wrong method. It gives its weights, or a row for each vector at which it might stop.
-# NaN stands for any value. Under the name "" stand right methods, which forestall a wrong name.
-Mutant = Callable[[Case], Any]
+EVIDENCE = ("properties", "steps", "replay")  # the weakest first
+
+
+@dataclass(frozen=True, eq=False)
+class Fault:
+    """Where a run goes wrong."""
+
+    words: str
+    place: Place | None = None
+    source: str = ""  # of that line
+    run: np.ndarray | None = None  # the weights up to there
+    right: np.ndarray | None = None  # where the last of those steps should have led
 
 
 class Outcome(NamedTuple):
     check: str
     problem: str | None = None
-    name: str | None = None  # where the property that fails is itself the diagnosis
+    name: str | None = None  # of a mistake that is common
+    fault: Fault | None = None
 
 
 def holds(check: str, condition: Any, problem: str, name: str | None = None) -> Outcome:
@@ -37,7 +48,7 @@ class Convention(NamedTuple):
 class Version:
     """The conventions that a target seems to follow, and what they demand of any one answer."""
 
-    confirmed = "properties"  # or "replay"
+    confirmed = "properties"  # one of EVIDENCE
     cut = 0.0  # the score at which the positive class begins
 
     def __init__(self, evidence: Evidence) -> None:
@@ -51,7 +62,7 @@ class Version:
 
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
         """Nothing, if the answer tells nothing. It has weights, predictions or a refusal."""
-        raise NotImplementedError
+        return ()
 
     def excuses(self, case: Case) -> bool:
         """Whether valid code of this version may overflow or raise here."""
@@ -61,13 +72,26 @@ class Version:
         """The right answer in words, where the twin cannot know it without this version."""
         return ""
 
+    def locate(self, case: Case, outcome: Outcome) -> Fault | None:
+        """The line behind a failure that came without one. None is better than a wrong one."""
+        return None
+
+    def diagnosis(self) -> str | None:
+        """The common mistake under which the twin gives its answers."""
+        return None
+
     def outcomes(self, case: Case, answer: Answer) -> list[Outcome]:
         if answer not in self._outcomes:
+            self.evidence.keep_time()
             self._outcomes[answer] = list(self.judge(case, answer))
         return self._outcomes[answer]
 
     def fits(self, *, fresh: bool) -> bool:
-        answers = ((c, self.evidence.answers[c]) for c, _ in self.evidence.weights(fresh=fresh))
+        """The user's own data has no part in finding the conventions to which it is held."""
+        pairs = self.evidence.weights(fresh=fresh)
+        answers = (
+            (c, self.evidence.answers[c]) for c, _ in pairs if c.role != "own" or len(pairs) == 1
+        )
         return not self.flaws and not any(
             outcome.problem for pair in answers for outcome in self.outcomes(*pair)
         )
@@ -108,7 +132,8 @@ class Spec:
     inputs_of_classes: Callable[[int | None, int], Iterable[Case]]
     admits: Callable[[Case], bool]  # whether an input is as fair as those, for shrinking
     identify: Callable[[Evidence], Version]
-    mutants: Callable[[Version], Mapping[str, Mutant]]
+    result: Callable[[Evidence], Version]  # from one finished run on the user's data
+    peak: Callable[[Case], float]  # the largest number that a port meets on an input
     hard: Sequence[str]  # ill-conditioned inputs, which alter no verdict
     hints: Sequence[str]  # patterns for the name of an entry point, the most telling first
     # For predictions or a direction alone: the answers of the usual versions, by their words.
@@ -118,13 +143,22 @@ class Spec:
     leeway: float = 1e-3  # how far its scores may lie from those, as a share of the largest
     needs_ones: bool = False  # a version with no bias can be checked only with a column of ones
     has_counts: bool = False  # a version may return a count for each sample in place of weights
-    identify_classes: Callable[[Evidence], Version] | None = None  # else one against the rest
+    may_diverge: bool = False  # a fixed rate may, on inputs that do not suit it
+    has_threshold: bool = False  # its bias is a cut along w, which a version may leave out
+    # For K classes. Where there is none, or it gives none, each is judged against the rest.
+    identify_classes: Callable[[Evidence], Version | None] | None = None
+    # Methods that it may be mistaken for, with their weights.
+    others: Mapping[str, Callable[[Case], np.ndarray]] = field(default_factory=dict)
     twin_of_classes: Callable[[Case], Sequence[Any]] | None = None
     wiring: Mapping[str, Any] = field(default_factory=dict)  # its defaults, where they differ
 
     def wired(self, given: Wiring) -> Wiring:
         """With this method's own defaults for whatever was not declared."""
         return replace(given, **{k: x for k, x in self.wiring.items() if k not in given.declared()})
+
+    @property
+    def may_refuse(self) -> bool:
+        return not self.usual_answers
 
     def expected(self, case: Case) -> np.ndarray:
         """The twin's weights; for K classes, a row for each."""

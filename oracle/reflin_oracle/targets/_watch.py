@@ -6,6 +6,7 @@ It runs in the target's own interpreter, so it needs only Python 3.8 and NumPy, 
 from __future__ import annotations
 
 import linecache
+import math
 import sys
 import time
 from typing import Any, Iterator
@@ -34,6 +35,8 @@ class Watcher:
     def __init__(self, options: dict[str, Any], files: Any, read: Any = ()) -> None:
         self._options, self._files = options, files
         self._names = options.get("names")
+        are_locals = self._names and all(name[0] not in ":.[" for name in self._names)
+        self._locals = options["names"] if are_locals else []
         self._places: dict[tuple[str, int], int] = {}
         self._path: list[int] = []
         self._changes: dict[Any, list[Any]] = {}
@@ -116,24 +119,34 @@ class Watcher:
             if self._seen.get(name) != mark:
                 self._seen[name] = mark
                 key = (place, name) if self._options.get("latest") else len(self._changes)
-                self._changes[key] = [len(self._path), place, name, value.copy()]
+                self._changes[key] = [len(self._path), place, name, value.astype(float)]
 
     def _variables(self, frame: Any) -> Iterator[tuple[str, np.ndarray]]:
-        for name, value in _named(frame):
-            if self._names is None or name in self._names:
+        # Reading the few locals that were named is several times quicker than a survey.
+        scope, prefix = frame.f_locals, frame.f_code.co_name + ":"
+        own = [
+            (name, scope.get(name[len(prefix) :]))
+            for name in self._locals
+            if name.startswith(prefix)
+        ]
+        for name, value in own if self._locals else _named(frame, self._names):
+            if value is not None:
                 numbers = self._numbers(value)
                 if numbers is not None:
                     yield name, numbers
 
     def _numbers(self, value: Any) -> np.ndarray | None:
+        if type(value) is np.ndarray and value.dtype.kind == "f" and value.size <= LARGEST:
+            self._lengths.update(value.shape[:1])
+            return value
         try:
             if isinstance(value, (list, tuple)):
                 size = len(value) * np.size(value[0])
             elif isinstance(value, NUMBERS):
                 return np.array(float(value))
             else:
-                size = int(np.prod(value.shape)) if type(value) is not np.ndarray else value.size
-            if size > 1:
+                size = math.prod(value.shape)
+            if size > 1 and hasattr(value, "shape"):
                 self._lengths.add(len(value))
             if size > LARGEST:
                 return None
@@ -143,18 +156,15 @@ class Watcher:
             return None
 
 
-def _named(frame: Any) -> Iterator[tuple[str, Any]]:
+def _named(frame: Any, wanted: list[str] | None) -> Iterator[tuple[str, Any]]:
     """A local is "function:name", a global ":name", an attribute ".name" and an item "[name"."""
     code, scope = frame.f_code, frame.f_globals
     found = [(f":{name}", scope[name]) for name in code.co_names if name in scope]
     if code.co_name != "<module>":
         found += [(f"{code.co_name}:{name}", value) for name, value in frame.f_locals.items()]
-    for name, value in found:
-        if type(value) is np.ndarray or isinstance(value, NUMBERS):
-            yield name, value
-        elif isinstance(value, dict):
-            yield from ((f"[{key}", value[key]) for key in list(value)[:20])
-        elif hasattr(value, "__len__") and not isinstance(value, type):
-            yield name, value
-        elif not isinstance(value, (type, type(sys))):
-            yield from ((f".{key}", item) for key, item in getattr(value, "__dict__", {}).items())
+    for _, value in list(found):
+        if isinstance(value, dict):
+            found += [(f"[{key}", value[key]) for key in list(value)[:20]]
+        elif hasattr(value, "__dict__") and not isinstance(value, (type, type(sys))):
+            found += [(f".{key}", item) for key, item in vars(value).items()]
+    return (pair for pair in found if wanted is None or pair[0] in wanted)

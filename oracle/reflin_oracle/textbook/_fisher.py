@@ -87,8 +87,8 @@ def fisher(
     if threshold in ("bayes", "gaussian"):
         P = _priors(priors, classes)
         cut -= log(P[1] / P[0]) / _divisor(classes, pool, ddof)
-        crossing = _crossing(classes, w, P, ddof) if threshold == "gaussian" else None
-        cut = cut if crossing is None else crossing
+        root = crossing(classes, w, P, ddof) if threshold == "gaussian" else None
+        cut = cut if root is None else root
     elif threshold == "grid":
         if grid < 1:
             raise ValueError(f"grid must be at least 1, not {grid}")
@@ -198,7 +198,7 @@ def _ledoit_wolf(E: list[Vector], s: Vector) -> Fraction:
     return min(ONE, dot(s, vector(errors)) / n**2 / distance) if distance else ZERO
 
 
-def _crossing(classes: list[Moments], w: Vector, P: Vector, ddof: Number | None) -> Fraction | None:
+def crossing(classes: list[Moments], w: Vector, P: Vector, ddof: Number | None) -> Fraction | None:
     """The root at which ln(P₊·N(z; m₊, v₊)) − ln(P₋·N(z; m₋, v₋)) = A·z² + B·z + C rises."""
     sizes = [group.size - (1 if ddof is None else number(ddof) / 2) for group in classes]
     scatters = [dot(w, apply(group.scatter, w)) for group in classes]

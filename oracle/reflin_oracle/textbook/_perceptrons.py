@@ -21,7 +21,7 @@ from .._exact import (
     scale,
 )
 from ._kernels import kernel_matrix
-from ._rule import Conventions, Sample, walk
+from ._rule import Conventions, Sample, Visit, walk
 from ._run import Correction, Run, Step, not_negative, one_of, positive, starting_point
 
 
@@ -79,11 +79,9 @@ def recorded(
     passes = itertools.islice(orders or itertools.repeat(range(n)), max_steps)
     for _, visits in itertools.groupby(walk(sample, n, a, rule, passes), lambda v: v.step):
         clean = True
-        for *_, corrected, a in visits:
-            if corrected:
-                record.correction(corrected, a)
-                clean = False
-            record.visit(a)
+        for visit in visits:
+            record.visit(visit)
+            clean, a = clean and not visit.corrected, visit.a
         record.step(a)
     if not clean:
         return record.run("max_steps")
@@ -161,15 +159,14 @@ def dual_perceptron(
     counts = [Fraction(0)] * len(Y)
     record = _Record(partial(_mistakes, Y), origin, keep)
     a = origin  # for the record only: no decision reads it
-    for _ in range(max_steps):
+    for step in range(1, max_steps + 1):
         clean = True
         for j in range(len(Y)):
-            if head_start[j] + rate * dot(counts, products[j]) <= 0:
+            if (score := head_start[j] + rate * dot(counts, products[j])) <= 0:
                 counts[j] += 1
                 a = add(a, scale(rate, basis[j]))
-                record.correction([j], a)
                 clean = False
-            record.visit(a)
+            record.visit(Visit(step, [j], [score], [j] * (score <= 0), a))
         record.step(a)
         if clean:
             return record.run("converged", tuple(map(int, counts)))
@@ -211,26 +208,25 @@ class _Record:
         self.mistakes, self.start, self.keep = mistakes, start, keep
         self.corrections: list[Correction] = []
         self.history: list[Step] = []
-        self.visited: list[Vector] = []
+        self.visits: list[Visit] = []
 
-    def correction(self, rows: Sequence[int], a: Vector) -> None:
-        self.corrections.append(Correction(len(self.history) + 1, tuple(rows), a))
-
-    def visit(self, a: Vector) -> None:
-        if self.keep == "average":
-            self.visited.append(a)
+    def visit(self, visit: Visit) -> None:
+        self.visits.append(visit)
+        if visit.corrected:
+            self.corrections.append(Correction(visit.step, tuple(visit.corrected), visit.a))
 
     def step(self, a: Vector) -> None:
         self.history.append(Step(a))
 
     def run(self, status: str, counts: tuple[int, ...] | None = None) -> Run:
-        return Run(self.kept(), status, (*self.history,), (*self.corrections,), counts=counts)
+        history, corrections = tuple(self.history), tuple(self.corrections)
+        return Run(self.kept(), status, history, corrections, None, counts, tuple(self.visits))
 
     def kept(self) -> Vector:
         if not self.history:
             return self.start
         if self.keep == "average":
-            return combine([ONE / len(self.visited)] * len(self.visited), self.visited)
+            return combine([ONE / len(self.visits)] * len(self.visits), [x.a for x in self.visits])
         if self.keep in ("best", "pocket"):
             ends = [step.a for step in self.history]
             every = [self.start, *(correction.a for correction in self.corrections)]

@@ -20,13 +20,13 @@ class Conventions:
     order: str = "cyclic"  # "restart", "backwards", "worst"; "batch", "batch/n" or "batch/M"
     tie: str = "mistake"  # who is right on the margin: "positive", "negative", "right"; or "half"
     decay: str = ""  # the rate is divided by the number of the "correction", or of the "pass"
-    step: str = "fixed"  # or "relax" to the margin, go "past" it by the rate, or "absolute"
+    step: str = "fixed"  # or "relax" to the margin; "shortfall" is a misprint with no divisor
     until: str = "clean"  # or stop once "separated"; or correct only "mistakes"
 
     def corrects(self, score: Any, side: int) -> bool:
         bar = 0 if self.until == "mistakes" else self.margin
-        if score != bar:
-            return bool(score < bar)
+        if score != bar:  # a negative margin is a misprint, which still leaves a = 0
+            return bool(score < bar or (bar < 0 and score == 0))
         return self.tie not in ("right", "positive" if side > 0 else "negative")
 
     def size(self, score: Any, square: Callable[[], Any], step: int, correction: int) -> Any:
@@ -34,10 +34,7 @@ class Conventions:
         if self.step == "fixed":
             divisor = {"": 1, "correction": correction, "pass": step}[self.decay]
             return self.rate / (divisor * (2 if self.tie == "half" and score == self.margin else 1))
-        reach = (self.margin - score) / square()
-        if self.step == "absolute":
-            return reach // 1 + 1
-        return reach + self.rate if self.step == "past" else self.rate * reach
+        return self.rate * (self.margin - score) / (square() if self.step == "relax" else 1)
 
 
 class Sample(NamedTuple):

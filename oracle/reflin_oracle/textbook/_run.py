@@ -1,10 +1,11 @@
 """The record of a run, and the reading of the options that several methods share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from .._exact import ONE, Number, Vector, number, show, vector, zeros
+from ._rule import Visit
 
 
 class Correction(NamedTuple):
@@ -25,6 +26,7 @@ class Run:
 
     `status` is "converged", "max_steps", "not_separable", "stalled", "diverged" or "no_direction".
     `history` has an entry for each step, and `corrections` one for each of a perceptron's changes.
+    `visits` has one for each sample that a perceptron looked at, or for each batch.
     """
 
     a: Vector
@@ -33,6 +35,7 @@ class Run:
     corrections: tuple[Correction, ...] = ()
     rank: int | None = None
     counts: tuple[int, ...] | None = None
+    visits: tuple[Visit, ...] = field(default=(), compare=False)
 
     @property
     def weights(self) -> Vector:

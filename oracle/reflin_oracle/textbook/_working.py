@@ -10,7 +10,6 @@ from .._exact import (
     dot,
     gram,
     matrix,
-    multiply,
     normalised_samples,
     pseudo_inverse,
     signs,
@@ -49,14 +48,13 @@ def fisher_working(
 def least_squares_working(X: Any, t: Any, run: Run, bias: bool = True) -> dict[str, Any]:
     """For Ho-Kashyap too, whose b is then the last one."""
     Y, b = normalised_samples(X, t, bias), run.history[-1].b or ()
-    ones = (ONE,) * len(Y)
-    normal = gram(Y, ones)
+    normal = gram(Y, (ONE,) * len(Y))
     inverse = pseudo_inverse(normal)
     return {
         "Y": Y,
         "YᵀY": normal,
         "(YᵀY)⁺": inverse,
         "Y⁺": transpose([apply(inverse, y) for y in Y]),
-        "Yᵀb": combine(multiply(ones, b), Y),
+        "Yᵀb": combine(b, Y),
         "a": run.a,
     }

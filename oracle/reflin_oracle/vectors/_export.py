@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
+import numpy as np
+
 from .. import textbook
 from ..proofs._separability import separability
 from ._hard import hard_cases
@@ -38,6 +40,7 @@ XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [-1, 1, 1, -1]
 OVERLAP = [[1], [2], [3], [5], [4], [6]], [-1, -1, -1, 1, 1, -1]
 BANDS = [[-3, 1], [-2, 0], [0, 1], [0, -1], [2, 0], [3, 1]], [0, 0, 1, 1, 2, 2]
 UNEQUAL = [[4, 0], [8, 2], [5, 3], [0, 0], [0, 4], [1, 1], [1, 5], [2, 2]], [1, 1, 1] + [-1] * 5
+THREE_CLOUDS = [*UNEQUAL[0], [-3, 6], [-1, 8], [-4, 9], [-2, 5]], [0] * 3 + [1] * 5 + [2] * 4
 
 # An id keeps its input and its answer for ever: add cases, and change none.
 BASIC: list[tuple[str, str, Any, dict[str, Any], str]] = [
@@ -112,6 +115,17 @@ BASIC: list[tuple[str, str, Any, dict[str, Any], str]] = [
         )
         for k in range(3)
     ),
+    *(
+        (
+            f"fisher_classes_{threshold}_{k}",
+            "fisher",
+            THREE_CLOUDS,
+            {"threshold": threshold, "discriminant": k},
+            "Three classes pool one scatter, and each has a discriminant.",
+        )
+        for threshold in ("midpoint", "bayes")
+        for k in range(3)
+    ),
     (
         "widrow_hoff_two_passes",
         "widrow-hoff",
@@ -121,11 +135,13 @@ BASIC: list[tuple[str, str, Any, dict[str, Any], str]] = [
     ),
 ]
 TOLERANCE = 1e-9
+SINGLE, LOOSEST = 2.0**-23, 1e-2  # float32's precision, and the loosest tolerance that tells much
 
 
 def _expected(method: str, X: Any, t: Any, options: dict[str, Any]) -> dict[str, Any]:
     twin = getattr(textbook, TWINS.get(method, method).replace("-", "_"))
-    run = twin(X, t, **{name: x for name, x in options.items() if name != "discriminant"})
+    twin = textbook.fisher_multiclass if method == "fisher" and "discriminant" in options else twin
+    run: Any = twin(X, t, **{name: x for name, x in options.items() if name != "discriminant"})
     run = run[options["discriminant"]] if "discriminant" in options else run
     expected = {
         "weights": [float(v) for v in run.weights],
@@ -150,8 +166,27 @@ def _solved(vector: dict[str, Any], method: str) -> dict[str, Any]:
         if largest**2 * max(expected["updates"], 1) < 2**53:
             return {"expected": expected, "compare": "exact"}
         return _verdict(vector)
-    compare = "direction" if method == "fisher" else "close"
+    is_scaled = method == "fisher" and "discriminant" not in vector["options"]
+    compare = "direction" if is_scaled else "close"
     return {"expected": expected, "compare": compare, "tolerance": TOLERANCE}
+
+
+def _in_float32(vector: dict[str, Any]) -> dict[str, Any]:
+    """The tolerance for a port in float32, where such a port can be held to the weights at all."""
+    if vector["compare"] not in ("exact", "close", "direction"):
+        return {}
+    X = np.array(vector["X"], float)
+    if not (np.abs(X) < 2**30).all() or (X.astype(np.float32) != X).any():
+        return {}
+    A = np.column_stack([X, np.ones(len(X))])
+    if vector["compare"] == "exact":  # while every score is a whole number of 24 bits
+        is_whole = not (X % 1).any() and vector["options"].get("kernel") != "rbf"
+        fits = (A * A).sum(axis=1).max() * vector["expected"]["updates"] < 2**24
+        return {"tolerance_float32": 0} if is_whole and fits else {}
+    # Forming the normal equations, or the scatter, squares the condition number.
+    loss = SINGLE * len(X) * np.linalg.cond(A / np.maximum(np.abs(A).max(axis=0), 1e-300)) ** 2
+    tolerance = 10.0 ** np.ceil(np.log10(min(max(loss, 1e-5), 1)))
+    return {"tolerance_float32": float(tolerance)} if tolerance <= LOOSEST else {}
 
 
 def _verdict(vector: dict[str, Any]) -> dict[str, Any]:
@@ -190,20 +225,31 @@ def _csv(header: list[str], rows: Iterator[list[Any]]) -> str:
 
 def export() -> dict[str, str]:
     """The text of each file, by its relative path."""
-    vectors = list(_vectors())
+    vectors = [vector | _in_float32(vector) for vector in _vectors()]
     head = json.dumps({"format": FORMAT, "version": VERSION, "compare": COMPARE}, indent=1)
     body = ",\n".join(f"  {json.dumps(vector, allow_nan=False)}" for vector in vectors)
     texts = {
         "vectors.json": f'{head[:-2]},\n "cases": [\n{body}\n ]\n}}\n',
         "schema.json": files(__package__).joinpath("schema.json").read_text(encoding="utf-8"),
         "index.csv": _csv(
-            ["version", "id", "method", "hard", "compare", "tolerance", "options", "purpose"],
+            [
+                "version",
+                "id",
+                "method",
+                "hard",
+                "compare",
+                "tolerance",
+                "options",
+                "purpose",
+                "tolerance_float32",
+            ],
             (
                 [
                     *(VERSION, v["id"], v["method"], int(v["hard"]), v["compare"]),
                     v.get("tolerance", ""),
                     " ".join(f"{k}={json.dumps(value)}" for k, value in v["options"].items()),
                     v["purpose"],
+                    v.get("tolerance_float32", ""),
                 ]
                 for v in vectors
             ),

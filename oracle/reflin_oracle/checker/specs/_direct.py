@@ -1,51 +1,60 @@
-"""What the methods with a closed form share: their inputs, and how near an answer must come."""
+"""What the methods with a closed form share: their twins' parts, and how near an answer must be."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
-from .._case import Case, Draw, augmented, fresh, shapes
-from .._precision import Precision
-from .._spec import Version
-from ._exactly import moments, rounded, solve, weighed
+from ..._exact import ONE, Matrix, Vector
+from ...textbook._fisher import class_moments
+from .._case import Case, augmented
+from .._evidence import Evidence
+from .._precision import SINGLE, Precision
+from .._spec import Outcome, Version
 
-SINGLE = 1e-7  # float32's precision
 USELESS = 0.2  # an answer that may be this far off tells nothing
+LARGEST_EXACT = 10_000  # numbers in an input, beyond which float64 stands in for fractions
 
 
-def _labels(draw: Draw, n: int, share: float) -> np.ndarray:
-    return draw.labels(int(n * share), n - int(n * share))
+def exact(values: Any) -> Vector:
+    return tuple(map(Fraction, np.asarray(values, float).tolist()))
 
 
-def inputs(dimension: int | None) -> Iterator[Case]:
-    for k, (n, d, draw) in enumerate(shapes(dimension)):
-        t = _labels(draw, n, (0.4, 0.7, 0.5, 0.3, 0.9, 0.55)[k])
-        yield fresh("cloud", "plain", draw.clouds(t, d, 1.5), t)
-    for n, d, draw in shapes(dimension, ((65, 9), (257, 33))):
-        t = _labels(draw, n, 0.5 if d == 9 else 0.35)
-        yield fresh("far", "apart", draw.clouds(t, d, 4 * np.sqrt(d)) + 4, t)
-    for n, d, draw in shapes(dimension, ((65, 9),)):
-        t = _labels(draw, n, 0.6)
-        X = draw.clouds(t, d, 1.5)
-        yield fresh("offset", "strained", X + 64, t)
-        yield fresh("small", "strained", X / 64, t)
-        yield fresh("large", "strained", X * 1024, t)
-        yield fresh("scales", "strained", X * 2.0 ** (np.arange(d) % 9 - 4), t)
-        yield fresh("collinear", "strained", X / 64 + X[:, :1] * (np.arange(d) % 3 == 0), t)
+@lru_cache(256)
+def exact_rows(case: Case) -> Matrix:
+    return tuple(map(exact, case.X))
 
 
-def inputs_of_classes(dimension: int | None, classes: int) -> Iterator[Case]:
-    small = [(6 * classes + k, d) for k, d in enumerate((1, 2, 2, 3, classes + 1, classes + 2))]
-    large = [(max(n, 8 * classes), d) for n, d in ((65, 9), (129, 17), (257, 33), (66, 8))]
-    for k, (n, d, draw) in enumerate(shapes(dimension, small + large)):
-        extra = (draw.uniform(n - 3 * classes, 1).ravel() + 1) / 2
-        uneven = (extra ** (2 if k % 2 else 0.5) * classes).astype(int)
-        t = draw.shuffled([*uneven, *np.arange(3 * classes) % classes])
-        made = fresh("classes", "plain", draw.clouds(t, d, 1.5 + k % 3), t, classes)
-        strained = replace(made, role="strained", X=(made.X + 16) * 2.0 ** (np.arange(d) % 5 - 2))
-        yield strained if d == 8 and not dimension else replace(made, fresh=k >= len(small))
+def is_small(case: Case) -> bool:
+    return case.X.size <= LARGEST_EXACT
+
+
+def solved_in_floats(S: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """For a symmetric S, whose rank is judged with each column in its own units."""
+    units = np.sqrt(np.where(np.diag(S) > 0, np.diag(S), 1))
+    inverse = np.linalg.pinv(S / np.outer(units, units), 1e-11, hermitian=True)
+    return (right / units) @ inverse / units
+
+
+class Moments:
+    """Of each class in the order of the labels, the negative one first."""
+
+    def __init__(self, case: Case) -> None:
+        self.n, self.d = np.array([len(group) for group in case.groups]), case.X.shape[1]
+        self.m = np.array([group.mean(axis=0) for group in case.groups])
+        centred = (group - mean for group, mean in zip(case.groups, self.m, strict=True))
+        self.S = np.array([rows.T @ rows for rows in centred])
+        self.S_w, self.delta, self._case = self.S.sum(axis=0), self.m[1] - self.m[0], case
+
+    @cached_property
+    def exactly(self) -> list[Any]:
+        labels = self._case.t.tolist()
+        return class_moments(exact_rows(self._case), labels, (ONE,) * len(labels))
+
+
+moments = lru_cache(256)(Moments)
 
 
 def is_well_posed(case: Case) -> bool:
@@ -55,15 +64,20 @@ def is_well_posed(case: Case) -> bool:
     return bool(np.linalg.matrix_rank(found.S_w) == found.d and np.linalg.cond(found.S_w) < 1e6)
 
 
-@lru_cache(1024)
+@lru_cache(256)
 def normal_matrix(case: Case) -> np.ndarray:
     return augmented(case.X).T @ augmented(case.X)
 
 
-@lru_cache(1024)
+@lru_cache(256)
 def condition(case: Case) -> float:
     values = np.linalg.eigvalsh(normal_matrix(case))
     return float(values[-1] / values[values > 1e-14 * values[-1]].min())
+
+
+def peak(case: Case) -> float:
+    """The largest entry of the normal equations."""
+    return float(np.abs(normal_matrix(case)).max())
 
 
 def length(G: np.ndarray, v: np.ndarray) -> float:
@@ -76,6 +90,12 @@ def printing(precision: Precision, G: np.ndarray, got: np.ndarray) -> float:
     return length(np.abs(G), precision.absolute + digits * np.abs(got))
 
 
+def residual(G: np.ndarray, got: np.ndarray, right: np.ndarray) -> float:
+    """How far the equations G·a = G·right are from holding, each in its own units."""
+    units = np.sqrt(np.where(np.diag(G) > 0, np.diag(G), 1))
+    return float(np.linalg.norm(G @ (got - right) / units) / np.linalg.norm(G @ right / units))
+
+
 class Formula(Version):
     """A version with a closed form. An answer is measured by the scores that it gives."""
 
@@ -83,6 +103,9 @@ class Formula(Version):
 
     def error(self, case: Case, a: np.ndarray) -> tuple[float, float]:
         """The relative error of the scores, and how much of it the printing can explain."""
+        raise NotImplementedError
+
+    def residual(self, case: Case, a: np.ndarray) -> float:
         raise NotImplementedError
 
     @cached_property
@@ -95,20 +118,28 @@ class Formula(Version):
     def allowance(self, case: Case) -> float:
         # An iterative solver is exact on a few features, and stops at a tolerance on more.
         base = 2e-4 if case.X.shape[1] <= 3 else 1e-3
-        if case.role == "plain":
+        if case.role in ("plain", "own"):
             return base
         return base + (30 * self.epsilon if case.fresh else SINGLE) * condition(case)
 
     def is_near(self, case: Case, a: np.ndarray) -> bool | None:
+        """None if the answer tells nothing."""
         error, printed = self.error(case, a)
-        if not error <= 2e-4 + printed and not error <= self.allowance(case) + printed:
-            return None if self.allowance(case) > USELESS else False
-        return True if printed < USELESS else None
+        if self.precision.quantum:  # a port rounds the equations, and solving magnifies that
+            printed += self.precision.quantum * np.sqrt(condition(case))
+        if error <= 2e-4 + printed or error <= self.allowance(case) + printed:
+            return True if printed < USELESS else None
+        # The user's data may be so ill-conditioned that a solver which is right ends far away.
+        meets = case.role == "own" and self.residual(case, a) <= 100 * SINGLE + printed
+        return None if meets or self.allowance(case) > USELESS else False
 
 
 def least_squares(case: Case) -> np.ndarray:
-    found = moments(case)
-    return rounded(solve(weighed(found.grams, [1, 1]), weighed(found.sums, [-1, 1]))).ravel()
+    return (
+        solved_in_floats(normal_matrix(case), case.Y.sum(axis=0))
+        if not is_small(case)
+        else np.linalg.pinv(case.Y).sum(axis=1)
+    )
 
 
 def _cut_at_midpoint(case: Case, w: np.ndarray) -> np.ndarray:
@@ -126,3 +157,35 @@ OTHER_METHODS = {
     "Fisher's discriminant under another name": _fisher,
     "a nearest-mean classifier under another name": lambda c: _cut_at_midpoint(c, moments(c).delta),
 }
+
+
+def solves_inequalities(evidence: Evidence) -> list[tuple[Case, Outcome]]:
+    """A flaw if every answer meets Ya ≥ 1 with nothing to spare, as a linear program's does."""
+    plain = evidence.weights("plain")
+    is_tight = len(plain) > 3 and all(abs((case.Y @ a).min() - 1) < 1e-6 for case, a in plain)
+    problem = "The least margin is exactly 1 on every input, which its steps cannot bring about."
+    return (
+        [(plain[0][0], Outcome("rule", problem, "another method under this name"))]
+        if is_tight
+        else []
+    )
+
+
+def another_name(
+    evidence: Evidence, wrong: Mapping[str, Callable[[Case], Any]], signs: Sequence[int] = (1,)
+) -> str | None:
+    """A formula that gives every answer up to a factor.
+
+    A formula gives one vector, or a row for each that it might give. It may leave out the bias.
+    """
+    pairs = evidence.weights("plain", "quick", "own")
+    pairs = [(c, a) for c, a in pairs if (c.role == "own" or not c.fresh) and len(c.t) > 3][:12]
+
+    def gives(vectors: np.ndarray, a: np.ndarray) -> bool:
+        along = evidence.precision.along
+        return any(along(sign * a[: len(v)], v) for v in np.atleast_2d(vectors) for sign in signs)
+
+    for name, formula in wrong.items() if pairs else ():
+        if all(gives(formula(case), a) for case, a in pairs):
+            return name
+    return None

@@ -1,6 +1,7 @@
 """Fisher's directions for any number of classes, and the biases and the projection for K."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -9,8 +10,7 @@ from .._answers import Answer
 from .._case import Case, augmented
 from .._evidence import Evidence
 from .._spec import Outcome, Version, holds, likeliest
-from ._direct import Formula, condition, length, printing
-from ._exactly import moments
+from ._direct import Formula, condition, length, moments, printing, residual
 from ._scatter import CHOSEN, SCATTERS, Scatter, scatters
 
 BETWEEN = {
@@ -35,7 +35,7 @@ def _relative(a: np.ndarray) -> np.ndarray:
 class Directions(Formula):
     def __init__(self, evidence: Evidence, scatter: Scatter) -> None:
         super().__init__(evidence)
-        self.scatter = scatter
+        self.scatter, self.is_plain = scatter, scatter.kind != CHOSEN and not scatter.amount
         self.note("pooling", scatter.pool, usual=scatter.pool == SCATTERS)
         if scatter.kind == CHOSEN:
             self.note("regularisation", CHOSEN)
@@ -59,6 +59,14 @@ class Directions(Formula):
         printed = 2 * max(printing(self.precision, S, w) for w in W)
         return max(length(S, off) for off in W - factor * right) / size, printed / size
 
+    def residual(self, case: Case, a: np.ndarray) -> float:
+        (W, right, factor), found = self.matched(case, a), moments(case)
+        # Where Δ has a part on which nothing varies within a class, versions differ.
+        is_open = not self.scatter.amount and not np.allclose(
+            self.scatter.plain(case) @ right[0], found.delta, 1e-4, 1e-4 * np.abs(found.delta).max()
+        )
+        return 0.0 if is_open else max(map(partial(residual, found.S_w), W, factor * right))
+
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
         if self.scatter.kind == CHOSEN and case.classes and case.X.shape[1] < case.classes + 4:
             return  # one direction does not fix the amounts for the others
@@ -71,9 +79,16 @@ class Directions(Formula):
 
 
 def likeliest_scatter(evidence: Evidence) -> Directions:
-    pairs = [(c, _relative(a)[0, :-1]) for c, a in evidence.weights("plain", fresh=False)]
+    pairs = [
+        (c, _relative(a)[0, :-1])
+        for c, a in evidence.weights("plain", fresh=False) or evidence.weights("own")
+    ]
     pairs = [(case, w / (np.abs(w).max() or 1)) for case, w in pairs]
     versions = (Directions(evidence, scatter) for scatter in scatters(pairs))
+    if not evidence.having("plain"):  # one answer, which on two features some amount always fits
+        ((case, a),) = evidence.weights()
+        told = (v for v in versions if len(a.T) > 3 + 5 * (v.scatter.kind == CHOSEN) or v.is_plain)
+        return next((v for v in told if v.is_near(case, a)), Directions(evidence, Scatter()))
     # A chosen amount explains much on a few features, so it must be confirmed on many.
     sure = (v for v in versions if v.scatter.kind != CHOSEN or v.fits(fresh=True))
     found = likeliest(sure, lambda: Directions(evidence, Scatter()))

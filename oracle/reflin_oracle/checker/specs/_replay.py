@@ -1,29 +1,57 @@
-"""A perceptron whose answers lie on the path of one rule."""
+"""Finds conventions under which the twin gives a perceptron's answers, and holds it to them."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from decimal import ROUND_DOWN, Context
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from ...textbook._misprints import Misprint
+from ...textbook._rule import Conventions
 from .._answers import Answer
 from .._case import Case
 from .._evidence import Pair
-from .._spec import Outcome, Version, holds
-from ._rule import DECAYS, MOST_PASSES, ORDERS, TIES, UNITS, Path, Rule
-from ._traits import DATA_STARTS, Traits
+from .._precision import roundings
+from .._spec import Version
+from ._paths import MOST_PASSES, UNITS, Doubts, Model, Path
+from ._traits import Start, Traits, counts
 
-STOPS_EARLY = "stops before it separates"
-FEWEST = (5, 20)  # passes and corrections: a cap below both is no cap but a fault
+LEAST_CAP = np.array([5, 20, 100])  # passes, corrections and visits: below these a cap is a fault
 AMPLE_PASSES = 100
-RIVALS = 12  # rules that fit the probes, of which the best is taken
-EFFORT = 200_000  # visits, after which the search gives way to the properties
+EFFORT = 100_000  # visits, after which the search gives way to the steps and the theorems
 
-NamedStart = tuple[str, Callable[[Case, Answer | None], np.ndarray | None]]
+USUAL = Conventions(margin=1, step="relax", until="separated")  # of the variable step
+ORDERS = {
+    "cyclic": "the rows in order",
+    "restart": "back to the first row after each correction",
+    "backwards": "the rows from last to first",
+    "worst": "the worst mistake first",
+    "batch": "all mistakes at once",
+    "batch/n": "all mistakes at once, divided by the number of samples",
+    "batch/M": "all mistakes at once, divided by their number",
+}
+TIES = {
+    ("mistake", False): "a score of 0 is a mistake",
+    ("positive", False): "a score of 0 counts as the positive class",
+    ("negative", False): "a score of 0 counts as the negative class",
+    ("right", False): "a score of 0 is no mistake",
+    ("half", False): "a score of 0 gets half a correction",
+    ("positive", True): "a score of 0 counts as the first label seen",
+    ("negative", True): "a score of 0 counts as the second label seen",
+}
+DECAYS = {"": "fixed", "correction": "over k at the k-th correction", "pass": "over k in pass k"}
+RELAXES = "in proportion to the shortfall from the margin"
+ENDS = {
+    "separated": "every sample is on its own side",
+    "clean": "every sample reaches the margin",
+    "mistakes": "every sample is on its own side, correcting only mistakes",
+}
 
 
 class Stop(NamedTuple):
-    """Where an answer lies on a path. Rounded weights may fit a stretch of it."""
+    """Where an answer lies on a path."""
 
     path: Path
     first: int
@@ -34,200 +62,219 @@ class Stop(NamedTuple):
         return self.path.ended and self.last == len(self.path.a) - 1
 
 
-def starts(traits: Traits) -> Iterator[NamedStart]:
-    measured = traits.start(traits.pairs[-1][0]) if traits.measured else None
-    values = {float(f"{v:.6g}") for v in traits.unused} or {0.0, 1.0}
-    for w in values if len(values) == 1 or not len(traits.unused) else ():
-        for w0 in dict.fromkeys([w, 0.0, 1.0, -1.0]):
-            if measured is not None and not np.allclose(measured, [w] * (len(measured) - 1) + [w0]):
-                continue
-            words = f"every weight {w:g}, the bias {w0:g}" if w or w0 else "zeros"
-            yield words, lambda c, _, w=w, w0=w0: np.append(np.full(c.X.shape[1], w), w0)  # type: ignore[misc]
-    if traits.measured or traits.told:
-        yield "not zeros, and read from its answers", traits.start
-    for words, start in DATA_STARTS.items() if not (traits.unused.any() or traits.scaled) else ():
-        yield words, lambda c, _, start=start: start(c)  # type: ignore[misc]
-
-
-class Replay(Version):
-    confirmed = "replay"
-
-    def __init__(self, traits: Traits, rule: Rule, start: NamedStart) -> None:
-        super().__init__(traits.evidence)
-        self.traits, self.rule, self.start = traits, rule, start
+class Replay:
+    def __init__(self, traits: Traits, model: Model, start: Start, rescaled: bool = False) -> None:
+        self.traits, self.model, self.start = traits, model, start
+        self.rescaled = rescaled or traits.is_unit
         self.stops: dict[Case, Stop] = {}
-        self.visits, self.endless, self.blind = 0, 0, np.inf
+        self.margins, self.visits = (-np.inf, np.inf), 0
+        self.ties = [(model.rule.tie, model.by_first_label)]  # all that fit
 
-    def locate(self, case: Case, a: np.ndarray, answer: Answer | None = None) -> Stop | bool:
+    def path(self, case: Case, answer: Answer | None = None, exact: bool = False) -> Path | None:
+        if (start := self.start.of(case, answer)) is None:
+            return None
+        # Only the probes show how it breaks ties, and they show its margin only so closely.
+        doubts = Doubts(self.traits.precision)
+        if case.fresh:
+            is_relaxed = self.model.rule.step == "relax"
+            doubts = doubts._replace(
+                knows_ties=False, margins=(0, 0) if is_relaxed else self.margins
+            )
+        may_end = self.model.bias_step and self.model.misprint == Misprint()
+        passes = MOST_PASSES if may_end or case.role == "counter" else AMPLE_PASSES + 1
+        path = self.model.path(case, start, passes, doubts, exact=exact)
+        self.visits += path.effort[-1, 2] + 30
+        return path
+
+    def locate(self, case: Case, a: np.ndarray, path: Path | None) -> Stop | bool:
         """Otherwise, whether the answer is sure to be off the path."""
-        if (start := self.start[1](case, answer)) is None:
+        if path is None:
             return False
-        path = self.rule.path(case, start, MOST_PASSES if self.rule.bias_step else 40)
-        self.visits += path.effort[-1, 2] + 40
-        sizes = np.abs(path.a).max(axis=1)
-        slack = self.precision.absolute + self.precision.relative * sizes + 1e-12
-        slack += 1e-7 * np.cumsum(sizes)  # float32 rounds each sum
-        (near,) = np.nonzero(np.abs(path.a - a).max(axis=1) <= slack)
-        if len(near) and (near[-1] < path.sure - 1 or near[-1] == len(path.a) - 1):
+        if len(near := path.nearest(a, self.traits.precision, self.rescaled)):
             return Stop(path, near[0], near[-1])
-        self.endless += not path.ended and bool(self.rule.bias_step)
-        # A margin too small for the probes to show may decide a sample that is barely right.
-        unsure = path.sure <= len(path.a) or (case.fresh and path.nearest < self.blind)
-        return path.ended and not unsure
+        return bool(path.ended and path.sure > len(path.a))
 
     def follows(self, probes: list[Pair]) -> bool:
+        self.traits.evidence.keep_time()
         for k, (case, a) in enumerate(probes):
-            stop = self.locate(case, a) or self.endless > len(probes) / 8
+            stop = self.locate(case, a, self.path(case))
             if isinstance(stop, Stop):
                 self.stops[case] = stop
-                self.blind = min(self.blind, stop.path.nearest)
-            elif stop or (k >= 5 and not self.stops):
-                probes.insert(0, probes.pop(k))  # it is likely to dismiss the next rule too
+                low, high = stop.path.undecided
+                self.margins = max(self.margins[0], low), min(self.margins[1], high)
+            elif stop or k - len(self.stops) > len(self.stops):
+                probes.insert(0, probes.pop(k))  # it is likely to dismiss the next model too
                 return False
         moved = [stop for stop in self.stops.values() if stop.last > 1]
-        return len(self.stops) > len(probes) / 3 and len(moved) >= min(3, len(probes) // 4)
+        return len(moved) >= min(3, len(probes) // 4)
 
-    def could_give(self, pairs: list[Pair]) -> bool:
-        return not any(self.locate(case, a) is True for case, a in pairs)
-
+    @property
     def misfit(self) -> tuple[int, int]:
-        unfinished = [s for s in self.stops.values() if s.path.ended and not s.at_the_end]
-        early = sum(stop.path.effort[stop.last, 0] < FEWEST[0] for stop in unfinished)
-        return early + len(unfinished) * (not self._cap()), -len(self.stops)
+        short = sum(stop.path.ended and not stop.at_the_end for stop in self.stops.values())
+        return short, -len(self.stops)
 
-    def _longest(self) -> np.ndarray:
-        return np.max([s.path.effort[s.first] for s in self.stops.values()], axis=0)
-
-    def _unfinished(self) -> list[tuple[Case, Stop]]:
-        return [
-            (case, stop)
-            for case, stop in self.stops.items()
-            if stop.last < len(stop.path.a) - 1 and (case.Y @ stop.path.a[stop.last]).min() <= 0
-        ]
-
-    def _cap(self) -> tuple[int, int] | None:
-        """A unit, and a limit in it that accounts for every unfinished answer."""
-        unfinished = self._unfinished()
-        for unit, limit in enumerate(self._longest()):
-            if all(self._is_at(unit, limit, *pair) for pair in unfinished):
-                return unit, limit
-        return None
-
-    @staticmethod
-    def _is_at(unit: int, limit: int, case: Case, stop: Stop) -> bool:
-        """The next correction would have passed the limit, which may be tested once a pass."""
-        following = stop.path.effort[min(stop.last + 1, len(stop.path.a) - 1), unit]
-        return bool(following > limit - (len(case.t) if unit else 0))
-
-    def settle(self, usual: Rule, otherwise: Callable[[], Version]) -> "Replay":
-        """Reads the cap from every answer, and words the conventions."""
-        self._otherwise, self._off = otherwise, set()
+    def settle(self) -> None:
+        """Finds every other answer on its path."""
         for case, a in self.traits.pairs:
-            stop = self.stops.get(case) or self.locate(case, a)
-            if isinstance(stop, Stop):
+            self.traits.evidence.keep_time()
+            exact = case.role == "plain" and not case.fresh  # the rest, only where floats disagree
+            if isinstance(stop := self.locate(case, a, self.path(case, exact=exact)), Stop):
                 self.stops[case] = stop
-            elif stop:
-                self._off.add(case)
-        self.cap, self.longest = self._cap(), self._longest()
-        if not self.cap:
-            self.note("stop", "may return earlier weights than the last, as a pocket does")
-        elif self._unfinished():
-            unit, limit = self.cap
-            ample = limit >= AMPLE_PASSES and not unit
-            self.note("cap", f"about {limit} {UNITS[unit]}", usual=ample, kind="")
-        self._describe(usual)
-        stops = ((a, self.stops.get(c)) for c, a in self.traits.pairs if not c.fresh)
-        self.note_rounding((a, stop.path.a[stop.last]) for a, stop in stops if stop)
-        return self
+        self.shown = np.max([s.path.effort[s.first] for s in self.stops.values()], axis=0)
 
-    def _describe(self, usual: Rule) -> None:
-        rule = self.rule
-        words = {
-            "order": ORDERS[rule.order],
-            "rate": f"{rule.rate:g}",
-            "margin": f"{rule.margin:g}",
-        }
-        if rule.bias_step:
-            words["bias_step"] = f"{rule.bias_step} times the rate".removeprefix("1.0 times ")
-        if rule.step == "fixed":
-            words |= {"tie": TIES[rule.tie], "decay": DECAYS[rule.decay]}
-        if usual.step != "fixed":
-            words["step"] = {
-                "relax": "in proportion to the shortfall from the margin",
-                "past": "the shortfall from the margin, and the rate besides",
-                "absolute": "the least whole multiple that corrects the sample",
-                "fixed": "set by a schedule",
-            }[rule.step]
-            words["until"] = {
-                "separated": "every sample is on its own side",
-                "clean": "every sample reaches the margin",
-                "mistakes": "every sample is on its own side, correcting only mistakes",
-            }[rule.until]
-        for topic, text in words.items():
-            self.note(topic.replace("_", " "), text, usual=vars(rule)[topic] == vars(usual)[topic])
-        self.note("start", self.start[0], usual=self.start[0] == "zeros")
+    def had_time(self, case: Case, path: Path) -> bool:
+        """Whether the twin separates the case with no more effort than the target makes elsewhere.
 
-    def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
-        if case.role == "inseparable":
-            return
-        if answer.a is None:
-            if (start := self.start[1](case, answer)) is not None:
-                needless = self._had_time(case, self.rule.path(case, start))
-                yield holds(
-                    "separates", not needless, "It gives up on separable data.", STOPS_EARLY
-                )
-            return
-        stop = self.stops.get(case) or case in self._off or self.locate(case, answer.a, answer)
-        if stop is True:
-            problem = "It follows one rule on the small inputs, and leaves that rule's path here."
-            yield Outcome("replay", problem)
-        if not isinstance(stop, Stop):
-            yield from self._otherwise().judge(case, answer)
-            return
-        yield from (Outcome("rule"), Outcome("replay"))
-        margins = case.Y @ stop.path.a[stop.last]
-        if (margins >= 0).all() and margins.any():
-            yield Outcome("separates")
-        elif self._had_time(case, stop.path):
-            problem = f"It stops after {stop.last} corrections, though more would separate it."
-            yield Outcome("separates", problem, STOPS_EARLY)
-        if stop.at_the_end and answer.predictions is not None and margins.min() == 0:
-            wrong = answer.predictions[: len(case.t)] != case.t
-            problem = "Training accepts a score of 0 that prediction puts in the other class."
-            name = "ties differ between training and prediction"
-            yield holds("predictions", not wrong.any() or margins[wrong].any(), problem, name)
-
-    def _had_time(self, case: Case, path: Path) -> bool:
-        """Whether the rule separates the case within what the target does elsewhere, or must."""
+        Then no cap, in whatever unit, explains an answer that does not.
+        """
         (wrong,) = np.nonzero((path.a @ case.Y.T).min(axis=1) <= 0)
         settled = wrong.max(initial=-1) + 1
         if settled >= min(len(path.a), path.sure):
             return False
-        needed = path.effort[settled]
-        if self.cap and self._unfinished():
-            unit, limit = self.cap
-            if not unit and limit < FEWEST[0]:
-                return bool(needed[0] <= FEWEST[0])
-            return bool(needed[unit] < limit or (needed[0] <= FEWEST[0] and needed[2] <= 20))
-        within = (needed[:2] <= np.maximum(self.longest[:2], (2 * FEWEST[0] - 1, FEWEST[1]))).all()
-        return bool(within and (self.cap is None or needed[2] <= max(self.longest[2], 200)))
+        return bool((path.effort[settled] <= np.maximum(self.shown, LEAST_CAP)).all())
+
+    def describe(self, version: Version, usual: Conventions) -> None:
+        rule, step = self.model.rule, self.model.bias_step
+        words = {"order": ORDERS[rule.order], "margin": f"{rule.margin:g}"}
+        if not self.rescaled:
+            words["rate"] = f"{rule.rate:g}"
+        if rule.step == "fixed":
+            words["decay"] = DECAYS[rule.decay]
+            if len(self.ties) == 1:
+                words["tie"] = TIES[self.ties[0]]
+            elif ("mistake", False) not in self.ties:
+                words["tie"] = "a score of 0 is not always a mistake"
+        if usual.step != "fixed":
+            words |= {"step": RELAXES, "until": ENDS[rule.until]}
+        for topic, text in words.items():
+            version.note(topic, text, usual=getattr(rule, topic) == getattr(usual, topic))
+        if step:
+            version.note("bias step", bias_step_words(step), usual=step == 1)
+        if self.rescaled:
+            version.note("scale", "the weights come back with unit length")
+        version.note("start", self.start.words, usual=self.start.words == "zeros")
+        self._describe_cap(version)
+        stops = [(a, self.stops.get(c)) for c, a in self.traits.pairs if not c.fresh]
+        version.note_rounding((a, s.path.a[s.last]) for a, s in stops if s and not self.rescaled)
+
+    def _describe_cap(self, version: Version) -> None:
+        unfinished = {
+            case: stop.path.effort[stop.last + 1]
+            for case, stop in self.stops.items()
+            if stop.last < len(stop.path.a) - 1 and (case.Y @ stop.path.a[stop.last]).min() <= 0
+        }
+        for unit, limit in enumerate(self.shown) if unfinished else ():
+            # The next correction would have passed the limit, which may be tested once a pass.
+            if all(x[unit] > limit - len(c.t) * bool(unit) for c, x in unfinished.items()):
+                ample = limit >= AMPLE_PASSES and not unit
+                version.note("cap", f"about {limit} {UNITS[unit]}", usual=ample, kind="")
+                return
+        if unfinished:
+            version.note("stop", "may return earlier weights than the last, as a pocket does")
 
 
-def search(traits: Traits, rules: Callable[[NamedStart], Iterable[Rule]]) -> Replay | None:
-    """The rule that best accounts for the answers to the probes, if any does."""
-    probes = [(c, a) for c, a in traits.pairs if not c.fresh and c.role != "counter"]
-    probes.sort(key=lambda pair: (pair[0].role not in ("opposed", "probe"), pair[0].size))
+def bias_step_words(step: float | str) -> str:
+    return (
+        "the rate"
+        if step == 1
+        else f"{step if isinstance(step, str) else f'{step:g}'} times the rate"
+    )
 
-    def fitting() -> Iterator[Replay]:
-        spent = 0
-        for start in starts(traits):
-            for rule in rules(start):
-                replay = Replay(traits, rule, start)
-                if replay.follows(probes):
-                    yield replay
-                    if not replay.misfit()[0]:
-                        return
-                if (spent := spent + replay.visits) > EFFORT:
-                    return
 
-    return min(islice(fitting(), RIVALS), key=Replay.misfit, default=None)
+def fixed_steps(traits: Traits, start: Start, orders: list[str]) -> Iterator[Model]:
+    """The rate, the bias step and the margin are measured. The rest is tried, the usual first."""
+    firsts, plausible = traits.evidence.weights("probe")[::-1], []
+    rates = [1.0] if traits.is_unit else traits.rates(start)
+    steps = traits.bias_steps(start)
+    for order, (tie, by_first_label), measured in product(orders, TIES, rates):
+        # What one correction adds is halved at a tie, or divided by a batch's two rows.
+        for rate in [measured, *[2 * measured] * (tie == "half" or "/" in order)]:
+            first = Model(Conventions(rate, 0, order, tie), 1.0, by_first_label)
+            trial = Replay(traits, first, start)
+            if not all(isinstance(trial.locate(c, a, trial.path(c)), Stop) for c, a in firsts):
+                continue  # one step settles these, so they show its order and its ties alone
+            for decay, step in product(DECAYS, steps):
+                yield (model := Model(replace(first.rule, decay=decay), step, by_first_label))
+                trial = Replay(traits, model, start)
+                fits = (
+                    trial.locate(c, a, trial.path(c)) for c, a in traits.evidence.weights("opposed")
+                )
+                plausible += [model] * (tie == "mistake" and True not in fits)
+    # No margin shows on long samples. It is at most the least that a finished run is left with.
+    least = sorted(m for c, a in traits.evidence.weights("plain") if (m := (c.Y @ a).min()) > 0)
+    below = (Context(k, ROUND_DOWN).create_decimal(m) for m in least[:3] for k in (1, 2))
+    margins = dict.fromkeys([*map(float, below), *(10.0 ** np.floor(np.log10(least[:1])))])
+    for margin, model, tie in product(margins, plausible, ("mistake", "right")):
+        yield model._replace(rule=replace(model.rule, margin=margin, tie=tie))
+
+
+def variable_steps(traits: Traits, start: Start) -> Iterator[Model]:
+    bias_step = float(traits.evidence.has_bias())
+    rules = dict.fromkeys([USUAL, *_measured_relaxations(traits, start, bias_step)])
+    for rule, order, until in product(rules, ("cyclic", "restart"), ENDS):
+        yield Model(replace(rule, order=order, until=until), bias_step)
+
+
+def _measured_relaxations(traits: Traits, start: Start, bias: float) -> Iterator[Conventions]:
+    """Two rows that are corrected once each, in turn, gain λ(m − score): two equations."""
+    pairs = [p for p in traits.evidence.weights("plain", fresh=False) if len(p[0].t) == 2]
+    for case, a in sorted(pairs, key=lambda pair: -pair[0].X.shape[1])[:4]:
+        origin = start.of(case, None)
+        if origin is not None and (k := counts(case, a - origin, 0, with_bias=bool(bias))):
+            moves = case.Y * np.append(np.ones(case.X.shape[1]), bias)
+            scores = case.Y[0] @ origin, case.Y[1] @ (origin + k.c[0] * moves[0])
+            gains = k.c * (moves**2).sum(axis=1)
+            factor = (gains[0] - gains[1]) / (scores[1] - scores[0])
+            for rate, margin in product(
+                roundings(factor, [3]), roundings(gains[0] / factor + scores[0], [3])
+            ):
+                if 0 < rate <= 2 and (margin > 1e-4 or (rate > 1 and margin > -1e-4)):
+                    yield replace(USUAL, rate=rate, margin=margin * (margin > 1e-4))
+
+
+def _probes(traits: Traits) -> list[Pair]:
+    probes = [(c, a) for c, a in traits.pairs if not c.fresh and c.role not in ("counter", "slow")]
+    return sorted(probes, key=lambda pair: (pair[0].role not in ("opposed", "probe"), pair[0].size))
+
+
+def search(
+    traits: Traits, starts: Iterable[Start], models: Callable[[Start], Iterable[Model]]
+) -> Replay | None:
+    """The model that best accounts for the answers to the probes, if any does."""
+    probes, spent, best = _probes(traits), 0, None
+    for start, model in ((s, model) for s in starts for model in models(s)):
+        if best and start is not best.start:
+            break
+        replay = Replay(traits, model, start)
+        if replay.follows(probes) and (best is None or replay.misfit < best.misfit):
+            best = replay
+        spent += replay.visits
+        if spent > EFFORT or (best and not best.misfit[0]):
+            break
+    if best and best.model.rule.step == "fixed":
+        rule = best.model.rule
+        for tie, by_first_label in TIES.keys() - best.ties:
+            other = Model(replace(rule, tie=tie), best.model.bias_step, by_first_label)
+            rival = Replay(traits, other, best.start)
+            best.ties += rival.ties * (rival.follows(probes) and rival.misfit[0] <= best.misfit[0])
+    return best
+
+
+def misprinted(
+    traits: Traits, usual: Conventions, misprints: Mapping[str, Misprint]
+) -> tuple[str, Case] | None:
+    """A wrong rule that gives its answers, with an input on which the right one does not."""
+    probes = [p for p in _probes(traits) if p[0].role in ("plain", "blocks") and len(p[0].t) <= 20]
+    probes, start = probes[:: 1 + len(probes) // 20], next(traits.starts(), None)
+    if start is None:
+        return None
+    from_zero, is_fixed = start.words == "zeros", usual.step == "fixed"
+    rule = replace(usual, rate=traits.rates(start)[0]) if is_fixed else usual
+    ties = ("mistake", "positive", "negative") if is_fixed and from_zero else ("mistake",)
+    rights = [Replay(traits, Model(replace(rule, tie=tie)), start, from_zero) for tie in ties]
+    told = [c for c, a in probes if all(x.locate(c, a, x.path(c)) is True for x in rights)]
+    for right, (name, misprint) in product(rights, misprints.items()) if len(told) >= 3 else ():
+        wrong = Replay(traits, right.model._replace(misprint=misprint), start, from_zero)
+        if wrong.follows(probes) and len(wrong.stops) >= len(probes) - 1:
+            return name, min(told, key=lambda case: case.size)
+    return None

@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._exact import mix, solve, subtract
+from ...textbook._fisher import pooled
 from .._case import Case
-from ._exactly import exact, moments, rounded, solve, weighed
+from .._precision import roundings
+from ._direct import exact, is_small, moments, solved_in_floats
 
 SCATTERS = "the classes' scatter matrices are summed"
 POOLS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -54,19 +57,23 @@ class Scatter(NamedTuple):
     def directions(self, case: Case, w: np.ndarray) -> np.ndarray:
         """S⁻¹(m_k − m_0) for each later class k. `w` is the target's answer for the first."""
         if self.kind == CHOSEN:
-            return _solved(case, self.pool, exact(self.added(case, w)))
+            return _solved(case, self.pool, self.added(case, w))
         return _fixed(case, self)
 
 
-def _solved(case: Case, pool: str, added: Any) -> np.ndarray:
+def _solved(case: Case, pool: str, added: np.ndarray) -> np.ndarray:
     found = moments(case)
-    S = weighed(found.scatters, POOLS[pool](found.n)) + added
-    return np.array([rounded(solve(S, m - found.means[0])).ravel() for m in found.means[1:]])
+    if not is_small(case):
+        return solved_in_floats(Scatter(pool).plain(case) + added, found.m[1:] - found.m[0])
+    first, *others = found.exactly
+    S = pooled(found.exactly, exact(POOLS[pool](found.n)))
+    S = mix(1, S, 1, tuple(map(exact, added))) if added.any() else S
+    return np.array(solve(S, [subtract(other.mean, first.mean) for other in others]), float)
 
 
 @lru_cache(4096)
 def _fixed(case: Case, scatter: Scatter) -> np.ndarray:
-    return _solved(case, scatter.pool, exact(scatter.added(case, case.X[0])))
+    return _solved(case, scatter.pool, scatter.added(case, case.X[0]))
 
 
 def _least_nonnegative(pulls: Any, delta: np.ndarray, Sw: np.ndarray, S: np.ndarray) -> np.ndarray:
@@ -94,7 +101,7 @@ def scatters(pairs: list[tuple[Case, np.ndarray]]) -> Iterator[Scatter]:
         for case, w in pairs:
             columns = np.column_stack([moments(case).delta, -unit.added(case, w) @ w])
             amounts.append(np.linalg.lstsq(columns, unit.plain(case) @ w)[0][1])
-        for amount in dict.fromkeys(float(f"{np.median(amounts):.{k}g}") for k in (1, 2, 6)):
+        for amount in roundings(np.median(amounts)):
             if 0 < amount <= (0.99 if "shrinkage" in kind else 100):
                 yield Scatter(pool, kind, amount)
     yield from (Scatter(pool, CHOSEN) for pool in list(POOLS)[:2])

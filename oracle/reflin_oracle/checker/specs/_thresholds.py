@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
+from ... import textbook
+from ..._exact import ONE
+from ...textbook._fisher import class_moments, crossing
 from .._answers import Answer
 from .._case import Case
 from .._evidence import Evidence
 from .._spec import Outcome, Version, holds
-from ._exactly import moments
+from ._direct import exact, moments
 from ._fisher_classes import Directions
 
 MIDPOINT = "midway between the projected means"
@@ -25,50 +29,41 @@ class Line:
         self.z = (case.X - centre) @ w / gap
         self.cut = float((-a[-1] - w @ centre) / gap)
         self.origin = float(-w @ centre / gap)  # where w0 = 0 would cut
-        self.slack = float(2 * direction.precision.score_slack(a, centre[None])[0] / gap)
-        self.slack = (self.slack + direction.allowance(case) * case.fresh) * (1 + abs(self.cut))
+        slack = float(2 * direction.precision.score_slack(a, centre[None])[0] / gap)
+        slack += direction.allowance(case) * (case.fresh and case.role != "own")
+        self.slack = slack * (1 + abs(self.cut))
         self.log_odds = float(np.log(self.n[1] / self.n[0]))
         # How far the cut moves when 1 is added to w0, with w at the scale of S⁻¹Δ or of S_w⁻¹Δ.
         self.unit = float(1 / (found.delta @ direction.matched(case, a)[1][0]))
         self.scatter_unit = float(w @ found.S_w @ w / gap**2)
         self.own_unit = float(1 / gap)
 
-    def spreads(self, ddof: int) -> tuple[float, float]:
-        return self.z[self.t > 0].std(ddof=ddof), self.z[self.t < 0].std(ddof=ddof)
-
     def errors(self, cut: float, slack: float = 0.0) -> int:
         return int((self.t * (self.z - cut) < -slack).sum())
 
     @cached_property
     def fewest_errors(self) -> int:
-        z = np.sort(self.z)
-        return min(self.errors(cut) for cut in np.unique([z[0] - 1, *(z[1:] + z[:-1]) / 2]))
+        order = self.z.argsort()
+        below = np.cumsum(self.t[order])[np.append(np.diff(self.z[order]) > 0, True)]
+        return int(self.n[0] + below.min(initial=0))
 
 
 Rule = Callable[[Line], float]
 
 
-def _bayes(line: Line, ddof: int, sign: int = 1) -> float:
-    return -sign * line.log_odds * line.scatter_unit / (line.n.sum() - ddof)
+def _twin(line: Line, **options: Any) -> float:
+    """The twin's cut, for the data projected onto the target's own direction."""
+    run = textbook.fisher(line.z[:, None], line.t, **options)
+    return float(-run.bias / run.weights[0])
 
 
 def _gaussians(line: Line, ddof: int, priors: bool) -> float:
     """Where Gaussians fitted to the classes cross between the means. Elsewhere, versions differ."""
-    p, q = line.spreads(ddof)
-    level = np.log(q / p) + priors * line.log_odds
-    square = (1 / q**2 - 1 / p**2) / 2
-    roots = np.roots([square, (1 / q**2 + 1 / p**2) / 2, square / 4 + level])
-    root = roots[np.abs(roots).argmin()] if len(roots) else np.nan
-    return float(root.real) if abs(root) < 0.5 and not np.imag(root) else line.cut
-
-
-def _by_spread(line: Line, ddof: int, power: int) -> float:
-    p, q = np.power(line.spreads(ddof), power)
-    return float((q - p) / (p + q) / 2)
-
-
-def _grid(line: Line, k: int) -> float:
-    return float(min(np.arange(k) / k - 0.5, key=line.errors))
+    classes = class_moments(tuple(zip(exact(line.z))), line.t.tolist(), (ONE,) * len(line.t))
+    root = crossing(classes, (ONE,), exact(line.n**priors), 2 * ddof)
+    if root is not None and abs(root) < 0.5:
+        return float(root)
+    return np.nan if line.case.role == "own" else line.cut
 
 
 def _least_squares(line: Line) -> float:
@@ -79,14 +74,19 @@ def _least_squares(line: Line) -> float:
 RULES: dict[str, Rule] = {
     MIDPOINT: lambda line: 0.0,
     **{
-        f"Bayes, from the class shares and the scatter over {divisor}": partial(_bayes, ddof=ddof)
+        f"Bayes, from the class shares and the scatter over {divisor}": partial(
+            _twin, threshold="bayes", ddof=ddof
+        )
         for ddof, divisor in ((2, "n − 2"), (0, "n"), (1, "n − 1"), (-1, "n + 1"))
     },
     "Bayes, from the class shares and the mean covariance": lambda x: -x.log_odds * x.unit / 2,
     "at the projected mean of all samples": lambda line: line.z.mean(),
     "at the means weighed by the other class's size": lambda line: -line.z.mean(),
     "where least squares on ±1 cuts": _least_squares,
-    **{f"the best of {k} cuts between the means": partial(_grid, k=k) for k in (10, 20, 100)},
+    **{
+        f"the best of {k} cuts between the means": partial(_twin, threshold="grid", grid=k)
+        for k in (10, 20, 100)
+    },
     **{
         f"where fitted Gaussians cross{', with priors' * priors} (ddof {ddof})": partial(
             _gaussians, ddof=ddof, priors=priors
@@ -94,15 +94,8 @@ RULES: dict[str, Rule] = {
         for ddof in (0, 1)
         for priors in (False, True)
     },
-    **{
-        f"between the means, by the classes' {what} (ddof {ddof})": partial(
-            _by_spread, ddof=ddof, power=power
-        )
-        for ddof in (0, 1)
-        for power, what in ((1, "standard deviations"), (2, "variances"))
-    },
 }
-MUTANTS: dict[str, Rule] = {
+MISPRINTS: dict[str, Rule] = {
     "there is no threshold": lambda line: line.origin,
     "the threshold has the wrong sign": lambda line: 2 * line.origin,
     "the projected means are summed but not halved": lambda line: -line.origin,
@@ -119,6 +112,35 @@ def _follows(rule: Rule, lines: Iterable[Line]) -> bool:
     return all(abs(line.cut - rule(line)) <= line.slack for line in lines)
 
 
+def judge_one_cut(version: Version, line: Line) -> None:
+    """One answer must follow a known rule, since it shows nothing of how a cut moves."""
+    # Priors that are given are round, and move a Bayes cut by the log of their ratio.
+    odds = np.log(np.arange(1, 20) / np.arange(19, 0, -1)) * line.scatter_unit
+    rules = [(words, rule(line)) for words, rule in RULES.items()]
+    rules += [("Bayes, with fixed priors", x / (len(line.t) - k)) for x in odds for k in (0, 2)]
+    if "regularisation" in version.conventions:
+        rules.append(
+            ("Bayes, from the class shares and its own covariance", -line.log_odds * line.own_unit)
+        )
+    words, cut = min(rules, key=lambda rule: np.nan_to_num(abs(line.cut - rule[1]), nan=np.inf))
+    name = next((name for name, rule in MISPRINTS.items() if _follows(rule, [line])), None)
+    # Among so many rules one lies near any cut, so only the commonest get the whole slack.
+    is_rare = not (words == MIDPOINT or "class shares" in words or version.precision.absolute)
+    if abs(line.cut - cut) <= line.slack / (100 if is_rare else 1):
+        words = MIDPOINT if abs(cut) < 1e-12 else words.partition(" and the scatter")[0]
+        version.note("threshold", words, usual=words == MIDPOINT)
+    elif (
+        not name and line.errors(line.cut, line.slack) <= line.fewest_errors and abs(line.cut) < 0.5
+    ):
+        version.doubt = "Its cut follows no known rule, but no other cut makes fewer errors."
+    else:
+        problem = (
+            f"The direction is right, but the cut follows no known rule. It lies {line.cut:+.3g} "
+            "of the gap between the projected means from their midpoint."
+        )
+        version.flaws.append((line.case, Outcome("threshold", problem, name)))
+
+
 class Threshold(Version):
     """A known rule, which each answer must then follow; or else what all valid rules share."""
 
@@ -133,7 +155,7 @@ class Threshold(Version):
         closed = [words for words in fitting if "best of" not in words]
         words = next((w for w in fitting if _follows(RULES[w], self.lines.values())), None)
         self.rule = RULES.get(words or next(iter(closed), ""))
-        self.bayes = self.searches = False
+        self.searches = False
         if self.rule:
             self.confirmed = "replay"
             words = words or closed[0]
@@ -158,7 +180,6 @@ class Threshold(Version):
             return self._describe_prior_term(off_centre)
         odds = [x.cut / x.scatter_unit * (x.n.sum() - 1) for x in lines if len(x.t) >= 12]
         if np.ptp(odds) < 0.25 * np.abs(odds).max() < 1:
-            self.bayes = True
             return "Bayes, with fixed priors"
         gains = [line.errors(0) - line.errors(line.cut, line.slack) for line in lines]
         if all(line.errors(line.cut, line.slack) <= line.fewest_errors for line in lines):
@@ -171,12 +192,11 @@ class Threshold(Version):
 
     def _describe_prior_term(self, lines: list[Line]) -> str:
         """The cut is at the midpoint for classes of one size, and elsewhere for `lines`."""
-        strength = np.array([line.cut / _bayes(line, 1) for line in lines])  # 1 for Bayes's own
+        strength = np.array([x.cut / _twin(x, threshold="bayes", ddof=1) for x in lines])
         at_own_scale = np.array([x.cut / (x.log_odds * x.own_unit) for x in lines])
         regularised = "regularisation" in self.direction.conventions
         steady = np.ptp(strength) < 0.5 * np.abs(strength).max()
         if (strength > 0).all() and (regularised or np.abs(np.log(strength)).max() < 0.25):
-            self.bayes = True
             return "Bayes, from the class shares and its own covariance"
         if steady and (strength < 0).all():
             name = SUBTRACTED
@@ -192,7 +212,7 @@ class Threshold(Version):
 
     @cached_property
     def _name(self) -> str | None:
-        return next((name for name, rule in MUTANTS.items() if _follows(rule, self.probes)), None)
+        return next((name for name, rule in MISPRINTS.items() if _follows(rule, self.probes)), None)
 
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
         if not (line := self.lines.get(case) or self._line(case, answer)):
@@ -207,22 +227,13 @@ class Threshold(Version):
         if case.role == "apart":
             problem = "The classes lie far apart, and the cut is not between their means."
             yield holds("threshold", abs(line.cut) <= 0.5 + line.slack, problem, self._name)
-        if self.searches:
-            excess = line.errors(line.cut, line.slack) - line.errors(0)
-            problem = "Its search finds a worse cut than the midpoint."
-            yield holds("threshold", excess <= len(case.t) // 32, problem)
-        elif case.role == "mirrored" and "fixed priors" not in self.conventions["threshold"].words:
+        if (
+            case.role == "mirrored"
+            and not self.searches
+            and "fixed priors" not in self.conventions["threshold"].words
+        ):
             problem = "The classes mirror each other, but the cut favours one of them."
             yield holds("threshold", abs(line.cut) <= line.slack, problem, self._name)
-        elif (
-            self.bayes
-            and case.role == "plain"
-            and "regularisation" not in self.direction.conventions
-        ):
-            reach = 2 * (abs(line.log_odds) + 2) * line.scatter_unit / len(case.t)
-            yield holds(
-                "threshold", abs(line.cut) <= reach + line.slack, "The cut is in the wrong place."
-            )
 
     def _judge_moved(self, line: Line, original: Line) -> Outcome:
         same = abs(line.cut - original.cut) <= line.slack + original.slack

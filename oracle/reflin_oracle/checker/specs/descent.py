@@ -1,253 +1,337 @@
-"""Least squares by descent. It may stop short, but only at a point on the way to the minimum."""
+"""Least squares by descent, and Widrow-Hoff, which descends one sample at a time.
+
+It may stop short of the minimum, so its steps are judged if they can be seen, and else it is held
+to what is true of any point on the way.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from .._answers import Answer
-from .._case import Case, Draw, augmented, fresh, on_grid, orthonormal, shapes
+from .._case import Case, augmented
 from .._evidence import Evidence
-from .._probes import descent_probes
-from .._spec import Outcome, Version, holds, likeliest
+from .._spec import Fault, Outcome, Version, holds
+from .._steps import Stepper
+from ..inputs import clouds
 from . import least_squares
 from ._direct import length, normal_matrix, printing
+from ._gradient_steps import FEW_ROWS, Descending
+from ._replay import LEAST_CAP
 from .least_squares import NOT_MINIMUM, NOT_MOVED_BACK, TARGETS, Minimum, Problem
 
-LEAST_PROGRESS = 0.2  # of the way from zero to the minimum, on the probes
-MOST_SCATTER = 0.3  # of the minimum's largest weight
-NEAR = 0.02
+NEAR = 0.02  # of the way to the minimum: this close, any method of getting there is accepted
 DIVERGED = 10  # times as far from the minimum as zero is
-# No round rate times one of these numbers of rows is near 2, where a descent barely converges.
-SHAPES = ((71, 1), (71, 9), (139, 17), (277, 4), (277, 33))
-HADAMARD = np.array([[(-1) ** (i & j).bit_count() for j in range(1, 8)] for i in range(8)], float)
-
-
-def _white(draw: Draw, t: np.ndarray, d: int, share: float) -> np.ndarray:
-    """Centred, uncorrelated columns of variance 1, which explain this share of the labels."""
-    basis = orthonormal(np.vstack([np.ones(len(t)), t, draw.uniform(d, len(t))]))
-    first = np.sqrt(share) * basis[1] + np.sqrt(1 - share) * basis[2]
-    return np.sqrt(len(t)) * np.vstack([first, basis[3:]]).T @ draw.orthonormal(d, d)
-
-
-def inputs(dimension: int | None) -> Iterator[Case]:
-    yield from descent_probes(dimension)
-    d = dimension or 2
-    n, draw = max(8, 2 * d + 2), Draw(d)
-    t = draw.labels(n // 2, n // 2)
-    # Labels that a plane fits exactly leave no noise to a descent that takes one sample at a time.
-    X = _white(draw, t, d, 1)
-    yield fresh("exact", "exact", on_grid(X, 2**12), t)
-    yield fresh("exact-narrow", "exact", on_grid(X * 0.625, 2**12), t)
-    yield fresh(
-        "exact-off-centre", "exact", on_grid(X + 0.75 * X[t.argmax()] / np.sqrt(d), 2**12), t
-    )
-    yield fresh("steep", "measure", on_grid(32 * X), t)
-    t = draw.labels(n // 2 + 1, n // 2 - 1)
-    yield fresh("off-centre", "plain", on_grid(_white(draw, t, d, 0.6) + 0.75 / np.sqrt(d)), t)
-    for n, d, draw in shapes(None, () if dimension else ((8, 2), (71, 2), (277, 9))):
-        # The first and the last row each have a feature to themselves, so neither can be left out.
-        t = draw.labels(n // 2, n - n // 2)
-        X = np.pad(_white(draw, t[1:-1], d, 1) / np.sqrt(d / 2), [(1, 1), (0, 2)])
-        X[0, -1] = X[-1, -2] = 2.5
-        yield fresh("exact-ends", "exact", on_grid(X, 2**12), t)
-    for k, (n, d, draw) in enumerate(shapes(dimension, SHAPES)):
-        t = draw.labels(*[(n // 3, n - n // 3), (n - n // 4, n // 4)][k % 2])
-        yield fresh("white", "plain", on_grid(_white(draw, t, d, 0.5) / np.sqrt(d), 2**12), t)
-        if d > 4 and not dimension:
-            X = _white(draw, t, d, 1) / np.sqrt(d)
-            yield fresh("exact-white", "exact", on_grid(X, 2**12), t)
-    # A fixed rate that suits a few rows diverges on many, so try many features on a few rows too.
-    for _, d, draw in shapes(None, () if dimension else ((8, 9), (8, 17), (8, 33))):
-        X = HADAMARD[:, draw.shuffled(np.arange(d) % 7)] * np.sign(draw.uniform(1, d))
-        t = np.array([1, -1, 1, 1, 1, -1, -1, 1])
-        yield fresh("wide", "measure", on_grid(X * np.sqrt(5 / d), 2**12), t)
-    if not dimension:
-        yield fresh("unused", "measure", X * (np.arange(d) < 2), t)
-
-
-def inputs_of_classes(dimension: int | None, classes: int) -> Iterator[Case]:
-    small = [(2 * classes + 2 + k, d) for k, d in enumerate((1, 2, 2, 3))]
-    for k, (n, d, draw) in enumerate(shapes(dimension, (*small, *SHAPES[1:3], SHAPES[-1]))):
-        t = draw.shuffled(np.arange(n) % (classes + 1) % classes)
-        X = draw.uniform(n, d) + 2 * draw.uniform(classes, d)[t]
-        X = np.sqrt(n / d) * orthonormal((X - X.mean(axis=0)).T).T
-        made = fresh("white", "plain", on_grid(X + 0.25 / d * (k < 4), 2**12), t, classes)
-        yield replace(made, fresh=k >= len(small))
-
-
-def _speeds(case: Case, value: float) -> np.ndarray:
-    """How fast an eigenvalue's part goes, if the gradient is summed, averaged or normalised."""
-    return value / np.array([1, len(case.t), np.trace(normal_matrix(case))])
+GROWS = Outcome(
+    "minimum",
+    "The weights grow without bound on well-scaled data.",
+    "diverges: a wrong sign, or too large a rate",
+)
+UNSEEN = "Give the weights at the start and after each step as `trace`."
+TOO_WIDE = "It diverges, as a fixed rate may on this many features. Try a smaller rate."
 
 
 class Descent(Version):
-    def __init__(self, evidence: Evidence, minimum: Minimum) -> None:
+    def __init__(self, evidence: Evidence, single: bool) -> None:
         super().__init__(evidence)
-        self.minimum, self.cut = minimum, minimum.cut
-        self.conventions |= minimum.conventions
-        self.probes = [(c, a) for c, a in evidence.weights(fresh=False)]
-        self.converges = minimum.fits(fresh=False)
-        if self.converges:
-            self.confirmed = "replay"
-        else:
-            least = min((self._on_the_way(*pair)[1] for pair in self.probes), default=0)
-            way = "near the minimum" if least > 0.97 else f"at least {least:.0%} of the way"
-            self.note("stop", f"ends {way}, at its own cap or tolerance")
-            self.unchecked.append("It stops short of the minimum. More steps would show more.")
-            if self.scatter > 1e-3:
+        self.probes, self.single = evidence.weights(fresh=False), single
+        fixed = (x for x in least_squares.formulas(evidence) if x.ridge is not None)
+        reached = next((x for x in fixed if x.fits(fresh=False)), None) if self.probes else None
+        self.converges, law = bool(reached), self.stepper.law
+        self.law = law if isinstance(law, Descending) else None
+        wrong = (self.stepper.wrong(c, self.stepper.traces(c)) for c in (law.traces if law else ()))
+        self.is_followed = bool(law) and not any(wrong)
+        self.minimum = reached or min(self._minima(), key=self._leaves)
+        self.cut, self.conventions = self.minimum.cut, dict(self.minimum.conventions)
+        self.confirmed = "replay" if reached else "steps" if self.is_followed else "properties"
+        self._describe()
+        self.flaws += self._flaws()
+
+    @cached_property
+    def stepper(self) -> Stepper:
+        small = [c for c in self.evidence.having("plain") if not c.fresh and c.X.shape[1] > 1]
+        return Stepper(self.evidence, small, Descending)
+
+    def _minima(self) -> Iterator[Minimum]:
+        problems = [Problem(targets, self.evidence.has_bias()) for targets in TARGETS[:3]]
+        for problem in [self.law.problem] if self.law and self.is_followed else problems:
+            yield Minimum(self.evidence, problem)
+
+    def _leaves(self, minimum: Minimum) -> float:
+        return sum(minimum.error(*pair)[0] for pair in self.probes)
+
+    def _left(self, case: Case, a: np.ndarray | None) -> float:
+        """The share of the way from zero to the minimum that it has not gone."""
+        return np.inf if a is None else self.minimum.error(case, a)[0]
+
+    @cached_property
+    def _gauge(self) -> tuple[Case, float] | None:
+        """An input with no noise for an order to stir up, and what it leaves there."""
+        pairs = self.evidence.weights("exact") or self.probes
+        return (pairs[0][0], self._left(*pairs[0])) if pairs else None
+
+    def _describe(self) -> None:
+        left = max((self._left(*pair) for pair in self.probes), default=1)
+        if not self.converges:
+            gone = f"at least {max(1 - left, 0):.0%} of the way"
+            self.note(
+                "stop",
+                f"ends {'near the minimum' if left < NEAR else gone}, at its own cap or tolerance",
+            )
+            self.warnings += ["It ends far from the minimum. Give it more steps."] * bool(
+                left > 0.5
+            )
+        if self.law and self.is_followed:
+            self._describe_steps(self.law)
+        elif not self.converges:
+            self.unchecked.append(f"It stops short, by steps that were not seen. {UNSEEN}")
+            if self.evidence.varies("backwards"):
                 self.note("path", "depends on the rows' order, or on its start")
-        for case, a in evidence.weights("exact"):
-            right = minimum.right(case, a)
+            if self._gauge and not self._is_batch_from_zero and 0.8 < self._gauge[1] < DIVERGED:
+                self.doubt = f"It ends too far from the minimum to show much. {UNSEEN}"
+        fresh = [(c, self.evidence.answers[c].a) for c in self.evidence.having("plain") if c.fresh]
+        if blown := next(
+            (c for c, a in fresh if not self._left(c, a) < DIVERGED and self.excuses(c)), None
+        ):
+            self.warnings.append(
+                f"Its rate does not suit all data: it diverges on {len(blown.t)} rows."
+            )
+        if left > DIVERGED or not self.probes:
+            self.doubt = TOO_WIDE * all(c.X.shape[1] > 8 for c in self.evidence.answers)
+
+    def _describe_steps(self, law: Descending) -> None:
+        moves = {c: [m for m in law.moves(c, x) if m and m.rate > 0] for c, x in law.traces.items()}
+        if any(trace.start.any() for trace in law.traces.values()) and not self.converges:
+            self.note("start", "not zeros")
+        if not law.is_single or (self.converges and not self.single):
+            return
+        firsts = [[move.rows[0] for move in found[:4]] for found in moves.values()]
+        in_turn = all(rows == sorted(rows) for rows in firsts)
+        words = "the rows in turn" if in_turn else "shuffled, or drawn at random"
+        self.note("order", words, usual=in_turn and self.single)
+        rates = [(m.rate, (c.Y**2).sum(axis=1).max()) for c in moves for m in moves[c][:8]]
+        if all(np.isclose(rate * longest, 1, 1e-2) for rate, longest in rates):
+            self.note("rate", "1/max‖y‖²", usual=True)
+            self.conventions.pop("stop", None)
+        else:
+            is_fixed = np.allclose([rate for rate, _ in rates], rates[0][0], 1e-2)
+            self.note("rate", f"{rates[0][0]:.3g}" if is_fixed else "varies")
+
+    @cached_property
+    def _is_batch_from_zero(self) -> bool:
+        unused = [a[:-1][~case.X.any(axis=0)] for case, a in self.evidence.weights()]
+        is_known = self.evidence.weights("backwards") and not self.evidence.varies("backwards")
+        flipped = [(a, self.evidence.original(c)) for c, a in self.evidence.weights("flipped")]
+        is_odd = all(x and self.precision.same(a[:-1], -x[1][:-1]) for a, x in flipped)
+        return bool(is_known and is_odd and not np.concatenate([[], *unused]).any())
+
+    def _flaws(self) -> Iterator[tuple[Case, Outcome]]:
+        if not self.evidence.varies("flipped"):
+            problem = "It gives the same weights when the labels are swapped."
+            yield from (
+                (c, Outcome("minimum", problem)) for c, _ in self.evidence.weights("flipped")
+            )
+        for case, a in self.evidence.weights("exact") if not self.is_followed else ():
+            right = self.minimum.right(case, a)
             as_if_centred = np.append(right[:-1], right @ augmented(case.X).mean(axis=0))
             if np.abs(a - as_if_centred).max() < NEAR * np.abs(a - right).max() > NEAR**2:
-                self.flaws.append((case, Outcome("minimum", NOT_MINIMUM, NOT_MOVED_BACK)))
-        fresh = [(c, evidence.answers[c]) for c in evidence.having("plain") if c.fresh]
-        if blown := [c for c, answer in fresh if self._diverged(c, answer.a) and self.excuses(c)]:
-            rows = len(blown[0].t)
-            self.warnings.append(f"Its rate does not suit all data: it diverges on {rows} rows.")
+                yield case, Outcome("minimum", NOT_MINIMUM, NOT_MOVED_BACK)
+        if self.law and self.is_followed:
+            is_batch = self.law.sizes == {1}
+            yield from () if self._is_near_enough else self._judge_the_cap(self.law)
+        else:
+            is_batch = (
+                not self.converges and self._is_batch_from_zero and not self.precision.absolute
+            )
+        if self.single and is_batch and self.probes:
+            problem = "Each step takes all the rows at once, where Widrow-Hoff takes one."
+            yield self.probes[-1][0], Outcome("minimum", problem, "it is the batch descent")
 
-    @cached_property
-    def scatter(self) -> float:
-        """How far the answer moves under changes that leave the minimum where it is."""
-        found = [self.evidence.named(f"centred-2{end}") for end in ("", "-backwards", "-flipped")]
-        if self.converges:
-            return 0.0
-        if not all(found):
-            return MOST_SCATTER / 3 * any("/" in case.id for case, _ in self.probes)
-        a, backwards, flipped = (pair[1] for pair in found if pair)
-        unflipped = np.eye(len(a))[-1] * 2 * self.cut - flipped
-        scatter = float(max(np.abs(a - backwards).max(), np.abs(a - unflipped).max()))
-        return scatter if scatter <= MOST_SCATTER * np.abs(a).max() else 0.0
-
-    @cached_property
-    def jitter(self) -> float:
-        """Two runs say little of the noise of an order, so the probes' own errors count too."""
-        return max([self.scatter, *(self._on_the_way(*p)[0] for p in self.probes if self.scatter)])
-
-    @cached_property
-    def start(self) -> float:
-        unused = [a[:-1][~case.X.any(axis=0)] for case, a in self.evidence.weights()]
-        return float(np.abs(np.concatenate([[0], *unused])).max())
-
-    def _on_the_way(self, case: Case, a: np.ndarray) -> tuple[float, float]:
-        """The distance from a to the path of steepest descent from zero, and its progress there."""
-        right = self.minimum.right(case, a)
-        values, vectors = self._spectrum(case)
-        times = np.geomspace(1e-5, 10, 2000)[:, None]
-        path = ((1 - np.exp(-times * np.maximum(values, 0))) * (right @ vectors)) @ vectors.T
-        misses = np.abs(path - a).max(axis=1)
-        k = misses.argmin()
-        return float(misses[k] / np.abs(right).max()), float(path[k] @ right / (right @ right))
-
-    def _spectrum(self, case: Case) -> tuple[np.ndarray, np.ndarray]:
-        used = np.append(np.ones(case.X.shape[1]), self.minimum.problem.bias)
-        return np.linalg.eigh(normal_matrix(case) * np.outer(used, used))
-
-    def _left(self, case: Case, a: np.ndarray) -> float:
-        return self.minimum.error(case, a)[0]
-
-    def _diverged(self, case: Case, a: np.ndarray | None) -> bool:
-        return a is None or not self._left(case, a) < DIVERGED
+    def _steps_on(self, case: Case, answer: Answer | None = None) -> Outcome | None:
+        """None if they cannot be read."""
+        is_long = len(case.t) > FEW_ROWS
+        far = bool(self.law and self.law.is_single and is_long and case.role == "plain")
+        if (
+            not self.law
+            or case.X.shape[1] < 2
+            or not (traces := self.stepper.traces(case, answer, far))
+        ):
+            return None
+        outcome = self.stepper.outcome("minimum", case, traces)
+        if outcome.problem and not outcome.name and is_long and not self.law.is_single:
+            watched = self.evidence.watch and self.evidence.watch(case, lines=100).watched
+            n, d = case.X.shape
+            if not watched or {k for k in watched.lengths if FEW_ROWS - 2 <= k < n} - {d, d + 1}:
+                return None  # it may take batches of rows that it draws at random
+        return outcome
 
     def excuses(self, case: Case) -> bool:
-        """A fixed rate may diverge, unless it copes with an input that is steeper in every way."""
+        """A fixed rate may diverge: if its steps are right, or it copes with nothing steeper."""
+        if self.doubt == TOO_WIDE or not case.fresh:
+            return self.doubt == TOO_WIDE
+        if self.is_followed and (outcome := self._steps_on(case)):
+            return not outcome.problem
 
         def steepness(c: Case) -> np.ndarray:
             top = self._spectrum(c)[0][-1]
             return np.array([top, top / len(c.t), (c.Y**2).sum(axis=1).max()])
 
         coped = (c for c, a in self.evidence.weights() if c is not case and self._left(c, a) < 0.5)
-        return case.fresh and not any((steepness(c) >= steepness(case)).all() for c in coped)
-
-    @cached_property
-    def _gauges(self) -> list[tuple[np.ndarray, float]]:
-        """For the slowest part of each gauging input: its speed, and the share that is left."""
-        exact = self.evidence.weights("exact") if self.scatter else []
-        pairs = [pair for pair in exact if pair[0].id.count("-") == 1] or self.probes
-        slowest = [self._spectrum(case)[0][int(not self.minimum.problem.bias)] for case, _ in pairs]
-        return [(_speeds(c, v), self._left(c, a)) for (c, a), v in zip(pairs, slowest, strict=True)]
-
-    def _may_be_left(self, case: Case, value: float) -> float:
-        """Each part shrinks geometrically, at a speed in proportion to its eigenvalue."""
-        powers = [min((_speeds(case, value) / speed).min(), 1) * 0.75 for speed, _ in self._gauges]
-        return max(
-            np.clip(q, 1e-4, 0.9) ** p for (_, q), p in zip(self._gauges, powers, strict=True)
-        )
+        return not any((steepness(c) >= steepness(case)).all() for c in coped)
 
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
-        if (a := answer.a) is None or case.id.startswith(("steep", "unused")):
+        if (a := answer.a) is None or case.role == "steep" or self.doubt == TOO_WIDE:
             return
-        if self._diverged(case, a):
-            if not self.excuses(case):
-                problem = "The weights grow without bound on well-scaled data."
-                yield Outcome("minimum", problem, "diverges: a wrong sign, or too large a rate")
-        elif not case.fresh and not self.converges:
-            miss, progress = self._on_the_way(case, a)
-            yield holds(
-                "minimum", miss <= NEAR + self.precision.absolute + 3 * self.scatter, NOT_MINIMUM
-            )
-            problem = f"It ends only {progress:.0%} of the way from zero to the minimum."
-            yield holds(
-                "minimum", progress >= LEAST_PROGRESS, problem, "stops far from the minimum"
-            )
-        elif case.role == "exact" or len(case.t) < 40 or self.scatter < 1e-6:
-            # Otherwise the noise of an order, which a pass over few rows cancels, has no bound.
-            yield holds("minimum", self._is_on_the_way(case, a), NOT_MINIMUM)
+        left = self._left(case, a)
+        if self.converges and self.minimum.is_near(case, a):
+            yield Outcome("minimum")
+        elif (self.is_followed or not self._is_near_enough) and (
+            outcome := self._steps_on(case, answer)
+        ):
+            yield outcome._replace(name=outcome.name or (None if left < DIVERGED else GROWS.name))
+            if not left < DIVERGED and not self.excuses(case):
+                yield GROWS
+        elif case.role != "own" and not left < DIVERGED:
+            yield from [GROWS] * (not self.excuses(case))
+        elif case.role != "own" and (on_its_way := self._is_on_its_way(case, a)) is not None:
+            yield holds("minimum", on_its_way, NOT_MINIMUM)
 
-    def _is_on_the_way(self, case: Case, a: np.ndarray) -> bool:
-        """Within an eigenspace every descent from zero goes straight for the minimum."""
+    @cached_property
+    def _is_near_enough(self) -> bool:
+        pairs = [
+            *self.evidence.weights("exact")[:3],
+            *([] if self.evidence.varies("backwards") else self.probes),
+        ]
+        return self.converges or (bool(pairs) and max(self._left(*pair) for pair in pairs) < NEAR)
+
+    def _judge_the_cap(self, law: Descending) -> Iterator[tuple[Case, Outcome]]:
+        """A tolerance may end one run early by chance, but only a cap ends them all."""
+        visits = {c: sum(len(m.rows) for m in law.moves(c, x) if m) for c, x in law.traces.items()}
+        are_whole = all(trace.is_whole and trace.watched for trace in law.traces.values())
+        if are_whole and all(visits[c] <= (LEAST_CAP[0] - 1) * len(c.t) for c in visits):
+            case = next(iter(visits))
+            problem = f"It stops after {visits[case] / len(case.t):.2g} of its passes."
+            yield (
+                case,
+                Outcome(
+                    "minimum", problem, "stops far from the minimum", self.stepper.ending(case)
+                ),
+            )
+
+    def _spectrum(self, case: Case) -> tuple[np.ndarray, np.ndarray]:
+        Y = self.minimum.problem.rows(case)
+        return np.linalg.eigh(Y.T @ Y)
+
+    def _speeds(self, case: Case) -> np.ndarray:
+        """Of its slowest part, if the gradient is summed, averaged or normalised."""
+        values = self._spectrum(case)[0]
+        return values[values > 1e-6 * values[-1]].min() / np.array([1, len(case.t), values.sum()])
+
+    def _is_on_its_way(self, case: Case, a: np.ndarray) -> bool | None:
         G, right = normal_matrix(case), self.minimum.right(case, a)
-        size, noisy = length(G, right), case.role != "exact"
-        near = 2e-3 if self.converges else NEAR
-        noise = near * size + 8 * self.jitter * noisy * size + printing(self.precision, G, a)
-        values, vectors = self._spectrum(case)
-        groups = np.cumsum(np.diff(values, prepend=0) > 0.01 * values + 1e-6 * values[-1])
-        # A line search, or momentum, keeps the quick parts astir until the slowest has settled.
-        astir = self._may_be_left(case, values[groups > 0].min()) * size / 4
-        for group in set(groups) - {0}:
-            value, axes = values[groups == group].mean(), vectors[:, groups == group]
-            got, wanted = (np.sqrt(value) * v @ axes for v in (a, right))
-            left = self._may_be_left(case, value)
-            start = max(self.start, 2 * self.scatter) * np.sqrt(value * len(got))
-            wanders = noise + left * start
-            aside = got - (got @ wanted) / (wanted @ wanted or 1) * wanted
-            off = np.linalg.norm(got - wanted)
-            strays = np.linalg.norm(aside) > wanders + left * size * bool(self.scatter)
-            if strays or off > wanders + astir + left * (
-                size if self.scatter else np.linalg.norm(wanted)
-            ):
-                return False
-        return True
+        size = length(G, right)
+        slack = NEAR * size + printing(self.precision, G, a)
+        is_batch = self._is_batch_from_zero
+        if is_batch:  # within an eigenspace it goes straight for the minimum, and not twice as far
+            values, vectors = self._spectrum(case)
+            groups = np.cumsum(np.diff(values, prepend=0) > 0.01 * values + 1e-6 * values[-1])
+            for group in set(groups) - {0}:
+                axes = vectors[:, groups == group] * np.sqrt(values[groups == group])
+                got, wanted = a @ axes, right @ axes
+                share = np.clip(got @ wanted / (wanted @ wanted or 1), 0, 2)
+                if np.linalg.norm(got - share * wanted) > slack:
+                    return False
+        if not (is_batch or self.converges or case.role == "exact") or not self._gauge:
+            return None if case.fresh else True  # an order's noise has no bound here
+        # Each part shrinks geometrically, at a speed in proportion to its eigenvalue.
+        gauge, left = self._gauge
+        power = min((self._speeds(case) / self._speeds(gauge)).min(), 1) / 2
+        unused = np.concatenate(
+            [[0], *(x[:-1][~c.X.any(axis=0)] for c, x in self.evidence.weights())]
+        )
+        reach = size + 2 * np.abs(unused).max() * np.sqrt(np.trace(G))
+        return length(G, a - right) <= slack + reach * max(left, 1e-3) ** power
+
+    def locate(self, case: Case, outcome: Outcome) -> Fault | None:
+        return self.stepper.first_fault(case)
+
+    def diagnosis(self) -> str | None:
+        return None if self.is_followed else self.minimum.diagnosis()
 
 
-def identify(evidence: Evidence) -> Version:
-    for minimum in least_squares.formulas(evidence):
-        if minimum.ridge is not None and minimum.fits(fresh=False):
-            return Descent(evidence, minimum)
-    problems = (Problem(targets, evidence.has_bias()) for targets in TARGETS[:3])
-    versions = [Descent(evidence, Minimum(evidence, problem)) for problem in problems]
-
-    def miss(version: Descent) -> float:
-        return sum(version._on_the_way(*pair)[0] for pair in version.probes)
-
-    # Halfway to one minimum may look like another, but not to two digits.
-    versions = [v for v in versions if max((q for _, q in v._gauges), default=1) < NEAR] or versions
-    return likeliest(versions, lambda: min(versions, key=miss))
-
-
-SPECS = [
-    replace(
-        least_squares.SPEC,
-        method="least-squares-descent",
-        topics=("bias", "ridge", "stop", "targets"),
-        inputs=inputs,
-        inputs_of_classes=inputs_of_classes,
-        admits=lambda case: False,  # on other inputs a valid rate may diverge, or crawl
-        identify=identify,
-        hard=["mse_gd_raw_pixels"],
-        leeway=0.1,
-        hints=("descent", "lms", "adaline", "widrow", "gd"),
+def result(evidence: Evidence) -> Version:
+    ((case, a),) = evidence.weights()
+    minimum, version = least_squares.result(evidence), Version(evidence)
+    assert isinstance(minimum, Minimum)
+    if minimum.is_near(case, a):
+        return minimum
+    version.note(
+        "stop", f"ends {max(1 - minimum.error(case, a)[0], 0):.0%} of the way to the minimum"
     )
+    stepper = Stepper(evidence, [case], Descending)
+    outcome = stepper.outcome("minimum", case, stepper.traces(case))
+    if isinstance(law := stepper.law, Descending) and any(
+        m and m.rate > 0 for m in law.moves(case, law.traces[case])
+    ):
+        version.confirmed, version.flaws = "steps", [(case, outcome)]
+    elif found := _fixed_rate(case, a, minimum):
+        version.confirmed = "replay"
+        version.note("rate", found)
+    elif not minimum.error(case, a)[0] < DIVERGED:
+        version.flaws.append(
+            (case, GROWS._replace(problem="The weights fit far worse than zeros do."))
+        )
+    else:
+        version.doubt = (
+            f"These weights are not at the minimum, and may be on the way to it. {UNSEEN}"
+        )
+    return version
+
+
+def _fixed_rate(case: Case, a: np.ndarray, minimum: Minimum) -> str | None:
+    """After k steps from zero, an eigenvalue λ's part has (1 − ρλ)^k of its way left to go."""
+    values, vectors = np.linalg.eigh(normal_matrix(case))
+    got, wanted = a @ vectors, minimum.right(case, a) @ vectors
+    left, k = 1 - got / wanted, np.arange(1, 10_001)[:, None]
+    j = np.nan_to_num(np.abs(wanted) * np.sqrt(np.abs(values)) * left * (1 - left)).argmax()
+    rates = (1 - left[j] ** (1 / k)) / values[j]
+    misses = np.linalg.norm(
+        np.sqrt(np.abs(values)) * (got - wanted * (1 - (1 - rates * values) ** k)), axis=1
+    )
+    best, size = int(np.nan_to_num(misses, nan=np.inf).argmin()), length(normal_matrix(case), a)
+    is_fit = len(a) > 2 and misses[best] <= 1e-5 * size + printing(
+        minimum.precision, normal_matrix(case), a
+    )
+    return (
+        f"{rates[best, 0]:.3g} on the summed gradient, for about {best + 1} steps"
+        if is_fit
+        else None
+    )
+
+
+DESCENT = replace(
+    least_squares.SPEC,
+    method="least-squares-descent",
+    topics=("bias", "ridge", "stop", "targets"),
+    inputs=clouds.of_descent,
+    inputs_of_classes=clouds.of_descent_classes,
+    admits=lambda case: False,  # on other inputs a valid rate may diverge, or crawl
+    identify=partial(Descent, single=False),
+    result=result,
+    hard=["mse_gd_raw_pixels"],
+    leeway=0.1,
+    hints=("descent", "lms", "adaline", "widrow", "gd"),
+    may_diverge=True,
+)
+SPECS = [
+    DESCENT,
+    replace(
+        DESCENT,
+        method="widrow-hoff",
+        topics=(*DESCENT.topics, "order", "rate"),
+        identify=partial(Descent, single=True),
+        hints=("widrow", "lms", "adaline", "sgd", "descent"),
+    ),
 ]

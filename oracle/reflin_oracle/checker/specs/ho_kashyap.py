@@ -1,157 +1,151 @@
 """Ho-Kashyap. A refusal claims that the data is not separable; weights claim nothing more than they
 show, since a run that reaches its cap is undecided."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, partial
-from typing import Any, NamedTuple
+import ast
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
 from ... import textbook
+from ...textbook._misprints import RISES
 from .._answers import Answer
-from .._case import INSEPARABLE, Case, Draw
+from .._blame import blame
+from .._case import INSEPARABLE, Case
 from .._evidence import Evidence
-from .._spec import Mutant, Outcome, Spec, Version, holds
-from . import _kashyap_inputs
-from ._direct import OTHER_METHODS, least_squares, length, normal_matrix, printing
-from ._kashyap_path import FEW_STEPS, Path, is_easy, path
-from ._kashyap_start import OwnStart
-
-RATES = (0.5, 1, 0.1, 0.9, 0.25, 0.2, 0.3, 0.4, 0.6, 0.7, 0.75, 0.8, 0.05, 0.04, 0.01, 0.99, 1.5, 2)
-TOO_FAST = (3, 4, 5, 10)  # 2 is the greatest rate, 1, with the gradient's factor of 2
-CURVES = [(c, False) for c in (1, 0.5, 0.125, 0.75, 0.25, 0.875, 0.625)] + [(1, True), (0.5, True)]
-LONGEST = 400  # steps
-SEPARABLE = ("square", "plain", "scaled", "again", "quick", "slow", "copies")
-NO_TEST = 'It has no test for "not separable": at its cap it returns weights that claim nothing.'
-UNREAD = (
-    "It starts from an a of its own, and that path could not be followed. "
-    "Start from a = 0 or a = Y⁺b, and check it again."
+from .._precision import shortest
+from .._spec import Fault, Outcome, Spec, Version, holds
+from .._steps import Stepper
+from ..inputs import kashyap
+from ..inputs.probes import STRETCH
+from . import _direct, least_squares
+from ._kashyap_steps import (
+    FASTEST,
+    FEW_STEPS,
+    LONGEST,
+    Rising,
+    Stop,
+    gauge,
+    inverse,
+    misses,
+    path,
+    stop_on,
 )
 
-Rise = Callable[[int], int]
-
-
-class Stop(NamedTuple):
-    step: int
-    separates: int
-    miss: float
+SLOW = ("slow", "thin")
+SEPARABLE = ("square", "plain", "scaled", "again", "quick", "gauge", "copies", *SLOW)
+NO_TEST = 'It has no test for "not separable": at its cap it returns weights that claim nothing.'
+REFUSES = "It calls separable data not separable."
+UNSEEN = "Its steps were not seen. Give its first b as `start`, and each a as `trace`."
 
 
 class HoKashyap(Version):
     def __init__(self, evidence: Evidence) -> None:
         super().__init__(evidence)
-        self.random = evidence.differ("cloud-2", "cloud-2-again")
-        squares = [case.Y @ a for case, a in evidence.weights("square")]
-        seen = np.concatenate(squares or [[1.0]])
-        self.low, self.high = float(seen.min()), float(seen.max())
-        level = float(f"{np.median(seen):.2g}")
-        steady = all(
-            self.precision.same(a, level * least_squares(c)) for c, a in self._squares(False)
-        )
-        self.level = level if steady and level > 0 else None
-        self.shown = {len(b): tuple(b) for b in squares if b.min() > 0 and not self.level}
-        if self.random or not all(self._first_step_fits(*p) for p in evidence.weights("plain")[:2]):
-            self.shown = {}
-        self.rate, self.stops = self._rate()
-        self.late = any(s.step != s.separates for s in self.stops.values())
-        self.goes_on = any(s.step > s.separates for s in self.stops.values())
+        self.level, rates = self._level(), [0.5, 1.0]
+        for case, a in evidence.weights("gauge"):
+            if start := self.start(case):
+                is_on_its_way, measured = gauge(case, start, a, self.precision)
+                problem = "These weights are not on the way that b's rise leads."
+                self.flaws.append((case, holds("rule", is_on_its_way, problem)))
+                rates = [*measured, *rates]
+        self.rate, self.stops = self._replay(rates)
+        self.is_replayed = bool(self.rate) and not any(stop.is_late for stop in self.stops)
         self._describe()
+        self.flaws += self._judge_refusals()
 
-    def _squares(self, fresh: bool) -> list[tuple[Case, np.ndarray]]:
-        return self.evidence.weights("square", fresh=fresh)
+    def _level(self) -> float | None:
+        """On a square input Ya = b, so a b that starts alike for every row shows."""
+        if not (squares := self.evidence.weights("square", fresh=False)):
+            return None
+        level = float(np.median(np.concatenate([case.Y @ a for case, a in squares])))
+        level = shortest(level, 2e-4 * level + 8 * self.precision.absolute)
+        off = max(
+            misses(c, a, level * inverse(c).sum(axis=1), self.precision)[0] for c, a in squares
+        )
+        # From an a of its own, long rows raise b before the first a = Y⁺b.
+        long = (
+            c.Y @ a - self.precision.score_slack(a, c.X) for c, a in self.evidence.weights("steep")
+        )
+        return level if level > 0 >= off and all(b.max() < 2 * level for b in long) else None
 
-    def start(self, case: Case, answer: Any = None, rate: Any = None) -> tuple[float, ...] | None:
-        told = (answer or self.evidence.answers.get(case, Answer())).start
+    def start(self, case: Case, answer: Answer | None = None) -> tuple[float, ...] | None:
+        told = (answer or self.evidence.answers[case]).start
         if told is not None and len(told) == len(case.t) and told.min() > 0:
             return tuple(told)
-        return (self.level,) * len(case.t) if self.level else self.shown.get(len(case.t))
+        return (self.level,) * len(case.t) if self.level else None
 
-    def _first_step_fits(self, case: Case, a: np.ndarray) -> bool:
-        """Whether the b that a square input showed serves other inputs of that size too."""
-        return not self.start(case) or any(self._locate(case, a, rate) for rate in RATES)
+    def _replay(self, rates: list[float]) -> tuple[float | None, list[Stop]]:
+        """The rate under which the twin gives its answers; if several do, the most punctual."""
+        pairs = [*self.evidence.weights("quick", fresh=False), *self.evidence.weights("plain")]
+        found: dict[float, list[Stop]] = {}
+        for rate in dict.fromkeys(rates):
+            stops = (stop_on(c, self.start(c), rate, a, self.precision) for c, a in pairs)
+            met = [stop for stop in takewhile(bool, stops) if stop]
+            if len(met) == len(pairs) and any(stop.step for stop in met):
+                found[rate] = met
+                if not any(stop.is_late for stop in met):
+                    return rate, met
+        return next(iter(found.items()), (None, []))
 
-    def _miss(self, case: Case, a: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """Of the scores, less what the printing explains, as a share of their length."""
-        G, off = normal_matrix(case), points - a
-        misses = np.sqrt(np.maximum(np.einsum("ij,jk,ik->i", off, G, off), 0))
-        return (misses - printing(self.precision, G, a)) / (length(G, a) or 1e-300)
-
-    def _locate(self, case: Case, a: np.ndarray, rate: float, answer: Any = None) -> Stop | None:
-        if not (start := self.start(case, answer, rate)):
-            return None
-        for steps in (FEW_STEPS, 60, LONGEST) if case.X.size < 700 else (FEW_STEPS, 60):
-            found = path(case, start, rate, steps)
-            misses = self._miss(case, a, found.a)
-            on_time = found.separates < len(misses) and misses[found.separates] < 2e-4
-            step = found.separates if on_time else int(misses.argmin())
-            if on_time or (misses[step] < 2e-4 and step < steps - 1) or step < steps // 2:
-                break
-        # Late in a run the path is a straight line, along which a longer run goes on.
-        onward = found.a[-1] - found.a[-len(found.a) // 20]
-        beyond = step == LONGEST - 1 and self.precision.along(a - found.a[-1], onward)
-        return Stop(step, found.separates, misses[step]) if beyond or misses[step] < 2e-4 else None
-
-    def _rate(self) -> tuple[float | None, dict[Case, Stop]]:
-        probes = self.evidence.weights("quick", "plain", fresh=False)
-        pairs = sorted(probes, key=lambda pair: pair[0].role != "quick")
-        fits: list[Any] = []
-        for rate in (*RATES, *TOO_FAST):
-            stops = {}
-            for case, a in (pair for pair in pairs if self.start(pair[0], rate=rate)):
-                if not (stop := self._locate(case, a, rate)):
-                    break
-                stops[case] = stop
-            else:
-                if not stops:
-                    continue
-                late = sum(stop.step != stop.separates for stop in stops.values())
-                fits.append(
-                    (late, max([1e-9, *(s.miss for s in stops.values())]), len(fits), stops, rate)
-                )
-                if fits[-1][:2] == (0, 1e-9):
-                    break
-        *_, stops, best = min(fits, default=({}, None))
-        return (best, stops) if any(stop.step for stop in stops.values()) else (None, {})
+    @cached_property
+    def stepper(self) -> Stepper | None:
+        quick = [c for c in self.evidence.having("quick", "gauge", "slow") if not c.fresh]
+        stepper = Stepper(self.evidence, quick[::-1], Rising, companions=True)
+        return stepper if isinstance(stepper.law, Rising) and stepper.law.shows_b else None
 
     def _describe(self) -> None:
-        words = f"{self.level:g}" if self.level else "drawn at random"
-        self.note("starting b", words, usual=self.level == 1)
-        if not self.rate:
-            self.note("path", "fits no known rule: b may start at random, or the rate may vary")
-        elif self.late:
-            self.note("stop", "goes on after Ya > 0, or has a small cap")
-        else:
+        unknown = "drawn at random, or raised by a first step from its own a"
+        self.note("starting b", f"{self.level:g}" if self.level else unknown, usual=self.level == 1)
+        if self.is_replayed:
+            self.confirmed = "replay"
             self.note("rate", f"{self.rate:g}", usual=self.rate == 0.5)
             self.note("stop", "as soon as Ya > 0", usual=True)
-            pairs = (
-                (c, a, self.stops[c].step) for c, a in self.evidence.weights() if c in self.stops
-            )
-            self.note_rounding(
-                (a, path(c, self.start(c), self.rate, k + 1).a[k]) for c, a, k in pairs
-            )
-        if self.rate and self.level:
-            self.confirmed = "replay"
-        elif not self.level:
-            self.unchecked.append("Its starting b is not known. Give it as `start` in each reply.")
-        if self.rate in TOO_FAST and not self.late:
-            problem = f"b rises at a rate of {self.rate}."
-            self.flaws.append(
-                (next(iter(self.stops)), Outcome("rule", problem, "the rate is above 1"))
-            )
-        self._judge_refusals()
+            return
+        # Where least squares separates the data, a run that stops on Ya > 0 takes one step.
+        firsts = [(c, a, b) for c, a in self.evidence.weights("plain") if (b := self.start(c))]
+        self.goes_on = any(
+            misses(c, a, inverse(c) @ b, self.precision)[0] > 0 for c, a, b in firsts
+        )
+        if self.rate or self.goes_on:
+            self.note("stop", "goes on after Ya > 0, or has a small cap")
+        else:
+            self.note("path", "fits no known rule: b may start at random, or the rate may vary")
+        if self.stepper and isinstance(law := self.stepper.law, Rising):
+            self.confirmed = "steps"
+            if law.rates and np.ptp(law.rates) < 0.02 * law.rates[0]:
+                self.note("rate", rate := f"{np.median(law.rates):.3g}", usual=rate == "0.5")
+        elif not self.rate:
+            self.unchecked.append(UNSEEN)
+            if name := self.diagnosis():
+                wrong = Outcome("rule", "Its answers are those of a wrong rule.", name)
+                self.flaws.append((self.evidence.weights("quick", "plain")[-1][0], wrong))
+            self.flaws += _direct.solves_inequalities(self.evidence) * (not self.level)
+            done = [self.precision.separates(*x) for x in self.evidence.weights("quick", "plain")]
+            if self.goes_on or 3 * sum(done) < 2 * len(done):
+                self.doubt = f"Its answers follow no known path. {UNSEEN}"
 
-    def _judge_refusals(self) -> None:
+    def _judge_refusals(self) -> Iterator[tuple[Case, Outcome]]:
         answers, having = self.evidence.answers, self.evidence.having
-        gave_up = [c for c in having(*SEPARABLE) if answers[c].fault == "refused"]
-        if gave_up:
+        name: str | None
+        if gave_up := [c for c in having(*SEPARABLE) if answers[c].fault == "refused"]:
             self.note("cap", 'it is reported as "not separable"', kind="refuses")
             self.warnings.append(
                 f"It gives up at its cap, so its refusal proves nothing: it refuses "
                 f"{gave_up[0].id!r}, which is separable."
             )
-        clear, zeros = (
-            [c for c in having(role) if answers[c].a is not None] for role in INSEPARABLE
-        )
+            if any(not self.precision.separates(*pair) for pair in self.evidence.weights(*SLOW)):
+                problem = f"{REFUSES} That is not its cap, at which it returns weights."
+                yield gave_up[0], Outcome("verdict", problem)
+            elif self.evidence.weights("plain") and all(
+                answers[c].a is None or (c.Y @ inverse(c).sum(axis=1)).min() > 0
+                for c in having("quick", "gauge")
+            ):  # it never gets further than least squares
+                name = "it gives up too soon: at a small cap, or as soon as some e_i < 0"
+                yield having("quick")[0], Outcome("verdict", REFUSES, name)
+        clear, zeros = ([c for c, _ in self.evidence.weights(role)] for role in INSEPARABLE)
         if clear and len(clear) == len(having("inseparable")):
             self.note("refusal", "never")
             self.warnings.append(NO_TEST)
@@ -159,179 +153,149 @@ class HoKashyap(Version):
         elif self.level and (clear or len(zeros) >= max(len(having("zeros")) - 1, 3)):
             problem = "The first step proves that this is not separable, but weights came back."
             name = None if clear else "gives up only when every e_i < 0"
-            self.flaws.append(((clear or zeros)[0], Outcome("verdict", problem, name)))
+            yield (clear or zeros)[0], Outcome("verdict", problem, name)
+        if self.rate and self.rate > FASTEST:
+            problem = f"b rises at a rate of {self.rate:g}."
+            yield having("quick")[0], Outcome("rule", problem, "the rate is above 1")
 
-    def _trials(self, case: Case, steps: int) -> list[Path]:
-        """Runs like the target's."""
-        rate = min(self.rate, 1) if self.rate else 0.1
-        if start := self.start(case):
-            return [path(case, start, rate, steps)]
-        draws = (Draw(seed).uniform(1, len(case.t))[0] / 2 + 0.5 for seed in range(6))
-        low = max(self.low, 0) / 2
-        return [path(case, tuple(low + 1e-3 + (self.high - low) * u), rate, steps) for u in draws]
+    def _should_end(self, case: Case, answer: Answer) -> bool:
+        """Whether its own run separates the case within the steps that it takes elsewhere."""
+        if case.role in ("square", "copies"):
+            return True  # there Ya is b, or a mean of its entries
+        if not (start := self.start(case, answer)):
+            return False
+        steps = max([FEW_STEPS, *(min(stop.step, 60) for stop in self.stops)])
+        if self.is_replayed:
+            return path(case, start, self.rate, steps + 1).separates < steps
+        return path(case, start, 1.0, 1).separates == 0 and not (self.goes_on and answer.a is None)
 
-    @cached_property
-    def _longest(self) -> int:
-        """The steps that it has been seen to take, or must."""
-        steps = [int(0.8 * stop.step) for stop in self.stops.values()]
-        return min(max([FEW_STEPS if self.rate else 4 * FEW_STEPS, *steps]), 60)
+    def _made(self, case: Case) -> tuple[float, bool]:
+        """The steps that it was seen to take, and whether those were all."""
+        traces = self.stepper.traces(case, far=True) if self.stepper and self.evidence.watch else []
+        return (len(traces[0].steps), traces[0].is_whole) if traces else (0, False)
 
-    def _should_end(self, case: Case) -> bool:
-        return all(run.separates < self._longest for run in self._trials(case, self._longest))
-
-    @cached_property
-    def _stops_on_the_error(self) -> bool:
-        """Then every answer has margins near b."""
-        pairs = self.evidence.weights("quick", "plain", fresh=False)
-        near_b = [(c.Y @ a).min() > 0.8 * self.low for c, a in pairs]
-        return self.goes_on or (
-            not self.rate and all(near_b) and any(c.role == "quick" for c, _ in pairs)
-        )
+    def _ends_too_soon(self, case: Case, answer: Answer) -> bool:
+        """A tolerance may end a slow run with weights, but only a cap may end it with a refusal."""
+        if self._should_end(case, answer):
+            return True
+        if answer.a is not None and (case.role in SLOW or self.is_replayed):
+            return False
+        made, is_whole = self._made(case)
+        longer = (self._made(c)[0] / 2 for c in self.evidence.having(*SLOW) if answer.a is None)
+        return is_whole and (made < FEW_STEPS - 1 or any(made < other for other in longer))
 
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
-        if (a := answer.a) is None:
-            yield from self._judge_refusal(case)
-            return
-        if case.role != "slow" and np.abs(case.Y @ a).max() > 20 * self.high:
-            runs = self._trials(case, 60)
-            most = max(np.abs(run.a @ case.Y.T).max() for run in runs)
-            problem = "The scores grow beyond anything that b can reach."
-            yield holds("rule", np.abs(case.Y @ a).max() < 50 * most, problem)
-        if case.role not in SEPARABLE:
-            return
-        yield Outcome("verdict")
-        if self.precision.separates(case, a):
-            yield Outcome("separates")
-        elif self._should_end(case):
-            problem = "A few steps separate this input, but these weights do not."
-            on_path = self.rate and self._locate(case, a, self.rate, answer)
-            yield Outcome("separates", problem, "stops before it separates" if on_path else None)
-        if case.role != "slow":
-            yield from self._judge_scores(case, a)
-            yield from self._judge_path(case, answer, a)
-
-    def _judge_refusal(self, case: Case) -> Iterator[Outcome]:
-        if case.role not in SEPARABLE:
+        a, start = answer.a, self.start(case, answer)
+        if a is not None and case.role == "steep" and (squares := self.evidence.weights("square")):
+            short = max(np.abs(c.Y @ x).max() for c, x in squares)
+            problem = "The scores grow with the square of the samples, so a is not Y⁺b."
+            yield holds("rule", np.abs(case.Y @ a).max() <= 8 * STRETCH * short, problem)
+        if case.role not in (*SEPARABLE, "own"):
             yield Outcome("verdict")
             return
-        needless, name = self._should_end(case), None
-        if needless and self._stops_on_the_error:
-            steps = 100 if case.X.size < 700 else FEW_STEPS
-            needless = all(run.errors[-1] < 1e-3 for run in self._trials(case, steps))
-        if case.role == "square" and len(case.t) == 2:
-            name = "a solution is missed, as by testing e == 0 exactly"
-        elif case.role == "plain" and self.evidence.weights("inseparable", "quick"):
-            name = "it refuses data that its own weights separate: test Ya > 0 first"
-        elif case.role == "quick" and not case.fresh:
-            name = "it gives up too soon: at a small cap, or as soon as some e_i < 0"
-        yield holds("verdict", not needless, "It calls separable data not separable.", name)
+        stop = None
+        if a is not None and case.role not in SLOW:
+            if self.rate and (stop := stop_on(case, start, self.rate, a, self.precision)):
+                yield from (Outcome("rule"), Outcome("replay"))
+            elif self.stepper and (traces := self.stepper.traces(case, answer)):
+                yield self.stepper.outcome("rule", case, traces)
+            if (
+                self.is_replayed
+                and not stop
+                and case.role != "scaled"
+                and self._should_end(case, answer)
+            ):
+                problem = (
+                    "It follows one rule on the small inputs, and leaves that rule's path here."
+                )
+                yield Outcome("replay", problem)
+        if a is not None and self.precision.separates(case, a):
+            yield from (Outcome("verdict"), Outcome("separates"))
+        elif case.role != "own" and self._ends_too_soon(case, answer):
+            if a is None:
+                is_exact = (
+                    case.role == "square"
+                    and len(case.t) == 2
+                    and not self.evidence.weights("plain")
+                )
+                yield Outcome(
+                    "verdict",
+                    REFUSES,
+                    "a solution is missed, as by testing e == 0 exactly" if is_exact else None,
+                )
+            else:
+                problem = "A few steps separate this input, but these weights do not."
+                yield Outcome("separates", problem, "stops before it separates" if stop else None)
 
-    def _judge_scores(self, case: Case, a: np.ndarray) -> Iterator[Outcome]:
-        """What holds because b starts without regard to the features."""
-        scores, slack = case.Y @ a, self.precision.score_slack(a, case.X)
-        if case.role in ("square", "copies"):
-            # Each score is the mean of its copies' targets, which may then rise to their largest.
-            room = (
-                0 if self.level else (self.high - self.low) / 2 + (len(self.shown) < 2) * self.high
-            )
-            low, high = max(self.low - room, 0), self.high + 4 * room
-            low, high = (self.level,) * 2 if self.level else (low, high)
-            inside = ((scores >= low - 3 * slack) & (scores <= high + 3 * slack)).all()
-            yield holds("rule", inside, "Here Ya is the starting b, whatever the features are.")
-        original = self.evidence.original(case)
-        if case.role == "scaled" and original and not self.random:
-            before = original[0].Y @ original[1]
-            alike = (np.abs(scores - before) <= 2 * slack + 0.02 * np.abs(before).max()).all()
-            yield holds(
-                "rule", alike, "A change of coordinates changes the scores, so a is not Y⁺b."
-            )
+    def locate(self, case: Case, outcome: Outcome) -> Fault | None:
+        if not (watch := self.evidence.watch) or case.role in INSEPARABLE:
+            return None
+        if self.stepper and (fault := self.stepper.first_fault(case)):
+            return fault
+        if not (self.level or self.stepper):  # so the first a may not be Y⁺b
+            wide = next((c for c in self.evidence.having("plain") if c.X.shape[1] > 1), case)
+            if fault := blame(self.evidence, wide, least_squares.working(wide), first_only=True):
+                return fault
+        if not (watched := watch(case, lines=3000).watched) or not watched.is_whole:
+            return None
+        way_out = watched.last(ast.Break, since=len(watched.path) - 4) or watched.last(ast.Return)
+        test = way_out and watched.test_of(way_out)
+        words = "This test ends the run, though more steps would separate the data."
+        return Fault(words, test, watched.source(test)) if test else None
 
-    def _judge_path(self, case: Case, answer: Answer, a: np.ndarray) -> Iterator[Outcome]:
-        if not (start := self.start(case, answer)) or case.role == "scaled":
-            return
-        if self.rate and self._locate(case, a, self.rate, answer):
-            yield from (Outcome("rule"), Outcome("replay"))
-        elif self.rate and not self.late and self._should_end(case):
-            problem = "It follows one rule on the small inputs, and leaves that rule's path here."
-            yield Outcome("replay", problem)
-        else:
-            yield from self._judge_curve(case, start, a)
-
-    def _judge_curve(
-        self, case: Case, start: tuple[float, ...], a: np.ndarray
-    ) -> Iterator[Outcome]:
-        """Every rate, fixed or falling, follows much the same curve."""
-        if (case.Y @ a).min() > 0.9 * (case.Y @ path(case, start, 1, 60).a[-1]).min():
-            return  # further along it than it is followed here
-        shares = np.linspace(0, 1, 32, endpoint=False)[:, None, None]
-        for rate, decays in CURVES:
-            points = path(case, start, rate, 60, decays=decays).a
-            between = (points[:-1] + shares * np.diff(points, axis=0)).reshape(-1, len(a))
-            if self._miss(case, a, between).min() < 0.008:
-                yield Outcome("rule")
-                return
-        yield Outcome("rule", "These weights are not on the way that b's rise leads.")
-
-
-class FromItsOwnA(HoKashyap):
-    """Its first step makes b depend on the features, so only a replay can judge it."""
-
-    rate = None
-
-    def __init__(self, evidence: Evidence, own: OwnStart) -> None:
-        self.own = own
-        super().__init__(evidence)
-
-    def start(self, case: Case, answer: Any = None, rate: Any = None) -> tuple[float, ...] | None:
-        return self.own.first_b(case, rate) if (rate := rate or self.rate) else None
-
-    def _describe(self) -> None:
-        widths = {case.X.shape[1] for case in self.evidence.having("plain", "quick")}
-        starts = [self.own.read(d, self.rate) for d in sorted(widths)] if self.rate else [None]
-        self.doubt = UNREAD * (None in starts)
-        if starts[0]:
-            self.level = starts[0].b
-            super()._describe()
-            self.note("starting b", f"{self.level:.4g}, then raised by a first step from its own a")
-
-    def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
-        return super().judge(case, answer) if self.start(case) else ()
-
-    def _judge_scores(self, case: Case, a: np.ndarray) -> Iterator[Outcome]:
-        return iter(())
-
-    def _judge_refusal(self, case: Case) -> Iterator[Outcome]:
-        """The usual names would be wrong if it tests the errors of a₀."""
-        return (outcome._replace(name=None) for outcome in super()._judge_refusal(case))
+    def diagnosis(self) -> str | None:
+        pairs = self.evidence.weights("quick", fresh=False)
+        pairs = [
+            (c, a) for c, a in pairs if (c.Y @ inverse(c).sum(axis=1)).min() < 0
+        ]  # b must rise
+        for name, rise in RISES.items() if pairs and not self.rate else ():
+            for rate in (0.5, 1.0):
+                if all(stop_on(c, self.start(c), rate, a, self.precision, rise) for c, a in pairs):
+                    return name
+        return _direct.another_name(self.evidence, _direct.OTHER_METHODS) if pairs else None
 
 
 def identify(evidence: Evidence) -> Version:
-    usual, own = HoKashyap(evidence), OwnStart(evidence)
-    if usual.fits(fresh=False) and usual.fits(fresh=True):
-        return usual
-    widths = [case.X.shape[1] for case, _ in evidence.weights("plain", fresh=False)]
-    return FromItsOwnA(evidence, own) if widths and own.shows(max(widths), usual.high) else usual
+    if evidence.has_bias() or not evidence.weights():
+        return HoKashyap(evidence)
+    version = Version(evidence)
+    version.doubt = (
+        "It has no bias, so it needs samples with a 1 added. Declare layout='augmented'."
+    )
+    return version
 
 
-RISES: dict[str, Rise] = {
-    "b is stepped the wrong way": lambda e: -e - abs(e),
-    "b follows the negative errors": lambda e: e - abs(e),
-    "b rises for the negative errors": lambda e: abs(e) - e,
-    "b rises by |e|, not by e + |e|": abs,
-}
+def result(evidence: Evidence) -> Version:
+    ((case, a),), version = evidence.weights(), Version(evidence)
+    for rate in (0.5, 1.0, 0.1):
+        points = path(
+            case, (1.0,) * len(case.t), rate, LONGEST if _direct.is_small(case) else 100
+        ).a
+        scores = points @ case.Y.T
+        levels = scores @ (case.Y @ a) / (scores**2).sum(axis=1)
+        off = misses(replace(case, role="plain"), a, levels[:, None] * points, evidence.precision)
+        if off[k := int(off.argmin())] <= 0 < levels[k]:
+            version.confirmed, level = "replay", f"{levels[k]:.3g}"
+            version.note("starting b", level, usual=level == "1")
+            version.note("rate", f"{rate:g}, for {k + 1} steps", usual=rate == 0.5)
+            return version
+    stepper = Stepper(evidence, [case], Rising)
+    if isinstance(stepper.law, Rising) and stepper.law.shows_b and stepper.traces(case)[0].steps:
+        version.confirmed = "steps"
+        version.note("path", "follows the rule at a rate of its own")
+        version.flaws.append((case, stepper.outcome("rule", case, stepper.traces(case))))
+    else:
+        version.doubt = f"No usual rate gives these weights, but another b might. {UNSEEN}"
+    return version
 
 
-def mutants(version: Any) -> dict[str, Mutant]:
-    def wrong_path(rise: Rise, case: Case) -> np.ndarray | None:
-        start = version.start(case) if isinstance(version, HoKashyap) else None
-        rates = (0.5, 1, 0.1, 0.9)
-        return np.vstack([path(case, start, c, 60, rise).a for c in rates]) if start else None
+def is_easy(case: Case) -> bool:
+    return path(case, (1.0,) * len(case.t), 0.5, FEW_STEPS + 1).separates < FEW_STEPS
 
-    return {
-        **{name: other for name, other in OTHER_METHODS.items() if other is not least_squares},
-        "b never rises, which leaves least squares": least_squares,
-        **{name: partial(wrong_path, rise) for name, rise in RISES.items()},
-    }
+
+def _admits(case: Case) -> bool:
+    views = case.against_the_rest or [case]
+    return np.linalg.matrix_rank(views[0].Y) > case.X.shape[1] and all(map(is_easy, views))
 
 
 SPECS = [
@@ -340,14 +304,16 @@ SPECS = [
         twin=lambda case: textbook.ho_kashyap(case.X, case.t, max_steps=20),
         checks=("verdict", "separates", "rule", "replay"),
         topics=("bias", "cap", "rate", "refusal", "starting b", "stop"),
-        inputs=_kashyap_inputs.inputs,
-        inputs_of_classes=_kashyap_inputs.inputs_of_classes,
-        admits=_kashyap_inputs.admits,
+        inputs=kashyap.inputs,
+        inputs_of_classes=kashyap.inputs_of_classes,
+        admits=_admits,
         identify=identify,
-        mutants=mutants,
+        result=result,
+        peak=_direct.peak,
         hard=("hk_offset_1e4", "hk_offset_1e8", "hk_same_point_in_cloud", "hk_tiny_margin"),
         is_easy=is_easy,
         needs_ones=True,
         hints=("kashyap", "lmse", "(^|_)hk"),
+        others=_direct.OTHER_METHODS,
     )
 ]

@@ -2,21 +2,25 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from ... import textbook
-from .._answers import Answer, show
-from .._case import LARGE, Case, Draw, augmented, fresh, on_grid, shapes
+from ...textbook._rule import FLOATS, Conventions, Sample
+from .._answers import Answer, listed, show
+from .._case import LARGE, Case, Draw, augmented
 from .._evidence import Evidence
-from .._spec import Outcome, Spec, Version, holds, likeliest
-from . import _separable
+from .._precision import shortest
+from .._spec import Fault, Outcome, Spec, Version, holds, likeliest
+from .._steps import Form, Law, Stepper, Trace, Wrong
+from ..inputs import separable
+from ._paths import Path, follow, peak
+from ._replay import LEAST_CAP
 
-LEAST_CAP, MOST_PASSES, EASY_PASSES = 5, 200, 3
-LONG_SHAPES = ((8, 2), (9, 2), (9, 3), (10, 4), (12, 5), (14, 8), (20, 3), (33, 17), (65, 9))
+MOST_PASSES, EASY_PASSES = 200, 3
 TIES = {
     "mistake": "a lead of 0 is a mistake",
     "first": "the first of equal scores is the prediction",
@@ -25,7 +29,6 @@ TIES = {
 RIVALS = {
     "best": "the one that scores most",
     "each": "each that it does not lead, one after another",
-    "all": "all that it does not lead, at once",
 }
 UNFIT = "Its discriminants do not classify data that the joint rule classifies in a few passes."
 
@@ -36,36 +39,28 @@ class Rule(NamedTuple):
     bias_step: float = 1.0
     margin: float = 0.0  # in units of the rate
 
-    def signs(self, scores: np.ndarray, k: int, among: np.ndarray) -> np.ndarray:
-        """How often x is added to each discriminant, for a sample of class k."""
-        places, leads = np.arange(len(scores)), scores[k] - scores - self.margin
-        loses_tie = {"mistake": True, "first": places < k, "last": places > k}[self.tie]
-        beaten = among & (places != k) & ((leads < 0) | ((leads == 0) & loses_tie))
-        if self.rivals == "best" and beaten.any():
-            order = places[beaten][:: -1 if self.tie == "last" else 1]
-            beaten = places == order[scores[order].argmax()]
-        return (places == k) * beaten.sum() - beaten
-
 
 @cache
-def path(rule: Rule, case: Case, most: int = MOST_PASSES) -> tuple[list[np.ndarray], bool]:
-    """The weights after each pass, at a rate of 1, and whether the last pass was clean.
-
-    The inputs lie on a binary grid, so floats make no error in this.
-    """
-    K, ends = case.classes or 2, []
-    A, rows = np.zeros((K, case.X.shape[1] + 1)), augmented(case.X)
+def path(rule: Rule, case: Case, passes: int = MOST_PASSES) -> Path:
+    """The twin's loop on Kesler's samples, at a rate of 1, with the discriminants end to end."""
+    K, rows = case.classes or 2, augmented(case.X)
     steps = rows * np.append(np.ones(case.X.shape[1]), rule.bias_step)
-    turns = np.eye(K, dtype=bool) if rule.rivals == "each" else np.ones((1, K), bool)
-    for _ in range(most):
-        clean = True
-        for (x, step, k), among in product(zip(rows, steps, case.t, strict=True), turns):
-            if (signs := rule.signs(A @ x, k, among)).any():
-                A, clean = A + np.outer(signs, step), False
-        ends.append(A)
-        if clean:
-            return ends, True
-    return ends, False
+    turns = K - 1 if rule.rivals == "each" else 1
+
+    def sample(a: np.ndarray, visit: int) -> Sample:
+        i, turn = divmod(visit, turns)
+        k, scores = case.t[i], a.reshape(K, -1) @ rows[i]
+        others = [r for r in range(K) if r != k]
+        best = max(others[:: -1 if rule.tie == "last" else 1], key=scores.__getitem__)
+        rival = others[turn] if rule.rivals == "each" else best
+        signs = np.eye(K)[k] - np.eye(K)[rival]
+        return Sample(
+            np.outer(signs, rows[i]).ravel(), np.outer(signs, steps[i]).ravel(), rival - k
+        )
+
+    tie = {"mistake": "mistake", "first": "positive", "last": "negative"}[rule.tie]
+    sizes = np.tile(np.abs(rows).repeat(turns, axis=0), K)
+    return follow(sample, sizes, 0 * sizes[0], Conventions(1, rule.margin, tie=tie), FLOATS, passes)
 
 
 @cache
@@ -74,12 +69,61 @@ def is_easy(case: Case, bias: bool = True) -> bool:
     orders = (Draw(seed).shuffled(range(len(case.t))) for seed in range(8))
     copies = (replace(case, X=case.X[rows], t=case.t[rows]) for rows in orders)
     rule = Rule(bias_step=float(bias))
-    return all(path.__wrapped__(rule, x, EASY_PASSES + 1)[1] for x in (case, *copies))
+    return all(path.__wrapped__(rule, x, EASY_PASSES + 1).ended for x in (case, *copies))
+
+
+def _layout(first: bool, turned: bool) -> Form:
+    def form(case: Case, table: np.ndarray, bias: np.ndarray | None) -> np.ndarray | None:
+        W, (K, d) = table.T if turned else table, (case.classes or 2, case.X.shape[1])
+        if W.shape == (K, d) and not first:
+            return np.column_stack([W, np.zeros(K) if bias is None else bias]).ravel()
+        return np.roll(W, -first, 1).ravel() if W.shape == (K, d + 1) and bias is None else None
+
+    return form
+
+
+class Exchange(Law):
+    """Each step adds a multiple of one sample to its own class, and takes as much from rivals."""
+
+    def first_wrong(self, case: Case, trace: Trace) -> Wrong | None:
+        K = case.classes or 2
+        for k, step in enumerate(trace.steps if case.X.shape[1] > 1 else ()):
+            change, width = step.change.reshape(K, -1), case.X.shape[1] + 1
+            slack = 4 * self.precision.step_slack(step.before, step.after).max()
+            sizes = change[:, :-1] @ case.X.T / (case.X**2).sum(axis=1)  # a column for each sample
+            misses = np.abs(change[:, None, :-1] - sizes[..., None] * case.X).max(axis=2)
+            i = int(np.sort(misses, axis=0)[-2:].sum(axis=0).argmin())
+            own, size = np.arange(K) == case.t[i], sizes[:, i]
+            wrong = (misses[:, i] > slack) | (np.where(own, size, -size) < -slack)
+            if wrong.any() or abs(size.sum()) > slack:
+                r = int(wrong.argmax() if wrong.any() else np.where(own, -1, np.abs(size)).argmax())
+                words = (
+                    f"For sample {i + 1}, x = {listed(case.X[i])}, of class {case.t[i]}, it added "
+                    f"{listed(size)} times x to the classes. Its own gains what its rivals lose."
+                )
+                return Wrong(k, r * width if size[r] else int(case.t[i]) * width, words)
+            if (backwards := change[:, -1] * size < 0).any():
+                words = f"The bias of class {backwards.argmax()} moved against its weights."
+                return Wrong(k, int(backwards.argmax()) * width + width - 1, words)
+        return None
 
 
 class Joint(Version):
     def expects(self, case: Case) -> str:
-        return f"{show(path(Rule(), case)[0][-1])} under reflin's conventions"
+        A = path(Rule(), case).a[-1].reshape(case.classes or 2, -1)
+        return f"{show(A)} under reflin's conventions"
+
+    @cached_property
+    def stepper(self) -> Stepper:
+        small = [c for c in self.evidence.having("plain") if not c.fresh and c.X.shape[1] > 1]
+        forms = [_layout(*way) for way in product((False, True), repeat=2)]
+        return Stepper(self.evidence, small, Exchange, forms)
+
+    def locate(self, case: Case, outcome: Outcome) -> Fault | None:
+        fault = self.stepper.first_fault(case) or self.stepper.ending(
+            case, outcome.check != "separates"
+        )
+        return fault and Fault(fault.words, fault.place, fault.source)
 
 
 class Replayed(Joint):
@@ -99,16 +143,21 @@ class Replayed(Joint):
         if answer.a is None:
             yield holds("separates", not is_easy(case, bool(self.rule.bias_step)), UNFIT)
             return
-        ends, clean = path(self.rule, case)
-        same = [self.precision.same(answer.a, self.rate * A) for A in ends]
+        found = path(self.rule, case)
+        near = found._replace(a=self.rate * found.a).nearest(answer.a.ravel(), self.precision)
         # On a long path a cap of another kind, or a pocket, may end it somewhere else.
-        if any(same) or (clean and (not case.fresh or len(ends) <= 2 * LEAST_CAP)):
-            yield holds("replay", any(same), "Its weights leave the path of the joint rule.")
-            early = any(same) and not any(same[min(LEAST_CAP, len(same)) - 1 :])
+        is_short = found.ended and (not case.fresh or found.effort[-1, 0] < 2 * LEAST_CAP[0])
+        if len(near) or is_short:
+            yield holds("replay", len(near), "Its weights leave the path of the joint rule.")
+        if (
+            len(near)
+            and near[-1] + 1 < len(found.a)
+            and found.effort[near[-1] + 1, 0] < LEAST_CAP[0]
+        ):
             # Unless the weights classify the data by then, as after a test of its own.
-            early = early and ((augmented(case.X) @ answer.a.T).argmax(axis=1) != case.t).any()
-            problem = f"It stops within {LEAST_CAP - 1} passes, while it still makes mistakes."
-            yield holds("separates", not early, problem, "stops before it separates")
+            is_done = ((augmented(case.X) @ answer.a.T).argmax(axis=1) == case.t).all()
+            problem = f"It stops within {LEAST_CAP[0] - 1} passes, while it still makes mistakes."
+            yield holds("separates", is_done, problem, "stops before it separates")
 
 
 class Balanced(Joint):
@@ -185,14 +234,11 @@ def replays(evidence: Evidence) -> Iterator[Replayed]:
     for margin, rivals, tie, bias_step in product((0.0, 1.0), RIVALS, TIES, steps):
         rule = Rule(tie, rivals, bias_step, margin)
         for case, a in evidence.weights("blocks", "plain", fresh=False):
-            ends, clean = path(rule, case, LEAST_CAP)
-            if not clean:
-                continue
-            if rate := evidence.precision.along(a.ravel(), ends[-1].ravel()):
-                rounded = (float(f"{rate:.{digits}g}") for digits in (2, 17))
-                fits = (r for r in rounded if evidence.precision.same(a, r * ends[-1]))
-                yield Replayed(evidence, rule, next(fits, rate))
-            break
+            if (found := path(rule, case, LEAST_CAP[0])).ended:
+                if rate := evidence.precision.along(a.ravel(), found.a[-1]):
+                    slack = evidence.precision.slack(a) / np.abs(found.a[-1]).max()
+                    yield Replayed(evidence, rule, shortest(rate, slack / 2))
+                break
 
 
 def identify(evidence: Evidence) -> Version:
@@ -211,19 +257,18 @@ def is_joint(evidence: Evidence) -> bool:
     return balanced and any(a.any() for a in found)
 
 
-def inputs(dimension: int | None, classes: int) -> Iterator[Case]:
-    if dimension != 1:
-        yield from _separable.inputs_of_classes(dimension, classes)
-    sizes = [(2 * classes + k, 1 + k % 3) for k in range(6)] + [(65, 9), (129, 17)]
-    for k, (n, d, draw) in enumerate(shapes(dimension, sizes)):
-        # Bands in a row: no hyperplane parts a middle one from the rest.
-        t = draw.shuffled(np.arange(n) % classes)
-        along = 3 * (t - (classes - 1) / 2)
-        X = on_grid(np.outer(along, draw.orthonormal(1, d)[0]) + draw.uniform(n, d) / 2 / d**0.5)
-        yield replace(fresh("bands", "plain", X, t, classes), fresh=k >= 6)
-    for n, d, draw in shapes(dimension, () if dimension == 1 else LONG_SHAPES):
-        X, t = _separable.corners(draw, max(n, 2 * classes + 2), d, classes, 5)
-        yield fresh("long", "plain", LARGE * X, t, classes)
+def result(evidence: Evidence) -> Version:
+    ((case, a),), version = evidence.weights(), Version(evidence)
+    for tie in TIES:
+        found = path(Rule(tie, bias_step=float(evidence.has_bias())), case)
+        if len(near := found.nearest(a.ravel(), evidence.precision, rescaled=True)) and a.any():
+            rate = float(np.linalg.norm(a) / np.linalg.norm(found.a[near[0]]))
+            version.adopt(Replayed(evidence, Rule(tie), shortest(rate, 1e-4 * rate)))
+            return version
+    version.doubt = (
+        "The joint rule does not give these weights in the rows' order, but may in another."
+    )
+    return version
 
 
 def _twins(case: Case) -> tuple[textbook.Run, ...]:
@@ -236,11 +281,12 @@ SPECS = [
         twin=lambda case: _twins(case)[-1],
         checks=("separates", "rule", "replay"),
         topics=("bias", "margin", "order", "rate", "rivals", "tie"),
-        inputs=lambda dimension: inputs(dimension, 3),
-        inputs_of_classes=inputs,
-        admits=lambda case: path.__wrapped__(Rule(), case, LEAST_CAP)[1],
+        inputs=lambda dimension: separable.inputs_of_joint_rule(dimension, 3),
+        inputs_of_classes=separable.inputs_of_joint_rule,
+        admits=lambda case: path.__wrapped__(Rule(), case, LEAST_CAP[0]).ended,
         identify=identify,
-        mutants=lambda version: {},
+        result=result,
+        peak=peak,
         hard=(),
         hints=("joint", "kesler", "multi", "perceptron"),
         wiring={"classes": 3},

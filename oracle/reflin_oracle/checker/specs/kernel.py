@@ -1,6 +1,6 @@
 """The kernel perceptron. Its counts are replayed under each of the usual kernels."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
@@ -8,26 +8,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import textbook
+from ...textbook._misprints import Misprint
+from ...textbook._rule import Conventions
 from .._answers import Answer
-from .._case import Case, Draw, case, fresh, on_grid, shapes
+from .._case import Case
 from .._evidence import Evidence
-from .._spec import Outcome, Spec, Version, holds
-from ._rule import TIES
+from .._spec import Fault, Outcome, Spec, Version, holds
+from .._steps import Form, Law, Stepper, Trace, Wrong
+from ..inputs import separable
+from ._paths import Doubts, Model, peak
+from ._replay import LEAST_CAP, TIES
 
-LEAST_CAP = 5
-UNSURE = 1e-5  # of a score's terms: nearer 0 than this, the target's rounding may decide
+MOST_PASSES = 200
 UNKNOWN = (
     "Its counts follow none of the usual kernels, so either it has another or its rule is wrong. "
     "Try it with (x·z + 1)², or with exp(−‖x − z‖²)."
 )
 NO_COUNTS = "It must return a count or a coefficient for each sample."
-FAULTS = {
-    "unsigned": "the sum leaves out the classes: each term is n_i·t_i·k(x_i, x)",
-    "own class": "the sum takes the current sample's class: each term takes its own sample's",
-    "set": "a mistake sets the count to 1, and does not add 1",
-    "stale": "a pass scores every sample before it corrects any",
-    "last row": "the last sample is left out",
-    "first row": "the first sample is left out",
+# Each makes the rows that are scored, of the kernel's values and the classes.
+Signs = Callable[[np.ndarray, np.ndarray], np.ndarray]
+MISPRINTS: dict[str, Signs] = {
+    "the sum leaves out the classes: each term is n_i·t_i·k(x_i, x)": lambda K, t: t[:, None] * K,
+    "the sum takes the current sample's class: each term takes its own sample's": lambda K, t: K,
 }
 
 
@@ -61,56 +63,82 @@ def kernels() -> Iterator[Kernel]:
         yield from (Kernel(0, gamma, 0, bias) for gamma in widths)
 
 
-class Counted(Version):
+def _form(signed: bool) -> Form:
+    def form(case: Case, counts: np.ndarray, bias: np.ndarray | None) -> np.ndarray | None:
+        fits = counts.size == len(case.t) and bias is None
+        return np.append(counts.ravel() * case.t ** (not signed), 0.0) if fits else None
+
+    return form
+
+
+class Counting(Law):
+    """Each step raises one sample's count, by a rate that never grows."""
+
+    def first_wrong(self, case: Case, trace: Trace) -> Wrong | None:
+        rate = np.inf
+        for k, step in enumerate(trace.steps):
+            rises = step.change[:-1] * case.t
+            i = int(np.abs(rises).argmax())
+            if np.count_nonzero(rises) > 1:
+                return Wrong(k, i, "It changed several counts at once, where a mistake raises one.")
+            at_tie = not step.before.any()  # which may get half a correction
+            if not 0 < rises[i] <= rate * (1 + 1e-3):
+                words = f"It added {rises[i]:.6g} to count {i + 1}. The rate is fixed, or falls."
+                return Wrong(k, i, words)
+            rate = min(rate, rises[i] * (1 + at_tie))
+        return None
+
+
+class Watching(Version):
+    @cached_property
+    def stepper(self) -> Stepper:
+        small = [case for case in self.evidence.answers if not case.fresh][-8:]
+        return Stepper(self.evidence, small, Counting, (_form(False), _form(True)))
+
+    def locate(self, case: Case, outcome: Outcome) -> Fault | None:
+        return self.stepper.first_fault(case) or self.stepper.ending(
+            case, outcome.check != "separates"
+        )
+
+
+class Counted(Watching):
     confirmed = "replay"
 
-    def __init__(self, evidence: Evidence, unit: float, kernel: Kernel, tie: str, fault: str = ""):
+    def __init__(
+        self, evidence: Evidence, unit: float, kernel: Kernel, tie: str, signs: Signs | None = None
+    ):
         super().__init__(evidence)
-        self.unit, self.kernel, self.tie, self.fault = unit, kernel, tie, fault
-
-    def passes(self, case: Case, counts: np.ndarray) -> tuple[int, bool] | None:
-        """After how many passes it has these counts, and whether it is done; or −1 for never.
-
-        None if rounding could decide a visit on the way.
-        """
-        K, t, made, fault = self.kernel.matrix(case.X), case.t, np.zeros(len(case.t)), self.fault
-        rows = range(fault == "first row", len(t) - (fault == "last row"))
-        matched = 0
-        for done in range(int(counts.sum()) + 2):
-            if np.array_equal(made, counts):
-                matched = matched or done
-            before = made.copy()
-            for j in rows:
-                signs = {"unsigned": 1, "own class": t[j]}.get(fault, t)
-                terms = (before if fault == "stale" else made) * signs * K[j]
-                margin = t[j] * terms.sum()
-                exact = self.kernel.degree and self.kernel.gamma == 1 and not margin
-                if terms.any() and abs(margin) < UNSURE * np.abs(terms).sum() and not exact:
-                    return None
-                if margin < 0 or (margin == 0 and _loses_tie(self.tie, t[j])):
-                    made[j] = 1 if fault == "set" else made[j] + 1
-                    if made[j] > counts[j]:
-                        return matched or -1, False
-            if np.array_equal(made, before):
-                break
-        return (done, True) if np.array_equal(made, counts) else (-1, False)
+        self.unit, self.kernel, self.tie = unit, kernel, tie
+        self.signs = signs or (lambda K, t: np.outer(t, t) * K)
 
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
         if answer.counts is None:
             return
-        counts = answer.counts / self.unit
-        whole = np.abs(counts - np.round(counts)).max() <= 1e-3 * counts.max()
-        if ending := (self.passes(case, np.round(counts)) if whole else (-1, False)):
-            passes, done = ending
+        counts, scored = answer.counts / self.unit, self.signs(self.kernel.matrix(case.X), case.t)
+        model = Model(
+            Conventions(tie=self.tie), misprint=Misprint(lambda Y: scored, lambda Y: np.eye(len(Y)))
+        )
+        # A pass corrects a sample once at most, and one that is not the last corrects some sample.
+        passes = int(min(counts.sum(), 4 * counts.max() + 4, MOST_PASSES)) + 1
+        doubts = Doubts(knows_ties=bool(self.kernel.degree and self.kernel.gamma == 1))
+        path = model.path(case, np.zeros(len(counts)), passes, doubts)
+        near = path.nearest(counts, self.precision)
+        (beyond,) = np.nonzero((path.a > counts + 0.5).any(axis=1))
+        if len(near) or beyond.min(initial=len(path.a) + (not path.ended)) < path.sure:
             problem = f"Its counts leave the path that it follows elsewhere, with {self.kernel}."
-            yield holds("replay", passes >= 0, problem, "leaves its own rule on some inputs")
-            problem = f"It stops after {passes} of its passes, while it still makes mistakes."
-            early = not done and 0 <= passes < LEAST_CAP
+            yield holds("replay", len(near), problem, "leaves its own rule on some inputs")
+        if len(near):
+            early = (
+                near[-1] + 1 < min(len(path.a), path.sure)
+                and path.effort[near[-1] + 1, 0] < LEAST_CAP[0]
+            )
+            problem = f"It stops within {LEAST_CAP[0] - 1} passes, while it still makes mistakes."
             yield holds("separates", not early, problem, "stops before it separates")
 
     def follows(self, *, fresh: bool) -> bool:
         """Whether it gives the counts, on enough inputs to tell."""
         hits, answers = 0, [x for x in self.evidence.answers.items() if x[0].fresh == fresh]
+        answers.sort(key=lambda pair: pair[0].role == "own")
         for outcome in (o for pair in answers for o in self.outcomes(*pair) if o.check == "replay"):
             if outcome.problem:
                 return False
@@ -120,7 +148,7 @@ class Counted(Version):
     @cached_property
     def described(self) -> "Counted":
         self.note("kernel", str(self.kernel), usual=not self.kernel.bias)
-        self.note("tie", TIES[self.tie], usual=self.tie == "mistake")
+        self.note("tie", TIES[self.tie, False], usual=self.tie == "mistake")
         self.note("rate", f"{self.unit:g}", usual=self.unit == 1)
         self.unchecked.append("Only its counts were judged, and not its predictions.")
         return self
@@ -137,22 +165,20 @@ class Counted(Version):
         return f"counts {list(run.counts or ())} after {run.steps} passes, with {self.kernel}"
 
 
-def _loses_tie(tie: str, t: int) -> bool:
-    return tie == "mistake" or (tie == "positive" and t < 0) or (tie == "negative" and t > 0)
-
-
 def identify(evidence: Evidence) -> Version:
     answered = [(c, a.counts) for c, a in evidence.answers.items() if a.counts is not None]
     values = np.concatenate([[], *(counts for _, counts in answered)])
     unit = float(f"{values[values > 0].min():.6g}") if values.any() else 1.0
-    unknown = Counted(evidence, unit, Kernel(2, 1, 1), "mistake")
+    unknown = Watching(evidence)
     if answered and not values.any():
         name = "never updates: from a zero start a score of 0 is a mistake"
-        return _named(unknown, answered[0][0], "Every count stays 0.", name)
+        unknown.flaws.append((answered[0][0], Outcome("replay", "Every count stays 0.", name)))
+        return unknown
+    is_whole = np.allclose(values / unit, np.round(values / unit), 1e-3)
     ties = ("mistake", "positive", "negative")
     versions = (Counted(evidence, unit, kernel, tie) for kernel in kernels() for tie in ties)
     refuted = None
-    for version in versions if answered else ():
+    for version in versions if answered and is_whole else ():
         if version.follows(fresh=False):
             if version.follows(fresh=True):
                 return version.described
@@ -162,57 +188,37 @@ def identify(evidence: Evidence) -> Version:
             )
     if refuted:
         return refuted.described
-    for (fault, name), kernel, tie in product(FAULTS.items(), kernels(), ties) if answered else ():
-        if Counted(evidence, unit, kernel, tie, fault).follows(fresh=False):
-            right = Counted(evidence, unit, kernel, tie)
-            wrong = (
-                c
-                for c, _ in answered
-                if any(o.problem for o in right.outcomes(c, evidence.answers[c]))
+    steps = (
+        (case, unknown.stepper.outcome("replay", case, unknown.stepper.traces(case)))
+        for case, _ in answered[:20]
+    )
+    unknown.flaws += [(case, outcome) for case, outcome in steps if outcome.problem][:1]
+    usual = [kernel for kernel in kernels() if not kernel.bias] * (is_whole and bool(answered))
+    for (name, signs), kernel, tie in product(MISPRINTS.items(), usual, ties):
+        if not unknown.flaws and Counted(evidence, unit, kernel, tie, signs).follows(fresh=False):
+            unknown.flaws.append(
+                (answered[0][0], Outcome("replay", "Its counts are those of a wrong rule.", name))
             )
-            if witness := next(wrong, None):
-                return _named(right, witness, "Its counts are those of a wrong rule.", name)
-    return Undecided(evidence, UNKNOWN if answered else NO_COUNTS)
+    if answered and np.isin(values / unit, (0, 1)).all() and len(answered) > 9:
+        name = "a mistake sets the count to 1, and does not add 1, or it makes one pass"
+        unknown.flaws.append((answered[0][0], Outcome("replay", "No count is ever above 1.", name)))
+    unknown.doubt = UNKNOWN if answered else NO_COUNTS
+    return unknown
 
 
-class Undecided(Version):
-    def __init__(self, evidence: Evidence, doubt: str = "") -> None:
-        super().__init__(evidence)
-        self.doubt = doubt
-
-    def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
-        return ()
-
-
-def _named(right: Counted, witness: Case, problem: str, name: str) -> Version:
-    version = Undecided(right.evidence)
-    version.flaws = [(witness, Outcome("replay", problem, name))]
-    version.expects = right.expects  # type: ignore[method-assign]
-    return version
-
-
-def _curved(draw: Draw, n: int, d: int, kind: int) -> tuple[np.ndarray, np.ndarray]:
-    """Classes on the two sides of a ring or a saddle, with a gap."""
-    t = draw.labels(n // 2, n - n // 2)
-    if kind % 2 or d == 1:
-        directions = np.vstack([draw.orthonormal(1, d) for _ in t])
-        return on_grid(directions * (1 + 0.6 * t[:, None] + draw.uniform(n, 1) / 4), 16), t
-    X = draw.uniform(n, d) / d**0.5
-    X[:, :2] += 0.6 * np.sign(X[:, :2])
-    X[:, 0] = np.abs(X[:, 0]) * np.sign(X[:, 1]) * t
-    return on_grid(X, 16), t
-
-
-def inputs(dimension: int | None) -> Iterator[Case]:
-    for seed in range(18):
-        X, t = _curved(Draw(seed), 6 + seed, dimension or 1 + (seed + 1) % 3, seed // 3)
-        yield case(f"curved-{seed}", "plain", X, t)
-    if dimension in (None, 2):
-        yield case("xor", "plain", [[0, 0], [0, 1], [1, 0], [1, 1]], "-++-")
-    for k, (n, d, draw) in enumerate(
-        shapes(dimension, ((33, 2), (65, 3), (64, 9), (129, 4), (257, 2)))
-    ):
-        yield fresh("curved", "plain", *_curved(draw, n, d, k))
+def result(evidence: Evidence) -> Version:
+    ((case, answer),) = evidence.answers.items()
+    assert answer.counts is not None
+    unit = float(answer.counts[answer.counts > 0].min(initial=np.inf))
+    for kernel in kernels() if len(case.t) <= MOST_PASSES and answer.counts.any() else ():
+        version = Counted(evidence, unit, kernel, "mistake")
+        if (outcomes := version.outcomes(case, answer)) and not outcomes[0].problem:
+            found = Version(evidence)
+            found.adopt(version.described)
+            return found
+    unknown = Version(evidence)
+    unknown.doubt = UNKNOWN
+    return unknown
 
 
 def _two_classes_only(dimension: int | None, classes: int) -> Iterator[Case]:
@@ -227,11 +233,12 @@ SPECS = [
         ),
         checks=("separates", "replay"),
         topics=("kernel", "rate", "tie"),
-        inputs=inputs,
+        inputs=separable.inputs_of_kernels,
         inputs_of_classes=_two_classes_only,
         admits=lambda case: False,  # on other inputs its kernel may not separate the classes
         identify=identify,
-        mutants=lambda version: {},
+        result=result,
+        peak=peak,
         hard=(),
         hints=("kernel.*perceptron", "dual", "perceptron"),
         wiring={"returns": "counts"},

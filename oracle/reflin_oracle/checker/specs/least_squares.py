@@ -1,6 +1,6 @@
 """Least squares, solved directly."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import product
 from typing import NamedTuple
@@ -8,14 +8,26 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import textbook
+from ...textbook._least_squares import minimiser
+from ...textbook._working import least_squares_working
 from .._answers import Answer
+from .._blame import Working, blame
 from .._case import Case, augmented
 from .._evidence import Evidence
-from .._probes import cloud_probes, square_probes
-from .._spec import Mutant, Outcome, Spec, Version, holds, likeliest
+from .._precision import roundings
+from .._spec import Fault, Outcome, Spec, Version, holds, likeliest
+from ..inputs import clouds
 from . import _direct
-from ._direct import OTHER_METHODS, Formula, least_squares, length, normal_matrix, printing
-from ._exactly import exact, moments, rounded, solve, weighed
+from ._direct import (
+    OTHER_METHODS,
+    Formula,
+    exact,
+    least_squares,
+    length,
+    moments,
+    normal_matrix,
+    printing,
+)
 
 USUAL, BALANCED, ZERO_ONE = "±1", "balanced", "0 and 1, with the cut at a score of ½"
 WEIGHED = "±1, with the classes weighed equally"
@@ -31,32 +43,40 @@ class Problem(NamedTuple):
     penalised: str = PENALISED[0]
 
     def counts(self, case: Case) -> np.ndarray:
-        """How many times a row of each class counts."""
-        return len(case.t) / moments(case).n / 2 if self.targets == WEIGHED else np.ones(2)
+        """How many times each row counts."""
+        return self._inverse_shares(case) / 2 if self.targets == WEIGHED else np.ones(len(case.t))
+
+    def margins(self, case: Case) -> np.ndarray:
+        """b."""
+        if self.targets == BALANCED:
+            return self._inverse_shares(case)
+        return (case.t > 0) * 1.0 if self.targets == ZERO_ONE else np.ones(len(case.t))
+
+    def rows(self, case: Case) -> np.ndarray:
+        return case.Y * np.append(np.ones(case.X.shape[1]), self.bias)
+
+    @staticmethod
+    def _inverse_shares(case: Case) -> np.ndarray:
+        return len(case.t) / moments(case).n[(case.t > 0) * 1]
 
     def penalty(self, case: Case) -> np.ndarray:
         sizes = case.X.var(axis=0) if "standard" in self.penalised else np.ones(case.X.shape[1])
-        return np.append(sizes, self.penalised == PENALISED[0])
+        return np.append(sizes, self.bias and self.penalised == PENALISED[0])
 
 
 @lru_cache(4096)
 def solved(case: Case, problem: Problem, ridge: float = 0.0) -> np.ndarray:
-    found = moments(case)
-    inverse_shares = found.n.sum() / found.n
-    counts = problem.counts(case)
-    targets = {BALANCED: inverse_shares * [-1, 1], ZERO_ONE: [0, 1]}.get(problem.targets, [-1, 1])
-    G, right = weighed(found.grams, counts), weighed(found.sums, counts * targets)
-    if ridge:
-        G += exact(np.diag(ridge * problem.penalty(case)))
-    if not problem.bias:
-        kept = exact(np.diag(np.append(np.ones(found.d), 0)))
-        G, right = kept * G * kept, kept * right
-    return rounded(solve(G, right)).ravel()
+    Y, b, s = problem.rows(case), problem.margins(case), problem.counts(case)
+    penalties = ridge * problem.penalty(case)
+    if not _direct.is_small(case):
+        return _direct.solved_in_floats(Y.T * s @ Y + np.diag(penalties), s * b @ Y)
+    a, _ = minimiser(tuple(map(exact, Y)), exact(b), exact(s), exact(penalties))
+    return np.array(a, float)
 
 
 def shown_ridge(case: Case, a: np.ndarray, problem: Problem) -> float:
     """The normal equations leave a residual of ridge·a, from which the ridge is read."""
-    G = rounded(weighed(moments(case).grams, problem.counts(case)))
+    G = case.Y.T * problem.counts(case) @ case.Y
     width = len(a) - (not problem.bias)
     pull = (problem.penalty(case) * a)[:width]
     move = np.linalg.lstsq(G[:width, :width], pull)[0]
@@ -107,10 +127,66 @@ class Minimum(Formula):
         if answer.a is not None and (near := self.is_near(case, answer.a)) is not None:
             yield holds("minimum", near, NOT_MINIMUM)
 
+    def residual(self, case: Case, a: np.ndarray) -> float:
+        return _direct.residual(normal_matrix(case), a, self.right(case, a))
+
+    def diagnosis(self) -> str | None:
+        return _direct.another_name(self.evidence, MISPRINTS, (1, -1))
+
+    def locate(self, case: Case, outcome: Outcome) -> Fault | None:
+        wider = (
+            c
+            for c, a in self.evidence.weights("plain")
+            if len(a) > 3 and self.is_near(c, a) is False
+        )
+        case = case if case.fresh and case.X.shape[1] > 2 else next(wider, case)
+        return blame(self.evidence, case, working(case))
+
+
+def working(case: Case) -> Working:
+    """With the bias last or first, and under each of the usual targets."""
+    run = textbook.least_squares(case.X, case.t)
+    named = {k: np.array(v, float) for k, v in least_squares_working(case.X, case.t, run).items()}
+    A, centred, G = augmented(case.X), case.X - case.X.mean(axis=0), named["YᵀY"]
+    sides = [Problem(targets).margins(case) @ case.Y for targets in TARGETS[:3]]
+    answers = [solved(case, Problem(targets)) for targets in TARGETS[:3]]
+    scatter = centred.T @ centred
+    unnamed = [A, *sides, *answers]
+    unnamed += [np.roll(x, 1, axis=-1) for x in unnamed]
+    unnamed += [case.X, centred, case.X.mean(axis=0), scatter, case.t @ centred, named["a"][:-1]]
+
+    named[""] = np.roll(np.linalg.pinv(A), 1, axis=0)  # Y⁺, for a bias that comes first
+
+    def follows(M: np.ndarray) -> list[tuple[str, np.ndarray]]:
+        for first in (0, 1) if M.shape == G.shape else ():
+            M_last, off = np.roll(M, -first, (0, 1)), ~np.eye(len(G), dtype=bool)
+            factor = M_last[off] @ G[off] / (G[off] @ G[off] or 1)
+            ridge = np.diag(M_last - factor * G)
+            is_ridge = ridge.min() > -1e-4 * M.max() and np.ptp(ridge[:-1]) < 1e-4 * M.max()
+            if (
+                factor > 0
+                and is_ridge
+                and np.allclose(M_last[off], factor * G[off], 1e-4, 1e-6 * M.max())
+            ):
+                inverse = np.linalg.pinv(M)
+                solutions = [("a", inverse @ np.roll(v, first)) for v in sides]
+                return [
+                    ("YᵀY", M),
+                    ("(YᵀY)⁺", inverse),
+                    ("Y⁺", inverse @ np.roll(A, first, 1).T),
+                    *solutions,
+                ]
+        return []
+
+    return Working(named, unnamed, follows, "a")
+
 
 def formulas(evidence: Evidence) -> Iterator[Minimum]:
     """In order of likelihood, with a scale or a ridge read from the answers."""
-    pairs, bias = evidence.weights("plain", fresh=False)[:8], evidence.has_bias()
+    pairs, bias = (
+        (evidence.weights("plain", fresh=False) or evidence.weights("own"))[:8],
+        evidence.has_bias(),
+    )
     for problem in (Problem(targets, bias) for targets in TARGETS):
         yield Minimum(evidence, problem)
         got = np.concatenate([[], *(a for _, a in pairs)])
@@ -123,7 +199,7 @@ def formulas(evidence: Evidence) -> Iterator[Minimum]:
     problems = [Problem(t, bias, penalised) for t, penalised in product(TARGETS, PENALISED)]
     for problem, per_sample in product(problems, (False, True)):
         ridges = [shown_ridge(c, a, problem) / len(c.t) ** per_sample for c, a in pairs]
-        for ridge in dict.fromkeys(float(f"{np.median(ridges or 0):.{k}g}") for k in (1, 2, 6)):
+        for ridge in roundings(np.median(ridges or 0)):
             if 0 < ridge < np.inf:
                 yield Minimum(evidence, problem, 1.0, ridge, per_sample)
     yield from (Minimum(evidence, problem, ridge=None) for problem in problems)
@@ -139,7 +215,7 @@ class OwnTargets(Version):
         self.unchecked.append("Its targets are not known, so it was held only to their range.")
 
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
-        if (a := answer.a) is None or case.role == "strained":
+        if (a := answer.a) is None or case.role in ("strained", "own"):
             return
         G, usual = normal_matrix(case), least_squares(case)
         mean = np.clip(a @ G @ usual / (usual @ G @ usual), self.low / 2, 2 * self.high)
@@ -147,7 +223,7 @@ class OwnTargets(Version):
         scatter = (self.high - self.low) * (np.sqrt(len(a)) + 2)
         yield holds("minimum", length(G, a - mean * usual) <= scatter, NOT_MINIMUM)
         original = self.evidence.original(case)
-        if original and not self.evidence.differ("unbalanced-5", "unbalanced-5-again"):
+        if case.role != "again" and original and not self.evidence.varies("again"):
             alike = np.allclose(case.Y @ a, original[0].Y @ original[1], 1e-2, 1e-2 * self.high)
             yield holds("minimum", alike, "Its scores change when the data is shifted or scaled.")
 
@@ -155,7 +231,7 @@ class OwnTargets(Version):
 def _own_targets(evidence: Evidence) -> Iterator[Version]:
     squares = [case.Y @ a for case, a in evidence.weights("square")]
     varied = len(squares) > 1 and all(b.min() > 0 and np.ptp(b) > 0.01 * b.max() for b in squares)
-    random = evidence.differ("unbalanced-5", "unbalanced-5-again")
+    random = evidence.varies("again")
     if varied and (random or np.allclose(squares[0], squares[1], 1e-2)):
         yield OwnTargets(evidence, squares)
 
@@ -167,6 +243,14 @@ def identify(evidence: Evidence) -> Version:
         pairs = evidence.weights("plain", fresh=False)
         version.note_rounding((a, version.right(case, a)) for case, a in pairs)
     return version
+
+
+def result(evidence: Evidence) -> Version:
+    """One answer can show a ridge or a scale, but not a rule for choosing either."""
+    ((case, a),) = evidence.weights()
+    fixed = (x for x in formulas(evidence) if x.ridge is not None)
+    usual = Minimum(evidence, Problem(bias=evidence.has_bias()))
+    return next((x for x in fixed if x.is_near(case, a) and (len(a) > 2 or not x.ridge)), usual)
 
 
 def _with_bias(case: Case, bias: float) -> np.ndarray:
@@ -181,7 +265,7 @@ def _forgetting_the_scaling(case: Case) -> np.ndarray:
     return np.append(least_squares(case)[:-1] * case.X.std(axis=0), case.t.mean())
 
 
-MUTANTS: dict[str, Mutant] = {
+MISPRINTS: dict[str, Callable[[Case], np.ndarray]] = {
     **{name: method for name, method in OTHER_METHODS.items() if method is not least_squares},
     "the pseudo-inverse is written (YᵀY)Yᵀ, with no inverse": lambda c: c.Y.T @ c.Y @ c.Y.sum(0),
     "the inverse is taken element by element": lambda c: 1 / (c.Y.T @ c.Y) @ c.Y.sum(axis=0),
@@ -200,11 +284,13 @@ SPEC = Spec(
     twin=lambda case: textbook.least_squares(case.X, case.t),
     checks=("minimum",),
     topics=("bias", "ridge", "targets"),
-    inputs=lambda d: (*cloud_probes(d), *square_probes(d or 2), *_direct.inputs(d)),
-    inputs_of_classes=_direct.inputs_of_classes,
+    inputs=clouds.of_least_squares,
+    inputs_of_classes=clouds.inputs_of_classes,
     admits=_direct.is_well_posed,
     identify=identify,
-    mutants=lambda _: MUTANTS,
+    result=result,
+    peak=_direct.peak,
+    others=OTHER_METHODS,
     hard=[f"mse_{k}" for k in (*KINDS, "scaled_duplicate_column", "near_collinear", "tiny_2m80")],
     hints=("least_?sq", "mse", "lstsq", "pinv", "regress", "normal_?eq", "(^|_)o?ls"),
     usual_answers={

@@ -1,173 +1,372 @@
-"""The perceptrons with a fixed increment: single-sample, batch and dual."""
+"""The perceptrons for two classes: single-sample, batch, dual and variable step.
 
-from collections.abc import Callable, Iterable, Iterator
+An answer is judged by replay if some conventions give it; else by its steps, if they can be seen;
+and else by theorems.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
-from itertools import product
-from typing import Any
+from functools import cached_property, partial
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ... import textbook
-from .._answers import Answer
+from ...textbook import _misprints
+from ...textbook._rule import Conventions
+from .._answers import Answer, show
 from .._case import Case
 from .._evidence import Evidence
-from .._spec import Mutant, Outcome, Spec, Version
-from . import _separable
-from ._corrections import FixedStep
-from ._perceptron_mutants import DUAL_MUTANTS, MUTANTS, bound_to
-from ._replay import NamedStart, Replay, search
-from ._rule import DECAYS, ORDERS, TIES, Rule
-from ._traits import DATA_STARTS, MOVED, Traits, is_long
+from .._spec import Fault, Outcome, Spec, Version, holds
+from .._steps import LAYOUTS, Form, Stepper, Trace, returning
+from ..inputs import separable
+from . import _corrections, _replay, _results, joint
+from ._direct import OTHER_METHODS, another_name
+from ._paths import Model, ends_within, peak
+from ._replay import LEAST_CAP, ORDERS, Stop
+from ._scalings import rescaling
+from ._theorems import Theorems
+from ._traits import FROM_THE_DATA, ZEROS, Start, Traits
 
-TOPICS: tuple[str, ...] = (
-    "bias",
-    "bias step",
-    "cap",
-    "decay",
-    "margin",
-    "order",
-    "rate",
-    "scaling",
-    "start",
+STOPS_EARLY = "stops before it separates"
+UNSEPARATED = "The data is separable, but these weights put a sample on the wrong side."
+UNSEEN = (
+    "Its steps were not seen, so it was held to theorems only. Give the weights at the start and "
+    "after each correction as `trace` in each reply."
 )
-TOPICS += ("stop", "tie")
-HARD = ("perceptron_f32_score_rounding", "perceptron_dual_uint8")
-MARGINS = (1, 0.5, 0.1, 2, 0.01, 0.2, 0.25, 0.3, 1.5, 3, 5, 10)
-SCALINGS: dict[str, Callable[[np.ndarray], tuple[Any, Any]]] = {
-    "standardises the features": lambda X: (X.mean(axis=0), X.std(axis=0)),
-    "standardises the features (over n − 1)": lambda X: (X.mean(axis=0), X.std(axis=0, ddof=1)),
-    "centres the features": lambda X: (X.mean(axis=0), 1.0),
-    "maps each feature onto 0 to 1": lambda X: (X.min(axis=0), np.ptp(X, axis=0)),
-    "divides each feature by its largest size": lambda X: (0.0, np.abs(X).max(axis=0)),
-    "divides the data by its largest size": lambda X: (0.0, np.abs(X).max()),
-}
+NEAR_ITS_START = (
+    "It leaves many easy inputs unseparated, and that cannot be told from a slow run from its "
+    "start. Give it more steps, or give `trace` in each reply."
+)
 
 
-def rules(traits: Traits, orders: list[str], start: NamedStart) -> Iterator[Rule]:
-    """In order of likelihood, with the rate and the bias step read from the answers."""
-    if start[0] in DATA_STARTS:
-        traits = Traits(traits.evidence, DATA_STARTS[start[0]], traits.scaled)
-    n = min((len(c.t) for c, _ in traits.counted if c.role in ("opposed", "blocks")), default=2)
-    rates = [step * k for k in (1, 2, n) for step in traits.steps[-1:] + traits.steps[:1]]
-    rates = list(dict.fromkeys(_shortest(rate, traits) for rate in rates))
-    long, plausible = traits.evidence.weights("opposed", "probe", fresh=False), []
-    for decay, order, tie, rate in product([""] if traits.scaled else DECAYS, orders, TIES, rates):
-        rule = Rule(order, tie, decay, rate, traits.bias_step)
-        if Replay(traits, rule, start).could_give(long):
-            plausible.append(rule)
-            yield rule
-    # No margin shows on long samples.
-    for margin, rule, tie in product(MARGINS, plausible, ("mistake", "right")):
-        if rule.tie == "mistake":
-            yield replace(rule, margin=margin, tie=tie)
+class Kind(NamedTuple):
+    usual: Conventions
+    law: type[_corrections.Corrections]
+    misprints: Mapping[str, _misprints.Misprint]
+    forms: Sequence[Form] = LAYOUTS
+
+    def models(self, traits: Traits, start: Start) -> Iterable[Model]:
+        if self.usual.step != "fixed":
+            return _replay.variable_steps(traits, start)
+        orders = [order for order in ORDERS if order.startswith("batch") == self.law.batch]
+        return _replay.fixed_steps(traits, start, orders)
 
 
-def _shortest(rate: float, traits: Traits) -> float:
-    """The number of fewest digits that the measured rate could be."""
-    slack = 1e-6 * rate + 2e-6 * traits.noise
-    return next(r for k in range(1, 18) if abs((r := float(f"{rate:.{k}g}")) - rate) <= slack)
-
-
-def as_given(evidence: Evidence, batch: bool, scaled: bool = False) -> Version:
-    traits = Traits(evidence, scaled=scaled)
-    otherwise = cache(lambda: FixedStep(traits, batch))
-    orders = [order for order in ORDERS if order.startswith("batch") == batch]
-    if replay := search(traits, partial(rules, traits, orders)):
-        return replay.settle(Rule(orders[0]), otherwise)
-    if not (scaled or batch or traits.unused.any()) and not otherwise().fits(fresh=False):
-        for words, start in DATA_STARTS.items():
-            version = FixedStep(Traits(evidence, start), batch)
-            if version.steady and version.fits(fresh=False):
-                version.note("start", words)
-                return version
-    return otherwise()
-
-
-class Scaled(Version):
-    """It runs a rule on rescaled features, and maps the weights back."""
-
-    def __init__(self, evidence: Evidence, words: str, batch: bool) -> None:
-        super().__init__(evidence)
-        self._scaling = SCALINGS[words]
-        self._seen = {c: seen for c, a in evidence.answers.items() if (seen := self._view(c, a))}
-        self.inner = as_given(Evidence(dict(self._seen.values()), self.precision), batch, True)
-        self.adopt(self.inner)
-        self.conventions.pop("precision", None)
-        self.note("scaling", f"{words}, then maps the weights back")
-
-    def _view(self, case: Case, answer: Answer) -> tuple[Case, Answer] | None:
-        shift, spread = self._scaling(case.X)
-        spread = np.where(case.X.any(axis=0), spread, 1.0) if answer.a is not None else spread
-        if not np.all(spread) or (self.precision.absolute and is_long(case)):
+def _of_counts(signed: bool) -> Form:
+    def form(case: Case, counts: np.ndarray, bias: np.ndarray | None) -> np.ndarray | None:
+        if counts.size != len(case.t):
             return None
-        if (a := answer.a) is not None:
-            answer = Answer(np.append(a[:-1] * spread, a[-1] + (a[:-1] * shift).sum()))
-        # Rounding decides its ties, as on any input that is not a probe.
-        return replace(case, X=(case.X - shift) / spread), answer
+        a = (counts.ravel() * case.t**signed) @ case.Y
+        return a if bias is None else np.append(a[:-1], bias)
+
+    return form
+
+
+class Perceptron(Version):
+    def __init__(self, evidence: Evidence, kind: Kind) -> None:
+        super().__init__(evidence)
+        self.kind, self.traits = kind, Traits(evidence)
+        starts, models = self.traits.starts(), partial(kind.models, self.traits)
+        self.replay = _replay.search(self.traits, islice(starts, 1), models)
+        self.replay = self.replay or _replay.search(
+            self.traits, filter(self._may_be, starts), models
+        )
+        if self.replay:
+            self.confirmed = "replay"
+            self.replay.settle()
+            self.replay.describe(self, kind.usual)
+        elif self.stepper:
+            self.confirmed = "steps"
+            self._describe_steps(self.stepper)
+        else:
+            self.note("path", "fits no known rule, as when its order or its start is random")
+            self.unchecked.append(UNSEEN)
+            self._hold_to_theorems()
+        if not self.replay:
+            self.unchecked.append("Its path was not replayed, so its ties are not known.")
+
+    @cached_property
+    def stepper(self) -> Stepper | None:
+        small = [c for c in self.evidence.having("plain") if not c.fresh and len(c.t) <= 20]
+        small = sorted(filter(_corrections.is_readable, small), key=lambda c: -len(c.t))
+        stepper = Stepper(self.evidence, small, self.kind.law, self.kind.forms)
+        if stepper.law and not self.kind.law.batch:
+            once = self.evidence.having("opposed", "blocks")[:3] or small[-3:]
+            traces = {case: found[0] for case in once if (found := stepper.traces(case))}
+            return (
+                stepper if _corrections.shows_single_corrections(traces, self.precision) else None
+            )
+        return stepper if stepper.law else None
+
+    def _may_be(self, start: Start) -> bool:
+        """Unless its run was seen to begin elsewhere."""
+        seen = self.stepper.law.traces.items() if self.stepper and self.stepper.law else ()
+        pairs = ((start.of(case, None), x.start) for case, x in seen if x.watched)
+        return all(a is not None and self.precision.same(a, b) for a, b in pairs)
+
+    @cached_property
+    def theorems(self) -> Theorems:
+        """From zero, unless they hold only from a start that the data gives."""
+        starts = (ZEROS, *FROM_THE_DATA) if self.traits.has_no_start else (ZEROS,)
+        each = [Theorems(self.traits, self.kind.usual, start) for start in starts]
+        pairs = self.evidence.weights("probe", "opposed", "plain")
+        hold = (x for x in each if not any(o.problem for pair in pairs for o in x.judge(*pair)))
+        return next(hold, each[0])
+
+    @cached_property
+    def _misprint(self) -> tuple[str, Case] | None:
+        if name := another_name(self.evidence, OTHER_METHODS):
+            return name, self.evidence.weights("plain")[-1][0]
+        return _replay.misprinted(self.traits, self.kind.usual, self.kind.misprints)
+
+    def diagnosis(self) -> str | None:
+        return self._misprint[0] if self._misprint else None
+
+    def _hold_to_theorems(self) -> None:
+        if self._misprint:
+            name, case = self._misprint
+            self.flaws.append(
+                (case, Outcome("rule", "Its answers are those of a wrong rule.", name))
+            )
+        self.flaws += self.theorems.of_the_bias()
+        easy = [c for c in self.evidence.having("plain") if not c.fresh]
+        done = [
+            c
+            for c, a in self.evidence.weights("plain", fresh=False)
+            if self.precision.separates(c, a)
+        ]
+        if 2 * len(done) < len(easy) and self.evidence.has_bias():
+            self.doubt = NEAR_ITS_START
+
+    def _describe_steps(self, stepper: Stepper) -> None:
+        law = stepper.law
+        assert isinstance(law, _corrections.Corrections)
+        zeros = not any(trace.start.any() for trace in law.traces.values())
+        self.note("start", "zeros" if zeros else "not zeros", usual=zeros)
+        self.note("path", "fits no known rule, as when its order or its start is random")
+        if not stepper.returns_all:
+            self.note("stop", "the weights come back averaged or rescaled")
+        if isinstance(law, _corrections.VariableStep):
+            if law.is_valid and not law.schedule:
+                self.note("step", _replay.RELAXES, usual=True)
+            return
+        assert isinstance(law, _corrections.FixedIncrement)
+        if law.rates and np.ptp(law.rates) <= 1e-2 * law.rates[0]:
+            self.note("rate", rate := f"{np.median(law.rates):.3g}", usual=rate == "1")
+            self.note("decay", "fixed", usual=True)
+        else:
+            self.note("rate", "the steps vary in size")
+        if law.bias_step:
+            self.note("bias step", _replay.bias_step_words(law.bias_step), usual=law.bias_step == 1)
+        else:
+            self.flaws += self.theorems.of_the_bias()
+        firsts = [
+            (x.start.any(), law.moves(c, x)[:1]) for c, x in law.traces.items() if len(c.t) > 4
+        ]
+        late = sum(
+            bool((m.scores < -m.rounding)[: m.rows[0]].any() if moved else m.rows[0] > 2)
+            for moved, found in firsts
+            for m in found
+            if m
+        )
+        if not law.batch and late > len(firsts) / 4:
+            self.note("order", "shuffled, or another order than the rows'")
 
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
-        seen = self._seen.get(case) or self._view(case, answer)
-        return self.inner.outcomes(*seen) if seen else ()
+        if case.role == "inseparable":
+            return
+        a, replay, path = answer.a, self.replay, None
+        stop: Stop | bool | None = None
+        if replay:
+            stop = replay.stops.get(case)
+            path = stop.path if stop else replay.path(case, answer, exact=True)
+            stop = stop or (a is not None and replay.locate(case, a, path))
+        is_done = a is not None and self.precision.separates(case, a)
+        if is_done:
+            yield Outcome("separates")
+        if replay and path and (isinstance(stop, Stop) or a is None):
+            if not is_done and replay.had_time(case, path):
+                problem = "It stops, though a few more of its own steps would separate the data."
+                yield Outcome("separates", problem, STOPS_EARLY)
+            if isinstance(stop, Stop):
+                yield from (Outcome("rule"), Outcome("replay"), *self._ties(case, answer, stop))
+            return
+        if stop:
+            problem = "It follows one rule on the small inputs, and leaves that rule's path here."
+            yield Outcome("replay", problem)
+        # Where rounding has led a replay astray on a few inputs, the theorems are enough.
+        stepper = self.stepper if stop or not replay else None
+        stepper = None if case.role in ("still", "counter", "tug") else stepper
+        if not stepper and self.confirmed == "steps":
+            return
+        if stepper and (traces := stepper.traces(case, answer, far=not is_done)):
+            yield (outcome := stepper.outcome("rule", case, traces))
+            if not outcome.problem:
+                yield from self._judge_the_end(case, traces[0], stepper)
+            if stepper.returns_all or traces[0].start.any():
+                return
+        if a is not None and not (replay and replay.start.words != "zeros"):
+            yield from self.theorems.judge(case, a)
+        if not is_done and not replay and case.role != "own":
+            yield from self._judge_unfinished(case, a)
 
+    def _ties(self, case: Case, answer: Answer, stop: Stop) -> Iterator[Outcome]:
+        margins = case.Y @ stop.path.a[stop.last]
+        if stop.at_the_end and answer.predictions is not None and margins.min() == 0:
+            wrong = answer.predictions[: len(case.t)] != case.t
+            problem = "Training accepts a score of 0 that prediction puts in the other class."
+            name = "ties differ between training and prediction"
+            yield holds("predictions", not wrong.any() or margins[wrong].any(), problem, name)
 
-def never_moves(evidence: Evidence, name: str) -> Version | None:
-    pairs = evidence.weights("plain")
-    if not pairs or any(a[:-1].any() for _, a in pairs):
+    def _judge_the_end(self, case: Case, trace: Trace, stepper: Stepper) -> Iterator[Outcome]:
+        """Each pass that leaves a mistake has made a correction, so a cap leaves many."""
+        last, a = trace.states[-1], trace.answer.a if trace.answer else None
+        if not trace.is_whole or case.role == "own":
+            return
+        if self.precision.separates(case, last):
+            if stepper.returns_weights and a is not None and not self.precision.separates(case, a):
+                fault = returning(case, trace, self.precision)
+                problem = "Its run separates the data, but the weights that come back do not."
+                yield Outcome("rule", problem, None, fault)
+        elif (
+            (last.any() or not trace.steps)
+            and len(trace.steps) < self._fewest(len(case.t), stepper)
+            and (trace.states[:, -1].any() or ends_within(case, 30, bias=False))
+        ):
+            problem = f"{UNSEPARATED} It stops after {len(trace.steps)} steps, too few for its cap."
+            yield Outcome("separates", problem, STOPS_EARLY)
+
+    def _fewest(self, n: int, stepper: Stepper) -> float:
+        """The steps of a run that reaches its cap, from runs on 2 rows and on many that do."""
+        counters = self.evidence.having("counter") or self.evidence.having("slow")[:1]
+        first, last = counters[:1], [case for case in counters if len(case.t) > 8]
+        two, many = (
+            sum(len(stepper.traces(c, far=True)[0].steps) for c in x if stepper.traces(c))
+            for x in (first, last)
+        )
+        # If the cap is on visits, many rows get few passes.
+        fewest = two / 2 if n == 2 else many / 4 if many >= two / 2 else two / (4 * n)
+        return max(fewest, LEAST_CAP[0] * (n <= 8))
+
+    def _judge_unfinished(self, case: Case, a: np.ndarray | None) -> Iterator[Outcome]:
+        if a is not None and not a.any():
+            return  # rounded away, or a strict test has come to rest on zero
+        made = self.theorems.corrections
+        # A pass corrects each row once at most, and an unfinished run one at least.
+        if case in made and made[case].sum() < 0.9 * max(c.max() for c in made.values()) - 1:
+            yield Outcome("separates", f"{UNSEPARATED} No cap explains it.", STOPS_EARLY)
+        elif case.role != "slow" and self.theorems.must_separate(case):
+            yield Outcome(
+                "separates", "It gives up on separable data." if a is None else UNSEPARATED
+            )
+
+    def locate(self, case: Case, outcome: Outcome) -> Fault | None:
+        stepper = self.stepper
+        if not (stepper and (traces := stepper.traces(case, far=True))):
+            return self._leaves_the_path(case)
+        if fault := stepper.first_fault(case):
+            return fault
+        if self.precision.separates(case, traces[0].states[-1]):
+            fault = None if stepper.returns_all else returning(case, traces[0], self.precision)
+            return fault or stepper.ending(case, only_loops=True)
+        return stepper.ending(case)
+
+    def _leaves_the_path(self, case: Case) -> Fault | None:
+        """For a trace of whole passes."""
+        trace = (
+            self.evidence.ask(case).trace
+            if self.evidence.ask
+            else self.evidence.answers[case].trace
+        )
+        path = Model(self.kind.usual).path(case, np.zeros(case.X.shape[1] + 1))
+        for k, a in enumerate([] if trace is None else trace):
+            if not len(path.nearest(a, self.precision)):
+                words = f"Entry {k + 1} of its trace, {show(a)}, is the first off reflin's path."
+                return Fault(words)
         return None
-    version = FixedStep(Traits(evidence), False)
-    idle = not any(a.any() for _, a in pairs)
-    outcome = Outcome("separates", "Every weight stays 0.", name if idle else None)
-    version.flaws = [(pairs[0][0], outcome)]
+
+
+def identify(evidence: Evidence, kind: Kind) -> Version:
+    pairs = evidence.weights("plain")
+    if not any(a[:-1].any() for _, a in pairs):
+        version, is_fixed = Version(evidence), kind.usual.step == "fixed"
+        name = (
+            "never updates: from a zero start a score of 0 is a mistake"
+            if is_fixed
+            else "a variable step from zero with no margin never moves"
+        )
+        idle = not any(a.any() for _, a in pairs)
+        version.flaws = [
+            (pairs[0][0], Outcome("separates", "Every weight stays 0.", name if idle else None))
+        ]
+        return version
+    version = Perceptron(evidence, kind)
+    if version.confirmed != "properties" or kind.usual.step != "fixed" or version.diagnosis():
+        return version
+    return rescaling(evidence, partial(Perceptron, kind=kind)) or version
+
+
+def _of_classes(evidence: Evidence, accepts: bool) -> Version | None:
+    if not joint.is_joint(evidence):
+        return None
+    version = joint.identify(evidence) if accepts else Version(evidence)
+    version.note("classes", "the joint rule")
+    if not accepts:
+        version.doubt = (
+            "Its discriminants sum to zero, as under the joint rule. Check it as joint-perceptron."
+        )
     return version
 
 
-def identify(evidence: Evidence, batch: bool) -> Version:
-    name = "never updates: from a zero start a score of 0 is a mistake"
-    if stuck := never_moves(evidence, name):
-        return stuck
-    version = as_given(evidence, batch)
-    # Scaling shows on long samples: as small weights, or as a bias that carries their mean.
-    long = [np.abs(a) for c, a in evidence.weights("opposed", "blocks", fresh=False)]
-    if all(a[:-1].max() < 1e-3 or a[-1] > MOVED * a[:-1].max() for a in long) and any(
-        map(any, long)
-    ):
-        for words in SCALINGS if not version.fits(fresh=False) else ():
-            scaled = Scaled(evidence, words, batch)
-            inner = scaled.inner
-            tight = not isinstance(inner, FixedStep) or inner.steady or inner.traits.spread
-            if (
-                tight
-                and scaled.fits(fresh=False)
-                and (scaled.fits(fresh=True) or inner.confirmed == "replay")
-            ):
-                return scaled
-    return version
+def _is_easy(case: Case) -> bool:
+    """Whether every version must separate it, whatever its order, start and cap."""
+    few = len(case.t) <= 40 and ends_within(case, 2)
+    return few or (case.role == "blocks" and len(case.t) <= 65)
 
 
-def spec(method: str, twin: Callable[..., Any], mutants: dict[str, Any], **changes: Any) -> Spec:
-    def bound(version: Version) -> dict[str, Mutant]:
-        return bound_to(version, mutants, batch=method == "batch-perceptron")
-
+def _spec(method: str, twin: Callable[..., Any], kind: Kind, **changes: Any) -> Spec:
+    topics = ("bias", "bias step", "cap", "decay", "margin", "order", "rate", "scaling", "start")
     made = Spec(
         method,
-        twin=lambda case: twin(case.X, case.t, max_steps=200),
+        twin=lambda case: twin(case.X, case.t, max_steps=200 if kind.usual.step == "fixed" else 30),
         checks=("separates", "rule", "replay"),
-        topics=TOPICS,
-        inputs=_separable.inputs,
-        inputs_of_classes=_separable.inputs_of_classes,
-        admits=_separable.is_quickly_separated,
-        identify=partial(identify, batch=method == "batch-perceptron"),
-        mutants=bound,
-        hard=HARD,
+        topics=(*topics, "stop", "tie", *("step", "until") * (kind.usual.step != "fixed")),
+        inputs=separable.inputs,
+        inputs_of_classes=separable.inputs_of_classes,
+        admits=lambda case: ends_within(case, 30),
+        identify=partial(identify, kind=kind),
+        result=partial(_results.Iterated, usual=kind.usual, law=kind.law),
+        peak=peak,
+        hard=("perceptron_f32_score_rounding", "perceptron_dual_uint8"),
         hints=(method.partition("-")[0], "perceptron", "(^|_)pla"),
-        is_easy=_separable.is_easy,
+        is_easy=_is_easy,
+        identify_classes=partial(_of_classes, accepts=method == "perceptron"),
+        others=OTHER_METHODS,
     )
     return replace(made, **changes)
 
 
+SINGLE = Kind(Conventions(), _corrections.FixedIncrement, _misprints.SINGLE)
+COUNTS = (*LAYOUTS, _of_counts(signed=False), _of_counts(signed=True))
 SPECS = [
-    spec("perceptron", textbook.perceptron, MUTANTS),
-    spec("batch-perceptron", textbook.batch_perceptron, MUTANTS),
-    spec("dual-perceptron", textbook.perceptron, MUTANTS | DUAL_MUTANTS, has_counts=True),
+    _spec("perceptron", textbook.perceptron, SINGLE._replace(forms=COUNTS)),
+    _spec(
+        "batch-perceptron",
+        textbook.batch_perceptron,
+        Kind(Conventions(order="batch"), _corrections.BatchIncrement, _misprints.BATCH),
+    ),
+    _spec(
+        "dual-perceptron",
+        textbook.perceptron,
+        SINGLE._replace(misprints=_misprints.DUAL, forms=COUNTS),
+        has_counts=True,
+    ),
+    _spec(
+        "variable-step-perceptron",
+        textbook.variable_step_perceptron,
+        Kind(_replay.USUAL, _corrections.VariableStep, _misprints.VARIABLE_STEP),
+        inputs=lambda d: (*separable.inputs(d), *separable.right_angles(d)),
+    ),
 ]

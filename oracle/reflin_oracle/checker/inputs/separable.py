@@ -1,15 +1,14 @@
 """Generated inputs for the perceptrons."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from .._case import LARGE, Case, Draw, fresh, on_grid, shapes
-from .._probes import perceptron_probes
-from ._rule import Rule
-from ._traits import still
+from .._case import LARGE, Case, Draw, Role, case, fresh, on_grid, shapes
+from .probes import perceptron_probes
 
-QUICK_PASSES = 30
+LONG_SHAPES = ((8, 2), (9, 2), (9, 3), (10, 4), (12, 5), (14, 8), (20, 3), (33, 17), (65, 9))
 
 
 def inputs(dimension: int | None) -> Iterator[Case]:
@@ -33,28 +32,50 @@ def inputs(dimension: int | None) -> Iterator[Case]:
         for n, d, draw in shapes(None, ((5, 2), (6, 2), (7, 3), (8, 3), (65, 9), (257, 33))):
             X, t = draw.separable(n, d, np.sqrt(d) / 2, 0)
             yield fresh("long", "plain", LARGE * (X + 3 * (np.arange(n) % 4 == 0)[:, None] * X), t)
-        yield from _enlarged({case.id: case for case in probes})
+        yield from _enlarged({c.id: c for c in probes})
     if dimension != 1:
         for sign, word in ((1, "up"), (-1, "down")):
             yield _agreeing(word, sign, dimension or 9)
         for copies, d, sign in ((3, 2, 1), (32, 2, 1), (32, 2, -1), (64, 9, -1)):
             yield _tug(copies, dimension or d, sign)
-        counter = next(case for case in probes if case.id == "counter-2")
-        yield _padded_counter(counter)
+        yield _padded_counter([c for c in probes if c.role == "counter"][2])
     widths = sorted({dimension} if dimension else {1, 2, 3, 4, 5, 9, 16, 17, 33})
     for d in widths:
         yield from still(d)
     yield from still(widths[-1], 2)
 
 
+def still(d: int, copies: int = 1) -> Iterator[Case]:
+    """A start separates one of these as it stands, unless its first weight is 0."""
+    X = np.tile(np.outer([LARGE, -LARGE], np.eye(d)[0]), (copies, 1)) + 0.0
+    for name, t in (("up", "+-"), ("down", "-+")):
+        yield case(f"still-{name}-{len(X)}x{d}", "still", X, t * copies, fresh=True)
+
+
+def right_angles(dimension: int | None) -> Iterator[Case]:
+    """With rows of Y at right angles, no correction touches another row's margin."""
+    for n, d, draw in shapes(dimension, ((2, 2), (6, 9), (65, 9), (129, 17), (257, 33))):
+        m = min(max(2 * d // 3, 2), n, 24)
+        squares = np.array([4, 8, *(140 + 70 * draw.uniform(m - 2, 1).ravel())])
+        t = draw.labels(m - max(m // 3, 1), max(m // 3, 1))
+        if d > 1:
+            axes, rows = draw.orthonormal(m, d), draw.copies(n, m)
+            for name, lengths in (("square", squares), ("square-longer", 64 * squares)):
+                signed = t * np.sqrt(lengths)
+                gram = np.diag(lengths) - 1 - 1e-5 * np.outer(signed, signed)  # slightly obtuse
+                X = on_grid(np.linalg.cholesky(gram) @ axes, 2**22)
+                yield fresh(name, "square", X[rows], t[rows])
+
+
 def _enlarged(probes: dict[str, Case]) -> Iterator[Case]:
     """What a probe shows on two features it shows among many, and with its rows repeated."""
-    for name, role, scale in (
+    chosen: list[tuple[str, Role, float]] = [
         ("close", "slow", 1),
         ("off-centre-reversed", "plain", 1),
         ("row-0", "plain", LARGE),
         ("row-2-flipped", "plain", LARGE),
-    ):
+    ]
+    for name, role, scale in chosen:
         X, t = probes[name].X * scale, probes[name].t
         if scale > 1:
             yield fresh(f"long-{name}", role, X, t)
@@ -93,7 +114,7 @@ def _tug(copies: int, d: int, sign: int) -> Case:
     X = LARGE / 8 * np.array([along + across / 247, 0.97 * copies * along - across / 263])
     rows = [0] * copies + [1]
     name = "tug-positive" if sign > 0 else "tug-negative"
-    return fresh(name, "measure", on_grid(X, 1 / 16)[rows], sign * np.array([1, -1])[rows])
+    return fresh(name, "tug", on_grid(X, 1 / 16)[rows], sign * np.array([1, -1])[rows])
 
 
 def corners(
@@ -136,12 +157,40 @@ def inputs_of_classes(dimension: int | None, classes: int) -> Iterator[Case]:
             yield Case(f"blocks-{n}x{d}", "blocks", X[rows], t[rows], fresh=n > 64, classes=classes)
 
 
-def is_quickly_separated(case: Case, passes: int = QUICK_PASSES) -> bool:
-    views = case.against_the_rest or [case]
-    return all(Rule().path(view, [], passes + 1).ended for view in views)
+def inputs_of_joint_rule(dimension: int | None, classes: int) -> Iterator[Case]:
+    if dimension != 1:
+        yield from inputs_of_classes(dimension, classes)
+    sizes = [(2 * classes + k, 1 + k % 3) for k in range(6)] + [(65, 9), (129, 17)]
+    for k, (n, d, draw) in enumerate(shapes(dimension, sizes)):
+        # Bands in a row: no hyperplane parts a middle one from the rest.
+        t = draw.shuffled(np.arange(n) % classes)
+        along = 3 * (t - (classes - 1) / 2)
+        X = on_grid(np.outer(along, draw.orthonormal(1, d)[0]) + draw.uniform(n, d) / 2 / d**0.5)
+        yield replace(fresh("bands", "plain", X, t, classes), fresh=k >= 6)
+    for n, d, draw in shapes(dimension, () if dimension == 1 else LONG_SHAPES):
+        X, t = corners(draw, max(n, 2 * classes + 2), d, classes, 5)
+        yield fresh("long", "plain", LARGE * X, t, classes)
 
 
-def is_easy(case: Case) -> bool:
-    """Whether every version must separate it, whatever its order, start and cap."""
-    few = len(case.t) <= 40 and is_quickly_separated(case, 2)
-    return few or (case.role == "blocks" and len(case.t) <= 65)
+def _curved(draw: Draw, n: int, d: int, kind: int) -> tuple[np.ndarray, np.ndarray]:
+    """Classes on the two sides of a ring or a saddle, with a gap."""
+    t = draw.labels(n // 2, n - n // 2)
+    if kind % 2 or d == 1:
+        directions = np.vstack([draw.orthonormal(1, d) for _ in t])
+        return on_grid(directions * (1 + 0.6 * t[:, None] + draw.uniform(n, 1) / 4), 16), t
+    X = draw.uniform(n, d) / d**0.5
+    X[:, :2] += 0.6 * np.sign(X[:, :2])
+    X[:, 0] = np.abs(X[:, 0]) * np.sign(X[:, 1]) * t
+    return on_grid(X, 16), t
+
+
+def inputs_of_kernels(dimension: int | None) -> Iterator[Case]:
+    for seed in range(18):
+        X, t = _curved(Draw(seed), 6 + seed, dimension or 1 + (seed + 1) % 3, seed // 3)
+        yield case(f"curved-{seed}", "plain", X, t)
+    if dimension in (None, 2):
+        yield case("xor", "plain", [[0, 0], [0, 1], [1, 0], [1, 1]], "-++-")
+    for k, (n, d, draw) in enumerate(
+        shapes(dimension, ((33, 2), (65, 3), (64, 9), (129, 4), (257, 2)))
+    ):
+        yield fresh("curved", "plain", *_curved(draw, n, d, k))

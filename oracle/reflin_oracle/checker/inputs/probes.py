@@ -1,17 +1,18 @@
-"""The small inputs on which conventions are identified.
+"""The small inputs on which conventions are identified, which are all that release 1.0 exported.
 
-Answer files that hold these alone still get a verdict, so none may change. They come in few shapes,
-because a compiled target pays for each one.
+They come in few shapes, because a compiled target pays for each one.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from ._case import LARGE, Case, Draw, case, on_grid
+from .._case import LARGE, WIDE, Case, Draw, Role, case, on_grid
 
+STRETCH = 1024  # of the long copies of a square input
 TICK = 2.0**8  # what each correction adds to the second weight of a "counter" case
 
 
@@ -28,7 +29,7 @@ def _padded(narrow: Case, dimension: int) -> Case:
 def perceptron_probes(dimension: int | None) -> list[Case]:
     found = list(_perceptron_cases())
     if dimension == 1:
-        found += [replace(c, X=c.X[:, :1]) for c in found if c.id.startswith("agreeing-2d")]
+        found += [replace(c, X=c.X[:, :1]) for c in found if c.role == "probe" and c.X.size == 6]
     return _fitted_to(dimension, found)
 
 
@@ -44,6 +45,7 @@ def _perceptron_cases() -> Iterator[Case]:
     yield case("fractions", "plain", [[0.75, 0.375], [-0.625, -0.875]], "+-")
     yield case("zero-one", "plain", [0, 1], "-+")
     yield case("one-zero", "plain", [1, 0], "-+")
+    yield case("zero-first", "plain", [0, -1], "+-", recent=True)
     yield case("two-four", "plain", [2, 4], "-+")
     for low, high in ((2, 3), (3, 5), (3, 4), (4, 7), (-3, -2), (-5, -3)):
         yield case(f"from-{low}-to-{high}".replace("--", "-minus-"), "plain", [low, high], "-+")
@@ -111,12 +113,14 @@ def _cloud(seed: int, positives: int, negatives: int, d: int, distance: float) -
     X += 0.7 * np.roll(X, 1, axis=1) * (d > 1)
     X -= np.array([X[t == label].mean(axis=0) for label in t])
     apart = draw.uniform(1, d)[0] / 2 + np.eye(d)[0] * (-1) ** seed
-    return on_grid((X + np.outer(t, apart) * distance / 2 + 0.9 + np.arange(d) / 4) / 2, 256), t
+    return on_grid(
+        (X + np.outer(t, apart) * distance / 2 + 0.9 + np.arange(d) % WIDE / 4) / 2, 256
+    ), t
 
 
 def cloud_probes(dimension: int | None) -> Iterator[Case]:
     one, two, three = (dimension,) * 3 if dimension else (1, 2, 3)
-    n = max(12, 4 * three)
+    n = 2 * three if three > WIDE else max(12, 4 * three)
     half, third, quarter = n // 2, n // 3, n // 4
     if one == 1:
         yield case("line", "apart", [1, 2, 4, 5], "--++")
@@ -129,16 +133,19 @@ def cloud_probes(dimension: int | None) -> Iterator[Case]:
         yield case("small", "plain", [[1, 1], [2, 1.5], [1.5, 0], [2.5, 1.25]], "++--")
     for seed, d in enumerate((two, two, three, three), 1):
         yield case(f"balanced-{seed}", "plain", *_cloud(seed, half, half, d, 0.9 + seed / 4))
-    for seed, (k, d) in enumerate([(third, two), (n - quarter, two), (n - third, three)], 5):
-        yield case(f"unbalanced-{seed}", "plain", *_cloud(seed, k, n - k, d, 1.75))
-    X, t = _cloud(5, third, n - third, two, 1.75)
-    yield case("unbalanced-5-again", "again", X, t)
-    yield case("unbalanced-5-shifted", "shifted", X + 2 - np.arange(two) % 2 * 5, t)
-    yield case("unbalanced-5-scaled", "scaled", X / 4, t)
+    sizes = enumerate([(third, two), (n - quarter, two), (n - third, three)], 5)
+    first, *others = (
+        case(f"unbalanced-{seed}", "plain", *_cloud(seed, k, n - k, d, 1.75))
+        for seed, (k, d) in sizes
+    )
+    yield from (first, *others, first.moved("again", "again", first.X))
+    yield first.moved("shifted", "shifted", first.X + 2 - np.arange(two) % 2 * 5)
+    yield first.moved("scaled", "scaled", first.X / 4)
     X, t = _cloud(8, half, half, two, 3)
     yield case("mirrored", "mirrored", np.vstack([X[t > 0], 1.5 - X[t > 0]]), -np.sort(t))
-    X, t = _cloud(3, half, half, three, 1.65)
-    yield case("repeated", "repeated", np.tile(X, (40, 1)), np.tile(t, 40))
+    if three <= WIDE:
+        X, t = _cloud(3, half, half, three, 1.65)
+        yield case("repeated", "repeated", np.tile(X, (40, 1)), np.tile(t, 40))
 
 
 def square_probes(d: int) -> Iterator[Case]:
@@ -158,14 +165,14 @@ def descent_probes(dimension: int | None) -> Iterator[Case]:
         U, _, Vt = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
         spread = np.sqrt(n * np.linspace(0.5, 1.05, d + 1)[:d] ** (1 - seed % 2 / 2))
         X = on_grid(U * spread @ Vt + 0.25 * (-1) ** seed / np.sqrt(d))
-        yield case(f"centred-{seed}", "plain", X, t)
+        yield (made := case(f"centred-{seed}", "plain", X, t))
         if seed == 2:
-            yield case("centred-2-backwards", "backwards", X[::-1], t[::-1])
-            yield case("centred-2-flipped", "flipped", X, -t)
+            yield case("centred-2-backwards", "backwards", X[::-1], t[::-1], original=made)
+            yield case("centred-2-flipped", "flipped", X, -t, original=made)
 
 
 def _ho_kashyap_cases(dimension: int | None) -> Iterator[Case]:
-    def add(name: str, role: str, X: Any, t: Any) -> Iterator[Case]:
+    def add(name: str, role: Role, X: Any, t: Any, recent: bool = False) -> Iterator[Case]:
         """At a fixed dimension each further feature gets a sample that is fitted exactly."""
         made = case(name, role, X, t)
         missing = (dimension or 0) - made.X.shape[1]
@@ -173,7 +180,7 @@ def _ho_kashyap_cases(dimension: int | None) -> Iterator[Case]:
             rows = np.eye(missing + made.X.shape[1])[-missing:]
             X = np.vstack([_padded(made, rows.shape[1]).X, rows])
             made = case(name, role, X, [*made.t, *[1] * missing])
-        yield made
+        yield replace(made, recent=recent)
 
     yield from add("one-two", "square", [1, 2], "-+")
     yield from add("pair", "square", [0.75, -1.5], "-+")
@@ -192,6 +199,14 @@ def _ho_kashyap_cases(dimension: int | None) -> Iterator[Case]:
     yield from add("zero-one-thirty", "slow", [0, 1, 30], "-++")
     yield from add("outlier-20", "slow", [0, 1, 2, 20], "--++")
     yield from add("outlier-60", "slow", [0, 1, 2, 60], "--++")
+    # No start of its own is near a solution under both labellings, or small beside the long rows.
+    corners = np.array([[-2, -1], [1, 2], [0, 0.25]])[: 2 + (dimension != 1), : dimension or 2]
+    for t, length in product(("+--", "-++"), (1, STRETCH)):
+        role: Role = "square" if length == 1 else "steep"
+        yield from add(f"corners{t}{length}", role, length * corners, t[: len(corners)], True)
+    yield from add("gauge", "gauge", [0, 0, 0, 1, 4], "---++", True)
+    for far in (120, 360):
+        yield from add(f"thin-{far}", "thin", [0, 0, 0, 1, far], "---++", True)
     yield from add("xor", "inseparable", [[0, 0], [1, 1], [0, 1], [1, 0]], "--++")
     yield from add("between", "inseparable", [0, 1, 2], "-+-")
     # At the first step e <= 0 with zeros, so a test for every e_i < 0 does not fire. These are

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._case import Case, Draw, fresh, on_grid, shapes
-from .._probes import ho_kashyap_probes
-from . import _separable
-from ._kashyap_path import is_easy
+from . import separable
+from .probes import ho_kashyap_probes
 
 
 def inputs(dimension: int | None) -> Iterator[Case]:
@@ -46,13 +45,8 @@ def _with_outliers(draw: Draw, n: int, d: int, share: float) -> tuple[np.ndarray
     return on_grid(X + np.outer(heights + 0.5 - X @ normal, normal)), t
 
 
-def admits(case: Case) -> bool:
-    views = case.against_the_rest or [case]
-    return np.linalg.matrix_rank(views[0].Y) > case.X.shape[1] and all(map(is_easy, views))
-
-
 def inputs_of_classes(dimension: int | None, classes: int) -> Iterator[Case]:
-    found = _separable.inputs_of_classes(dimension, classes)
+    found = separable.inputs_of_classes(dimension, classes)
     yield from (c for c in found if c.role == "plain")
     d = dimension or classes
     if d + 1 >= classes:
@@ -64,6 +58,6 @@ def inputs_of_classes(dimension: int | None, classes: int) -> Iterator[Case]:
             classes=classes,
         )
     for k, d in enumerate([dimension or classes + 1] * 3):
-        X, t = _separable.corners(Draw(k), 8 * max(classes, d), d, classes, 4)
+        X, t = separable.corners(Draw(k), 8 * max(classes, d), d, classes, 4)
         X[:2] *= 6  # far on their own side, which least squares resents
         yield Case(f"outliers-{k}", "quick", X, t, classes=classes)

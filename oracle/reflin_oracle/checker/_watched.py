@@ -1,0 +1,134 @@
+"""What the watcher saw of one call, and what the source says about its lines."""
+
+import ast
+from collections import Counter
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Place(NamedTuple):
+    file: str  # for a notebook, "work.ipynb, cell 3"
+    line: int
+
+
+class Change(NamedTuple):
+    clock: int  # how many lines had begun
+    place: Place | None  # None for a value that came from outside, such as an argument
+    name: str
+    value: np.ndarray
+
+
+def variable(name: str) -> str:
+    """As the user wrote it, without the watcher's mark of its scope."""
+    return name.rpartition(":")[2].lstrip(".[")
+
+
+@lru_cache(64)
+def _parsed(source: str) -> list[ast.stmt]:
+    with suppress(SyntaxError, ValueError):
+        return [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.stmt)]
+    return []
+
+
+class Watched:
+    def __init__(self, record: dict[str, Any]) -> None:
+        self._record = record
+        self._places = [Place(*place) for place in record["places"]]
+        self.path = [self._places[k] for k in record["path"]]
+        self.is_whole: bool = not record["cut"]
+        self.stopped: bool = record["stopped"]
+        self.lengths: list[int] = record["lengths"]  # of the arrays that it held
+        self.final = {name: np.array(value) for name, value in record["final"].items()}
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return [
+            Change(clock, None if k is None else self._places[k], name, np.array(value, float))
+            for clock, k, name, value in self._record["changes"]
+        ]
+
+    @cached_property
+    def histories(self) -> dict[str, list[Change]]:
+        found: dict[str, list[Change]] = {}
+        for change in self.changes:
+            found.setdefault(change.name, []).append(change)
+        return found
+
+    @cached_property
+    def lives(self) -> dict[str, list[Change]]:
+        """Each variable's changes, since the last time that the line which made it ran."""
+        found = {}
+        for name, history in self.histories.items():
+            made = [k for k, c in enumerate(history) if c.place and c.place == history[0].place]
+            found[name] = history[max(made, default=0) :]
+        return found
+
+    def source(self, place: Place) -> str:
+        lines = self._record["sources"].get(place.file, "").splitlines()
+        return lines[place.line - 1].strip() if 0 < place.line <= len(lines) else ""
+
+    def statements(self, place: Place) -> list[ast.stmt]:
+        """Those that hold this line, the outermost first."""
+        nodes = _parsed(self._record["sources"].get(place.file, ""))
+        return [node for node in nodes if node.lineno <= place.line <= (node.end_lineno or 0)]
+
+    def words(self, place: Place) -> set[str]:
+        """The names of the variables, attributes and functions that its statement reads."""
+        nodes = [node for last in self.statements(place)[-1:] for node in ast.walk(last)]
+        names = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+        return names | {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+
+    def test_of(self, place: Place) -> Place | None:
+        """The `if` that decides whether this line runs, in the turn of the loop that holds it."""
+        for node in reversed(self.statements(place)):
+            if isinstance(node, ast.If):
+                return Place(place.file, node.lineno)
+            if isinstance(node, ast.While | ast.FunctionDef):
+                break
+        return None
+
+    def last(self, *kinds: type, since: int = 0) -> Place | None:
+        """The last line to run that is a statement of such a kind."""
+        is_one = {
+            p: isinstance(next(reversed(self.statements(p)), None), kinds) for p in self._places
+        }
+        return next((place for place in reversed(self.path[since:]) if is_one[place]), None)
+
+    def _loops(self, place: Place) -> list[tuple[Place, Place]]:
+        """The head and the first line of each loop round it, the outermost first."""
+        loops = [node for node in self.statements(place) if isinstance(node, ast.For | ast.While)]
+        return [(Place(place.file, x.lineno), Place(place.file, x.body[0].lineno)) for x in loops]
+
+    def short_loop(self, update: Place, n: int, d: int) -> tuple[Place, str] | None:
+        """A loop within the passes that runs out, in the first pass, before its n samples do."""
+        if len(loops := self._loops(update)) < 2 or (outer := loops[0][0]) not in self.path:
+            return None
+        later = self.path[self.path.index(outer) + 1 :]
+        runs, (head, body) = (
+            Counter(later[: later.index(outer)] if outer in later else later),
+            loops[1],
+        )
+        is_over = outer in later or self.is_whole
+        if is_over and runs[head] - 1 == runs[body] < n and runs[body] not in (0, d, d + 1):
+            return head, f"This loop visits {runs[body]} of {n} samples."
+        return None
+
+    def way_out(self, update: Place, clock: int) -> tuple[Place | None, str] | None:
+        """What ended a run too soon, whose last `update` was at this clock."""
+        if not (loops := self._loops(update)):
+            return None
+        head, body = loops[0]
+        is_nested = len(loops) > 1 and body == loops[1][0]  # so that it runs for each sample too
+        turns = enumerate(pairwise(self.path), start=2)
+        began = max(
+            (k for k, (p, q) in turns if q == body and (p == head or not is_nested)), default=0
+        )
+        leaves = self.last(ast.Break, ast.Return, since=max(began - 1, 0))
+        test = self.test_of(leaves) if leaves and self._loops(leaves)[:1] == loops[:1] else None
+        if clock >= began or (len(loops) > 1 and loops[1][0] not in self.path[began - 1 :]):
+            return test or head, "The run ends here, before its work is done."
+        return self.test_of(update), "The last pass lets a mistake through this test."

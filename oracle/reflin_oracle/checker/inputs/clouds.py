@@ -1,0 +1,126 @@
+"""Generated inputs for least squares, its descent and Fisher."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from .._case import WIDE, Case, Draw, fresh, on_grid, orthonormal, shapes
+from .probes import cloud_probes, descent_probes, square_probes
+
+# No round rate times one of these numbers of rows is near 2, where a descent barely converges.
+DESCENT_SHAPES = ((71, 1), (71, 9), (139, 17), (277, 4), (277, 33))
+HADAMARD = np.array([[(-1) ** (i & j).bit_count() for j in range(1, 8)] for i in range(8)], float)
+
+
+def _labels(draw: Draw, n: int, share: float) -> np.ndarray:
+    return draw.labels(int(n * share), n - int(n * share))
+
+
+def _clouds(dimension: int | None) -> Iterator[Case]:
+    for k, (n, d, draw) in enumerate(shapes(dimension)):
+        t = _labels(draw, n, (0.4, 0.7, 0.5, 0.3, 0.9, 0.55)[k])
+        yield fresh("cloud", "plain", draw.clouds(t, d, 1.5), t)
+    for n, d, draw in shapes(dimension, ((65, 9), (257, 33))):
+        t = _labels(draw, n, 0.5 if d == 9 else 0.35)
+        yield fresh("far", "apart", draw.clouds(t, d, 4 * np.sqrt(d)) + 4, t)
+    for n, d, draw in shapes(dimension, ((65, 9),)) if (dimension or 0) <= WIDE else ():
+        t = _labels(draw, n, 0.6)
+        X = draw.clouds(t, d, 1.5)
+        yield fresh("offset", "strained", X + 64, t)
+        yield fresh("small", "strained", X / 64, t)
+        yield fresh("large", "strained", X * 1024, t)
+        yield fresh("scales", "strained", X * 2.0 ** (np.arange(d) % 9 - 4), t)
+        yield fresh("collinear", "strained", X / 64 + X[:, :1] * (np.arange(d) % 3 == 0), t)
+
+
+def inputs_of_classes(dimension: int | None, classes: int) -> Iterator[Case]:
+    small = [(6 * classes + k, d) for k, d in enumerate((1, 2, 2, 3, classes + 1, classes + 2))]
+    large = [(max(n, 8 * classes), d) for n, d in ((65, 9), (129, 17), (257, 33), (66, 8))]
+    for k, (n, d, draw) in enumerate(shapes(dimension, small + large)):
+        extra = (draw.uniform(n - 3 * classes, 1).ravel() + 1) / 2
+        uneven = (extra ** (2 if k % 2 else 0.5) * classes).astype(int)
+        t = draw.shuffled([*uneven, *np.arange(3 * classes) % classes])
+        made = fresh("classes", "plain", draw.clouds(t, d, 1.5 + k % 3), t, classes)
+        strained = replace(made, role="strained", X=(made.X + 16) * 2.0 ** (np.arange(d) % 5 - 2))
+        yield strained if d == 8 and not dimension else replace(made, fresh=k >= len(small))
+
+
+def of_least_squares(dimension: int | None) -> Iterator[Case]:
+    yield from (*cloud_probes(dimension), *square_probes(dimension or 2), *_clouds(dimension))
+
+
+def of_fisher(dimension: int | None) -> Iterator[Case]:
+    yield from cloud_probes(dimension)
+    for case in _clouds(dimension):
+        yield case
+        if case.role == "plain" and case.X.shape in ((65, 9), (257, 33)):
+            yield case.moved("shifted", "shifted", case.X + 4)
+    for n, d, draw in shapes(dimension, ((66, 9), (258, 33))):
+        X = draw.clouds(np.ones(n // 2), d, 1)
+        yield fresh("mirrored", "mirrored", np.vstack([X, -0.5 - X]), np.repeat([1, -1], n // 2))
+    # A narrow class inside a wide one, where a rule that fits a Gaussian to each has a choice.
+    for seed, d in enumerate(dict.fromkeys([dimension or 1, dimension or 2])):
+        t, draw = Draw(seed).labels(*[(max(20, 3 * d), 45), (45, max(20, 3 * d))][seed]), Draw(d)
+        X = draw.uniform(len(t), d) * np.where(t * (-1) ** seed > 0, 0.5, 2)[:, None]
+        X -= np.array([X[t == label].mean(axis=0) - label / 16 for label in t])
+        yield (nested := fresh("nested", "plain", on_grid(X, 256), t))
+        yield nested.moved("up", "shifted", nested.X + 8)
+        yield nested.moved("down", "shifted", nested.X - 8)
+
+
+def _white(draw: Draw, t: np.ndarray, d: int, share: float) -> np.ndarray:
+    """Centred, uncorrelated columns of variance 1, which explain this share of the labels."""
+    basis = orthonormal(np.vstack([np.ones(len(t)), t, draw.uniform(d, len(t))]))
+    first = np.sqrt(share) * basis[1] + np.sqrt(1 - share) * basis[2]
+    return np.sqrt(len(t)) * np.vstack([first, basis[3:]]).T @ draw.orthonormal(d, d)
+
+
+def of_descent(dimension: int | None) -> Iterator[Case]:
+    yield from descent_probes(dimension)
+    d = dimension or 2
+    n, draw = max(8, 2 * d + 2), Draw(d)
+    t = draw.labels(n // 2, n // 2)
+    # Labels that a plane fits exactly leave no noise to a descent that takes one sample at a time.
+    X = _white(draw, t, d, 1)
+    yield fresh("exact", "exact", on_grid(X, 2**12), t)
+    yield fresh("exact-narrow", "exact", on_grid(X * 0.625, 2**12), t)
+    yield fresh(
+        "exact-off-centre", "exact", on_grid(X + 0.75 * X[t.argmax()] / np.sqrt(d), 2**12), t
+    )
+    yield fresh("steep", "steep", on_grid(32 * X), t)
+    t = draw.labels(n // 2 + 1, n // 2 - 1)
+    yield fresh("off-centre", "plain", on_grid(_white(draw, t, d, 0.6) + 0.75 / np.sqrt(d)), t)
+    for n, d, draw in shapes(None, () if dimension else ((8, 2), (71, 2), (277, 9))):
+        # The first and the last row each have a feature to themselves, so neither can be left out.
+        t = draw.labels(n // 2, n - n // 2)
+        X = np.pad(_white(draw, t[1:-1], d, 1) / np.sqrt(d / 2), [(1, 1), (0, 2)])
+        X[0, -1] = X[-1, -2] = 2.5
+        yield fresh("exact-ends", "exact", on_grid(X, 2**12), t)
+    for k, (n, d, draw) in enumerate(shapes(dimension, DESCENT_SHAPES)):
+        t = draw.labels(*[(n // 3, n - n // 3), (n - n // 4, n // 4)][k % 2])
+        yield fresh("white", "plain", on_grid(_white(draw, t, d, 0.5) / np.sqrt(d), 2**12), t)
+        if d > 4 and not dimension:
+            X = _white(draw, t, d, 1) / np.sqrt(d)
+            yield fresh("exact-white", "exact", on_grid(X, 2**12), t)
+    if not dimension:  # the last of those again, where the bias has more to do
+        yield replace(fresh("white-off-centre", "plain", on_grid(X + 1 / d, 2**12), t), recent=True)
+    # A fixed rate that suits a few rows diverges on many, so try many features on a few rows too.
+    for _, d, draw in shapes(None, () if dimension else ((8, 9), (8, 17), (8, 33))):
+        X = HADAMARD[:, draw.shuffled(np.arange(d) % 7)] * np.sign(draw.uniform(1, d))
+        t = np.array([1, -1, 1, 1, 1, -1, -1, 1])
+        yield fresh("wide", "wide", on_grid(X * np.sqrt(5 / d), 2**12), t)
+    if not dimension:
+        yield fresh("unused", "wide", X * (np.arange(d) < 2), t)
+
+
+def of_descent_classes(dimension: int | None, classes: int) -> Iterator[Case]:
+    small = [(2 * classes + 2 + k, d) for k, d in enumerate((1, 2, 2, 3))]
+    for k, (n, d, draw) in enumerate(
+        shapes(dimension, (*small, *DESCENT_SHAPES[1:3], DESCENT_SHAPES[-1]))
+    ):
+        t = draw.shuffled(np.arange(n) % (classes + 1) % classes)
+        X = draw.uniform(n, d) + 2 * draw.uniform(classes, d)[t]
+        X = np.sqrt(n / d) * orthonormal((X - X.mean(axis=0)).T).T
+        made = fresh("white", "plain", on_grid(X + 0.25 / d * (k < 4), 2**12), t, classes)
+        yield replace(made, fresh=k >= len(small))

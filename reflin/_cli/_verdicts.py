@@ -1,0 +1,91 @@
+"""What `check` and `check-result` do with a report: print it, draw its bug, and exit."""
+
+import sys
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from reflin._cli import _figures, _output, _targets
+
+
+def finish(report: Any, as_json: bool) -> NoReturn:
+    if as_json:
+        _output.print_json(report.to_dict())
+    else:
+        for line in str(report).split("\n"):
+            _output.say(line)
+    sys.exit(_targets.EXIT_CODES[report.verdict])
+
+
+def fraction(context: click.Context, flag: click.Parameter, text: str | None) -> float | None:
+    try:
+        return None if text is None else float(Fraction(text))
+    except (ValueError, ZeroDivisionError, OverflowError):
+        raise click.BadParameter(f"write a number such as 0.01 or 1/256, not {text!r}") from None
+
+
+def own_data(path: Path) -> tuple[Any, Any]:
+    """As lists, so that they can be sent to the judges of a folder."""
+    from reflin._cli import _files
+    from reflin._io.layout import Layout
+
+    table = _files.read(path, Layout())
+    for line in _output.reading_lines(table):
+        _output.note(line)
+    X = table.X.toarray() if hasattr(table.X, "toarray") else table.X
+    return X.tolist(), table.labels.tolist()
+
+
+def plot(path: Path, report: Any) -> None:
+    """The target's run on the witness, and the reference where they part."""
+    bug = next((bug for bug in report.bugs if bug.run and bug.reference), None)
+    if bug is None:
+        _output.note(f"Nothing was drawn in {path}: no bug has weights to set beside the rule's.")
+        return
+    panels = [("The weights", partial(_draw_weights, bug))]
+    if len(bug.X[0]) == 2:
+        panels.insert(0, ("The boundary", partial(_draw_boundaries, bug)))
+    _figures.save_panels(path, panels)
+
+
+def _draw_weights(bug: Any, ax: Any) -> Any:
+    last = len(bug.run) - 1
+    names = [*(f"w{j}" for j in range(1, len(bug.run[0]))), "bias"]
+    for j, (name, values) in enumerate(zip(names, zip(*bug.run, strict=True), strict=True)):
+        (line,) = ax.plot(values, "o-", label=name if len(names) <= 6 else None)
+        right = [values[max(last - 1, 0)], bug.reference[-1][j]]
+        ax.plot(
+            [max(last - 1, 0), last],
+            right,
+            "--" * bool(last) + "x",
+            color=line.get_color(),
+            markevery=[1],
+        )
+    ax.plot([], "x--", color="grey", label="the rule")
+    ax.set(xlabel="step")
+    ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.legend()
+    return ax
+
+
+def _draw_boundaries(bug: Any, ax: Any) -> Any:
+    import numpy as np
+
+    X, t = np.array(bug.X), np.array(bug.t)
+    for label, marker in ((1, "+"), (-1, "o")):
+        ax.scatter(*X[t == label].T, marker=marker, color="black", label=f"class {label:+d}")
+    room = np.ptp(X) / 2 + 1
+    grid = np.meshgrid(*np.linspace(X.min(axis=0) - room, X.max(axis=0) + room, 2).T)
+    for name, (u, v, bias), style in (
+        ("yours", bug.run[-1], "-"),
+        ("the rule", bug.reference[-1], "--"),
+    ):
+        (line,) = ax.plot([], style, label=name)
+        ax.contour(
+            *grid, u * grid[0] + v * grid[1] + bias, [0], colors=line.get_color(), linestyles=style
+        )
+    ax.legend()
+    return ax
