@@ -106,8 +106,7 @@ def test_each_kind_of_program_gets_its_verdict(tmp_path, kind):
         ("compiled_source", ["is C", "protocol", "check-result"]),
         ("platform_name", ["'normc' undefined", "__valid.m, line 5"]),
         ("numpy1", ["np.mat", "line 6", "--python PATH"]),
-        ("flat_script", ["widrow-hoff", "--set X=X --set y=t --read 'w, b'"]),
-        ("own_data", ["model.labels = t; model.train()"]),
+        ("own_data", ["reflin check perceptron", "model.LABELS = t; model.train()"]),
     ],
 )
 def test_with_no_verdict_the_message_is_true(tmp_path, kind, words):
@@ -123,6 +122,7 @@ def test_with_no_verdict_the_message_is_true(tmp_path, kind, words):
         ("required_values", "--call 'model = Unit(d, 0.5); model.train(X, y, 30)'"),
         ("labels_guess", "--call 'model = Line(); model.fit(X, t)' --read 'model.w, model.b'"),
         ("threshold_unread", "--read 'model.w, model.threshold' --bias threshold"),
+        ("flat_script", "--set X=X --set y=t --read 'w, b'"),
         ("adapter_ignored", "--call 'adapter(X, t)'"),
         ("one_step", "label = t[i]) => model.train(x, label))"),
         ("odd_layout", "cbind(t, cbind("),
@@ -153,6 +153,26 @@ def test_the_rate_comes_from_a_file_that_imports_it(tmp_path):
 def test_code_that_takes_2y_minus_1_gets_0_and_1_though_it_separates_with_either(tmp_path):
     path = written(tmp_path, "a.py", python("def fit(X, y):\n    y = 2 * y - 1"))
     assert "fit(X, y)" in bound(path, "perceptron").binding
+
+
+def test_a_script_gets_its_data_after_it_has_split_its_own(tmp_path):
+    text = f"""{NUMPY}def split(X, y):\n    return X[1:], y[1:]
+X, y = np.eye(4), np.ones(4)
+X_train, y_train = split(X, y)
+w = np.linalg.pinv(np.c_[X_train, np.ones(len(X_train))]) @ y_train
+"""
+    assert solves(written(tmp_path, "a.py", text))
+
+
+def test_a_script_with_no_sign_of_the_method_is_not_run(tmp_path):
+    path = written(tmp_path, "a.py", f"data = [1]\nopen({str(tmp_path / 'ran')!r}, 'w')")
+    assert "defines no function" in bound(path).problem
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_threshold_may_stand_first_among_the_weights(tmp_path):
+    path = written(tmp_path, "a.py", python("def fit(X, y):", "    return np.r_[-b, w]\n"))
+    assert "--read 'np.roll(result, -1)' --bias threshold" in bound(path, "perceptron").binding
 
 
 def test_a_guess_that_nothing_confirms_gives_no_verdict(tmp_path):

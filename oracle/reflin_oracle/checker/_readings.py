@@ -119,6 +119,7 @@ class Reader(NamedTuple):
     wiring: Wiring
     names: Mapping[str, str]  # that the source gives to expressions such as `result[1]`
     said: Answers  # the model's own predictions
+    rolled: str  # how to say that a vector's first entry goes last, if a threshold may stand there
 
     def best(self, *, counts: bool, ones: str) -> Reading | None:
         """The weights that give its predictions, or else that separate, or else have the name."""
@@ -173,14 +174,19 @@ class Reader(NamedTuple):
             elif kind == "whole" and not (
                 ones and any(part._all(p).any() for p in part._biases(path))
             ):
-                places = (
-                    [ones]
-                    if ones
-                    else ["last", "first"]
-                    if wiring.bias == "last"
-                    else [wiring.bias]
+                places = ["last", "first"] if wiring.bias == "last" else [wiring.bias]
+                yield from (part.reading(path, bias=x) for x in ([ones] if ones else places))
+                yield from (
+                    part._subtracted(path) if self.rolled and not (ones or wiring.classes) else ()
                 )
-                yield from (part.reading(path, bias=place) for place in places)
+
+    def _subtracted(self, path: str) -> Iterator[Reading]:
+        """Some code adds −1 to each sample, and so holds a threshold in place of the bias."""
+        turned = self.rolled.format(path)
+        values = {c: {path: v[path], turned: np.roll(v[path], -1)} for c, v in self.values.items()}
+        part = self._replace(values=values, names={turned: self._name(path), **self.names})
+        readings = (part.reading(text, bias="threshold") for text in (path, turned))
+        yield from (reading for reading in readings if classifies(reading.answers))
 
     def _all(self, path: str) -> np.ndarray:
         return np.concatenate([found[path].ravel() for found in self.values.values()])
@@ -196,7 +202,9 @@ class Reader(NamedTuple):
             name, values = self._name(path), self._all(path)
             if BIAS.search(name) or THRESHOLD.search(name):
                 yield from [path] * (len(set(values)) > 1 or len(values) == 1 or not values.any())
-            elif not re.search(r"[.$]", path) and not (name and (values > 0).all()):
+            elif (path in self.names or path.startswith("result[")) and not (
+                name and (values > 0).all()
+            ):
                 yield path
 
     def _completed(self, weights: str) -> Reading:

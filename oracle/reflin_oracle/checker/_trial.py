@@ -60,34 +60,30 @@ class Trial:
 
     def _run(self) -> None:
         target, given, proposal = self.target, self.binding.read, self.proposal
-        owner = (
-            [proposal.entry.name]
-            if proposal.entry.made_with is None and proposal.entry.method
-            else []
-        )
+        entry, inner = proposal.entry, target.text(target.source).variables()
+        owner = [entry.name] if entry.made_with is None and entry.method else []
         made = [*owner, *target.text(self.binding.call).variables(), "result"]
+        made = made if self.binding.call or given else inner
         ran = self._evaluated(
             [*given, *made], easy_cases(self.wiring.dimension, self.wiring.classes)
         )
-        if not ran:
+        if not ran or not made:
             return
         first = next(iter(ran.values()))
-        self._predict({root: first[root].get("value") for root in made}, ran)
+        if self.binding.call:
+            self._predict({root: first[root].get("value") for root in made}, ran)
         reader = self._reader(ran, given or made)
         reading = reader.best(counts=self.spec.has_counts, ones=self.form.ones)
         reading = reader.reading(*given) if len(given) > 1 else reading
-        self.is_sure = proposal.is_sure and (
-            not reading or reading.is_named or bool(given) or not proposal.entry.is_model
-        )
-        if not (reading or given or self.said) and target.path:  # the weights stay inside
-            names = target.text(target.source).variables() + [
-                p.name for p in proposal.entry.parameters
-            ]
+        is_plain = not reading or reading.is_named or not entry.is_model
+        self.is_sure = proposal.is_sure and bool(given or (self.binding.call and is_plain))
+        if not (reading or given or self.said) and self.binding.call and target.path:
+            names = inner + [parameter.name for parameter in entry.parameters]  # they stay inside
             reader = self._reader(self._evaluated(names, ran), names)
             reading, self.is_sure = reader.best(counts=False, ones=self.form.ones), False
         if not reading or self.wiring.returns == "predictions":
             self.answers = self.said
-            refuses = all(found["result"] == {"value": None} for found in ran.values())
+            refuses = all(found.get("result") == {"value": None} for found in ran.values())
             if refuses and self.spec.needs_ones and proposal.entry.outputs and not self.said:
                 self.binding = replace(self.binding, read=given or ["result"])
             self.is_sure = proposal.is_sure and bool(self.said or self.binding.read != given)
@@ -135,8 +131,12 @@ class Trial:
             case: dict(pair for root in roots for pair in numbers(found[root].get("value"), root))
             for case, found in ran.items()
         }
+        may_subtract = self.target.path and not (self.spec.usual_answers or self.binding.read)
+        rolled = self.target.phrases["rolled"] if may_subtract else ""
         names = {f"result[{k}]": name for k, name in enumerate(self.proposal.entry.outputs)}
-        return Reader(values, self.wiring, names if len(names) > 1 else {}, self.said)
+        names = names if len(names) > 1 else {}
+        names |= {name: name for name in self.target.text(self.binding.call).variables()}
+        return Reader(values, self.wiring, names, self.said, rolled)
 
     def _predict(self, trees: Message, cases: Iterable[Case]) -> None:
         """Adds to the binding whatever it offers beside weights: above all, its way to predict."""
@@ -166,7 +166,7 @@ class Trial:
                 for _, a in numbers(found[text].get("value"), "")
                 for x in a.flat
             }
-            lowest = [k for k in (0, 1) if seen <= set(range(k, k + (self.wiring.classes or 2)))]
+            lowest = [k for k in (0, 1) if seen == set(range(k, k + (self.wiring.classes or 2)))]
             option = replace(option, lowest=lowest[0] if lowest else None)
             said = {
                 c: r for c, r in self._answers(option, ran).items() if r.predictions is not None
@@ -192,7 +192,9 @@ class Trial:
         ]
         named = [path for path in paths if re.search(r"(?i)\.(predict|classify)$|^result$", path)]
         others = [p for p in paths if not re.search(r"(?i)\._|fit|train|plot|draw|save|load", p)]
-        for points in dict.fromkeys([self.form.samples.format(POINTS), POINTS]):
+        say = self.target.phrases
+        layouts = dict.fromkeys([self.form.samples, "{0}", say["ones last"], say["ones first"]])
+        for points in (layout.format(POINTS) for layout in layouts):
             for path in named[:1] or others[:8]:
                 yield from ((way.format(path, points), bool(named)) for way in self.target.predicts)
             if isinstance(trees["result"], dict):

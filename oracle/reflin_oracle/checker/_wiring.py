@@ -10,7 +10,16 @@ from math import inf
 from typing import Any
 
 from ..targets import OVERRUNS, Binding, Entry, Program, Target, given_binding, open_target
-from ..targets._proposals import TRAINS, Proposal, Wishes, proposals, role, script_binding, tiers
+from ..targets._proposals import (
+    TRAINS,
+    Proposal,
+    Wishes,
+    blank_binding,
+    proposals,
+    role,
+    script_entry,
+    tiers,
+)
 from ._answers import Wiring, read_reply
 from ._case import Case
 from ._readings import EXACT, NOTHING, ROUGH, SEPARATES, classifies, easy_cases, grade
@@ -141,14 +150,16 @@ class Search:
                 return self._bound(*found)
             if not place:
                 nearest = max(trials, key=self._rank, default=None)
-        if nearest and nearest.overran:  # it may only be slow
-            target.effort = inf
-            nearest = self._tried(nearest.proposal)
-        if nearest and (target.name or nearest.answers or self._trains(nearest.proposal.entry)):
-            return self._bound(nearest)
+        if nearest and (target.name or self._trains(nearest.proposal.entry)):
+            target.effort = inf  # it may only be slow
+            return self._bound(self._tried(nearest.proposal) if nearest.overran else nearest)
+        target.worked = 0
+        script = self._best(script_entry(target, self.spec.hints), is_first=True)
+        if found := [t for t in (script, nearest) if t and t.grade > NOTHING]:
+            return self._bound(found[0])
         problem = f"{NO_ENTRY} Name its data with --set or in --call, and its weights with --read."
         return replace(
-            _bound(target, self.spec, self.declared, script_binding(target)), problem=problem
+            _bound(target, self.spec, self.declared, blank_binding(target)), problem=problem
         )
 
     def _trains(self, entry: Entry) -> bool:
@@ -159,7 +170,8 @@ class Search:
 
     def _tried(self, proposal: Proposal) -> Trial:
         wiring = replace(self.declared, labels="pm1", layout="rows")
-        binding = replace(self.given, call=proposal.call)
+        edits = {name: value for (_, name), value in proposal.data.items() if not proposal.call}
+        binding = replace(self.given, call=proposal.call, set=edits or self.given.set)
         return Trial(self.target, self.spec, proposal, binding, wiring).run()
 
     def _best(self, entry: Entry, *, is_first: bool) -> Trial | None:
@@ -168,9 +180,11 @@ class Search:
         is_sure = is_first and (bool(self.target.name) or self._trains(entry))
         options = proposals(self.target, entry, self.wishes)
         for proposal in options if is_first else options[:FEW_CALLS]:
-            form, answering = proposal.form, next((t for t in trials if t.is_confirmed), None)
+            form, answering = proposal.form, next((t for t in trials if t.grade > NOTHING), None)
             way = form.layout, form.labels, form.ones
-            is_lacking = trials and not trials[0].answers and LACKING.search(trials[0].error)
+            is_lacking = (
+                entry.name and trials and not trials[0].answers and LACKING.search(trials[0].error)
+            )
             if is_lacking or self.target.worked > WHOLE_EFFORT:  # no other call can mend that
                 break
             if way in hung or (answering and not self._is_worth(proposal, answering)):
@@ -236,9 +250,10 @@ class Search:
         form, known = proposal.form, answering.form
         adds_ones = form.ones and not known.ones and form.layout != "normalised"
         is_fixed = answering.wiring.dimension != self.declared.dimension
-        return form.kind == known.kind and (
-            not adds_ones or is_fixed or self._lacks_ones(answering)
+        is_alike = form.kind == known.kind and (
+            proposal.data.keys() == answering.proposal.data.keys() or not answering.is_confirmed
         )
+        return is_alike and (not adds_ones or is_fixed or self._lacks_ones(answering))
 
     def _bound(self, trial: Trial, *rivals: Trial) -> Bound:
         target, form, entry = self.target, trial.form, trial.proposal.entry

@@ -49,6 +49,7 @@ class Form(NamedTuple):
     ones: str = ""  # "last" or "first", if the samples have a column of them
     labels: str = "pm1"
     kind: str = "{0}"  # what holds them, such as a list or a tensor
+    is_usual: bool = True
     loop: str = "CALL"  # around a method that makes only one step
 
 
@@ -58,6 +59,7 @@ class Proposal(NamedTuple):
     form: Form = Form()
     is_sure: bool = True  # it holds no guess that a wrong answer could be blamed on
     missing: Sequence[str] = ()  # the parameters of which nothing is known
+    data: Mapping[Key, str] = {}  # the parameters that get the data, or a script's variables
 
 
 def role(name: str) -> str:
@@ -96,7 +98,7 @@ def proposals(program: Program, entry: Entry, wishes: Wishes) -> list[Proposal]:
     free = [key for key in parameters if key not in given]
     costs: dict[str, tuple[float, Proposal]] = {}
     for place, slots in enumerate(_slots([key for key in free if key not in own], entry)):
-        others = [key for key in free if parameters[key].required and key not in slots]
+        others = [k for k in free if parameters[k].required and k not in slots and entry.name]
         for cost, form in _forms(program, entry, slots, wishes):
             options = [_options(program, key[1], own.get(key), form, wishes) for key in others]
             missing = [key[1] for key, values in zip(others, options, strict=True) if not values]
@@ -106,10 +108,11 @@ def proposals(program: Program, entry: Entry, wishes: Wishes) -> list[Proposal]:
             for choice in islice(choices, MOST_CHOICES):
                 values = {key: value for key, (_, value) in zip(others, choice, strict=True)}
                 is_sure = all(o.get(v) for o, v in zip(options, values.values(), strict=True))
-                values |= given | dict(zip(slots, form.values, strict=False))
-                made, then, last = program.spelled(entry, values).rpartition("; ")
+                data = dict(zip(slots, form.values, strict=False))
+                made, then, last = program.spelled(entry, values | given | data).rpartition("; ")
                 call = made + then + form.loop.replace("CALL", last)
-                proposal = Proposal(entry, call, form, is_sure and not place and cost < 3, missing)
+                is_sure &= form.is_usual and not place
+                proposal = Proposal(entry, call if entry.name else "", form, is_sure, missing, data)
                 costs.setdefault(call, (2 * place + cost + sum(k for k, _ in choice) / 2, proposal))
     return [proposal for _, proposal in sorted(costs.values(), key=lambda x: x[0])[:MOST_CALLS]]
 
@@ -130,18 +133,33 @@ def call_in_order(
     return Binding(call, read=entry.outputs if call.startswith("[") else ())
 
 
-def script_binding(program: Program) -> Binding:
-    """One to fill in, for a program that takes no data."""
+def script_entry(program: Program, hints: Sequence[str]) -> Entry:
+    """A script as a function with no name, of the variables that may hold its data. One that has
+    no sign of the method is never run, and data of which it takes only some rows is left alone."""
+    text, names = program.text(program.source), []
+    is_about_it = re.search(
+        "|".join(hints), f"{program.path and program.path.name} {text.source}", re.I
+    )
+    for name in text.variables() if is_about_it or "start" in map(role, text.variables()) else ():
+        start, end = next(text.assignments(name), (0, 0))
+        is_array = re.search(r"[\[(]", text.code[start:end]) or (not end and program.watchable)
+        is_cut = re.search(
+            rf"(=|<-)\s*{name}[\[(]\d*:\d|(split|sample)\w*\([^)]*\b{name}\b", text.code
+        )
+        names += (
+            [name] if is_array and not is_cut and role(name) in ("", "samples", "labels") else []
+        )
+    names.sort(key=lambda name: (not role(name), "train" not in name.lower()))
+    return Entry("", [Parameter(name) for name in names[:8]])
+
+
+def blank_binding(program: Program) -> Binding:
+    """One to fill in, for a program that reflin could not give its data."""
     models = [e for e in program.entries if e.made_with == [] and re.search(TRAINS, e.method)]
-    names = re.findall(r"\b(?:self|this)\.(\w+)", program.source) if models else []
-    found = {
-        role(name): name for name in reversed(names or program.text(program.source).variables())
-    }
-    data = {found.get("samples", "SAMPLES"): "X", found.get("labels", "LABELS"): "t"}
     if not models:
-        return Binding(set=data, read=[found.get("start", "W"), found.get("bias", "BIAS")])
-    given = "".join(f"; model.{name} = {value}" for name, value in data.items())
-    return Binding(program.spelled(models[0], {}).replace("; ", f"{given}; "))
+        return Binding(set={"SAMPLES": "X", "LABELS": "t"}, read=["W", "BIAS"])
+    data = "; model.SAMPLES = X; model.LABELS = t; "
+    return Binding(program.spelled(models[0], {}).replace("; ", data))
 
 
 def _declared_values(
@@ -165,6 +183,8 @@ def _declared_values(
 def _own_values(program: Program, entry: Entry) -> dict[Key, str]:
     """The constants in the program's own call of it, or in that of a file beside it."""
     sources, found = [program.source], dict[Key, str]()
+    if not entry.name:
+        return found
     if path := program.path:
         defines = rf"(?m)^\s*(def|class|function)\b.*\b{re.escape(entry.name)}\b"
         beside = sorted(filter(type(path).is_file, path.parent.glob(f"*{path.suffix}")))
@@ -204,19 +224,16 @@ def _slots(free: list[Key], entry: Entry) -> list[tuple[Key, ...]]:
 def _forms(
     program: Program, entry: Entry, slots: Sequence[Key], wishes: Wishes
 ) -> Iterator[tuple[float, Form]]:
-    """Each with its cost. One that costs 3 or more is a guess."""
+    """Each with its cost."""
     say, layouts = program.phrases, _layouts(program.phrases, len(slots), wishes)
     if re.fullmatch(PER_CLASS, " ".join(name for _, name in slots)):
         layouts.sort(key=lambda form: form.layout != "classes")
     codings = {"pm1": "t", "01": "y", "12": say["12"]}
     order = ["01", "pm1", "12"] if entry.is_model else list(codings)
-    order = (
-        ["12" if wishes.labels == "12" else "01", "12"]
-        if wishes.classes
-        else [wishes.labels]
-        if wishes.labels
-        else order
-    )
+    if wishes.classes:
+        order = ["12"] if wishes.labels == "12" else ["01", "12"]
+    elif wishes.labels:
+        order = [wishes.labels]
     shapes = ["{0}", say["turned"], *["t", say["one-hot"]] * bool(wishes.classes)]
     kinds = ["{0}", *(kind for sign, kind in program.kinds.items() if sign in program.source)]
     keeps = entry.made_with is not None and not slots[0][0]  # its weights last between calls
@@ -227,16 +244,19 @@ def _forms(
         ):
             continue
         values = [kind.format(x.format("X", shape.format(codings[coding]))) for x in form.values]
-        is_odd = (a and (form.ones or len(slots) == 1)) or (b and coding == "12")
-        cost = 3 * bool(is_odd) + min(a, 1) + (a + b) / 100 + (shape != "{0}") + (kind != "{0}") / 2
-        labels = coding if "{1}" in "".join(form.values) else "pm1"
-        form = Form(values, kind.format(form.samples), form.layout, form.ones, labels, kind)
+        is_usual = not ((a and (form.ones or len(slots) == 1)) or (b and coding == "12"))
+        cost = min(a, 1) + a / 10 + b / 100 + 3 * (b > 1) + (shape != "{0}") + (kind != "{0}") / 2
+        labels, samples = (
+            coding if "{1}" in "".join(form.values) else "pm1",
+            kind.format(form.samples),
+        )
+        form = Form(values, samples, form.layout, form.ones, labels, kind, is_usual)
         yield cost, form
         if keeps and not a and program.text(program.source).repeats(entry.method):
             yield cost + 0.1, form._replace(loop=say["many times"].format("CALL"))
         if keeps and form.layout in ("rows", "augmented") and shape == "{0}":
             loop = say["each sample"].format("CALL", *values)
-            yield cost + 3, form._replace(values=["x", "label"], loop=loop)
+            yield cost + 1.5, form._replace(values=["x", "label"], loop=loop, is_usual=False)
 
 
 def _layouts(say: Mapping[str, str], count: int, wishes: Wishes) -> list[Form]:
@@ -246,7 +266,10 @@ def _layouts(say: Mapping[str, str], count: int, wishes: Wishes) -> list[Form]:
     forms = [
         Form([x, "{1}"], x, "augmented" if place else "rows", place) for place, x in ones.items()
     ]
-    forms += [Form(["X1", "X2"], layout="classes"), Form([columns, "{1}"], columns, "columns")]
+    forms += [Form(["X1", "X2"], layout="classes")]
+    forms += [
+        Form([columns.format(y), "{1}"], columns.format(y), "columns", k) for k, y in ones.items()
+    ]
     forms += [Form([columns.format("X1"), columns.format("X2")], columns, "classes")]
     if count == 1:
         joins = product(ones.items(), ("labelled", "label first"))
@@ -254,8 +277,8 @@ def _layouts(say: Mapping[str, str], count: int, wishes: Wishes) -> list[Form]:
     if count == 1 or wishes.layout == "normalised":
         forms.insert(1, Form(["Y", "{1}"][:count], ones["last"], "normalised", "last"))
     if wishes.layout != "rows":
-        place = "first" if (wishes.layout, wishes.bias) == ("augmented", "first") else "last"
-        return [form for form in forms if form.layout == wishes.layout and form.ones in ("", place)]
+        places = {"augmented": "first" if wishes.bias == "first" else "last", "normalised": "last"}
+        return [f for f in forms if (f.layout, f.ones) == (wishes.layout, places.get(f.layout, ""))]
     return [f for f in forms if not (wishes.classes and f.layout in ("classes", "normalised"))]
 
 
@@ -275,11 +298,15 @@ def _options(
     if own:
         sized = sized if count and kind not in ("rate", "cap") else {}
         return sized | {own: True} if kind == "size" else {own: True} | sized
-    starts = [say[fill].format(size) for fill in ("zeros", "ones") for size in ("d + 1", "d")]
+    starts = [
+        say[fill].format(size)
+        for fill in ("zeros", "ones")
+        for size in ("d + 1", "d")[: 2 - bool(form.ones)]
+    ]
     guesses = {
         "rate": [str(wishes.rate)],
         "tolerance": ["1e-8"],
-        "start": [*starts[:2], *map(say["turned"].format, starts[:2]), *starts[2:]],
+        "start": [x for start in starts for x in (start, say["turned"].format(start))],
         "bias": ["0", say["ones"].format("n")],
         "samples": [form.values[0], *sizes[:2]],
         "labels": [*form.values[1:], *["d"] * (name == "d")],

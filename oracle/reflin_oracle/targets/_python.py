@@ -64,6 +64,7 @@ class Python(Program):
         "12": "(y + 1)",
         "turned": "np.c_[{0}]",
         "one-hot": "((t + 1) // 2)",
+        "rolled": "np.roll({0}, -1)",
         "zeros": "np.zeros({0})",
         "ones": "np.ones({0})",
         "key": "{0}[{1!r}]",
