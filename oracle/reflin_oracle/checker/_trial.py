@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -99,10 +100,11 @@ class Trial:
             detail = self._answers(replace(self.binding, read=given, extras={}), {case: values})
             self.error = str(next(iter((self.answers or detail).values())))
 
+    @cached_property
     def is_even(self) -> bool:
         """Whether it treats the classes alike, as code does only with the labels it expects."""
         case, a = next(((c, r.a) for c, r in self.answers.items() if not c.classes), (None, None))
-        if not case or a is None:
+        if not case or a is None or not a.any():
             return False
         binding, other = replace(self.binding, extras={}), replace(case, t=-case.t)
         found = self._answers(binding, replace(self)._evaluated(binding.read, [other])).values()

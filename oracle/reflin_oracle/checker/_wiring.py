@@ -202,9 +202,7 @@ class Search:
             and (self.adapts or entry.is_model)
             and max(t.grade for t in trials) < SEPARATES
         ):
-            return max(
-                sure[:4], key=lambda t: (not t.wiring.dimension, self._echoes(t), t.is_even())
-            )
+            return max(sure[:4], key=lambda t: (not t.wiring.dimension, self._echoes(t), t.is_even))
         near = (t for t in trials if t.is_confirmed or t.proposal.missing == options[0].missing)
         return max(near, key=self._rank, default=None)
 
@@ -212,11 +210,11 @@ class Search:
         """Code for 0 and 1 may separate with ±1 too, as when it takes 2y − 1."""
         way = trial.form._replace(labels="01", values=(), loop="")
         others = [p for p in later if p.form._replace(values=(), loop="") == way]
-        if not others or trial.form.labels != "pm1" or trial.grade == EXACT or trial.is_even():
+        if not others or trial.form.labels != "pm1" or trial.grade == EXACT or trial.is_even:
             return trial
         other = self._tried(others[0])
         differs = [*map(str, other.answers.values())] != [*map(str, trial.answers.values())]
-        is_better = other.grade > trial.grade or other.is_even()
+        is_better = other.grade > trial.grade or other.is_even
         is_better |= self.adapts and not self.spec.usual_answers
         return other if other.grade >= SEPARATES and differs and is_better else trial
 
@@ -248,6 +246,8 @@ class Search:
     def _is_worth(self, proposal: Proposal, answering: Trial) -> bool:
         """Code that answers has been given the right kind of thing."""
         form, known = proposal.form, answering.form
+        if form.labels != known.labels and answering.is_even and not self.spec.usual_answers:
+            return False
         adds_ones = form.ones and not known.ones and form.layout != "normalised"
         is_fixed = answering.wiring.dimension != self.declared.dimension
         is_alike = form.kind == known.kind and (
