@@ -19,8 +19,8 @@ from reflin._api.use import class_scores, log_posterior
 from reflin._core.method import Method
 from reflin._core.reading import Reading
 from reflin._core.state import Projection, Status
-from reflin._designs.compile import device_of
 from reflin._methods import DualPerceptron, Fisher
+from reflin._runtime.compile import device_of
 
 try:
     from sklearn.base import (

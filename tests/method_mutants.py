@@ -153,7 +153,7 @@ class Bench:
     def _prove(self, users):
         try:
             rules, prove = (
-                importlib.import_module(f"reflin._cli.{x}") for x in ("_formal", "prove")
+                importlib.import_module(f"reflin._bridge.{x}") for x in ("formal", "on_data")
             )
         except Exception:
             return "crash"

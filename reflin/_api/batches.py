@@ -12,8 +12,8 @@ from reflin._core.method import Method
 from reflin._core.numerics import x64
 from reflin._core.scatter import Means
 from reflin._designs.choice import in_quickest_type, padded_columns, padded_rows
-from reflin._designs.threads import one_blas_thread
 from reflin._linalg.summary import Summary
+from reflin._runtime.threads import one_blas_thread
 
 MAX_PADDED = 128
 Plain = tuple[Any, ...]  # a summary's five arrays, so that a pickle names no class of ours

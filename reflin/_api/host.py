@@ -17,10 +17,10 @@ from reflin._api.validation.ridge import with_chosen_ridge
 from reflin._core.method import Method
 from reflin._core.numerics import x64
 from reflin._designs.choice import has_exact_scatter, in_quickest_type
-from reflin._designs.compile import device_of
-from reflin._designs.factorise import check_side
-from reflin._designs.threads import one_blas_thread
+from reflin._linalg.factorise import check_side
 from reflin._methods import LeastSquares
+from reflin._runtime.compile import device_of
+from reflin._runtime.threads import one_blas_thread
 
 
 def fit(

@@ -19,9 +19,9 @@ from reflin._core.kernel import Support
 from reflin._core.method import Method
 from reflin._core.state import State, Status, first_of
 from reflin._designs.choice import in_rules_space
-from reflin._designs.compile import compiled
 from reflin._designs.fingerprint import fingerprints
 from reflin._designs.sharded import on_any_mesh
+from reflin._runtime.compile import compiled
 
 
 @functools.partial(compiled, repeats=driver.repeats, static_argnames=("length", "trace"))

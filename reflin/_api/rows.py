@@ -9,7 +9,6 @@ import numpy as np
 from reflin._api.inputs import is_mask, is_sparse
 from reflin._core.design import Design, Samples
 from reflin._core.method import Method
-from reflin._designs import in_place
 from reflin._designs.choice import (
     SMALL_ENTRIES,
     design,
@@ -19,6 +18,7 @@ from reflin._designs.choice import (
 )
 from reflin._designs.sharded import spread
 from reflin._designs.sparse import compressed
+from reflin._runtime import in_place
 
 
 @dataclasses.dataclass(frozen=True)

@@ -20,7 +20,7 @@ from reflin._core.design import Samples
 from reflin._core.method import Method
 from reflin._core.numerics import x64
 from reflin._core.state import State, Status
-from reflin._designs.compile import compiled
+from reflin._runtime.compile import compiled
 
 FIRST_CALL_ENTRIES = 2**22
 SECONDS_PER_CALL = 0.25

@@ -18,9 +18,9 @@ from reflin._core.method import Method
 from reflin._core.numerics import x64
 from reflin._core.scatter import Means
 from reflin._designs.choice import design
-from reflin._designs.factorise import MAX_SIDE
-from reflin._designs.threads import one_blas_thread
+from reflin._linalg.factorise import MAX_SIDE
 from reflin._linalg.summary import Summary
+from reflin._runtime.threads import one_blas_thread
 
 BLOCK_BYTES = 2**25
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # X, labels and weights

@@ -13,9 +13,9 @@ from reflin._api.run import Runner
 from reflin._core.design import Samples
 from reflin._core.method import Method
 from reflin._designs.choice import tuning_for
-from reflin._designs.compile import compiled, device_of
 from reflin._designs.summarised import summarised
 from reflin._linalg.summary import Summary
+from reflin._runtime.compile import compiled, device_of
 
 merge = compiled(Summary.merge)
 

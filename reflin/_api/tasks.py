@@ -16,7 +16,7 @@ from reflin._core.design import Samples
 from reflin._core.method import Method
 from reflin._core.numerics import precision
 from reflin._core.state import State
-from reflin._designs.compile import compiled
+from reflin._runtime.compile import compiled
 
 MAX_PAIRS = 5000
 MAX_SHARED_SCATTER_ENTRIES = 2**26

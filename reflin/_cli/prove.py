@@ -2,16 +2,14 @@
 
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-import reflin
 from reflin._cli import EXIT_WRONG, _options, _output, _runtime
 
 if TYPE_CHECKING:
-    from reflin_oracle._exact import Vector
-    from reflin_oracle.proofs._claims import Claim, Outcome
+    from reflin_oracle.proofs._claims import Claim
 
 LEGEND = (
     "general: proved by Z3 for all real data, of any size, from reflin's rules run on symbols.",
@@ -40,7 +38,7 @@ def command(names: tuple[str, ...], smt: Path | None, as_json: bool) -> None:
 
     Without a THEOREM, all are checked. Exits with 1 if any claim fails.
     """
-    from reflin._cli import _formal
+    from reflin._bridge import formal, on_data
     from reflin_oracle.proofs._theorems import THEOREMS
 
     known = [theorem.name for theorem in THEOREMS]
@@ -53,7 +51,10 @@ def command(names: tuple[str, ...], smt: Path | None, as_json: bool) -> None:
         if names and theorem.name not in names:
             continue
         with _runtime.compile_cache():
-            claims = [*theorem.in_general(_formal, smt), *theorem.on_data(fit, criterion)]
+            claims = [
+                *theorem.in_general(formal, smt),
+                *theorem.on_data(on_data.fit, on_data.criterion),
+            ]
         results.append(
             {
                 "name": theorem.name,
@@ -87,79 +88,3 @@ def _show(claim: "Claim") -> None:
     for word, lines in ("if", claim.premises), ("then", claim.conclusions), ("but", objections):
         for k, line in enumerate(lines):
             _output.say(f"{'':26}{'and' if k else word:5}{line}")
-
-
-def fit(
-    method: str,
-    X: Any,
-    t: Any,
-    *,
-    trace: bool | None = None,
-    pause: int | None = None,
-    stream: bool = False,
-    online: bool = False,
-    **options: Any,
-) -> "Outcome":
-    """reflin, in the form in which the theorems call an implementation."""
-    import warnings
-
-    import numpy as np
-
-    from reflin._cli._training import DIRECT_METHODS
-    from reflin._core.numerics import x64
-    from reflin._methods import METHODS
-    from reflin_oracle._exact import vector
-    from reflin_oracle.proofs._claims import Outcome
-
-    run: Any = {
-        key: options.pop(key) for key in options.keys() & {"max_steps", "start", "sample_weight"}
-    }
-    run["trace"] = method not in DIRECT_METHODS if trace is None else trace
-    rule, X, t, models = METHODS[method](**options), np.array(X, dtype=float), np.array(t), []
-    if online:
-        with x64():
-            state = reflin.update(rule, None, X, t)
-        a, status = vector(np.asarray(state.a)), reflin.Status(int(state.status)).name.lower()
-        return Outcome(a, status, int(state.updates), (), None, 1, None, (), False, None, None)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        if pause:
-            models.append(reflin.fit(rule, X, t, **run | {"max_steps": pause}))
-            run |= {"start": models[0], "max_steps": run["max_steps"] - pause}
-        batches = [(X[::2], t[::2]), (X[1::2], t[1::2])]
-        model = reflin.fit_stream(rule, batches) if stream else reflin.fit(rule, X, t, **run)
-    traces = [x.trace for x in [*models, model] if x.trace is not None]
-    return Outcome(
-        a=vector(np.column_stack([np.atleast_2d(model.weights), model.bias]).ravel()),
-        status=reflin.Status(np.max(model.status)).name.lower(),
-        updates=int(np.sum(model.updates)),
-        path=tuple(vector(a) for x in traces for a in np.c_[x.weights, x.bias]),
-        counts=None if model.counts is None else tuple(map(int, model.counts)),
-        steps=int(np.max(model.steps)),
-        rank=None if model.rank is None else int(np.max(model.rank)),
-        criteria=tuple(float(J) for x in traces for J in x.criterion),
-        warned=any(x.category is reflin.ConditioningWarning for x in caught),
-        projected=reflin.project(model, X) if method == "fisher" else None,
-        posterior=reflin.posterior(model, X) if options.get("threshold") == "bayes" else None,
-        remarks=" ".join(str(x.message) for x in caught),
-        summary=reflin.summary(model) if method == "fisher" else None,
-        cuts=model.cuts,
-    )
-
-
-def criterion(name: str, *arrays: Any) -> tuple["Vector", "Vector"]:
-    """A function of `reflin.criteria`, in the form in which the theorems call it."""
-    import jax
-    import numpy as np
-
-    from reflin._core.numerics import x64
-    from reflin_oracle._exact import vector
-
-    @jax.jit
-    def both(first: Any, *rest: Any) -> tuple[Any, Any]:
-        value, back = jax.vjp(lambda x: getattr(reflin.criteria, name)(x, *rest), first)
-        return value, *back(jax.numpy.ones_like(value))
-
-    with x64():
-        value, gradient = both(*(np.array(x, dtype=float) for x in arrays))
-    return vector(np.ravel(value)), vector(np.ravel(gradient))

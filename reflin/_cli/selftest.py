@@ -133,7 +133,7 @@ def _on_mnist(name: str, devices: list[Any]) -> Outcome:
 
 
 def _setting(devices: list[Any]) -> dict[str, str]:
-    from reflin._designs import gpu
+    from reflin._designs.sweeps import gpu
 
     packages = {
         f"{package.name} {package.version}"

@@ -9,7 +9,7 @@ from jax import Array
 
 from reflin._core.design import Design
 from reflin._core.numerics import precision
-from reflin._designs.compile import one_kernel
+from reflin._runtime.compile import one_kernel
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,12 +13,14 @@ from jax.typing import DTypeLike
 from reflin._core.design import Design, Samples, static
 from reflin._core.numerics import differentiated_as, dot
 from reflin._core.rule import Rule
-from reflin._designs import cpu_sweep, factorise, gpu, in_place, sweeps, wide
-from reflin._designs.centred import Centred
-from reflin._designs.compile import one_kernel
 from reflin._designs.dense import Dense
 from reflin._designs.gram import JumpingGram, Products, row_products
+from reflin._designs.sweeps import blockwise, cpu, gpu
+from reflin._linalg import factorise, wide
+from reflin._linalg.centred import Centred
 from reflin._linalg.factor import Factor
+from reflin._runtime import in_place
+from reflin._runtime.compile import one_kernel
 
 SCATTER_ROWS = 1024
 
@@ -103,10 +105,10 @@ class Blocks(Dense):
     def sweep(self, rule: Rule, Y: Samples, a: Array, order: Array | None) -> tuple[Array, Array]:
         def tuned(rule: Rule, Y: Samples, *rest: Any) -> tuple[Array, Array]:
             if not self.tuning.cpu:
-                return sweeps.block_by_block(rule, Y, *rest)
+                return blockwise.block_by_block(rule, Y, *rest)
             # Under `jit` only the compiler knows for sure where the rows lie.
             return lax.platform_dependent(
-                rule, Y, *rest, cpu=_sweep_on_cpu, default=sweeps.block_by_block
+                rule, Y, *rest, cpu=_sweep_on_cpu, default=blockwise.block_by_block
             )
 
         return differentiated_as(_plain_sweep, tuned)(rule, Y, a, order)
@@ -120,7 +122,7 @@ class Blocks(Dense):
 
     def settle(self, rule: Rule, *block: Array) -> Array:
         """The ρ of each row of a block, given the fields of a `gpu.Block`."""
-        return sweeps.settle(rule, gpu.Block(*block), self.tuning.gpu)
+        return blockwise.settle(rule, gpu.Block(*block), self.tuning.gpu)
 
     def dual(self, gram: Products) -> JumpingGram:
         return JumpingGram(self, gram)
@@ -176,7 +178,7 @@ class Blocks(Dense):
         return jnp.triu(upper) + jnp.triu(upper, 1).T
 
     def _sweep_on_cpu(self, rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Array]:
-        return cpu_sweep.sweep(rule, Y, a, order)
+        return cpu.sweep(rule, Y, a, order)
 
     def _on_each_device(self, function: Callable[["Blocks", Any], Any], columns: Any) -> Any:
         return function(self, columns)

@@ -15,13 +15,13 @@ from jax import Array
 from reflin._core.design import Samples
 from reflin._core.numerics import as_array, dot, platform, raised_to_rows, root
 from reflin._core.scatter import Means
-from reflin._designs import factorise, witness
 from reflin._designs.augmented import Augmented
-from reflin._designs.centred import Centred, centre, of_each_row, uncentred
-from reflin._designs.compile import block_dot, compiled
 from reflin._designs.gram import Gram, Products, row_products
+from reflin._linalg import factorise, witness
+from reflin._linalg.centred import Centred, centre, of_each_row, uncentred
 from reflin._linalg.factor import Factor
 from reflin._linalg.regression import Intercept, Regression, intercept
+from reflin._runtime.compile import block_dot, compiled
 
 MIN_INVERTED_SIDE = 128
 MAX_GRAM_ROWS = 2048  # unless the rows are longer than that, and X is the larger

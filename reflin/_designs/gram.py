@@ -9,7 +9,7 @@ from jax import Array, lax
 
 from reflin._core.design import Design, Samples
 from reflin._core.rule import Rule
-from reflin._designs.sweeps import jump
+from reflin._designs.sweeps.blockwise import jump
 
 
 class Products(NamedTuple):

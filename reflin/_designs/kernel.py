@@ -18,9 +18,9 @@ from reflin._core.kernel import MAX_EXPONENT, Kernel
 from reflin._core.numerics import differentiated_as, dot, only_if, root
 from reflin._core.rule import Rule
 from reflin._designs.blocks import SCATTER_ROWS, Blocks
-from reflin._designs.compile import compiled
 from reflin._designs.gram import row_products
 from reflin._designs.pixels import SHIFT, Pixels
+from reflin._runtime.compile import compiled
 
 BLOCK_ROWS, SUPPORT_ROWS = 512, 256  # the sides of the one piece of the kernel matrix in memory
 

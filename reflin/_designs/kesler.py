@@ -17,8 +17,8 @@ from reflin._core.design import Design, Samples, static
 from reflin._core.numerics import differentiated_as, platform
 from reflin._core.rule import Rule
 from reflin._designs.augmented import Augmented
-from reflin._designs.compile import one_visit
 from reflin._designs.dense import Dense
+from reflin._runtime.compile import one_visit
 
 
 @jax.tree_util.register_dataclass

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from reflin._core.numerics import differentiated_as
-from reflin._designs.compile import one_kernel
-from reflin._designs.in_place import rows
+from reflin._runtime.compile import one_kernel
+from reflin._runtime.in_place import rows
 
 
 def products(X: Any, w: Array) -> Array:

@@ -11,12 +11,13 @@ from jax.typing import DTypeLike
 
 from reflin._core.design import Design
 from reflin._core.numerics import dot, per_class
-from reflin._designs import in_place, pixel_kernels
+from reflin._designs import pixel_kernels
 from reflin._designs.blocks import SCATTER_ROWS, Blocks
-from reflin._designs.centred import Centred
-from reflin._designs.compile import compiled, cpu_multiplies_bfloat16
 from reflin._designs.gram import Products, row_products
-from reflin._designs.whole import WholeScatter
+from reflin._linalg.centred import Centred
+from reflin._linalg.whole import WholeScatter
+from reflin._runtime import in_place
+from reflin._runtime.compile import compiled, cpu_multiplies_bfloat16
 
 # Pixels less 128 have products up to 2¹⁴, so 2¹⁰ of them add up exactly in float32.
 SHIFT = 128

@@ -12,9 +12,10 @@ from jax import Array, lax
 from reflin._core.design import Samples, static
 from reflin._core.numerics import as_array, platform
 from reflin._core.rule import Rule
-from reflin._designs import in_place, unfactorised
 from reflin._designs.augmented import Augmented
-from reflin._designs.compile import compiled, one_kernel, one_visit
+from reflin._linalg import unfactorised
+from reflin._runtime import in_place
+from reflin._runtime.compile import compiled, one_kernel, one_visit
 
 UNROLLED = 8  # entries to a turn of the inner loop
 SMALL_ENTRIES = 2**18

@@ -11,10 +11,10 @@ from jax import Array
 from reflin._core.design import Samples
 from reflin._core.numerics import power_of_two_above, root
 from reflin._designs.blocks import Blocks, Tuning
-from reflin._designs.centred import Centred
-from reflin._designs.compile import compiled
+from reflin._linalg.centred import Centred
 from reflin._linalg.factor import Units
 from reflin._linalg.summary import Summary
+from reflin._runtime.compile import compiled
 
 
 @jax.tree_util.register_dataclass

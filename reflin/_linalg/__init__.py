@@ -1,1 +1,1 @@
-"""Linear algebra on small arrays: summaries, factors, and what they solve. Nothing here reads X."""
+"""All factorising, and what a factor solves. It reads the rows only through a design."""

@@ -9,9 +9,9 @@ import sys
 import time
 
 GENERAL = """
-from reflin._cli import _formal
+from reflin._bridge import formal
 from reflin_oracle.proofs._theorems import THEOREMS
-assert all(claim.holds for theorem in THEOREMS for claim in theorem.in_general(_formal))
+assert all(claim.holds for theorem in THEOREMS for claim in theorem.in_general(formal))
 """
 JOBS = {"general proofs": (["-c", GENERAL], 10), "reflin prove": (["-m", "reflin", "prove"], 60)}
 

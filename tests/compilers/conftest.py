@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from jax.experimental import topologies
 
-from reflin._designs import compile, in_place
+from reflin._runtime import compile, in_place
 
 COMPILER = os.environ.get("REFLIN_COMPILER")
 

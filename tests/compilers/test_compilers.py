@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import reflin
-from reflin._designs import choice, gpu
+from reflin._designs import choice
+from reflin._designs.sweeps import gpu
 from reflin._methods import METHODS
 
 N, D = 60_000, 784

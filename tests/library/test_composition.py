@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import reflin
-from reflin._designs.compile import compiled
 from reflin._linalg import lapack
+from reflin._runtime.compile import compiled
 from support import ALL_METHODS, clouds, name_of
 
 XS = np.stack([clouds(9, 2, seed)[0] for seed in range(2)])

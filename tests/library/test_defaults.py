@@ -9,7 +9,7 @@ from sklearn.linear_model import RidgeClassifier
 
 import reflin
 from reflin import Fisher, LeastSquares, Status
-from reflin._designs import centred
+from reflin._linalg import centred
 from reflin_oracle import textbook
 from support import clouds, twin_of, vector
 

@@ -10,9 +10,10 @@ import reflin
 from reflin._api import pure
 from reflin._core.design import Design, Samples
 from reflin._core.state import Origin
-from reflin._designs import blocks, choice, factorise
+from reflin._designs import blocks, choice
 from reflin._designs.blocks import Tuning
 from reflin._designs.dense import Dense
+from reflin._linalg import factorise
 from support import ALL_METHODS, column_error, ending, name_of, twin_of, vector
 
 # With these sizes 44 rows make several blocks of every kind, the last of them cut short.

@@ -18,8 +18,8 @@ import reflin
 from reflin._api import programs, pure
 from reflin._core.design import Samples
 from reflin._core.state import Origin
-from reflin._designs import sweeps as _sweep
 from reflin._designs.blocks import Blocks
+from reflin._designs.sweeps import blockwise as _sweep
 from reflin_oracle import textbook
 from support import ALL_METHODS, clouds, ending, integer_sets, name_of, twin_of, vector
 

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import reflin
-from reflin._designs import factorise, pixels
-from reflin._designs.whole import WholeScatter
+from reflin._designs import pixels
+from reflin._linalg import factorise
+from reflin._linalg.whole import WholeScatter
 from support import column_error, vector
 
 N, D = 2400, 96  # the least that takes the quick route

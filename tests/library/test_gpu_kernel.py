@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import reflin
-from reflin._designs import choice, gpu
+from reflin._designs import choice
 from reflin._designs.blocks import Tuning
+from reflin._designs.sweeps import gpu
 from support import ending, twin_of, vector
 
 HAS_TRITON = importlib.util.find_spec("jax.experimental.pallas.triton") is not None

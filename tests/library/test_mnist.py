@@ -9,7 +9,7 @@ from sklearn.linear_model import Perceptron, SGDClassifier
 
 import reflin
 from reflin import Status
-from reflin._designs import factorise
+from reflin._linalg import factorise
 from support import column_error, vector
 
 load = functools.cache(reflin.datasets.mnist)

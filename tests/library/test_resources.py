@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import reflin
 from reflin._cli._runtime import clock
-from reflin._designs import compile
+from reflin._runtime import compile
 from support import clouds, column_error, twin_of, vector
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import reflin
 from reflin import Status
-from reflin._designs.compile import compiled
+from reflin._runtime.compile import compiled
 from support import ALL_METHODS, SEPARABLE_T, SEPARABLE_X, clouds, ending, name_of, twin_of, vector
 
 X, t = SEPARABLE_X, SEPARABLE_T

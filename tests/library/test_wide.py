@@ -6,7 +6,8 @@ import pytest
 from sklearn.linear_model import RidgeClassifier
 
 import reflin
-from reflin._designs import choice, wide
+from reflin._designs import choice
+from reflin._linalg import wide
 from reflin_oracle import textbook
 from support import column_error, twin_of, vector
 

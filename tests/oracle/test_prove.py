@@ -4,7 +4,8 @@ from fractions import Fraction as F
 import pytest
 from click.testing import CliRunner
 
-from reflin._cli import main, prove
+from reflin._bridge import on_data
+from reflin._cli import main
 from reflin_oracle._exact import matrix
 from reflin_oracle.proofs._claims import is_positive_semidefinite
 from reflin_oracle.proofs._theorems import THEOREMS
@@ -23,7 +24,7 @@ def test_every_theorem_holds_for_reflin_and_has_a_counterexample():
     assert on_data_only == ["least-squares-bayes", "twins"]
 
 
-def tampered(change, only=None, fit=prove.fit):
+def tampered(change, only=None, fit=on_data.fit):
     """reflin, with a fault in the weights of one method or of all."""
 
     def faulty(method, X, t, **options):
@@ -59,7 +60,7 @@ def test_every_theorem_notices_a_faulty_implementation(theorem):
 
 def test_the_sampled_claims_notice_a_missing_prior():
     def midpoint(method, X, t, **options):
-        return prove.fit(
+        return on_data.fit(
             method, X, t, **options | {"priors": (0.5, 0.5)} if len(X) > 100 else options
         )
 
@@ -68,7 +69,7 @@ def test_the_sampled_claims_notice_a_missing_prior():
 
 
 def test_a_failed_theorem_is_printed_and_exits_with_1(monkeypatch):
-    monkeypatch.setattr(prove, "fit", FAULTS["primal-dual"])
+    monkeypatch.setattr(on_data, "fit", FAULTS["primal-dual"])
     result = CliRunner().invoke(main, ["prove", "primal-dual"])
     assert result.exit_code == 1
     assert result.output.endswith("FAILED: primal-dual\n")

@@ -18,9 +18,9 @@ from reflin._core.method import Method
 from reflin._core.numerics import x64
 from reflin._core.state import Status
 from reflin._designs.choice import in_quickest_type
-from reflin._designs.compile import device_of
-from reflin._designs.factorise import MAX_SIDE
+from reflin._linalg.factorise import MAX_SIDE
 from reflin._methods import Fisher, LeastSquares
+from reflin._runtime.compile import device_of
 
 IDLE_IN_A_SOLVE = {"max_steps", "devices", "backend"}
 

@@ -17,9 +17,9 @@ from reflin._api.validation.held_out import (
     with_priors,
 )
 from reflin._api.validation.spectrum import Spectrum, blocks
-from reflin._designs.compile import compiled
 from reflin._linalg.summary import joined
 from reflin._methods import Fisher, LeastSquares
+from reflin._runtime.compile import compiled
 
 _joined = compiled(joined)
 

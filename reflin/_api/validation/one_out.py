@@ -23,8 +23,8 @@ from reflin._api.validation.held_out import (
 )
 from reflin._api.validation.spectrum import Spectrum, blocks
 from reflin._designs.choice import has_exact_scatter
-from reflin._designs.threads import one_blas_thread
 from reflin._methods import Fisher, LeastSquares
+from reflin._runtime.threads import one_blas_thread
 
 CLEAR = 1e-6  # what is larger, against the terms that made it, is surely not rounding
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from reflin._core.design import Samples
 from reflin._core.scatter import Means
-from reflin._designs.compile import compiled
-from reflin._designs.threads import one_blas_thread
 from reflin._linalg.factor import Factor
+from reflin._runtime.compile import compiled
+from reflin._runtime.threads import one_blas_thread
 
 BLOCK_ENTRIES = 2**19
 GRADED = 1e6  # with columns so unequal, only Jacobi's SVD keeps the small values accurate

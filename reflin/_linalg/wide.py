@@ -8,12 +8,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from reflin._core.numerics import as_array, dot, epsilon, power_of_two_above, root
-from reflin._designs.centred import Centred
-from reflin._designs.compile import compiled
-from reflin._designs.factorise import MAX_SIDE
+from reflin._linalg.centred import Centred
 from reflin._linalg.classes import Factored
 from reflin._linalg.factor import Units
+from reflin._linalg.factorise import MAX_SIDE
 from reflin._linalg.row_space import RowSpace, row_space
+from reflin._runtime.compile import compiled
 
 # Under a transformation there is no falling back, and only the d × d form serves a shrinkage of 0.
 MAX_TRACED_SIDE = 2048

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from reflin._core.numerics import dot, epsilon, root
-from reflin._designs.compile import compiled
+from reflin._runtime.compile import compiled
 
 
 @compiled

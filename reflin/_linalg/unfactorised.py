@@ -15,9 +15,9 @@ from jax import Array, lax
 from reflin._core.method import NO_FACTOR
 from reflin._core.numerics import dot, epsilon, per_class
 from reflin._core.scatter import Means
-from reflin._designs.compile import compiled
 from reflin._linalg.classes import Factored
 from reflin._linalg.conjugate import conjugate_gradients
+from reflin._runtime.compile import compiled
 
 
 @jax.tree_util.register_dataclass

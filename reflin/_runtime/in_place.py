@@ -11,7 +11,7 @@ import jax
 import numpy as np
 from jax import Array, lax
 
-from reflin._designs.compile import device_of
+from reflin._runtime.compile import device_of
 
 ALIGNMENT = 64
 MIN_BYTES = 2**24  # a copy of less is not worth a second way to index

@@ -12,12 +12,12 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from reflin._core.numerics import dot, epsilon, root
-from reflin._designs import whole
-from reflin._designs.centred import Centred
-from reflin._designs.compile import branch, compiled
-from reflin._designs.whole import WholeScatter
+from reflin._linalg import whole
+from reflin._linalg.centred import Centred
 from reflin._linalg.factor import Factor, Units, condition_of, factor_of, from_rows, gram_schmidt
 from reflin._linalg.lapack import cholesky, solve_triangular, triangle
+from reflin._linalg.whole import WholeScatter
+from reflin._runtime.compile import branch, compiled
 
 SMALL_WORK = 2**24  # below this many operations the accurate route costs nothing
 MAX_SIDE = 10_000  # the factor is square, with the smaller of n and d as its side

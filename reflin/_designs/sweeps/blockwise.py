@@ -1,4 +1,4 @@
-"""Tuned forms of the ordered pass. Each makes the corrections that `Design.sweep` does."""
+"""The ordered pass in blocks, each of which is settled through its own Gram matrix."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,7 @@ from jax import Array, lax
 
 from reflin._core.design import Samples
 from reflin._core.rule import Rule
-from reflin._designs import gpu
+from reflin._designs.sweeps import gpu
 
 BLOCK_ROWS = 512
 

@@ -11,11 +11,11 @@ from jax import Array
 from reflin._core.design import static
 from reflin._core.numerics import dot, epsilon, per_class, power_of_two_above, root
 from reflin._core.scatter import Means
-from reflin._designs import ledoit_wolf
-from reflin._designs.compile import block_dot, compiled
+from reflin._linalg import ledoit_wolf
 from reflin._linalg.classes import Factored
 from reflin._linalg.factor import Factor, Units
 from reflin._linalg.summary import Summary
+from reflin._runtime.compile import block_dot, compiled
 
 
 @jax.tree_util.register_dataclass

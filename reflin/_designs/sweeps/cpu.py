@@ -14,9 +14,9 @@ from jax import Array, lax
 from reflin._core.design import Samples
 from reflin._core.numerics import dot
 from reflin._core.rule import Rule
-from reflin._designs.compile import MAX_KERNEL_COLUMNS, one_kernel, one_visit
-from reflin._designs.in_place import rows
 from reflin._designs.pixel_kernels import sum_in_lanes
+from reflin._runtime.compile import MAX_KERNEL_COLUMNS, one_kernel, one_visit
+from reflin._runtime.in_place import rows
 
 MAX_UNESTIMATED_COLUMNS = 32
 

@@ -17,7 +17,7 @@ from jax import Array, lax
 
 from reflin._core.numerics import precision, x64
 from reflin._core.rule import Rule
-from reflin._designs.compile import device_of
+from reflin._runtime.compile import device_of
 
 UNROLLED_ROWS = 16  # XLA fuses their visits, and so launches less
 
@@ -76,7 +76,7 @@ def in_one_kernel(rule: Rule, block: Block) -> Array:
 
 
 def _jump(rule: Rule, block: Any) -> Array:
-    """`sweeps.jump`, on references. A kernel has no indexing, so it picks an entry by a sum."""
+    """`blockwise.jump`, on references. A kernel has no indexing, so it picks an entry by a sum."""
     t, weight, size = block.t[...], block.weight[...], block.t.shape[0]
     places = lax.iota(np.int32, size)
 

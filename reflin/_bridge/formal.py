@@ -9,7 +9,7 @@ import numpy as np
 import z3
 
 from reflin import criteria
-from reflin._cli._interpreter import Array, evaluate
+from reflin._bridge.interpreter import Array, evaluate
 from reflin._core.design import Design, Samples
 from reflin._core.numerics import dot
 from reflin._core.rule import Rule

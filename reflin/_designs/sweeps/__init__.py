@@ -1,0 +1,1 @@
+"""Tuned forms of the ordered pass. Each makes the corrections that `Design.sweep` does."""

@@ -1,0 +1,1 @@
+"""How code runs, which no result depends on: compiling, threads, and reading in place."""
