@@ -11,10 +11,12 @@ import z3
 from reflin import criteria
 from reflin._bridge.interpreter import Array, evaluate
 from reflin._core.design import Design, Samples
+from reflin._core.joint import lead_and_signs
 from reflin._core.numerics import dot
 from reflin._core.rule import Rule
 from reflin._core.scatter import Means
 from reflin._core.state import Path, State, Status
+from reflin._designs.augmented import Augmented
 from reflin._methods import METHODS
 from reflin_oracle.proofs._general.rules import Discriminant, Sample, Step
 from reflin_oracle.proofs._general.symbols import Symbols, Term
@@ -110,12 +112,13 @@ class Moments(Design):
 
 
 def step(symbols: Symbols, method: str, sample: Sample, **options: Any) -> Step:
+    has_kernel = options.get("kernel", "linear") != "linear"
+
     def run(rule: Any, rows: Sample, unknown: dict[str, Any]) -> Step:
         Y = Samples(Rows(rows, unknown), rows.t, rows.weight)
-        dual = (
-            method == "dual-perceptron"
-        )  # it prepares only the Gram matrix, which is the design's
-        prepared = True if dual else rule._prepare(Y)
+        dual = method == "dual-perceptron"
+        # The dual prepares only the Gram matrix, which is the design's. A kernel holds none.
+        prepared = (None if has_kernel else True) if dual else rule._prepare(Y)
         counts = rows.carried if dual else None
         first = rule._init(_state(jnp.asarray(A), unknown)._replace(counts=counts), Y, prepared)
         later = _later(first, rows, unknown)
@@ -171,6 +174,36 @@ def fisher(
     leaves = {name: Array(x) if isinstance(x, list) else x for name, x in options.items()}
     rule = METHODS["fisher"](**leaves)
     return evaluate(symbols, run, rule, Array(products), Array(counts), _counters(symbols))
+
+
+def joint(symbols: Symbols, scores: list[Term], label: int) -> tuple[Term, list[Term]]:
+    lead, signs = evaluate(symbols, lambda s: lead_and_signs(s, jnp.int32(label)), Array(scores))
+    return _entry(lead), list(signs)
+
+
+@dataclasses.dataclass(frozen=True)
+class TwoRows(Augmented):
+    """X is the products of x_0 with two rows. A w is its products with those same two."""
+
+    def row_times(self, w: Any, i: Any) -> Any:
+        return w[i]
+
+    def plus_row(self, w: Any, i: Any, c: Any) -> Any:
+        return w + c * self.X
+
+    def lengths_squared(self) -> Any:
+        return self.X[0]
+
+
+def correction(
+    symbols: Symbols, products: list[Term], a: list[Term], c: Term, *, bias: bool
+) -> tuple[Term, Term, Term]:
+    def run(products: Any, a: Any, c: Any) -> tuple[Any, Any, Any]:
+        X: Any = TwoRows(products, float, one=int(bias))
+        moved = X.add(a, 0, c)
+        return X.score(moved, 1), moved[-1], X.squares()
+
+    return jax.tree.map(_entry, evaluate(symbols, run, Array(products), Array(a), c))
 
 
 def criterion(symbols: Symbols, name: str, *entries: Term) -> tuple[Term, list[Term]]:

@@ -113,6 +113,8 @@ def _primitive(symbols: Symbols, equation: Any, inputs: list[np.ndarray]) -> Any
             return x.squeeze(params["dimensions"])
         case "reduce_sum" | "reduce_or" | "reduce_and", [x]:
             return _reduce(symbols, name, x, shapes[0], params["axes"])
+        case "reduce_max" | "argmax", [x] if fixed and x.ndim == 1:
+            return _first_largest(x)[name == "argmax"]
         case "dot_general", [x, y] if params["dimension_numbers"][1] == ((), ()):
             if not params["dimension_numbers"][0][0]:
                 return np.multiply.outer(x, y)
@@ -154,6 +156,14 @@ def _reduce(symbols: Symbols, name: str, x: np.ndarray, shape: Any, axes: Any) -
         if not isinstance(shape[axis], int):
             x = np.asarray(_each(functools.partial(over_all, index=INDICES[str(shape[axis])]), x))
     return x
+
+
+def _first_largest(x: np.ndarray) -> tuple[Term, Term]:
+    """And its place. An entry of −∞ takes no part."""
+    (place, best), *rest = [(z3.RealVal(k), v) for k, v in enumerate(x) if z3.is_expr(v) or v > 0]
+    for k, value in rest:
+        place, best = z3.If(value > best, k, place), z3.If(value > best, value, best)
+    return best, place
 
 
 def _select(condition: Term, if_false: Term, if_true: Term) -> Term:

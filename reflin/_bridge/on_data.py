@@ -5,12 +5,15 @@ from typing import Any
 
 import jax
 import numpy as np
+from scipy.sparse import csr_array
 
 import reflin
 from reflin._core.numerics import x64
 from reflin._methods import METHODS
 from reflin_oracle._exact import Vector, vector
 from reflin_oracle.proofs._claims import Outcome
+
+OF_THE_RUN = {"max_steps", "start", "sample_weight", "bias", "multiclass", "backend"}
 
 
 def fit(
@@ -22,12 +25,12 @@ def fit(
     pause: int | None = None,
     stream: bool = False,
     online: bool = False,
+    sparse: bool = False,
+    probe: Any = None,
     **options: Any,
 ) -> Outcome:
 
-    run: Any = {
-        key: options.pop(key) for key in options.keys() & {"max_steps", "start", "sample_weight"}
-    }
+    run: Any = {key: options.pop(key) for key in options.keys() & OF_THE_RUN}
     run["trace"] = not METHODS[method]._direct if trace is None else trace
     rule, X, t, models = METHODS[method](**options), np.array(X, dtype=float), np.array(t), []
     if online:
@@ -41,14 +44,16 @@ def fit(
             models.append(reflin.fit(rule, X, t, **run | {"max_steps": pause}))
             run |= {"start": models[0], "max_steps": run["max_steps"] - pause}
         batches = [(X[::2], t[::2]), (X[1::2], t[1::2])]
-        model = reflin.fit_stream(rule, batches) if stream else reflin.fit(rule, X, t, **run)
+        rows = csr_array(X) if sparse else X
+        model = reflin.fit_stream(rule, batches) if stream else reflin.fit(rule, rows, t, **run)
+    weights = model.coefficients if model.weights is None else model.weights
     traces = [x.trace for x in [*models, model] if x.trace is not None]
     return Outcome(
-        a=vector(np.column_stack([np.atleast_2d(model.weights), model.bias]).ravel()),
+        a=vector(np.column_stack([np.atleast_2d(weights), model.bias]).ravel()),
         status=reflin.Status(np.max(model.status)).name.lower(),
         updates=int(np.sum(model.updates)),
         path=tuple(vector(a) for x in traces for a in np.c_[x.weights, x.bias]),
-        counts=None if model.counts is None else tuple(map(int, model.counts)),
+        counts=None if model.counts is None else tuple(model.counts.tolist()),
         steps=int(np.max(model.steps)),
         rank=None if model.rank is None else int(np.max(model.rank)),
         criteria=tuple(float(J) for x in traces for J in x.criterion),
@@ -58,6 +63,8 @@ def fit(
         remarks=" ".join(str(x.message) for x in caught),
         summary=reflin.summary(model) if method == "fisher" else None,
         cuts=model.cuts,
+        scores=None if probe is None else reflin.decision_function(model, probe),
+        predicted=None if probe is None else reflin.predict(model, probe),
     )
 
 

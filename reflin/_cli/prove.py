@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from reflin._cli import EXIT_WRONG, _options, _output, _runtime
+from reflin._cli._help import Command
 
 if TYPE_CHECKING:
     from reflin_oracle.proofs._claims import Claim
@@ -22,9 +23,18 @@ LEGEND = (
     "Trusted, not proved: Z3; induction on the steps and samples; the axioms of an inner product;",
     "  what the factorisation returns; and real numbers in place of floats. See docs/proofs.md.",
 )
+NOT_COVERED = (
+    "the code for GPUs and TPUs (see reflin selftest), sharded rows, float32, cross-validation "
+    "and the reading of files."
+)
 
 
-@click.command("prove")
+@click.command(
+    "prove",
+    cls=Command,
+    short_help="Prove the theorems behind the methods, about reflin's own code.",
+    epilog="reflin prove\nreflin prove convergence --smt obligations",
+)
 @click.argument("names", metavar="[THEOREM]...", nargs=-1)
 @click.option(
     "--smt",
@@ -72,12 +82,17 @@ def command(names: tuple[str, ...], smt: Path | None, as_json: bool) -> None:
                 _show(claim)
             _output.say()
     failed = [str(result["name"]) for result in results if not result["holds"]]
+    skipped = "the other theorems, " * (len(results) < len(known))
     if as_json:
-        _output.print_json({"holds": not failed, "theorems": results})
+        _output.print_json({"holds": not failed, "not_covered": NOT_COVERED, "theorems": results})
     else:
         for line in LEGEND:
             _output.say(line)
-        _output.say(f"FAILED: {', '.join(failed)}" if failed else "Every claim holds.")
+        _output.say(
+            f"FAILED: {', '.join(failed)}"
+            if failed
+            else f"Every claim holds. Not covered: {skipped}{NOT_COVERED}"
+        )
     if failed:
         raise click.exceptions.Exit(EXIT_WRONG)
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Generic, Protocol, Self, TypeVar, cast, runtime_checkable
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,7 @@ from reflin._core.rule import Rule
 from reflin._core.scatter import Inverse, Scatter
 
 Vector = Any  # a point in a design's own space of weights
+D = TypeVar("D", bound="Design")
 
 
 def static(default: Any = dataclasses.MISSING) -> Any:
@@ -23,8 +24,8 @@ def static(default: Any = dataclasses.MISSING) -> Any:
 class Design:
     """The matrix [X 1], with no labels. It owns the space that `a` lives in.
 
-    A back end is a pytree, and provides whatever the methods that it serves call. A rule only
-    adds and scales vectors, so they need not be (w, w0), nor even numbers.
+    A back end is a pytree. A rule only adds and scales vectors, so they need not be (w, w0), nor
+    even numbers.
     """
 
     epsilon: float = 0  # the relative rounding. With 0, the rounding policy does nothing
@@ -83,35 +84,6 @@ class Design:
         (a, _), amounts = lax.scan(visit, (a, jnp.zeros((), int)), rows)
         return a, amounts
 
-    # For the dual form.
-
-    def gram(self) -> Any:
-        """The rows' products with each other; or None, if they are not worth holding."""
-        return None
-
-    def dual(self, gram: Any) -> Any:
-        """The design whose vectors hold a coefficient for each row.
-
-        It also has expand(a, unit, coefficients), which writes `a` so, and primal(expansion).
-        """
-        raise NotImplementedError
-
-    # For the direct methods.
-
-    def scatter(self, Y: "Samples") -> Scatter:
-        """The means of Y's classes, and the scatter within them."""
-        raise NotImplementedError
-
-    def inverse(
-        self, Y: "Samples", ridge: Array | None, with_bias: Any = True, reused: bool = False
-    ) -> Inverse:
-        """What `nearest` needs, whatever the classes. `with_bias`, the norm counts w0 too."""
-        raise NotImplementedError
-
-    def nearest(self, Y: "Samples", inverse: Any, targets: Array) -> tuple[Vector, Array, Any]:
-        """The shortest `a` whose scores are nearest the targets; those; and a ridge's `_loss`."""
-        raise NotImplementedError
-
     # For the rounding policy, so only if `epsilon` is not 0.
 
     def scores_and_sizes(self, a: Vector) -> tuple[Array, Array]:
@@ -120,10 +92,6 @@ class Design:
 
     def combined_sizes(self, c: Array) -> Vector:
         """Σ c_i·|(x_i, 1)|."""
-        raise NotImplementedError
-
-    def proves_overlap(self, Y: "Samples", inverse: Any, e: Array, noise: Array) -> Array:
-        """Whether Ho-Kashyap's −e, which is at least −noise, is a witness whatever the rounding."""
         raise NotImplementedError
 
     @property
@@ -137,12 +105,49 @@ class Design:
         return self.shape[1]
 
 
+class Factorisable(Protocol):
+    """What least squares, Ho-Kashyap and Fisher ask of a design besides."""
+
+    def scatter(self, Y: "Samples") -> Scatter:
+        """The means of Y's classes, and the scatter within them."""
+
+    def inverse(
+        self, Y: "Samples", ridge: Array | None, with_bias: Any = True, reused: bool = False
+    ) -> Inverse:
+        """What `nearest` needs, whatever the classes. `with_bias`, the norm counts w0 too."""
+
+    def nearest(self, Y: "Samples", inverse: Any, targets: Array) -> tuple[Vector, Array, Any]:
+        """The shortest `a` whose scores are nearest the targets; those; and a ridge's `_loss`."""
+
+    def proves_overlap(self, Y: "Samples", inverse: Any, e: Array, noise: Array) -> Array:
+        """Whether Ho-Kashyap's −e, which is at least −noise, is a witness whatever the rounding."""
+
+
+@runtime_checkable
+class HasDual(Protocol):
+    """A design that can hold its rows' products with each other."""
+
+    def gram(self) -> Any:
+        """Those products; or None, if they are not worth holding."""
+
+    def dual(self, gram: Any) -> "Dual": ...
+
+
+class Dual(Protocol):
+    """A design whose vectors hold a coefficient for each row."""
+
+    def expand(self, a: Array, unit: Array, coefficients: Array) -> Vector:
+        """(w, w0), as such a vector."""
+
+    def primal(self, a: Vector) -> Array: ...
+
+
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
-class Samples:
+class Samples(Generic[D]):
     """A task: Y, with the rows y_i = t_i·(x_i, 1). Many tasks may share one design."""
 
-    X: Any  # a `Design`
+    X: D
     t: Array  # ±1, in the float type of the computation; with `classes`, 0 to K − 1
     weight: Array  # a row of weight 0 is absent
     classes: int | None = static(None)
@@ -153,6 +158,11 @@ class Samples:
 
     def against_rest(self, k: Any) -> Self:
         return self.replace(t=jnp.where(self.t == k, 1, -1).astype(self.t.dtype), classes=None)
+
+    @property
+    def factorisable(self) -> Factorisable:
+        """X, for the methods whose `Limits` refuse every design that is not."""
+        return cast(Factorisable, self.X)
 
     @property
     def present(self) -> Array:
@@ -194,7 +204,7 @@ class Samples:
 
     def solve(self, inverse: Inverse, b: Array) -> tuple[Vector, Array, Any]:
         """a = Y⁺b; Ya, if there is no ridge; and if there is, its `_loss`."""
-        a, scores, loss = self.X.nearest(self, inverse, self.t * b)
+        a, scores, loss = self.factorisable.nearest(self, inverse, self.t * b)
         return a, self.t * scores, loss
 
     def count(self, holds: Array) -> Array:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from reflin._core import rounding
-from reflin._core.design import Samples
+from reflin._core.design import Design, Samples
 from reflin._core.method import Method
 from reflin._core.numerics import only_if
 from reflin._core.state import State, Status, Trace, first_of
@@ -15,7 +15,7 @@ from reflin._core.state import State, Status, Trace, first_of
 
 def advance(
     method: Method,
-    Y: Samples,
+    Y: Samples[Design],
     prepared: Any,
     state: State,
     steps: Array | int,

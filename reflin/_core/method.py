@@ -20,7 +20,7 @@ from jax import Array
 from jax.typing import DTypeLike
 
 from reflin import _migrations, _pickles
-from reflin._core.design import Samples
+from reflin._core.design import Design, Samples
 from reflin._core.kernel import Kernel
 from reflin._core.numerics import as_array, detached
 from reflin._core.state import State
@@ -119,25 +119,25 @@ class Method:
         """The message for each status with which the rule may decline to answer."""
         return {}
 
-    def _prepare(self, Y: Samples) -> Any:
+    def _prepare(self, Y: Samples[Design]) -> Any:
         """Work that is done once. Unless the method is pooled, all the classes share it.
 
         `fit` calls this outside `jit`, so that methods share the compiled pieces of that work.
         """
         return None
 
-    def _init(self, state: State, Y: Samples, prepared: Any) -> State:
+    def _init(self, state: State, Y: Samples[Design], prepared: Any) -> State:
         """Add what the method needs. A state that continues a run brings what still applies."""
         return state
 
-    def _step(self, state: State, Y: Samples, prepared: Any) -> State:
+    def _step(self, state: State, Y: Samples[Design], prepared: Any) -> State:
         raise NotImplementedError
 
-    def _answer(self, state: State, Y: Samples, prepared: Any) -> Array:
+    def _answer(self, state: State, Y: Samples[Design], prepared: Any) -> Array:
         """(w, w0), for a method whose steps do not keep it up to date."""
         return state.a
 
-    def _criterion(self, state: State, Y: Samples) -> Array:
+    def _criterion(self, state: State, Y: Samples[Design]) -> Array:
         raise NotImplementedError
 
     def _changed(self, names: tuple[str, ...], change: Callable[[str, Any], Any]) -> Self:

@@ -23,6 +23,7 @@ from reflin._runtime import in_place
 from reflin._runtime.compile import one_kernel
 
 SCATTER_ROWS = 1024
+INT8_ROWS = 2**16  # whose products add up exactly in int32
 
 
 class Tuning(NamedTuple):
@@ -75,6 +76,10 @@ class Blocks(Dense):
 
     def rows_at(self, places: Array) -> Dense:
         return self.holding(in_place.rows_at(self.X, places))
+
+    def block_of(self, rows: int) -> int:
+        # On an accelerator each product or QR waits for the one before, so few and large is best.
+        return rows if self.tuning.cpu else max(rows, self.block_size())
 
     def block_size(self, rows: int | None = None) -> int:
         n, d = self.shape
@@ -171,7 +176,11 @@ class Blocks(Dense):
             ]
 
         zeros = [jnp.zeros((high - low, d - low), self.dtype) for low, high in panels]
-        totals = self.fold(update, zeros, A.groups, A.weight, rows=SCATTER_ROWS)
+        exact = jnp.dtype(narrow) != self.dtype  # and then only over so many rows
+        rows = self.block_of(SCATTER_ROWS)
+        totals = self.fold(
+            update, zeros, A.groups, A.weight, rows=min(rows, INT8_ROWS) if exact else rows
+        )
         upper = jnp.concatenate(
             [jnp.pad(total.sum(0), ((0, 0), (d - total.shape[2], 0))) for total in totals]
         )

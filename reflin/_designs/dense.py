@@ -42,6 +42,10 @@ class Dense(Augmented):
     def is_small(self) -> bool:
         return self.shape[0] * self.shape[1] ** 2 <= factorise.SMALL_WORK
 
+    def block_of(self, rows: int) -> int:
+        """The size of block for work that suits a CPU with this many rows."""
+        return rows
+
     def rows_at(self, places: Array) -> "Dense":
         return self.holding(jnp.asarray(self.X)[places])
 

@@ -1,8 +1,4 @@
-"""Kesler's construction, which makes the perceptron the joint rule for K classes.
-
-A vector is the K discriminants end to end. The sample of row i has (x_i, 1) in the place of its
-class and −(x_i, 1) in that of its rival: the other class that scores most, the first on a tie.
-"""
+"""The space of the joint rule, in which a vector is the K discriminants end to end."""
 
 import dataclasses
 import functools
@@ -14,6 +10,7 @@ from jax import Array, lax
 from jax.tree_util import Partial
 
 from reflin._core.design import Design, Samples, static
+from reflin._core.joint import lead_and_signs
 from reflin._core.numerics import differentiated_as, platform
 from reflin._core.rule import Rule
 from reflin._designs.augmented import Augmented
@@ -42,18 +39,18 @@ class Kesler(Design):
         return jnp.tile(self.X.zeros(), self.classes)
 
     def scores(self, a: Array) -> Array:
-        return self._lead(self._each(self.X.scores, a), self.labels)[0]
+        return lead_and_signs(self._each(self.X.scores, a), self.labels)[0]
 
     def predicts_positive(self, a: Array) -> Array:
         return self._each(self.X.scores, a).argmax(axis=1) == self.labels
 
     def scores_and_sizes(self, a: Array) -> tuple[Array, Array]:
         scores, sizes = self._each(self.X.scores_and_sizes, a)
-        return self._lead(scores, self.labels)[0], 2 * sizes.max(axis=1)
+        return lead_and_signs(scores, self.labels)[0], 2 * sizes.max(axis=1)
 
     def add(self, a: Array, i: Array, c: Array) -> Array:
         W, w0 = self._split(a)
-        _, signs = self._lead(self.X.row_times(W, i) + w0, self.labels[i])
+        _, signs = lead_and_signs(self.X.row_times(W, i) + w0, self.labels[i])
         return self._joined(self.X.plus_row(W, i, c * signs), w0 + self.X.one * c * signs)
 
     def sweep(self, rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Array]:
@@ -82,15 +79,6 @@ class Kesler(Design):
         """A column for each class."""
         return jax.tree.map(jnp.transpose, lax.map(function, a.reshape(self.classes, -1)))
 
-    def _lead(self, scores: Array, label: Array) -> tuple[Array, Array]:
-        """The class's score less its rival's; and for each class 1, −1 or 0. NaN on overflow."""
-        classes = lax.broadcasted_iota(label.dtype, scores.shape, scores.ndim - 1)
-        own = classes == label[..., None]
-        others = jnp.where(own, -jnp.inf, scores)
-        rival = classes == others.argmax(axis=-1)[..., None]
-        lead = jnp.where(own, scores, 0 * scores).sum(axis=-1) - others.max(axis=-1)
-        return lead, own.astype(scores.dtype) - rival
-
     def _split(self, a: Array) -> tuple[Array, Array]:
         A = a.reshape(self.classes, -1)
         return A[:, :-1].T, A[:, -1]
@@ -110,7 +98,7 @@ def _walk(
 
     def visit(carry: tuple, i: Array) -> tuple[tuple, tuple[Array, Array]]:
         W, w0, made = carry
-        lead, signs = Z._lead(Z.X.row_times(W, i) + w0, Z.labels[i])
+        lead, signs = lead_and_signs(Z.X.row_times(W, i) + w0, Z.labels[i])
         rho = rule.amount(lead, weight[i], made, [column[i] for column in rule.columns])
         if tuned and isinstance(Z.X, Dense) and platform() == "cpu":
             W = lax.cond(rho != 0, lambda: Z.X.plus_row(carry[0], i, rho * signs), lambda: carry[0])

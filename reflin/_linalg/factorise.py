@@ -76,7 +76,7 @@ def _compressed(A: Centred) -> Array:
     if n <= d or A.X.is_small:
         M = A.rows(A.X, A.groups, A.weight)
     else:
-        M = A.fold(_absorb, jnp.zeros((d, d), A.weight.dtype), rows=max(8 * d, 1024))
+        M = A.fold(_absorb, jnp.zeros((d, d), A.weight.dtype), rows=A.X.block_of(max(8 * d, 1024)))
     M = M.reshape(-1, d)
     return M if A.ridge_root is None else jnp.concatenate([M, jnp.diag(A.ridge_diagonal)])
 
@@ -160,9 +160,9 @@ def _residuals(A: Centred, N: Array) -> tuple[Array, Array]:
         return R, totals[1] + dot(E.T, rows)
 
     k = N.shape[1]
-    pieces = -(-RESIDUAL_ROWS // (ONE_THREAD_ENTRIES // k - k))
+    pieces = -(-RESIDUAL_ROWS // (ONE_THREAD_ENTRIES // k - k)) if A.X.tuning.cpu else 1
     zeros = jnp.zeros((k, k), N.dtype), jnp.zeros_like(N.T)
-    triangles, overlaps = A.fold(update, zeros, rows=RESIDUAL_ROWS)
+    triangles, overlaps = A.fold(update, zeros, rows=A.X.block_of(RESIDUAL_ROWS))
     left, overlap = triangles.reshape(-1, k), overlaps.sum(axis=0).T
     if A.ridge_root is None:
         return left, overlap

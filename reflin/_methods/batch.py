@@ -6,7 +6,7 @@ import jax.numpy as jnp
 
 from reflin import criteria
 from reflin._core import rounding
-from reflin._core.design import Samples, Vector
+from reflin._core.design import Design, Samples, Vector
 from reflin._core.method import Number, is_positive, method
 from reflin._core.state import State, Status, first_of
 from reflin._methods.path import Keep, Pass, PerceptronFamily
@@ -33,7 +33,7 @@ class BatchPerceptron(PerceptronFamily):
     def _requirements(self) -> dict[str, Any]:
         return {"rate must be positive": is_positive(self.rate)}
 
-    def _pass(self, a: Vector, Y: Samples, state: State, prepared: None) -> Pass:
+    def _pass(self, a: Vector, Y: Samples[Design], state: State, prepared: None) -> Pass:
         rate = decayed(self.rate, state.steps) if self.decay else self.rate
         Ya, gradient = rounding.gradient(Y, criteria._perceptron_terms, a)
         a = a - rate * gradient

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from reflin import criteria
-from reflin._core.design import Samples, Vector
+from reflin._core.design import Design, Samples, Vector
 from reflin._core.method import Limits, Number, is_not_negative, is_positive, method
 from reflin._core.numerics import only_if
 from reflin._core.state import State, Status, first_of
@@ -66,10 +66,10 @@ class LeastSquaresDescent(SquaredErrorFamily):
             "tolerance must not be negative": is_not_negative(self.tolerance),
         }
 
-    def _prepare(self, Y: Samples) -> Array | None:
+    def _prepare(self, Y: Samples[Design]) -> Array | None:
         return Y.X.squares() if self.rate is None else None
 
-    def _init(self, state: State, Y: Samples, squares: Array) -> State:
+    def _init(self, state: State, Y: Samples[Design], squares: Array) -> State:
         rate = self.rate
         if rate is None:
             size = (Y.weight * squares).max() if self._sequential else Y.total(squares)
@@ -79,7 +79,7 @@ class LeastSquaresDescent(SquaredErrorFamily):
         J = jnp.full_like(rate, jnp.inf) if state._J is None else state._J
         return state._replace(_working=Pace(rate, small), _J=J)
 
-    def _step(self, state: State, Y: Samples, squares: Array) -> State:
+    def _step(self, state: State, Y: Samples[Design], squares: Array) -> State:
         (rate, small), a, b = state._working, state.a, self._b(Y)
         Ya, gradient = Y.gradient(criteria._squared_error_terms, a, b)
         J = Y.total(criteria._squared_error_terms(Ya, b))
@@ -98,7 +98,7 @@ class LeastSquaresDescent(SquaredErrorFamily):
         a = jnp.where(ended, a, a - rate / 2 * gradient)
         return state._replace(a=a, status=status, _J=J)
 
-    def _is_rising(self, Y: Samples, earlier: Array, J: Array, b: Array) -> Array:
+    def _is_rising(self, Y: Samples[Design], earlier: Array, J: Array, b: Array) -> Array:
         """A stable rate lowers J_s at every step; Widrow-Hoff's stays near its least so far."""
         size = earlier + Y.total(b**2)
         return BLOWN_UP * size < J if self._sequential else Y.X.epsilon**0.5 * size < J - earlier

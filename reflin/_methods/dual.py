@@ -1,13 +1,13 @@
 """The perceptron in sample space."""
 
 import dataclasses
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, cast
 
 import jax.numpy as jnp
 from jax import Array
 
 from reflin._core import rounding
-from reflin._core.design import Samples, Vector
+from reflin._core.design import Design, Dual, HasDual, Samples, Vector
 from reflin._core.kernel import Kernel
 from reflin._core.method import Limits, Number, is_not_negative, is_positive, method
 from reflin._core.state import State, Status, first_of
@@ -81,18 +81,18 @@ class DualPerceptron(PerceptronFamily):
             "coef0 must not be negative": is_not_negative(self.coef0),
         }
 
-    def _prepare(self, Y: Samples) -> Any:
+    def _prepare(self, Y: Samples[Design]) -> Any:
         """G, if it is worth holding. Without it each sum is taken as aᵀy_j."""
-        return Y.X.gram() if self.keep == "last" else None
+        return Y.X.gram() if self.keep == "last" and isinstance(Y.X, HasDual) else None
 
-    def _init(self, state: State, Y: Samples, G: Any) -> State:
+    def _init(self, state: State, Y: Samples[Design], G: Any) -> State:
         counts = jnp.zeros(len(Y.t), int) if state.counts is None else state.counts
         if G is None:
             return super()._init(state._replace(counts=counts), Y, G)
-        expansion = Y.X.dual(G).expand(state.a, self.rate, counts * Y.t)
+        expansion = _dual(Y, G).expand(state.a, self.rate, counts * Y.t)
         return state._replace(counts=counts, _path=None, _working=expansion)
 
-    def _pass(self, a: Vector, Y: Samples, state: State, prepared: None) -> Pass:
+    def _pass(self, a: Vector, Y: Samples[Design], state: State, prepared: None) -> Pass:
         a, rho = rounding.sweep(Y, Perceptron(rate=self.rate)._rule(), a)
         status = first_of((jnp.isnan(rho).any(), Status.DIVERGED), (~rho.any(), Status.CONVERGED))
         return Pass(a, status, rho)
@@ -101,13 +101,17 @@ class DualPerceptron(PerceptronFamily):
         mistake = done.amounts != 0
         return super()._counted(state, done)._replace(counts=state.counts + mistake)
 
-    def _step(self, state: State, Y: Samples, G: Any) -> State:
+    def _step(self, state: State, Y: Samples[Design], G: Any) -> State:
         if G is None:
             return super()._step(state, Y, G)
         # The same pass, on vectors that count the samples in units of η.
         in_units = dataclasses.replace(self, rate=jnp.ones_like(self.rate))
-        done = in_units._pass(state._working, Y.replace(X=Y.X.dual(G)), state, None)
+        done = in_units._pass(state._working, Y.replace(X=_dual(Y, G)), state, None)
         return self._counted(state, done)._replace(_working=done.a)
 
-    def _answer(self, state: State, Y: Samples, G: Any) -> Array:
-        return state.a if G is None else Y.X.dual(G).primal(state._working)
+    def _answer(self, state: State, Y: Samples[Design], G: Any) -> Array:
+        return state.a if G is None else _dual(Y, G).primal(state._working)
+
+
+def _dual(Y: Samples[Design], G: Any) -> Dual:
+    return cast(HasDual, Y.X).dual(G)

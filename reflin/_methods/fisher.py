@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 import jax.numpy as jnp
 from jax import Array
 
-from reflin._core.design import Samples
+from reflin._core.design import Design, Samples
 from reflin._core.method import NO_FACTOR, Limits, Method, Number, is_nonzero, is_positive, method
 from reflin._core.numerics import dot
 from reflin._core.scatter import Classes, Means
@@ -104,10 +104,10 @@ class Fisher(Method):
             "direction",
         }
 
-    def _prepare(self, Y: Samples) -> Classes:
+    def _prepare(self, Y: Samples[Design]) -> Classes:
         if self.priors is not None and self.threshold not in USE_PRIORS:
             raise ValueError(f'priors do not move threshold="{self.threshold}"; use "bayes"')
-        S_w = plain = Y.X.scatter(Y)
+        S_w = plain = Y.factorisable.scatter(Y)
         if self.pool == "covariance":
             S_w = S_w.reweighted(1 / jnp.where(S_w.means.counts > 1, S_w.means.counts - 1, 1))
         if isinstance(self.shrinkage, str):
@@ -116,7 +116,7 @@ class Fisher(Method):
             S_w = S_w.shrunk(self.shrinkage)
         return S_w.factorised()
 
-    def _init(self, state: State, Y: Samples, S_w: Classes) -> State:
+    def _init(self, state: State, Y: Samples[Design], S_w: Classes) -> State:
         (K, d), zero = S_w.means.origins.shape, jnp.zeros_like(S_w.condition)
         blank = Projection(
             jnp.full(d, zero),
@@ -128,7 +128,7 @@ class Fisher(Method):
         )
         return state._replace(rank=S_w.rank, condition=S_w.condition, _loss=zero, _projection=blank)
 
-    def _step(self, state: State, Y: Samples, S_w: Classes) -> State:
+    def _step(self, state: State, Y: Samples[Design], S_w: Classes) -> State:
         """w_k = S_w⁺(m_k − c) and w0_k = −w_kᵀ(m_k + c)/2, about the overall mean c.
 
         Any c gives the same differences. Two classes take c = m₋, and answer with row 1 less row 0.
@@ -175,7 +175,9 @@ class Fisher(Method):
             loss = jnp.maximum(loss, S_w.loss(W, M))
         return a, singular, jnp.where(certain, jnp.inf, divisor), loss
 
-    def _about_origin(self, Y: Samples, S_w: Classes, a: Array, M: Array, cuts: Any) -> tuple:
+    def _about_origin(
+        self, Y: Samples[Design], S_w: Classes, a: Array, M: Array, cuts: Any
+    ) -> tuple:
         """From c back to the origin: the answer, its projection's centre and axes, the cuts."""
         means, divisor, priors = S_w.means, self._divisor(S_w.means), self._priors(S_w.means)
         W = a[:, :-1]
@@ -189,7 +191,7 @@ class Fisher(Method):
             centre, directions = jnp.zeros_like(W[1]), W[1][:, None]
         return a, centre, directions, cuts
 
-    def _cut(self, Y: Samples, w: Array, gap: Array, priors: Array, bayes: Array) -> tuple:
+    def _cut(self, Y: Samples[Design], w: Array, gap: Array, priors: Array, bayes: Array) -> tuple:
         """The cut, from the negative mean; those that "grid" tried; whether the Gaussians cross."""
         if self.threshold == "grid":
             return *thresholds.on_grid(Y, w, gap, self.grid), None
@@ -216,7 +218,7 @@ class Fisher(Method):
             return K
         return means.counts.sum() - (K if self.ddof is None else self.ddof)
 
-    def _criterion(self, state: State, Y: Samples) -> Array:
-        S_w = Y.X.scatter(Y)
+    def _criterion(self, state: State, Y: Samples[Design]) -> Array:
+        S_w = Y.factorisable.scatter(Y)
         between = dot(state.weights, S_w.means.from_first[1]) ** 2
         return jnp.where(between > 0, between / S_w.along(state.weights), 0)

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from reflin import criteria
-from reflin._core.design import Samples
+from reflin._core.design import Design, Samples
 from reflin._core.method import (
     NO_FACTOR,
     Limits,
@@ -39,14 +39,14 @@ class SquaredErrorFamily(Method):
         positive = not self._has_own_targets or is_positive(self.targets).all()
         return {"targets must be positive": positive}
 
-    def _b(self, Y: Samples) -> Array:
+    def _b(self, Y: Samples[Design]) -> Array:
         if isinstance(self.targets, str):
             negatives, positives = Y.class_weights
             own = jnp.where(Y.t > 0, positives, negatives)
             return Y.weight.sum() / jnp.where(own > 0, own, 1)
         return jnp.full_like(Y.t, 1 if self.targets is None else self.targets)
 
-    def _criterion(self, state: State, Y: Samples) -> Array:
+    def _criterion(self, state: State, Y: Samples[Design]) -> Array:
         return Y.total(criteria._squared_error_terms(Y.margins(state.a), self._b(Y)))
 
 
@@ -69,16 +69,16 @@ class LeastSquares(SquaredErrorFamily):
     ridge: Number | Literal["loo"] = None
     penalise_bias: bool | None = None
 
-    def _prepare(self, Y: Samples) -> Inverse:
+    def _prepare(self, Y: Samples[Design]) -> Inverse:
         if isinstance(self.ridge, str):
             raise ValueError('only fit can choose ridge="loo"; pass on its model.method')
-        return Y.X.inverse(Y, self.ridge, self._counts_bias(self.ridge))
+        return Y.factorisable.inverse(Y, self.ridge, self._counts_bias(self.ridge))
 
-    def _init(self, state: State, Y: Samples, inverse: Inverse) -> State:
+    def _init(self, state: State, Y: Samples[Design], inverse: Inverse) -> State:
         loss = None if self.ridge is None else jnp.zeros_like(inverse.condition)
         return state._replace(rank=inverse.rank, condition=inverse.condition, _loss=loss)
 
-    def _step(self, state: State, Y: Samples, inverse: Inverse) -> State:
+    def _step(self, state: State, Y: Samples[Design], inverse: Inverse) -> State:
         a, _, loss = Y.solve(inverse, self._b(Y))
         return state._replace(a=a, status=jnp.int32(Status.CONVERGED), _loss=loss)
 

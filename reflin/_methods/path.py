@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from reflin import criteria
-from reflin._core.design import Samples, Vector
+from reflin._core.design import Design, Samples, Vector
 from reflin._core.method import Limits, Method
 from reflin._core.numerics import only_if
 from reflin._core.state import Path, State
@@ -42,10 +42,10 @@ class PerceptronFamily(Method):
     def _variant(self) -> str:
         return self.keep
 
-    def _pass(self, a: Vector, Y: Samples, state: State, prepared: Any) -> Pass:
+    def _pass(self, a: Vector, Y: Samples[Design], state: State, prepared: Any) -> Pass:
         raise NotImplementedError
 
-    def _init(self, state: State, Y: Samples, prepared: Any) -> State:
+    def _init(self, state: State, Y: Samples[Design], prepared: Any) -> State:
         if state._path is not None:
             return state
         # Exact arithmetic has no tie to round away.
@@ -57,7 +57,7 @@ class PerceptronFamily(Method):
             path = path._replace(best=path.position)
         return state._replace(_path=path)
 
-    def _step(self, state: State, Y: Samples, prepared: Any) -> State:
+    def _step(self, state: State, Y: Samples[Design], prepared: Any) -> State:
         path = state._path
         in_units = {name: getattr(self, name) / path.unit for name in self._lengths}
         done = dataclasses.replace(self, **in_units)._pass(path.position, Y, state, prepared)
@@ -80,21 +80,21 @@ class PerceptronFamily(Method):
         updates = state.updates + jnp.sum(done.amounts != 0)
         return state._replace(status=done.status, updates=updates)
 
-    def _criterion(self, state: State, Y: Samples) -> Array:
+    def _criterion(self, state: State, Y: Samples[Design]) -> Array:
         return Y.total(criteria._perceptron_terms(Y.margins(state.a)))
 
 
-def _mistakes(Y: Samples, a: Vector) -> Array:
+def _mistakes(Y: Samples[Design], a: Vector) -> Array:
     return Y.count(Y.margins(a) <= 0)
 
 
-def _offered(Y: Samples, pocket: Pocket, a: Vector) -> Pocket:
+def _offered(Y: Samples[Design], pocket: Pocket, a: Vector) -> Pocket:
     """The later weights win a tie."""
     (best, fewest), mistakes = pocket, _mistakes(Y, a)
     return jnp.where(mistakes > fewest, best, a), jnp.minimum(fewest, mistakes)
 
 
-def _after_each_correction(Y: Samples, pocket: Pocket, start: Vector, done: Pass) -> Pocket:
+def _after_each_correction(Y: Samples[Design], pocket: Pocket, start: Vector, done: Pass) -> Pocket:
     """Retraces a pass, and offers the pocket each vector that it went through."""
 
     def visit(carry: tuple[Vector, Pocket], at: tuple[Array, Array]) -> tuple[Any, None]:
@@ -109,7 +109,7 @@ def _after_each_correction(Y: Samples, pocket: Pocket, start: Vector, done: Pass
     return lax.scan(visit, (start, pocket), (order, done.amounts))[0][1]
 
 
-def _visited(Y: Samples, start: Vector, done: Pass) -> tuple[Vector, Array]:
+def _visited(Y: Samples[Design], start: Vector, done: Pass) -> tuple[Vector, Array]:
     """The sum of the weights after each visit of a pass, and the number of visits."""
     order = jnp.arange(len(Y.t)) if done.order is None else done.order
     visited = Y.present[order] & done.visited

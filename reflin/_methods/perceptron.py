@@ -3,7 +3,7 @@
 from typing import Any, ClassVar, Literal
 
 from reflin._core import rounding
-from reflin._core.design import Samples, Vector
+from reflin._core.design import Design, Samples, Vector
 from reflin._core.method import Limits, Number, is_not_negative, is_positive, method
 from reflin._core.rule import Rule, Sample, Weights, rule_of, where
 from reflin._core.state import State, Status, first_of
@@ -48,7 +48,7 @@ class Perceptron(PerceptronFamily):
         rule = schedules.decaying(rule, updates) if self.decay else rule
         return schedules.restarting(rule) if self.order == "restart" else rule
 
-    def _pass(self, a: Vector, Y: Samples, state: State, prepared: None) -> Pass:
+    def _pass(self, a: Vector, Y: Samples[Design], state: State, prepared: None) -> Pass:
         shuffle = self.order == "shuffle"
         order = schedules.shuffled(self.seed, state.steps, len(Y.t)) if shuffle else None
         a, rho = rounding.sweep(Y, self._rule(state.updates), a, order)

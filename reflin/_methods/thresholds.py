@@ -5,19 +5,21 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from reflin._core.design import Samples
+from reflin._core.design import Design, Samples
 from reflin._core.numerics import root
 from reflin._core.state import Cuts
 
 FITTED = ("grid", "best", "gaussian")
 
 
-def gaussian(Y: Samples, w: Array, gap: Array, log_odds: Array, ddof: Any) -> tuple[Array, Array]:
+def gaussian(
+    Y: Samples[Design], w: Array, gap: Array, log_odds: Array, ddof: Any
+) -> tuple[Array, Array]:
     """Where the positive class's prior times its density overtakes the other's, and if it does.
 
     `gap` is the distance between the projected means, and here the unit of length.
     """
-    values, noise = Y.X.scatter(Y).projections(w)
+    values, noise = Y.factorisable.scatter(Y).projections(w)
     unit = jnp.where(gap > 0, gap, 1)
     squares = jnp.where(Y.present, values / unit - (Y.t > 0), 0) ** 2
     scatters = jnp.stack([Y.total(jnp.where(Y.t == t, squares, 0)) for t in (-1, 1)])
@@ -29,7 +31,7 @@ def gaussian(Y: Samples, w: Array, gap: Array, log_odds: Array, ddof: Any) -> tu
     return -gap * C / (1 + root(1 - A * C)), spread & (A * C < 1)
 
 
-def on_grid(Y: Samples, w: Array, gap: Array, k: int) -> tuple[Array, Cuts]:
+def on_grid(Y: Samples[Design], w: Array, gap: Array, k: int) -> tuple[Array, Cuts]:
     """The first most accurate of k even cuts from the negative mean towards the positive."""
     values, gains, noise = _in_order(Y, w)
     # A sample on a cut is positive, so the cut gives way by the rounding of the projections.
@@ -38,7 +40,7 @@ def on_grid(Y: Samples, w: Array, gap: Array, k: int) -> tuple[Array, Cuts]:
     return cuts[_first_best(gains, Y)], Cuts(cuts, (Y.class_weights[1] + gains) / Y.weight.sum())
 
 
-def best(Y: Samples, w: Array, gap: Array) -> Array:
+def best(Y: Samples[Design], w: Array, gap: Array) -> Array:
     """The lowest most accurate cut, midway between two neighbours or a gap beyond the ends."""
     values, gains, noise = _in_order(Y, w)
     below, above = jnp.append(-jnp.inf, values), jnp.append(values, jnp.inf)
@@ -49,15 +51,15 @@ def best(Y: Samples, w: Array, gap: Array) -> Array:
     )
 
 
-def _in_order(Y: Samples, w: Array) -> tuple[Array, Array, Array]:
+def _in_order(Y: Samples[Design], w: Array) -> tuple[Array, Array, Array]:
     """The projections, sorted; what calling the first i of them negative gains; their rounding."""
-    values, noise = Y.X.scatter(Y).projections(w)
+    values, noise = Y.factorisable.scatter(Y).projections(w)
     values = jnp.where(Y.present, values, jnp.inf)
     order = jnp.argsort(values)
     return values[order], jnp.pad(jnp.cumsum(-(Y.t * Y.weight)[order]), (1, 0)), noise
 
 
-def _first_best(gains: Array, Y: Samples) -> Array:
+def _first_best(gains: Array, Y: Samples[Design]) -> Array:
     whole = jnp.all(Y.weight == jnp.round(Y.weight))
     rounding = jnp.where(whole, 0, 8 * Y.X.epsilon * Y.weight.sum())
     return jnp.argmax(gains >= gains.max() - rounding)

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from reflin._core import rounding
-from reflin._core.design import Samples, Vector
+from reflin._core.design import Design, Samples, Vector
 from reflin._core.method import Number, is_not_negative, method
 from reflin._core.rule import Sample, Weights, rule_of, where
 from reflin._core.state import State, Status, first_of
@@ -37,7 +37,7 @@ class VariableStepPerceptron(PerceptronFamily):
             "margin must not be negative": is_not_negative(self.margin),
         }
 
-    def _prepare(self, Y: Samples) -> Array:
+    def _prepare(self, Y: Samples[Design]) -> Array:
         return Y.X.squares()
 
     def _visit(self, done: Array, a: Weights, y: Sample, square: Array, noise: Array) -> Weights:
@@ -46,7 +46,7 @@ class VariableStepPerceptron(PerceptronFamily):
         square = jnp.where(movable, square, 1)
         return where(short, a + self.rate * (self.margin - a @ y) / square * y, a)
 
-    def _pass(self, a: Vector, Y: Samples, state: State, squares: Array) -> Pass:
+    def _pass(self, a: Vector, Y: Samples[Design], state: State, squares: Array) -> Pass:
         separates, noise = rounding.aiming(Y, a, self.margin)
         rule = rule_of(VariableStepPerceptron._visit, self, separates, columns=(squares, noise))
         a, rho = Y.sweep(rule, a)

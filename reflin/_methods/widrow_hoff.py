@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
-from reflin._core.design import Samples
+from reflin._core.design import Design, Samples
 from reflin._core.rule import Sample, Weights, rule_of
 from reflin._core.state import State
 from reflin._methods.schedules import decayed
@@ -14,7 +14,7 @@ def visit(a: Weights, y: Sample, rate: Array, b: Array) -> Weights:
 
 
 def one_pass(
-    state: State, Y: Samples, b: Array, rate: Array, decay: bool, order: Array | None
+    state: State, Y: Samples[Design], b: Array, rate: Array, decay: bool, order: Array | None
 ) -> State:
     """A row's weight multiplies its step. With `decay`, the run's k-th visit uses ρ/k."""
     rates = rate * Y.weight

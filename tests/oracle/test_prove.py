@@ -15,13 +15,13 @@ from reflin_oracle.proofs._theorems import THEOREMS
 def test_every_theorem_holds_for_reflin_and_has_a_counterexample():
     result = CliRunner().invoke(main, ["prove", "--json"], catch_exceptions=False)
     theorems = json.loads(result.stdout)["theorems"]
-    assert len(theorems) == 11
+    assert len(theorems) == 12
     for theorem in theorems:
         assert [claim for claim in theorem["claims"] if not claim["holds"]] == []
         assert "counterexample" in {claim["basis"] for claim in theorem["claims"]}
     assert result.exit_code == 0
     on_data_only = [x["name"] for x in theorems if x["claims"][0]["basis"] != "general"]
-    assert on_data_only == ["least-squares-bayes", "twins"]
+    assert on_data_only == ["least-squares-bayes", "twins", "routes"]
 
 
 def tampered(change, only=None, fit=on_data.fit):
@@ -49,7 +49,13 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(
-    "theorem", [x for x in THEOREMS if x.name != "gradients"], ids=lambda theorem: theorem.name
+    "theorem",
+    [
+        pytest.param(x, marks=[pytest.mark.slow] * (x.name == "routes"))
+        for x in THEOREMS
+        if x.name != "gradients"
+    ],
+    ids=lambda theorem: theorem.name,
 )
 def test_every_theorem_notices_a_faulty_implementation(theorem):
     faulty = FAULTS.get(theorem.name, tampered(nudge))

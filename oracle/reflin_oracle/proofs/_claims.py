@@ -24,6 +24,8 @@ class Outcome(NamedTuple):
     remarks: str = ""  # all the warnings
     summary: Any = None  # Fisher's counts, priors, means, loadings and shrinkage
     cuts: Any = None  # those that the grid threshold tried, and the accuracy of each
+    scores: Any = None  # of the `probe`'s rows
+    predicted: Any = None  # their classes
 
 
 class Fit(Protocol):
@@ -31,6 +33,7 @@ class Fit(Protocol):
 
     It raises ValueError to refuse. With `pause`, it stops after so many steps and is continued.
     With `stream`, it gets the rows in batches. With `online`, they are one batch of new rows.
+    With `sparse`, they come as a sparse matrix. A `probe` is rows for the model to classify.
     """
 
     def __call__(self, method: str, X: Any, t: Any, **options: Any) -> Outcome: ...

@@ -14,6 +14,7 @@ from ._general import least_squares as general_least_squares
 from ._general import perceptrons as general_perceptron
 from ._general.lemma import Lemma, objection
 from ._general.rules import Rules
+from ._routes import routes
 
 
 def _nothing(_: object) -> Iterator:
@@ -128,5 +129,10 @@ THEOREMS = (
         "twins",
         "Each method does what its textbook twin does, for each default, option and status.",
         twins.agreement,
+    ),
+    Theorem(
+        "routes",
+        "The tuned code for large, wide and sparse data does the same, and so does predict.",
+        routes,
     ),
 )

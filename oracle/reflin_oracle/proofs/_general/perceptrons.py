@@ -12,6 +12,8 @@ from .lemma import Lemma
 from .rules import Rules, Step, arbitrary_sample, ends, if_present, one_if
 from .symbols import Symbols, Term, Vector
 
+JOINT_CLASSES = (3, 4, 5)  # a trace has a fixed number of classes
+
 
 class _Run:
     """A shipped rule at an arbitrary point of an arbitrary run, with the premises on offer."""
@@ -21,7 +23,7 @@ class _Run:
         self.a, self.p, self.v, self.start = s.vectors("a p v start")
         self.rate, self.margin, self.R2 = s.numbers("rate margin R2")
         self.k = s.count("k")
-        self.sample, self.y = arbitrary_sample(s)
+        self.sample, self.y = arbitrary_sample(s, bias=False)
         self.present = s.flag("present_i")
         self.options = {name: s.number(name) for name in options}
         self.step = rules.step(s, method, self.sample, **self.options)
@@ -73,6 +75,47 @@ def convergence(rules: Rules) -> Iterator[Lemma]:
     yield from _single_sample(_Run(rules, "perceptron", "rate", "margin"))
     yield from _batch(_Run(rules, "batch-perceptron", "rate"))
     yield from _variable_step(_Run(rules, "variable-step-perceptron", "rate", "margin"))
+    yield from _without_bias(rules)
+    yield from _joint(rules)
+
+
+def _without_bias(rules: Rules) -> Iterator[Lemma]:
+    """The lemmas above hold for any vectors y, so it is enough that the rows are such."""
+    for bias, row in (True, "(x, 1)"), (False, "(x, 0)"):
+        s = Symbols()
+        (w, x, z), (w0, c) = s.vectors("w x z"), s.numbers("w0 c")
+        score, moved, square = rules.correction(s, [x @ x, x @ z], [w @ x, w @ z, w0], c, bias=bias)
+        yield Lemma(
+            s,
+            f"bias={bias}: scores and corrections are those of the rows {row}",
+            {},
+            {
+                "adding c times a row moves each score by c times their product": score
+                == w @ z + w0 + c * (x @ z + int(bias)),
+                "and w0 by c times the last entry": moved == w0 + c * int(bias),
+                "a row's square is its product with itself": square == x @ x + int(bias),
+            },
+        )
+
+
+def _joint(rules: Rules) -> Iterator[Lemma]:
+    """Each visit is the single-sample rule's on one of Kesler's samples, so its bound holds."""
+    for K in JOINT_CLASSES:
+        s = Symbols()
+        scores, facts = s.numbers(" ".join(f"g{j}" for j in range(K))), []
+        for k in range(K):
+            visit = rules.joint(s, scores, k)
+            facts.append(z3.Or(*(_is_against(r, k, scores, *visit) for r in range(K) if r != k)))
+        title = f"joint rule, {K} classes: each visit is to one of Kesler's samples"
+        words = "y has x for the class and -x for its first best rival, and a.y is the lead"
+        yield Lemma(s, title, {}, {words: z3.And(*facts)})
+
+
+def _is_against(r: int, k: int, scores: list[Term], lead: Term, signs: list[Term]) -> Term:
+    others = [(j, score) for j, score in enumerate(scores) if j not in (k, r)]
+    best = [scores[r] > score if j < r else scores[r] >= score for j, score in others]
+    sample = [sign == (j == k) - (j == r) for j, sign in enumerate(signs)]
+    return z3.And(*best, *sample, lead == scores[k] - scores[r])
 
 
 def _single_sample(r: _Run) -> Iterator[Lemma]:
@@ -149,12 +192,12 @@ def _batch(r: _Run) -> Iterator[Lemma]:
 def _variable_step(r: _Run) -> Iterator[Lemma]:
     s, a, p, y, rate, margin, rho, R2 = r.s, r.a, r.p, r.y, r.rate, r.margin, r.rho, r.R2
     separated = s.all(if_present(s, a @ y > 0))
-    falls_short = z3.And(r.present, ~separated, p @ y < margin)
+    falls_short = z3.And(r.present, ~separated, p @ y < margin, y.square > 0)
     yield r.lemma(
         "variable step, rule: a pass moves each score towards the margin, until Ya > 0",
         {},
         {
-            "unless Ya > 0, rho is rate (margin - p.y) / |y|^2 where p.y < margin": rho
+            "unless Ya > 0, rho is rate (margin - p.y) / |y|^2 where p.y < margin and y != 0": rho
             == z3.If(falls_short, rate * (margin - p @ y) / y.square, 0)
         }
         | r.adds_corrections(in_turn=True)
@@ -183,7 +226,7 @@ def _variable_step(r: _Run) -> Iterator[Lemma]:
     wrong = {"a.y <= 0": z3.And(r.present, a @ y <= 0), "p.y <= R^2 Q": p @ y <= R2 * Q}
     yield r.lemma(
         "variable step, progress by the time that the pass has visited such a sample",
-        r.positive_rate | r.radius | wrong | {"Q >= 0": Q >= 0},
+        r.positive_rate | r.radius | wrong | {"Q >= 0": Q >= 0, "y != 0": y.square > 0},
         {"Q + rho >= min(rate, 1) margin / R^2": Q + rho >= least},
     )
     L = s.number("L")
@@ -196,18 +239,24 @@ def _variable_step(r: _Run) -> Iterator[Lemma]:
 
 
 def primal_equals_dual(rules: Rules) -> Iterator[Lemma]:
+    yield from _same_visits(rules, "linear", "")
+    yield from _same_visits(rules, "poly", "with any kernel as the inner product, ")
+
+
+def _same_visits(rules: Rules, kernel: str, title: str) -> Iterator[Lemma]:
     r = _Run(rules, "perceptron", "rate")
-    primal, dual = r.step, rules.step(r.s, "dual-perceptron", r.sample, **r.options)
+    primal, premises = r.step, r.positive_rate if kernel == "linear" else {}
+    dual = rules.step(r.s, "dual-perceptron", r.sample, kernel=kernel, **r.options)
     yield r.lemma(
-        "base: both begin at the start",
-        r.positive_rate,
+        f"{title}base: both begin at the start",
+        premises,
         {"a is the same": dual.first == primal.first},
     )
     added = r.rate * (dual.carried - r.sample.carried)
     same = [dual.status[name] == primal.status[name] for name in primal.status]
     yield r.lemma(
-        "step: from the same weights, both make the same visit",
-        r.positive_rate,
+        f"{title}step: from the same weights, both make the same visit",
+        premises,
         {
             "they add the same rho y": z3.And(
                 r.rho_of(dual) == r.rho, dual.kept == primal.kept, dual.scale == primal.scale

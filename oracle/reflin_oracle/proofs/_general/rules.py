@@ -53,13 +53,29 @@ class Rules(Protocol):
     ) -> Discriminant:
         """`products` are uᵀS_w⁻¹v among the named vectors m₋, Δ, x, and two that are arbitrary."""
 
+    def joint(self, symbols: Symbols, scores: list[Term], label: int) -> tuple[Term, list[Term]]:
+        """a·y for a row of this class, and the multiple of the row in each class's place of y."""
+
+    def correction(
+        self, symbols: Symbols, products: list[Term], a: list[Term], c: Term, *, bias: bool
+    ) -> tuple[Term, Term, Term]:
+        """After adding c times the row x: the score of the row z, w0, and the square of x's row.
+
+        `products` are x·x and x·z, and `a` is w·x, w·z and w0.
+        """
+
     def criterion(self, symbols: Symbols, name: str, *entries: Term) -> tuple[Term, list[Term]]:
         """Its value and gradients, from an arbitrary entry of each of a, Y and perhaps b."""
 
 
-def arbitrary_sample(s: Symbols, *, weighted: bool = False) -> tuple[Sample, Vector]:
-    """A sample of either class, perhaps absent, and its y. `a` and `p` are the weights."""
-    (a, p, fit), x = s.vectors("a p fit"), s.augmented("x_i")
+def arbitrary_sample(
+    s: Symbols, *, weighted: bool = False, bias: bool = True
+) -> tuple[Sample, Vector]:
+    """A sample of either class, perhaps absent, and its y. `a` and `p` are the weights.
+
+    Without `bias` its row may be any vector, as those of a kernel and of the joint rule are.
+    """
+    (a, p, fit), x = s.vectors("a p fit"), s.augmented("x_i") if bias else s.vectors("x_i")[0]
     t = z3.If(s.flag("positive_i"), z3.RealVal(1), -1)
     weight = z3.If(s.flag("present_i"), s.positive("weight_i") if weighted else z3.RealVal(1), 0)
     s.in_examples["present_i"] = s.flag("present_i")  # an absent sample meets any premise
