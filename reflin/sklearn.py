@@ -375,7 +375,7 @@ class LinearClassifier(
     def _scorer(self) -> Any:
         """The model that `coef_` and `intercept_` describe, even if they were edited."""
         if not hasattr(self, "coef_"):
-            return dataclasses.replace(self.model_, _reading=Reading(seconds=self._columns[2]))
+            return dataclasses.replace(self.model_, _reading=Reading(seconds=True))
         two, d = len(self.classes_) == 2, self.n_features_in_
         view = self._view or (np.zeros(d), np.zeros((d, 1)))
         odds_scale = getattr(self.model_ and self.model_._projection, "odds_scale", 1.0)
@@ -389,7 +389,7 @@ class LinearClassifier(
             steps=0,
             updates=0,
             _projection=Projection(view[0], view[1], odds_scale),
-            _reading=Reading(seconds=self._columns[2]),
+            _reading=Reading(seconds=True),  # `_check_columns` has looked
         )
 
     def _apply(self, function: Callable[..., np.ndarray], X: Any) -> np.ndarray:

@@ -27,7 +27,7 @@ def reading_of(X: Any, features: tuple[str, ...] | None) -> Reading | None:
             "pandas.get_dummies does; if they are quantities, convert them with astype(float)"
         )
     is_default = bool(keys) and features is None and _are_default(names)
-    reading = Reading(names=names if is_default else None, seconds=_has_dates(X))
+    reading = Reading(names=names if is_default else None, seconds=_dated(X))
     return None if reading == Reading() else reading
 
 
@@ -37,7 +37,7 @@ def as_array(X: Any) -> Any:
         return _columns(X, range(len(keys)), {})
     if isinstance(X, list | tuple) and any(map(np.ma.is_masked, X)):
         return np.ma.array(X)
-    return _in_seconds(np.asarray(X)) if _has_dates(X) and not np.ma.is_masked(X) else X
+    return _in_seconds(np.asarray(X)) if _dated(X) and not np.ma.is_masked(X) else X
 
 
 def as_in_training(
@@ -48,24 +48,27 @@ def as_in_training(
     is_encoded = features and set(features) <= set(names)  # if it had to be
     wanted = features if is_encoded else reading.names or features
     places = _places(names, wanted or names, is_named=column_names(X) is not None)
-    _check_unit(X, places if names else None, reading.seconds)
+    _check_unit(X, places, reading.seconds)
     encodes = not is_encoded and len(places) == reading.column_count(d)
     return _columns(X, places, reading.levels if encodes else {}) if names else as_array(X)
 
 
-def check_order(X: Any, wanted: tuple[str, ...] | None, seconds: bool) -> None:
+def check_order(X: Any, wanted: tuple[str, ...] | None, seconds: Any) -> None:
     """For a caller that takes the columns as they come."""
     names = tuple(map(str, _keys(X)))
     places = _places(names, wanted or names, is_named=column_names(X) is not None)
     if list(places) != list(range(len(names))):
         raise ValueError(f"X must have the columns {wanted}, in that order")
-    _check_unit(X, None, seconds)
+    _check_unit(X, places, seconds)
 
 
-def _check_unit(X: Any, places: Sequence[int] | None, seconds: bool) -> None:
-    if not seconds and _has_dates(X, places):
+def _check_unit(X: Any, places: Sequence[int], seconds: bool | tuple[int, ...]) -> None:
+    dated = False if seconds is True else _dated(X)
+    if isinstance(dated, tuple) and seconds is not True:
+        dated = any(place in dated and k not in (seconds or ()) for k, place in enumerate(places))
+    if dated:
         raise ValueError(
-            "X has dates or durations, and the model knows no unit of time. Convert them to "
+            "X has dates or durations, where the model knows no unit of time. Convert them to "
             "numbers, in the unit of the training data"
         )
 
@@ -98,15 +101,18 @@ def _numbered_categories(X: Any) -> list[str]:
     ]
 
 
-def _has_dates(X: Any, places: Sequence[int] | None = None) -> bool:
+def _dated(X: Any) -> bool | tuple[int, ...]:
+    """The places of a frame's dates and durations; True for an array of them; or False."""
+
+    def is_time(kind: Any) -> bool:
+        return str(kind).lower().startswith(("date", "time", "duration"))
+
     if _keys(X):
-        types = _types(X)
-        types = types if places is None or not types else [types[place] for place in places]
-    else:
-        first = X[0] if isinstance(X, list | tuple) and X else X
-        cell = first[0] if isinstance(first, list | tuple) and first else first
-        types = [getattr(cell, "dtype", "")]
-    return any(str(kind).lower().startswith(("date", "time", "duration")) for kind in set(types))
+        times = set(filter(is_time, set(types := _types(X))))
+        return tuple(place for place, kind in enumerate(types) if kind in times) or False
+    first = X[0] if isinstance(X, list | tuple) and X else X
+    cell = first[0] if isinstance(first, list | tuple) and first else first
+    return is_time(getattr(cell, "dtype", ""))
 
 
 def _in_seconds(times: np.ndarray) -> np.ndarray:

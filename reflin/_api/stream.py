@@ -62,7 +62,7 @@ class _Columns:
         reading = frames.reading_of(chunk, names)
         if not self.count:
             self.count, self.feature_names, self.reading = X.shape[1], names, reading
-        seconds = {bool(x and x.seconds) for x in (reading, self.reading)}
+        seconds = {x.seconds if x else False for x in (reading, self.reading)}
         if (self.count, self.feature_names) != (X.shape[1], names) or len(seconds) > 1:
             raise ValueError("its columns are not those of the first chunk")
         return X

@@ -57,16 +57,15 @@ def save_panels(path: Path, panels: Sequence[Panel]) -> None:
 
 def model_panels(model: Any, train: tuple[Any, Any], test: tuple[Any, Any] | None) -> list[Panel]:
     """Every picture that suits one model."""
-    import numpy as np
-
     import reflin
     from reflin import plot
+    from reflin._cli._training import has_diverged
 
     panels: list[Panel] = []
     if model.method.name not in DIRECT_METHODS:
         panels.append(("Criterion", partial(plot.criterion, model)))
         panels.append(("Errors", partial(plot.errors, model)))
-    if model.weights is not None and not np.isfinite(model.weights).all():
+    if has_diverged(model):
         return panels
     if train[0].shape[1] == 2:
         panels.append(("Boundary", partial(plot.boundary, model, *train)))

@@ -17,7 +17,8 @@ class Reading:
 
     names: tuple[str, ...] | None = None  # of the columns, where the features go by other names
     levels: Levels = dataclasses.field(default_factory=dict)
-    seconds: bool = False  # dates and durations were counted in seconds
+    # The places of the dates and durations, which were counted in seconds; or True, for all.
+    seconds: bool | tuple[int, ...] = False
     # Of a file, with columns from 0:
     width: int | None = None
     label: int | None = None

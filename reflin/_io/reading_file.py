@@ -11,14 +11,16 @@ def reading_from(parts: dict[str, Any], features: int) -> Reading:
         levels={int(place): _texts(levels) for place, levels in parts["levels"].items()},
         label_name=parts.get("label_name"),
         dropped=tuple(parts["dropped"]),
-        **{name: parts[name] for name in ("seconds", "width", "label", "first_index")},
+        seconds=seconds if isinstance(seconds := parts["seconds"], bool) else tuple(seconds),
+        **{name: parts[name] for name in ("width", "label", "first_index")},
     )
     count = reading.column_count(features)
     aside = [*reading.dropped, *([] if reading.label is None else [reading.label])]
     _require(_are_places(reading.levels, count) and _are_places(aside, reading.width or 0))
     _require(reading.width in (None, count + len(set(aside))))
     _require(reading.names is None or len(reading.names) == count)
-    _require(type(reading.seconds) is bool and reading.first_index in (None, 0, 1))
+    _require(isinstance(reading.seconds, bool) or _are_places(reading.seconds, count))
+    _require(reading.first_index in (None, 0, 1))
     _require(isinstance(reading.label_name, str | None))
     return reading
 

@@ -75,6 +75,8 @@ def test_a_model_with_no_unit_of_time_refuses_dates():
     counts = FRAME.assign(a=DAYS.astype("M8[ms]").astype(np.int64))
     with pytest.raises(ValueError, match="no unit of time"):
         reflin.predict(reflin.fit(F, counts, y), dated("ms"))
+    with pytest.raises(ValueError, match="no unit of time"):
+        reflin.predict(reflin.fit(F, dated("s"), y), dated("s").assign(b=DAYS))
     with pytest.raises(ValueError, match="chunk 1: its columns"):
         reflin.fit_stream(F, [(counts, y), (dated("ms"), y)])
 
