@@ -175,6 +175,28 @@ def test_a_threshold_may_stand_first_among_the_weights(tmp_path):
     assert "--read 'np.roll(result, -1)' --bias threshold" in bound(path, "perceptron").binding
 
 
+def test_weights_that_are_only_printed_are_found_in_r(tmp_path):
+    text = "fit <- function(X, t) {\n  w <- qr.solve(cbind(X, 1), t)\n  cat(w)\n}"
+    assert solves(written(tmp_path, "a.R", text))
+
+
+ONE_STEP = """class Unit:
+    def __init__(self, size):
+        self.w = [0.0] * size
+    def predict(self, x):
+        return int(sum(w * v for w, v in zip(self.w, x)) > 0)
+    def train(self, x, label):
+        self.w = [w + (label - self.predict(x)) * v for w, v in zip(self.w, x)]
+"""
+
+
+@pytest.mark.slow
+def test_predict_is_not_blamed_for_a_column_of_ones_that_the_call_adds(tmp_path):
+    call = "u = Unit(d + 1); [u.train([*x, 1], k) for _ in range(50) for x, k in zip(X, y)]"
+    report = check(written(tmp_path, "a.py", ONE_STEP), "perceptron", call=call)
+    assert report.ok, report
+
+
 def test_a_guess_that_nothing_confirms_gives_no_verdict(tmp_path):
     text = python("def fit(X, y, epochs):", epochs="epochs", sign="-")
     path = written(tmp_path, "a.py", text)

@@ -213,7 +213,9 @@ class Reader(NamedTuple):
             return self.reading(weights)
         meant = sorted(self._biases(weights), key=lambda p: not BIAS.search(self._name(p)))
         usual, other = [], []
-        for path in dict.fromkeys([*meant, *self._scalars(weights)]):
+        varying = [path for path in self._scalars(weights) if np.ptp(self._all(path))]
+        named = [path for path in self._scalars(weights) if BIAS.search(self._name(path))]
+        for path in dict.fromkeys([*meant, *named, *varying]):
             is_cut = self.wiring.bias == "threshold" or THRESHOLD.search(self._name(path))
             added, taken = (self.reading(weights, path, bias=x) for x in ("last", "threshold"))
             usual += [taken, added] if is_cut else [added]

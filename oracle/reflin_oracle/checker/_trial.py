@@ -160,29 +160,31 @@ class Trial:
         )
         base = replace(self.binding, read=(), extras=extras)
         ran = replace(self)._evaluated([*ways, *extras.values()], cases) if ways or extras else {}
-        options = [replace(base, extras=extras | {"predictions": text}) for text in ways]
-        for option, (text, is_named) in zip(options, ways.items(), strict=True):
-            seen = {
-                x
-                for found in ran.values()
-                for _, a in numbers(found[text].get("value"), "")
-                for x in a.flat
-            }
-            lowest = [k for k in (0, 1) if seen == set(range(k, k + (self.wiring.classes or 2)))]
-            option = replace(option, lowest=lowest[0] if lowest else None)
-            said = {
-                c: r for c, r in self._answers(option, ran).items() if r.predictions is not None
-            }
-            if said and (is_named or classifies(said)):
-                break
-        else:  # a `predict` that always raises is still judged
-            raises = all("error" in found[text] for found in ran.values() for text in ways)
-            is_broken = ran and raises and any(ways.values()) and self.proposal.entry.name
-            option = options[0] if is_broken else base
-            said = {
-                c: r for c, r in self._answers(base, ran).items() if not (r.fault or r.is_empty)
-            }
-        self.binding, self.said = replace(option, read=self.binding.read), said
+        options = [self._predicting(base, text, ran) for text in ways]
+        # Only where reflin wrote the call does it know how `predict` takes its samples.
+        is_known = bool(self.proposal.entry.name) or bool(
+            re.match(r"result[(\[]", next(iter(ways), ""))
+        )
+        named = [
+            x for x, is_named in zip(options, ways.values(), strict=True) if is_named and is_known
+        ]
+        raises = ran and all("error" in found[text] for found in ran.values() for text in ways)
+        found = [x for x in options if classifies(x[1])] + [x for x in named if x[1] or raises]
+        projected = {
+            c: r for c, r in self._answers(base, ran).items() if not (r.fault or r.is_empty)
+        }
+        binding, self.said = [*found, (base, projected)][0]
+        self.binding = replace(binding, read=self.binding.read)
+
+    def _predicting(self, binding: Binding, text: str, ran: Ran) -> tuple[Binding, Answers]:
+        values = (a for found in ran.values() for _, a in numbers(found[text].get("value"), ""))
+        seen, K = {x for array in values for x in array.flat}, self.wiring.classes or 2
+        lowest = next(
+            (k for k in (0, 1) if seen == set(range(k, k + K))), 0 if seen == {0} else None
+        )
+        binding = replace(binding, extras={**binding.extras, "predictions": text}, lowest=lowest)
+        answers = self._answers(binding, ran)
+        return binding, {case: r for case, r in answers.items() if r.predictions is not None}
 
     def _ways(self, trees: Message) -> Iterator[tuple[str, bool]]:
         """Each expression that may give its predictions, and whether it is named for that."""

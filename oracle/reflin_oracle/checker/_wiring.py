@@ -311,6 +311,6 @@ class Search:
                 binding,
             )
         problem = f"No weights come back from {subject}. Name them in place of W and BIAS."
-        if not self.target.watchable:  # only Python shows a function's own variables
-            problem += " To make a function return them, give --set RESULT=W."
+        if not self.target.watchable:  # Octave and JavaScript hide a function's own variables
+            problem += " If need be, make the function return them with --set RESULT=W."
         return problem, replace(binding, read=("W", "BIAS"))

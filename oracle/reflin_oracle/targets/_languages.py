@@ -265,7 +265,10 @@ class JavaScript(Bridged):
             r"(?<![\w.])(?!(?:if|for|while|switch|catch|function)\b)(\w+)\s*(?=\([^()]*\)\s*\{)"
         )
         own = member if rest.startswith("class") else rf"\bthis\.(\w+)\s*=\s*(?={self.FUNCTION})"
-        places = [(statement, own), (self._text, rf"\b{re.escape(name)}\.prototype\.(\w+)\s*=")]
+        shared = rf"\b{re.escape(name)}\.prototype\.(\w+)\s*="
+        places = [(statement, own), (self._text, shared)]
+        if f"{name}.prototype =" in self._text.code:
+            places.append((self._text, r"(\w+)\s*:\s*(?=function\b)"))
         methods = {
             m[1]: taken(text, m.end()) for text, x in places for m in re.finditer(x, text.code)
         }

@@ -9,7 +9,7 @@ from ._binding import Binding, Entry, Key, Parameter
 from ._target import Program
 from ._text import LITERAL
 
-MOST_CALLS, MOST_CHOICES, MOST_NEIGHBOURS = 80, 24, 50
+MOST_CALLS, MOST_CHOICES, MOST_NEIGHBOURS = 300, 24, 50
 TRAINS = "fit|train|learn"
 HELPS = (
     r"predict|plot|draw|show|display|visuali|print|accura|score|evaluat|test|load|generat|split"
@@ -140,6 +140,10 @@ def script_entry(program: Program, hints: Sequence[str]) -> Entry:
     is_about_it = re.search(
         "|".join(hints), f"{program.path and program.path.name} {text.source}", re.I
     )
+    work = re.search(
+        r"(?m)^(for|while)\b|\Z", text.code
+    )  # data comes before the script's first loop
+    begins = work.start() if work else 0
     for name in text.variables() if is_about_it or "start" in map(role, text.variables()) else ():
         start, end = next(text.assignments(name), (0, 0))
         is_array = re.search(r"[\[(]", text.code[start:end]) or (not end and program.watchable)
@@ -147,7 +151,12 @@ def script_entry(program: Program, hints: Sequence[str]) -> Entry:
             rf"(=|<-)\s*{name}[\[(]\d*:\d|(split|sample)\w*\([^)]*\b{name}\b", text.code
         )
         names += (
-            [name] if is_array and not is_cut and role(name) in ("", "samples", "labels") else []
+            [name]
+            if is_array
+            and not is_cut
+            and start < begins
+            and role(name) in ("", "samples", "labels")
+            else []
         )
     names.sort(key=lambda name: (not role(name), "train" not in name.lower()))
     return Entry("", [Parameter(name) for name in names[:8]])
@@ -212,6 +221,7 @@ def _slots(free: list[Key], entry: Entry) -> list[tuple[Key, ...]]:
             for k in required
             if k not in slots
         )
+        total -= 2 * bool(re.fullmatch(PER_CLASS, " ".join(name for _, name in slots)))
         for key, wanted in zip(slots, ("samples", "labels"), strict=False):
             total += {"": 0, "samples": 1, "labels": 1, wanted: -2}.get(role(key[1]), 2)
             total += (key not in required) + key[0] / 2 + free.index(key) / 100

@@ -68,15 +68,24 @@ local(envir = new.env(parent = baseenv()), {
     if (is.null(loaded$error)) send("ready", "values", "[]") else send("ready", "error", as_json(loaded$error))
   }
 
+  # The last function to end is the one that was called.
+  keep_locals <- function() for (name in ls(globalenv())) {
+    if (typeof(f <- get(name, globalenv())) != "closure" || !identical(environment(f), globalenv())) next
+    body(f) <- call("{", bquote(on.exit(assign("frame__", environment(), .(ours)))), body(f))
+    assign(name, f, globalenv())
+  }
+
   answer <- function(script, given, call, asked) {
     rm(list = ls(globalenv(), all.names = TRUE), envir = globalenv())
     failures <<- list()
     ours$given__ <- given
+    ours$frame__ <- NULL
     bound <- list2env(given, parent = globalenv())
     scope <- new.env(parent = bound)
     ran <- tried({
       set.seed(0)
       eval(parsed(script), globalenv())
+      if (nzchar(call) && any(grepl("^[[:alnum:]._]+$", setdiff(unlist(asked), "result")))) keep_locals()
       set.seed(0)
       result <- NULL
       for (statement in parse(text = call, keep.source = FALSE)) {
@@ -87,6 +96,7 @@ local(envir = new.env(parent = baseenv()), {
     })
     if (!is.null(ran$error)) return(send("reply", "error", as_json(ran$error)))
     rm(list = intersect(names(given), c(ls(globalenv()), names(failures))), envir = bound)
+    if (!is.null(ours$frame__)) list2env(as.list(ours$frame__)[setdiff(ls(ours$frame__), ls(scope))], scope)
     values <- lapply(asked, function(text) tried(as_json(eval(str2lang(text), scope))))
     send("reply", "values", listed(vapply(values, function(found) {
       keyed(names(found), if (is.null(found$error)) found$value else as_json(found$error))
