@@ -92,7 +92,10 @@ def test_the_checkers_own_work_has_a_limit(monkeypatch):
 def test_a_port_is_judged_within_its_numbers():
     port = {"largest": 127, "quantum": 2**-8}
     assert check(subjects.fixed_point, "perceptron", **port).ok
-    assert check(subjects.fixed_point_bias_backwards, "perceptron", **port).verdict == "bug"
+    assert (
+        check(subjects.fixed_point_bias_backwards, "perceptron", labels="pm1", **port).verdict
+        == "bug"
+    )
     with pytest.raises(ValueError, match="too few inputs"):
         check(subjects.fixed_point, "perceptron", largest=0.5)
 

@@ -205,7 +205,7 @@ def _ho_kashyap_cases(dimension: int | None) -> Iterator[Case]:
         role: Role = "square" if length == 1 else "steep"
         yield from add(f"corners{t}{length}", role, length * corners, t[: len(corners)], True)
     yield from add("gauge", "gauge", [0, 0, 0, 1, 4], "---++", True)
-    for far in (120, 360):
+    for far in (140, 500):
         yield from add(f"thin-{far}", "thin", [0, 0, 0, 1, far], "---++", True)
     yield from add("xor", "inseparable", [[0, 0], [1, 1], [0, 1], [1, 0]], "--++")
     yield from add("between", "inseparable", [0, 1, 2], "-+-")

@@ -189,7 +189,7 @@ def fixed_steps(traits: Traits, start: Start, orders: list[str]) -> Iterator[Mod
     for order, (tie, by_first_label), measured in product(orders, TIES, rates):
         # What one correction adds is halved at a tie, or divided by a batch's two rows.
         for rate in [measured, *[2 * measured] * (tie == "half" or "/" in order)]:
-            first = Model(Conventions(rate, 0, order, tie), 1.0, by_first_label)
+            first = Model(Conventions(rate, 0, order, tie), steps[-1], by_first_label)
             trial = Replay(traits, first, start)
             if not all(isinstance(trial.locate(c, a, trial.path(c)), Stop) for c, a in firsts):
                 continue  # one step settles these, so they show its order and its ties alone

@@ -93,8 +93,9 @@ class Theorems:
         biases, traits = self._still_biases, self.traits
         if not (traits.has_no_start and len(biases) <= 3) or traits.is_unit:
             return None
+        is_large = max(abs(a[-1]) for _, a in traits.pairs) > LARGE / 100
         found = [(k, b) for c, k, b in traits.counted(self.start) if k.spanned and len(c.t) <= 8]
-        if max(map(abs, biases)) > LARGEST_START or len(found) < 3:  # it moves by R², or the like
+        if is_large or len(found) < 3:  # it moves by R², or the like
             return None
         table = np.array([np.array([1, k.net, b]) / (k.slack.sum() + 1e-300) for k, b in found])
         first, step = np.linalg.lstsq(table[:, :2], table[:, 2])[0]

@@ -79,7 +79,10 @@ class HoKashyap(Version):
 
     def _replay(self, rates: list[float]) -> tuple[float | None, list[Stop]]:
         """The rate under which the twin gives its answers; if several do, the most punctual."""
-        pairs = [*self.evidence.weights("quick", fresh=False), *self.evidence.weights("plain")]
+        pairs = [
+            *self.evidence.weights("quick", fresh=False),
+            *self.evidence.weights("plain", fresh=False),
+        ]
         found: dict[float, list[Stop]] = {}
         for rate in dict.fromkeys(rates):
             stops = (stop_on(c, self.start(c), rate, a, self.precision) for c, a in pairs)
@@ -124,7 +127,7 @@ class HoKashyap(Version):
                 self.flaws.append((self.evidence.weights("quick", "plain")[-1][0], wrong))
             self.flaws += _direct.solves_inequalities(self.evidence) * (not self.level)
             done = [self.precision.separates(*x) for x in self.evidence.weights("quick", "plain")]
-            if self.goes_on or 3 * sum(done) < 2 * len(done):
+            if 3 * sum(done) < 2 * len(done):
                 self.doubt = f"Its answers follow no known path. {UNSEEN}"
 
     def _judge_refusals(self) -> Iterator[tuple[Case, Outcome]]:
