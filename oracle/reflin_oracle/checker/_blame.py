@@ -99,7 +99,10 @@ def blame(
     ):
         return None
     values = list(_sorted(case, watched, working))
-    culprit = None if is_the_bias else next(_suspects(watched, values), None)
+    suspects = _suspects(watched, values)
+    culprit = next(
+        (c for c in suspects if not is_the_bias or case.Y.shape[1] in c.value.shape), None
+    )
     right = {
         name: f"`{variable(change.name)}` is {name}"
         for change, name in takewhile(lambda pair: pair[0] is not culprit, values)

@@ -159,8 +159,10 @@ class Holder:
             if state is not None and not (np.abs(state) < OVERFLOWING).all():
                 state = before
                 break
-            if state is not None and before is not None and (state != before).any():
-                entries = np.flatnonzero(state != before).tolist()
+            if state is None or before is None:
+                continue
+            # A change in the last few bits is no step: it may reach one weight and not another.
+            if entries := np.flatnonzero(np.abs(state - before) > 1e-13 * np.abs(state)).tolist():
                 moves.append(Step(before, state, dict.fromkeys(entries, place), clock))
         # A line that sets the start, or tidies the result, changes each entry once.
         seen: set[tuple[int, Place | None]] = set()
@@ -225,7 +227,8 @@ class Stepper:
         """Those that make right steps; or, if none does, those that become the answer."""
         seen = [(case, run.watched) for case, run in runs.items() if run.watched]
         best = (3, True)
-        for holder in dict.fromkeys(h for x in seen for h in _holders(*x, forms, self._companions)):
+        holders = dict.fromkeys(h for x in seen for h in _holders(*x, forms, self._companions))
+        for holder in sorted(holders, key=lambda h: (h.sign < 0, h.bias is None)):
             self.evidence.keep_time()
             if not all(next(holder.traces(*run), None) for run in runs.items()):
                 continue

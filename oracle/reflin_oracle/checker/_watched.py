@@ -127,7 +127,7 @@ class Watched:
         began = max(
             (k for k, (p, q) in turns if q == body and (p == head or not is_nested)), default=0
         )
-        leaves = self.last(ast.Break, ast.Return, since=max(began - 1, 0))
+        leaves = self.last(ast.Break, since=max(began - 1, 0)) or self.last(ast.Return)
         test = self.test_of(leaves) if leaves and self._loops(leaves)[:1] == loops[:1] else None
         if clock >= began or (len(loops) > 1 and loops[1][0] not in self.path[began - 1 :]):
             return test or head, "The run ends here, before its work is done."

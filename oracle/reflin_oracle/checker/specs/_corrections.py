@@ -53,7 +53,9 @@ def _read(case: Case, step: Step, precision: Precision, batch: bool) -> Move | N
     (fits,) = np.nonzero(
         (sizes > 0) & (np.abs(change - sizes[:, None] * F).max(axis=1) <= 2 * slack)
     )
-    is_faint = np.abs(change).max() <= CLEAR * slack and (change.any() or batch)
+    is_faint = np.abs(change).max() <= CLEAR * slack and (
+        change.any() or batch or abs(step.change[-1]) <= CLEAR * slack
+    )
     near_tie = batch and ((np.abs(scores) <= rounding) & (rounding > 0)).any()
     if is_faint or (near_tie and not len(fits)):
         return Move(np.arange(len(scores)), np.nan, 0, scores, rounding)
@@ -205,7 +207,8 @@ class FixedIncrement(Corrections):
                 f"It corrected {_named(case, i)}, which was already right: t·g(x) = "
                 f"{move.scores[i[0]]:.6g}. Either the test for a mistake or this update is wrong."
             )
-            return Wrong(k, None, words, 0 * step.change)
+            keeps_step = step.change[-1] * case.t[move.rows].sum() > 0  # so both are as wrong
+            return Wrong(k, None if keeps_step else 0, words, 0 * step.change)
         missed = np.setdiff1d(np.flatnonzero(move.scores < -move.rounding), move.rows)
         if self.batch and len(missed):
             return self.no_multiple(case, k, step, move.size)

@@ -79,7 +79,9 @@ class Descending(Law):
         pulls, change = self.pulls(case, step.before), step.change
         slack = 4 * self.precision.step_slack(step.before, step.after)[:-1].max()
         size = np.abs(change[:-1]).max()
-        if size <= CLEAR * slack and (size or not pulls[:, :-1].sum(axis=0).any()):
+        if size <= CLEAR * slack and (
+            size or abs(change[-1]) <= CLEAR * slack or not pulls[:, :-1].sum(axis=0).any()
+        ):
             weakest = np.abs(pulls).max(axis=1).argsort()  # of which a single step was for one
             return Move(weakest[: 2 + len(pulls) // 20] if self.is_single else weakest)
         for batches in _batches(len(pulls), first):

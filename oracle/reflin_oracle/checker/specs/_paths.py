@@ -11,7 +11,7 @@ from ...textbook._rule import EXACT, FLOATS, Arithmetic, Conventions, Sample, wa
 from .._case import Case
 from .._precision import Precision
 
-MOST_PASSES, MOST_VISITS = 250, 40_000
+MOST_PASSES, MOST_VISITS = 250, 20_000
 SMALL = 100  # numbers in an input on which fractions are quick
 RADIUS = "R²"  # a bias step, as in Cristianini and Shawe-Taylor's book
 UNITS = ("passes", "corrections", "visits")

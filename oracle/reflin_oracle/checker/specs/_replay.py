@@ -76,12 +76,12 @@ class Replay:
         # Only the probes show how it breaks ties, and they show its margin only so closely.
         doubts = Doubts(self.traits.precision)
         if case.fresh:
-            is_relaxed = self.model.rule.step == "relax"
-            doubts = doubts._replace(
-                knows_ties=False, margins=(0, 0) if is_relaxed else self.margins
-            )
+            low, high = (0, 0) if self.model.rule.step == "relax" else self.margins
+            low = np.nextafter(low, -np.inf) if len(self.ties) > 1 else low
+            doubts = doubts._replace(knows_ties=False, margins=(low, high))
         may_end = self.model.bias_step and self.model.misprint == Misprint()
-        passes = MOST_PASSES if may_end or case.role == "counter" else AMPLE_PASSES + 1
+        may_end = may_end and self.model.rule.step == "fixed"
+        passes = MOST_PASSES if may_end else AMPLE_PASSES + 1
         path = self.model.path(case, start, passes, doubts, exact=exact)
         self.visits += path.effort[-1, 2] + 30
         return path
@@ -109,9 +109,12 @@ class Replay:
         return len(moved) >= min(3, len(probes) // 4)
 
     @property
-    def misfit(self) -> tuple[int, int]:
-        short = sum(stop.path.ended and not stop.at_the_end for stop in self.stops.values())
-        return short, -len(self.stops)
+    def misfit(self) -> int:
+        """How many answers stop short of the end of its path."""
+        return sum(stop.path.ended and not stop.at_the_end for stop in self.stops.values())
+
+    def outdoes(self, simpler: "Replay") -> bool:
+        return self.misfit < simpler.misfit and len(self.stops) >= len(simpler.stops)
 
     def settle(self) -> None:
         """Finds every other answer on its path."""
@@ -205,6 +208,8 @@ def fixed_steps(traits: Traits, start: Start, orders: list[str]) -> Iterator[Mod
     below = (Context(k, ROUND_DOWN).create_decimal(m) for m in least[:3] for k in (1, 2))
     margins = dict.fromkeys([*map(float, below), *(10.0 ** np.floor(np.log10(least[:1])))])
     for margin, model, tie in product(margins, plausible, ("mistake", "right")):
+        if margin < model.rule.rate / 20:
+            continue  # so small a margin would only mimic the target's rounding
         yield model._replace(rule=replace(model.rule, margin=margin, tie=tie))
 
 
@@ -246,17 +251,17 @@ def search(
         if best and start is not best.start:
             break
         replay = Replay(traits, model, start)
-        if replay.follows(probes) and (best is None or replay.misfit < best.misfit):
+        if replay.follows(probes) and (best is None or replay.outdoes(best)):
             best = replay
         spent += replay.visits
-        if spent > EFFORT or (best and not best.misfit[0]):
+        if spent > EFFORT or (best and not best.misfit):
             break
     if best and best.model.rule.step == "fixed":
         rule = best.model.rule
         for tie, by_first_label in TIES.keys() - best.ties:
             other = Model(replace(rule, tie=tie), best.model.bias_step, by_first_label)
             rival = Replay(traits, other, best.start)
-            best.ties += rival.ties * (rival.follows(probes) and rival.misfit[0] <= best.misfit[0])
+            best.ties += rival.ties * (rival.follows(probes) and rival.misfit <= best.misfit)
     return best
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from ... import textbook
 from ...textbook._misprints import RISES
 from .._answers import Answer
-from .._blame import blame
+from .._blame import blame, is_multiple
 from .._case import INSEPARABLE, Case
 from .._evidence import Evidence
 from .._precision import shortest
@@ -124,7 +124,7 @@ class HoKashyap(Version):
             self.unchecked.append(UNSEEN)
             if name := self.diagnosis():
                 wrong = Outcome("rule", "Its answers are those of a wrong rule.", name)
-                self.flaws.append((self.evidence.weights("quick", "plain")[-1][0], wrong))
+                self.flaws.append((self.evidence.having("quick")[0], wrong))
             self.flaws += _direct.solves_inequalities(self.evidence) * (not self.level)
             done = [self.precision.separates(*x) for x in self.evidence.weights("quick", "plain")]
             if 3 * sum(done) < 2 * len(done):
@@ -241,6 +241,12 @@ class HoKashyap(Version):
                 return fault
         if not (watched := watch(case, lines=3000).watched) or not watched.is_whole:
             return None
+        usual = inverse(case).sum(axis=1)
+        firsts = (
+            is_multiple(c.value.ravel(), np.roll(usual, k)) for c in watched.changes for k in (0, 1)
+        )
+        if self.level and not any(firsts):
+            return None  # it went wrong before any test
         way_out = watched.last(ast.Break, since=len(watched.path) - 4) or watched.last(ast.Return)
         test = way_out and watched.test_of(way_out)
         words = "This test ends the run, though more steps would separate the data."

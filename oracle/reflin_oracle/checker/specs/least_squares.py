@@ -140,7 +140,9 @@ class Minimum(Formula):
             if len(a) > 3 and self.is_near(c, a) is False
         )
         case = case if case.fresh and case.X.shape[1] > 2 else next(wider, case)
-        return blame(self.evidence, case, working(case))
+        a = self.evidence.ask(case).a if self.evidence.ask else None
+        is_the_bias = a is not None and self.precision.same(a[:-1], self.right(case, a)[:-1])
+        return blame(self.evidence, case, working(case), is_the_bias)
 
 
 def working(case: Case) -> Working:

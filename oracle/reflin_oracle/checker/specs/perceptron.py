@@ -183,7 +183,8 @@ class Perceptron(Version):
             stop = replay.stops.get(case)
             path = stop.path if stop else replay.path(case, answer, exact=True)
             stop = stop or (a is not None and replay.locate(case, a, path))
-        is_done = a is not None and self.precision.separates(case, a)
+        unrounded = stop.path.a[stop.last] if isinstance(stop, Stop) else a
+        is_done = unrounded is not None and self.precision.separates(case, unrounded)
         if is_done:
             yield Outcome("separates")
         if replay and path and (isinstance(stop, Stop) or a is None):
@@ -193,20 +194,26 @@ class Perceptron(Version):
             if isinstance(stop, Stop):
                 yield from (Outcome("rule"), Outcome("replay"), *self._ties(case, answer, stop))
             return
-        if stop:
-            problem = "It follows one rule on the small inputs, and leaves that rule's path here."
-            yield Outcome("replay", problem)
-        # Where rounding has led a replay astray on a few inputs, the theorems are enough.
-        stepper = self.stepper if stop or not replay else None
-        stepper = None if case.role in ("still", "counter", "tug") else stepper
-        if not stepper and self.confirmed == "steps":
-            return
-        if stepper and (traces := stepper.traces(case, answer, far=not is_done)):
+        stepper = self.stepper
+        is_telling = stepper and (stop or case.role not in ("still", "counter", "tug"))
+        traces = (
+            stepper.traces(case, answer, far=bool(stop) or not is_done)
+            if stepper and is_telling
+            else []
+        )
+        if stepper and traces:
             yield (outcome := stepper.outcome("rule", case, traces))
             if not outcome.problem:
                 yield from self._judge_the_end(case, traces[0], stepper)
-            if stepper.returns_all or traces[0].start.any():
-                return
+        # Steps that were seen to be right outweigh the conventions that were guessed.
+        if stop and not (
+            traces and stepper and stepper.returns_all and _corrections.is_readable(case)
+        ):
+            yield Outcome(
+                "replay", "It follows one rule on the small inputs, and leaves its path here."
+            )
+        if stepper and (not traces or stepper.returns_all or traces[0].start.any()):
+            return
         if a is not None and not (replay and replay.start.words != "zeros"):
             yield from self.theorems.judge(case, a)
         if not is_done and not replay and case.role != "own":
@@ -226,7 +233,12 @@ class Perceptron(Version):
         if not trace.is_whole or case.role == "own":
             return
         if self.precision.separates(case, last):
-            if stepper.returns_weights and a is not None and not self.precision.separates(case, a):
+            if (
+                stepper.returns_weights
+                and a is not None
+                and a.any()
+                and not self.precision.separates(case, a)
+            ):
                 fault = returning(case, trace, self.precision)
                 problem = "Its run separates the data, but the weights that come back do not."
                 yield Outcome("rule", problem, None, fault)
