@@ -5,6 +5,7 @@ python tests/checker/generated.py SEED measures the checker on them.
 
 import ast
 import random
+import re
 import sys
 import tempfile
 import types
@@ -248,7 +249,7 @@ def main(seed, mutants_each=42, valid_each=17, only=""):
     counts, folder = Counter(), Path(tempfile.mkdtemp(prefix=f"reflin-{seed}-"))
     programs = [*valid(seed, int(valid_each)), *mutants(seed, int(mutants_each))]
     for k, program in enumerate(programs):
-        if only in program.method:
+        if re.search(only, program.method):
             report = check(program.load(path := folder / f"{k}.py"), program.method)
             kind, found = "mutant" if program.words else "valid", outcome(program, report)
             counts[kind, found] += 1

@@ -87,14 +87,12 @@ class Version:
         return self._outcomes[answer]
 
     def fits(self, *, fresh: bool) -> bool:
-        """The user's own data has no part in finding the conventions to which it is held."""
-        pairs = self.evidence.weights(fresh=fresh)
-        answers = (
-            (c, self.evidence.answers[c]) for c, _ in pairs if c.role != "own" or len(pairs) == 1
-        )
-        return not self.flaws and not any(
-            outcome.problem for pair in answers for outcome in self.outcomes(*pair)
-        )
+        """On the small inputs, or on the others. The user's own data has no say in that."""
+        pairs = self.evidence.weights()
+        cases = [c for c, _ in pairs if fresh == (c.fresh or c.role == "repeated")]
+        cases = [c for c in cases if c.role != "own" or len(pairs) == 1]
+        outcomes = (o for c in cases for o in self.outcomes(c, self.evidence.answers[c]))
+        return not self.flaws and not any(outcome.problem for outcome in outcomes)
 
     def note(self, topic: str, words: str, *, usual: bool = False, kind: str | None = None) -> None:
         self.conventions[topic] = Convention(words, usual, kind)
