@@ -47,6 +47,7 @@ USERS = {
     "schedules.py": ["perceptron", "batch-perceptron", "least-squares-descent"],
     "thresholds.py": ["fisher"],
     "variable_step.py": ["variable-step-perceptron"],
+    "widrow_hoff.py": ["least-squares-descent"],
 }
 
 # Mutants that change no result, each with the reason. Model-labelled. Any other survivor is a miss.
