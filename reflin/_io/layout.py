@@ -78,7 +78,6 @@ class Table:
     reading: Reading
     written: Coded | None  # X as the file spells it, if that was asked for and is decimal
 
-    warnings: tuple[str, ...] = ()
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:

@@ -53,7 +53,7 @@ def wide_ridge():
     X, labels = random.normal(size=(72, 12_000)), np.arange(72) % 2
     return Job(
         "RidgeClassifier",
-        lambda: reflin.fit(reflin.LeastSquares(ridge=1, penalise_bias=False), X, labels),
+        lambda: reflin.fit(reflin.LeastSquares(ridge=1), X, labels),
         lambda: RidgeClassifier().fit(X, labels),
         scores_agree_on(random.normal(size=(9, 12_000))),
     )
@@ -65,8 +65,10 @@ def wide_ridge_gradient():
     X, queries = jnp.asarray(random.normal(size=(2, 25, 512)), jnp.float32)
     targets = np.where(labels[:, None] == np.arange(5), 1.0, -1.0)
 
+    method = reflin.LeastSquares(ridge=1, penalise_bias=True)
+
     def ours(X):
-        return reflin.solve(reflin.LeastSquares(ridge=1), X, labels, classes=5).a
+        return reflin.solve(method, X, labels, classes=5).a
 
     def plain(X):
         A = jnp.column_stack([X, jnp.ones(25)])

@@ -83,15 +83,21 @@ def test_twelve_thousand_features_give_scikit_learns_ridge():
 
 
 @pytest.mark.slow
-def test_the_gradient_is_that_of_the_plain_formula():
+@pytest.mark.parametrize("penalise_bias", [None, True])
+def test_the_gradient_is_that_of_the_plain_formula(penalise_bias):
     (X, _, _), labels = genes(0, 25, 512), np.arange(25) % 5
     T = np.where(labels[:, None] == np.arange(5), 1.0, -1.0)
 
     def ours(X, ridge, weight):
-        method = reflin.LeastSquares(ridge=ridge)
+        method = reflin.LeastSquares(ridge=ridge, penalise_bias=penalise_bias)
         return reflin.solve(method, X, labels, classes=5, sample_weight=weight).a
 
     def plain(X, ridge, weight):
+        if not penalise_bias:
+            mean, level = weight @ X / weight.sum(), weight @ T / weight.sum()
+            G = (X - mean) @ (X - mean).T + jax.numpy.diag(ridge / weight)
+            W = jax.numpy.linalg.solve(G, T - level).T @ (X - mean)
+            return jax.numpy.column_stack([W, level - W @ mean])
         A = jax.numpy.column_stack([X, np.ones(25)])
         return jax.numpy.linalg.solve(A @ A.T + jax.numpy.diag(ridge / weight), T).T @ A
 
