@@ -11,7 +11,6 @@ import click
 
 from reflin._cli._bundles import INPUT_FILE as INPUT_FILE
 from reflin._cli._bundles import Command, bundle, comma_separated, option, switch
-from reflin._cli._file_options import file_options as file_options
 
 METHOD_NAMES = (
     "perceptron",
