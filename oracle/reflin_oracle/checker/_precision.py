@@ -63,10 +63,17 @@ class Precision:
 
     def step_slack(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         """For each weight, how far the difference of two states may be from what was added."""
-        kept = max(16 * SINGLE, self.relative * (self.relative > Precision.relative))
+        kept, absolute = 1e-12, 2 * self.quantum
+        # A trace that was kept in float32, or printed, shows it in its digits.
+        if any(
+            v and v in (float(np.float32(v)), float(f"{v:.9g}"))
+            for v in after[[0, -2, -1]].tolist()
+        ):
+            kept = max(1e-5, self.relative * (self.relative > Precision.relative))
+            absolute = 2 * self.absolute
         sizes, change = np.maximum(np.abs(before), np.abs(after)), np.abs(after - before)
         change[:-1] = change[:-1].max(initial=0)  # the bias has a scale of its own
-        return 2 * self.absolute + kept * sizes + self.relative * change + 1e-300
+        return absolute + kept * sizes + self.relative * change + 1e-300
 
     def drift(self, states: np.ndarray) -> np.ndarray:
         """For each state of a run, how far each weight may have drifted by rounding every sum."""

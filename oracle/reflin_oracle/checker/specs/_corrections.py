@@ -64,7 +64,9 @@ def _read(case: Case, step: Step, precision: Precision, batch: bool) -> Move | N
     keeps_step = np.sign(sums[fits, -1]) == np.sign(step.change[-1])
     best = fits[np.lexsort(([scores[sets[k]].max() for k in fits], ~keeps_step))[0]]
     error = 4 * slack / np.abs(change).max()
-    are_unlike = not batch and np.ptp(scores[fits]) > rounding.max()
+    are_unlike = (
+        len({len(sets[k]) for k in fits}) > 1 if batch else np.ptp(scores[fits]) > rounding.max()
+    )
     if are_unlike or np.ptp(sizes[fits]) > error * sizes[best]:
         return Move(np.concatenate([sets[k] for k in fits]), np.nan, 0, scores, rounding)
     return Move(sets[best], sizes[best], error, scores, rounding)

@@ -84,18 +84,24 @@ class Descending(Law):
         ):
             weakest = np.abs(pulls).max(axis=1).argsort()  # of which a single step was for one
             return Move(weakest[: 2 + len(pulls) // 20] if self.is_single else weakest)
+        readings, error = [], slack / size if size else np.inf
         for batches in _batches(len(pulls), first):
             sums = pulls if batches is None else batches @ pulls
             F = sums[:, :-1]
             rates = F @ change[:-1] / np.maximum((F * F).sum(axis=1), 1e-300)
             misses = np.abs(change[:-1] - rates[:, None] * F).max(axis=1)
-            if (fits := np.flatnonzero((misses <= slack) & (rates > 0))).size:
-                k = fits[np.abs(change[-1] - rates[fits] * sums[fits, -1]).argmin()]
+            for k in np.flatnonzero((misses <= slack) & (rates > 0)):
                 rows = np.array([k]) if batches is None else np.flatnonzero(batches[k])
                 is_clear = abs(sums[k, -1]) > 1e-2 * np.abs(sums[k]).max()
                 bias_rate = change[-1] / sums[k, -1] if is_clear else np.nan
-                return Move(rows, rates[k], bias_rate, slack / size if len(fits) == 1 else np.inf)
-        return None
+                readings.append(Move(rows, rates[k], bias_rate, error))
+            # Other rows may point the same way by chance, but seldom move the bias alike too.
+            in_step = [m for m in readings if not abs(m.bias_rate / m.rate - 1) > 0.01 + error]
+            if in_step or (readings and batches is None):
+                break
+        if len(readings := in_step or readings) > 1:
+            return Move(np.unique(np.concatenate([move.rows for move in readings])))
+        return readings[0] if readings else None
 
     def _missed(
         self, case: Case, moves: list[Move | None], passes: float
