@@ -115,7 +115,8 @@ def _groupings(moves: list[Step], watched: Watched) -> Iterator[list[list[Step]]
             p in since for p in group[0].places.values()
         )
 
-    for begins in (overlaps, goes_back, comes_round):
+    by_vectors = any(len(move.places) > 1 for move in moves)  # the likeliest rule comes first
+    for begins in (overlaps, goes_back, comes_round)[:: -1 if by_vectors else 1]:
         groups: list[list[Step]] = []
         for move in moves:
             if not groups or begins(groups[-1], move):
