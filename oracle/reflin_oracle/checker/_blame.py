@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._answers import listed
 from ._case import Case
 from ._evidence import Evidence
 from ._spec import Fault
@@ -110,11 +109,8 @@ def blame(
     }
     words = f"Up to a factor, {', '.join(right.values())}. " if right else ""
     if culprit:
-        shown = f" = {listed(culprit.value.ravel())}" if culprit.value.size <= 9 else ""
         place = culprit.place
-        words += (
-            f"This line makes `{variable(culprit.name)}`{shown}, which no step of the method gives."
-        )
+        words += f"This line makes `{variable(culprit.name)}`, which no step of the method gives."
     elif (
         answer.a is not None
         and not first_only

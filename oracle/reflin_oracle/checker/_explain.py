@@ -23,11 +23,19 @@ SYMPTOMS = (None, "stops before it separates")
 
 def bugs(session: Session, judged: Judgement, implementation: Any) -> tuple[Bug, ...]:
     """One for each check that failed. The first has the most to say, on the smallest input."""
-    failures = sorted(
-        judged.failures.values(),
-        key=lambda f: (not f.outcome.fault, f.outcome.name in SYMPTOMS, f.case.size),
-    )
+    failures = sorted(judged.failures.values(), key=_rank)
     return tuple(_explained(session, judged, f, implementation, f is failures[0]) for f in failures)
+
+
+def _rank(failure: Failure) -> tuple[Any, ...]:
+    """A wrong value comes before an exception, which it may well have caused."""
+    outcome = failure.outcome
+    return (
+        not outcome.fault,
+        outcome.check == "answers",
+        outcome.name in SYMPTOMS,
+        failure.case.size,
+    )
 
 
 def _explained(

@@ -73,7 +73,9 @@ class Bug:
         return f"{words} See {self.where}." if self.source else words
 
     def __str__(self) -> str:
-        lines = [f"Bug: {self.name or 'a property fails'}", f"  {self.message}"]
+        lines = (
+            [f"Bug: {self.name}", f"  {self.message}"] if self.name else [f"Bug: {self.message}"]
+        )
         if self.source:
             lines += ["", f"  {self.where}:", f"      {self.source}"]
         if self.first_divergence:

@@ -21,7 +21,8 @@ Progress = Callable[[int, int], None]
 
 def _place(case: Case) -> tuple[Any, ...]:
     """The smallest first, since the first to fail is shown. On one feature no step can be read."""
-    return case.role == "own", case.fresh, case.fresh and case.X.shape[1] == 1, case.size
+    is_narrow = case.fresh and case.X.shape[1] == 1
+    return case.role == "own", case.fresh, is_narrow, bool(case.original), case.size
 
 
 @dataclass

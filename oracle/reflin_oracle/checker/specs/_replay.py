@@ -164,7 +164,8 @@ class Replay:
         unfinished = {
             case: stop.path.effort[stop.last + 1]
             for case, stop in self.stops.items()
-            if stop.last < len(stop.path.a) - 1 and (case.Y @ stop.path.a[stop.last]).min() <= 0
+            if stop.last + 1 < min(len(stop.path.a), stop.path.sure)
+            and (case.Y @ stop.path.a[stop.last]).min() <= 0
         }
         for unit, limit in enumerate(self.shown) if unfinished else ():
             # The next correction would have passed the limit, which may be tested once a pass.
@@ -172,7 +173,8 @@ class Replay:
                 ample = limit >= AMPLE_PASSES and not unit
                 version.note("cap", f"about {limit} {UNITS[unit]}", usual=ample, kind="")
                 return
-        if unfinished:
+        # Only a run that ends far short of every limit shows it.
+        if any((2 * effort < self.shown).all() for effort in unfinished.values()):
             version.note("stop", "may return earlier weights than the last, as a pocket does")
 
 

@@ -124,6 +124,14 @@ class Perceptron(Version):
     def diagnosis(self) -> str | None:
         return self._misprint[0] if self._misprint else None
 
+    def expects(self, case: Case) -> str:
+        """At the target's own rate, if that is known."""
+        rates = getattr(self.stepper and self.stepper.law, "rates", None) or [1.0]
+        rate = self.replay.model.rule.rate if self.replay else float(f"{max(rates):.6g}")
+        path = Model(replace(self.kind.usual, rate=rate)).path(case, np.zeros(case.Y.shape[1]))
+        words = f"{show(path.a[-1])} from zero at its rate of {rate:g}, under reflin's conventions"
+        return words if path.ended and rate != 1 else ""
+
     def _hold_to_theorems(self) -> None:
         if self._misprint:
             name, case = self._misprint
@@ -177,47 +185,48 @@ class Perceptron(Version):
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
         if case.role == "inseparable":
             return
-        a, replay, path = answer.a, self.replay, None
-        stop: Stop | bool | None = None
-        if replay:
-            stop = replay.stops.get(case)
-            path = stop.path if stop else replay.path(case, answer, exact=True)
-            stop = stop or (a is not None and replay.locate(case, a, path))
+        a, replay = answer.a, self.replay
+        path = replay and (
+            replay.stops[case].path
+            if case in replay.stops
+            else replay.path(case, answer, exact=True)
+        )
+        stop = replay.locate(case, a, path) if replay and a is not None else False
         unrounded = stop.path.a[stop.last] if isinstance(stop, Stop) else a
-        is_done = unrounded is not None and self.precision.separates(case, unrounded)
-        if is_done:
+        if is_done := unrounded is not None and self.precision.separates(case, unrounded):
             yield Outcome("separates")
-        if replay and path and (isinstance(stop, Stop) or a is None):
-            if not is_done and replay.had_time(case, path):
-                problem = "It stops, though a few more of its own steps would separate the data."
-                yield Outcome("separates", problem, STOPS_EARLY)
-            if isinstance(stop, Stop):
-                yield from (Outcome("rule"), Outcome("replay"), *self._ties(case, answer, stop))
+        if not (replay and path and (isinstance(stop, Stop) or a is None)):
+            yield from self._judge_unreplayed(case, answer, is_done, is_off=bool(stop))
             return
-        stepper = self.stepper
-        is_telling = stepper and (stop or case.role not in ("still", "counter", "tug"))
+        if not is_done and replay.had_time(case, path):
+            problem = "It stops, though a few more of its own steps would separate the data."
+            yield Outcome("separates", problem, STOPS_EARLY)
+        if isinstance(stop, Stop):
+            yield from (Outcome("rule"), Outcome("replay"), *self._ties(case, answer, stop))
+
+    def _judge_unreplayed(
+        self, case: Case, answer: Answer, is_done: bool, is_off: bool
+    ) -> Iterator[Outcome]:
+        """`is_off` if the answer is sure to have left the path that others follow."""
+        stepper, replay = self.stepper, self.replay
+        is_telling = is_off or case.role not in ("still", "counter", "tug")
         traces = (
-            stepper.traces(case, answer, far=bool(stop) or not is_done)
-            if stepper and is_telling
-            else []
+            stepper.traces(case, answer, is_off or not is_done) if stepper and is_telling else []
         )
         if stepper and traces:
             yield (outcome := stepper.outcome("rule", case, traces))
-            if not outcome.problem:
-                yield from self._judge_the_end(case, traces[0], stepper)
-        # Steps that were seen to be right outweigh the conventions that were guessed.
-        if stop and not (
-            traces and stepper and stepper.returns_all and _corrections.is_readable(case)
-        ):
-            yield Outcome(
-                "replay", "It follows one rule on the small inputs, and leaves its path here."
-            )
+            yield from () if outcome.problem else self._judge_the_end(case, traces[0], stepper)
+            # Steps that were seen to be right outweigh the conventions that were guessed.
+            is_off &= not (stepper.returns_all and _corrections.is_readable(case))
+        if is_off:
+            problem = "It follows one rule on the small inputs, and leaves its path here."
+            yield Outcome("replay", problem)
         if stepper and (not traces or stepper.returns_all or traces[0].start.any()):
             return
-        if a is not None and not (replay and replay.start.words != "zeros"):
-            yield from self.theorems.judge(case, a)
+        if answer.a is not None and not (replay and replay.start.words != "zeros"):
+            yield from self.theorems.judge(case, answer.a)
         if not is_done and not replay and case.role != "own":
-            yield from self._judge_unfinished(case, a)
+            yield from self._judge_unfinished(case, answer.a)
 
     def _ties(self, case: Case, answer: Answer, stop: Stop) -> Iterator[Outcome]:
         margins = case.Y @ stop.path.a[stop.last]
