@@ -52,9 +52,10 @@ USERS = {
 
 # Mutants that change no result, each with the reason. Model-labelled. Any other survivor is a miss.
 EQUIVALENT = {
-    "(jnp.ones_like)(self.rate))": "Ho-Kashyap's first ‖e‖² is replaced before it is read",
+    "_J=(jnp.ones_like)(self.rate))": "Ho-Kashyap's first ‖e‖² is replaced before it is read",
     "from_first[(2)]": "JAX clamps the index to the last row",
     "jnp.where((divisor >= 0), divisor": "with a divisor of 0 the quotient is not used",
+    "ridge=None, reused=(False)": "Y⁺ is then applied by substitution, which is only slower",
     "(counts / Y.t)": "t is ±1",
     "- w0[(2)]": "JAX clamps the index to the last row",
     "self._cut(Y, W[(2)]": "JAX clamps the index to the last row",

@@ -25,6 +25,7 @@ def fit(
     pause: int | None = None,
     stream: bool = False,
     online: bool = False,
+    classes: int | None = None,
     sparse: bool = False,
     probe: Any = None,
     **options: Any,
@@ -33,11 +34,17 @@ def fit(
     run: Any = {key: options.pop(key) for key in options.keys() & OF_THE_RUN}
     run["trace"] = not METHODS[method]._direct if trace is None else trace
     rule, X, t, models = METHODS[method](**options), np.array(X, dtype=float), np.array(t), []
-    if online:
+    if online or classes:
         with x64():
-            state = reflin.update(rule, None, X, t)
-        a, status = vector(np.asarray(state.a)), reflin.Status(int(state.status)).name.lower()
-        return Outcome(a, status, int(state.updates), (), None, 1, None, (), False, None, None)
+            state = (
+                reflin.update(rule, None, X, t)
+                if online
+                else reflin.solve(rule, X, t, classes=classes)
+            )
+        a, status = vector(np.ravel(state.a)), reflin.Status(np.max(state.status)).name.lower()
+        projected = reflin.project(state, X) if method == "fisher" else None
+        updates = int(np.sum(state.updates))
+        return Outcome(a, status, updates, (), None, 1, None, (), False, projected, None)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         if pause:
@@ -63,6 +70,7 @@ def fit(
         remarks=" ".join(str(x.message) for x in caught),
         summary=reflin.summary(model) if method == "fisher" else None,
         cuts=model.cuts,
+        targets=model.targets,
         scores=None if probe is None else reflin.decision_function(model, probe),
         predicted=None if probe is None else reflin.predict(model, probe),
     )

@@ -26,6 +26,7 @@ class Outcome(NamedTuple):
     cuts: Any = None  # those that the grid threshold tried, and the accuracy of each
     scores: Any = None  # of the `probe`'s rows
     predicted: Any = None  # their classes
+    targets: Any = None  # Ho-Kashyap's last b
 
 
 class Fit(Protocol):
@@ -34,6 +35,7 @@ class Fit(Protocol):
     It raises ValueError to refuse. With `pause`, it stops after so many steps and is continued.
     With `stream`, it gets the rows in batches. With `online`, they are one batch of new rows.
     With `sparse`, they come as a sparse matrix. A `probe` is rows for the model to classify.
+    With `classes`, there are so many, though some may have no rows.
     """
 
     def __call__(self, method: str, X: Any, t: Any, **options: Any) -> Outcome: ...

@@ -201,6 +201,11 @@ def _three_classes(fit: Fit) -> Iterator[Claim]:
     holds = holds and _near(between[0, 1], 0) and between[0, 0] > between[1, 1]
     text = "and their projection, centred by the priors, with unit variance, the best axis first"
     yield Claim("rounded", text, bool(holds))
+    spread = [k + (k > 0) for k in THREE]
+    more = fit("fisher", OVERLAP, spread, classes=4, threshold="bayes", priors=[1, 7, 5, 2])
+    holds = close(more.a[:3] + more.a[6:], run.a) and more.a[5] < -(2**100)
+    holds = holds and _near(abs(more.projected), abs(run.projected))
+    yield Claim("rounded", "and a fourth class with no rows changes nothing, and never wins", holds)
     holds = refuses("two classes", fit, "fisher", OVERLAP, THREE, threshold="grid", grid=10**6)
     yield Claim("exact", "and a fitted threshold, which cuts two classes, is refused", holds)
 
@@ -216,6 +221,11 @@ def _reports(fit: Fit) -> Iterator[Claim]:
     cuts = np.linspace(low, high, 3, endpoint=False)
     accuracy = np.mean((run.projected >= cuts) == (np.array(MIXED)[:, None] > 0), axis=0)
     yield Claim("rounded", "and the accuracy at each cut", _near(run.cuts, [cuts, accuracy]))
+
+    run = fit("ho-kashyap", NARROW, UNEVEN, max_steps=3, sample_weight=[1] * 7 + [0])
+    b = textbook.ho_kashyap(NARROW[:7], UNEVEN[:7], max_steps=3).history[-1].b or ()
+    holds = close(vector(run.targets), (*b, Fraction(0)))
+    yield Claim("rounded", "ho-kashyap: its last b, with 0 for a row that took no part", holds)
 
     expected: list[tuple[str, Any, dict[str, Any], str]] = [
         ("fisher", NARROW, {"priors": [3, 1]}, ""),
