@@ -1,4 +1,4 @@
-"""Everything in interface.txt is released, and must keep working. Add lines; never change one."""
+"""Everything in interface.txt is released. Change a line only with a step in the changelog."""
 
 import dataclasses
 import enum

@@ -30,7 +30,6 @@ def fit(
     probe: Any = None,
     **options: Any,
 ) -> Outcome:
-
     run: Any = {key: options.pop(key) for key in options.keys() & OF_THE_RUN}
     run["trace"] = not METHODS[method]._direct if trace is None else trace
     rule, X, t, models = METHODS[method](**options), np.array(X, dtype=float), np.array(t), []
@@ -41,6 +40,7 @@ def fit(
                 if online
                 else reflin.solve(rule, X, t, classes=classes)
             )
+        state = jax.device_get(state)
         a, status = vector(np.ravel(state.a)), reflin.Status(np.max(state.status)).name.lower()
         projected = reflin.project(state, X) if method == "fisher" else None
         updates = int(np.sum(state.updates))

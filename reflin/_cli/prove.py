@@ -32,7 +32,7 @@ NOT_COVERED = (
 @click.command(
     "prove",
     cls=Command,
-    short_help="Prove the theorems behind the methods, about reflin's own code.",
+    short_help="Prove the theorems about reflin's own code.",
     epilog="reflin prove\nreflin prove convergence --smt obligations",
 )
 @click.argument("names", metavar="[THEOREM]...", nargs=-1)

@@ -23,7 +23,7 @@ MNIST_ERRORS = {"perceptron": (748, 149), "least-squares": (363, 91), "fisher": 
 Outcome = dict[str, Any]
 
 
-@click.command("selftest")
+@click.command("selftest", short_help="Test and time reflin on a device.")
 @_training.device_option
 @click.option(
     "--method",

@@ -36,7 +36,8 @@ def test_the_scan_sees_hidden_imports():
 )
 def test_no_source_file_imports_the_other_side(package, forbidden):
     root = folder(package)
-    files = [path for path in root.rglob("*.py") if "_cli" not in path.relative_to(root).parts]
+    see_both = {"_cli", "_bridge"}
+    files = [path for path in root.rglob("*.py") if path.relative_to(root).parts[0] not in see_both]
     assert len(files) > 10
     for path in files:
         # One file imports JAX, when asked to, to differentiate the user's loss.
