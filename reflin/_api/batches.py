@@ -33,7 +33,10 @@ def with_batch(earlier: Plain | None, data: Rows) -> Plain:
         total = Summary(Means(means.counts, origins, offsets), root, tolerance)
         if earlier is not None:
             total = jax.device_get(merge(Summary(Means(*earlier[:3]), *earlier[3:]), total))
-    return *total.means, total.root, total.tolerance
+    # Each origin is a training row, which a stored estimator must not give away.
+    counts, origins, offsets = total.means
+    means = origins + offsets
+    return counts, means, (origins - means) + offsets, total.root, total.tolerance
 
 
 def fit_so_far(method: Method, total: Plain, scale: float, classes: np.ndarray, d: int) -> Model:

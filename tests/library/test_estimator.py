@@ -1,5 +1,6 @@
 """What users of scikit-learn's LDA, ridge and perceptron do with them."""
 
+import pickle
 import warnings
 
 import numpy as np
@@ -15,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import reflin
 from reflin.sklearn import LinearClassifier
-from support import twin_of, vector
+from support import column_error, twin_of, vector
 
 FRAME, LABELS = (part[::5] for part in load_iris(return_X_y=True, as_frame=True))
 X, y = FRAME.to_numpy(), LABELS.to_numpy()
@@ -245,3 +246,19 @@ def test_what_cannot_go_on_or_be_scored_is_refused():
         ours.predict(years[years.columns[::-1]])
     with pytest.raises(ValueError, match="no unit of time"):
         ours.fit(X[:, :1], y).predict(np.arange(3).astype("M8[us]")[:, None])
+
+
+def test_a_stored_estimator_holds_no_training_row():
+    rows = X + np.sin(np.arange(120).reshape(30, 4))
+    stored = pickle.dumps(LinearClassifier().fit(rows, y))
+    assert rows[:10].mean(axis=0).astype("<f8").tobytes()[2:8] in stored
+    assert not any(row.tobytes() in stored for row in rows)
+
+
+@pytest.mark.slow
+def test_batches_of_dependent_columns_far_from_0_are_the_twins_fit():
+    rows, t = np.round(10 * X[:, :2]) + 1e6, np.where(y == 1, 1, -1)
+    rows = np.c_[rows, rows.sum(axis=1), np.full(30, 7.1)]
+    for method in (reflin.LeastSquares(), reflin.Fisher()):
+        ours = LinearClassifier(method).fit(rows[:13], t[:13]).partial_fit(rows[13:], t[13:])
+        assert column_error(vector(ours.model_), vector(twin_of(method, rows, t)), rows) < 1e-9
