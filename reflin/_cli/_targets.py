@@ -31,7 +31,7 @@ def target_options(command: Callable[..., None]) -> Callable[..., None]:
                 metavar="NAME=EXPR",
                 multiple=True,
                 callback=lambda context, flag, pairs: dict(map(_pair, pairs)),
-                help="Replace the file's first assignment to NAME. Without --call, it is run whole.",
+                help="Replace its first assignment to NAME. Without --call, it is run whole.",
             ),
             option("--read", metavar="'W[, BIAS]'", help="Expressions for the answer."),
             option(

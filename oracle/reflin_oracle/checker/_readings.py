@@ -101,7 +101,7 @@ def numbers(tree: Any, path: str) -> Iterator[tuple[str, np.ndarray]]:
         if isinstance(tree, list):  # of unlike parts, unless it is a matrix that is not real
             is_matrix = all(isinstance(row, list) and len(row) == len(tree[0]) for row in tree)
             tree = {f"[{k}]": part for k, part in enumerate(tree[:8]) if not is_matrix}
-        for key in [key for key in tree if key != "()"]:
+        for key in [key for key in tree if key != "()"] if isinstance(tree, dict) else ():
             yield from numbers(tree[key], path + key)
 
 
@@ -128,6 +128,9 @@ class Reader(NamedTuple):
         if self.said or len({reading.read[0] for reading in found}) > 1:
             enough = EXACT if self.said else SEPARATES
             found = [r for r in found if r.is_named or r.predicts or r.grade >= enough]
+
+        if self.said:  # those of an inner step, as in a pipeline, need not be the model's
+            found = [r for r in found if r.predicts or len(re.findall(r"[.$[]", r.read[0])) < 2]
 
         def rank(r: Reading) -> tuple[Any, ...]:
             return r.predicts, r.grade >= SEPARATES, r.is_named, r.grade, len(r.answers)

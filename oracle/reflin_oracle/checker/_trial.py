@@ -195,6 +195,7 @@ class Trial:
             if isinstance(part, dict) and part.get("()") == 1
         ]
         named = [path for path in paths if re.search(r"(?i)\.(predict|classify)$|^result$", path)]
+        paths = paths if self.proposal.is_sure or self.form.loop != "CALL" else []  # they may act
         others = [p for p in paths if not re.search(r"(?i)\._|fit|train|plot|draw|save|load", p)]
         say = self.target.phrases
         layouts = dict.fromkeys([self.form.samples, "{0}", say["ones last"], say["ones first"]])

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -81,14 +82,14 @@ class Served(Target):
         child = self._child = self._child or self._start()
         child.send(f"{line}\n")
         allowed, self._cold = 1 + self._cold, False  # the first call may import and compile
-        began = child.worked()
+        began, clock = child.worked(), time.monotonic()
         try:
             reply = child.receive(["reply"], self.timeout * allowed, self.effort * allowed)
         except Lost as lost:
-            self._child, self.worked = None, self.worked + min(self.effort, self.timeout)
-            return lost.reply
-        self.worked += child.worked() - began
-        self.noise = self.noise or child.noise or child.last_words()
+            self._child, reply = None, lost.reply
+        spent = child.worked() - began if self._child else min(self.effort, self.timeout)
+        self.worked += max(spent, (time.monotonic() - clock) / 4)  # so that waiting counts too
+        self.noise = self.noise or (child.noise or child.last_words()) * bool(self._child)
         return reply
 
     def close(self) -> None:
