@@ -106,7 +106,6 @@ def test_each_kind_of_program_gets_its_verdict(tmp_path, kind):
         ("compiled_source", ["is C", "protocol", "check-result"]),
         ("platform_name", ["'normc' undefined", "__valid.m, line 5"]),
         ("numpy1", ["np.mat", "line 6", "--python PATH"]),
-        ("own_data", ["reflin check perceptron", "model.LABELS = t; model.train()"]),
     ],
 )
 def test_with_no_verdict_the_message_is_true(tmp_path, kind, words):
@@ -195,6 +194,13 @@ def test_predict_is_not_blamed_for_a_column_of_ones_that_the_call_adds(tmp_path)
     call = "u = Unit(d + 1); [u.train([*x, 1], k) for _ in range(50) for x, k in zip(X, y)]"
     report = check(written(tmp_path, "a.py", ONE_STEP), "perceptron", call=call)
     assert report.ok, report
+
+
+def test_a_model_that_takes_no_data_gets_a_command_line_to_fill_in(tmp_path):
+    path = written(
+        tmp_path, "a.py", "class Rule:\n    def train(self):\n        self.w = self.rows"
+    )
+    assert bound(path).command.endswith("model.SAMPLES = X; model.LABELS = t; model.train()'")
 
 
 def test_a_guess_that_nothing_confirms_gives_no_verdict(tmp_path):

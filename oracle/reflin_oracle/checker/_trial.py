@@ -89,7 +89,11 @@ class Trial:
                 self.binding = replace(self.binding, read=given or ["result"])
             self.is_sure = proposal.is_sure and bool(self.said or self.binding.read != given)
         else:
-            self.binding = replace(self.binding, read=reading.read)
+            shapes = (
+                found.get(reading.read[0], np.empty(0)).shape for found in reader.values.values()
+            )
+            turned = any(len(s) == 2 and s[0] != s[1] == self.wiring.classes for s in shapes)
+            self.binding = replace(self.binding, read=reading.read, turned=turned)
             self.answers, self.wiring = reading.answers, reading.wiring
             self.is_sure &= reading.grade > NOTHING or (bool(reading.answers) and not target.path)
             if target.path and len(reading.read) > len(given) + 1 and not classifies(self.answers):

@@ -21,6 +21,7 @@ class Binding:
     set: Mapping[str, str] = field(default_factory=dict)
     read: Sequence[str] = ()  # the weights and the bias; without them, the value of the call
     extras: Mapping[str, str] = field(default_factory=dict)  # for further keys of a reply
+    turned: bool = False  # the weights have a column for each class
     lowest: int | None = None  # the first class, as its predictions give it, if not reflin's
 
     def flags(self) -> list[str]:
@@ -111,6 +112,8 @@ def as_reply(binding: Binding, request: Message, values: Mapping[str, Message]) 
         if "error" in values[text]:
             return {"separable": False} if refused else {"error": values[text]["error"]}
         reply[key] = bare(values[text]["value"])
+    if binding.turned and isinstance(reply.get("weights"), list):
+        reply["weights"] = np.transpose(np.array(reply["weights"], object)).tolist()
     match reply.get("weights"):
         case [] | [None, *_]:
             return {"separable": False}

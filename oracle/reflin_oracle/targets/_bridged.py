@@ -112,9 +112,8 @@ class Bridged(Program):
             if not body or (binding.call and k not in plan):
                 body = blank(body)
             else:
-                body = self.phrases["define" if fact.defines else "attempt"].format(
-                    body, " ".join(fact.writes), blank(body)
-                )
+                attempt = self.phrases["attempt"].format(body, " ".join(fact.writes))
+                body = f"{body};" if fact.defines else attempt
             script += blank(part.source[:start]) + body + blank(part.source[end:])
         return script
 

@@ -48,7 +48,6 @@ class Octave(Bridged):
         "show": "disp({0})",
         "set": "feval(@({0}) {1}, given__(){{:}})",
         "newline": " ...\n",
-        "define": "{2}",  # the functions are defined once, and first, as in MATLAB
         "attempt": "try, {0}; catch failure__, eval(spoil__(failure__, '{1}')); end;",
     }
     # There is no screen and nobody at it, and a script must not clear what the bridge holds.
@@ -98,10 +97,15 @@ class Octave(Bridged):
             yield from (entry._replace(outputs=outputs) for entry in super()._entries(statement))
 
     def _saved(self, key: str, script: str) -> str:
-        if not key:
-            parts = self._parts(self._text)
-            script = "".join(p.source if self._facts(p).defines else blank(p.source) for p in parts)
-        return super()._saved(key, f"1; {script}\n")
+        """The functions are defined first, as in MATLAB, and so have a file of their own."""
+        parts = [
+            (part.source, self._facts(part).defines) for part in self._parts(self.text(script))
+        ]
+        functions, rest = (
+            "".join(x if is_one == k else blank(x) for x, is_one in parts) for k in (1, 0)
+        )
+        first = super()._saved(f"{key} functions" if key else "", f"1; {functions}\n")
+        return super()._saved(key, f"source({self.literal(first)}); {rest}\n") if key else first
 
     def spelled(self, entry: Entry, values: Mapping[Key, str]) -> str:
         return f"[{', '.join(entry.outputs)}] = " * bool(entry.outputs) + super().spelled(
@@ -161,7 +165,6 @@ class R(Bridged):
         "comment": "# {0}",
         "show": "print({0})",
         "set": "with(given__, {1})",
-        "define": "{0};",
         "attempt": "attempt__({{{0}}}, '{1}');",
     }
 
@@ -223,7 +226,6 @@ class JavaScript(Bridged):
         "comment": "// {0}",
         "show": "console.log({0});",
         "set": "(({{{0}}}) => ({1}))(given__)",
-        "define": "{0};",
         "attempt": "try {{ {0} }} catch (failure) {{ spoil__(failure, '{1}') }}",
     }
     # A module becomes a script, in which every top-level name is a `var` of one function.

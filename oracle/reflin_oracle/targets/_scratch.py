@@ -21,6 +21,11 @@ class Scratch:
         self.root, self._room = Path(self._holder.name).resolve(), MOST_BYTES
         self.folder = self._mirror(path.parent)
         self.folder.mkdir(parents=True, exist_ok=True)
+        words = set(re.findall(r"\w+", source))  # the files beside it that it uses name files too
+        for file in (
+            p for p in path.parent.glob(f"*{path.suffix}") if p.stem in words and p.is_file()
+        ):
+            source += "\n" + file.read_text("utf-8", "replace")
         for name in {text[1:-1] for text in re.findall(QUOTED, source) if re.search(r"\w", text)}:
             with contextlib.suppress(OSError, ValueError):  # most strings are no file's name
                 name = os.path.expanduser(name)
