@@ -174,6 +174,8 @@ class LinearClassifier(
     @_WeightsIfTaken
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         goes_on = self.warm_start and hasattr(self, "classes_")
+        if not goes_on:  # the old weights must not meet the new columns
+            self._refusal: str | None = "the last call of fit failed"
         X, y = self._training_data(X, y, accept_sparse="csr", reset=not goes_on)
         check_classification_targets(y)
         classes, codes = inputs.distinct(y)
@@ -325,7 +327,7 @@ class LinearClassifier(
                 model = batches.fit_so_far(method, total, tally.scale, classes, data.X.shape[1])
         except ValueError as error:  # later rows may cure it, so these must not be lost
             self._adopt(None, classes, total[0], tally, total)
-            self._refusal: str | None = f"so far {error}"
+            self._refusal = f"so far {error}"
             return self
         return self._adopt(model, classes, total[0], tally, total)
 

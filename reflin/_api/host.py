@@ -16,6 +16,7 @@ from reflin._api.standard import Standard, standard_of
 from reflin._api.validation.ridge import with_chosen_ridge
 from reflin._core.method import Method
 from reflin._core.numerics import x64
+from reflin._core.reading import Reading
 from reflin._designs.choice import has_exact_scatter, in_quickest_type
 from reflin._linalg.factorise import check_side
 from reflin._methods import LeastSquares
@@ -73,7 +74,7 @@ def fit(
     names = frames.column_names(X) if feature_names is None else tuple(map(str, feature_names))
     reading, sparse = frames.reading_of(X, names), inputs.is_sparse(X)
     devices = list(devices or [jax.local_devices(backend="cpu")[0] if sparse else device_of(X)])
-    X = inputs.as_matrix(X)
+    given, X = X, inputs.as_matrix(X)
     _check_place(sparse, backend, dtype, devices)
     method._limits.require(sparse=sparse)
     if names is not None and not len(set(names)) == len(names) == X.shape[1]:
@@ -89,6 +90,9 @@ def fit(
         check_side(*X.shape)
     if isinstance(start, Model):
         _check_start(start, classes, multiclass, names)
+        earlier = start._reading or Reading()
+        wanted = None if feature_names is not None else start.feature_names or earlier.names
+        frames.check_order(given, wanted, earlier.seconds)
     X = inputs.without_absent_rows(X, weight)
     X = X if sparse else in_quickest_type(X)
     inputs.check_finite(X)

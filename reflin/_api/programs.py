@@ -138,7 +138,10 @@ def _begun(
         bias=origin.bias,
     )
     status = first_of((~hold(table), Status.INVALID_INPUT), otherwise=state.status)
-    absent = (sizes == 0) & (True if state._absent is None else state._absent)
+    unseen = state._absent
+    if unseen is None:  # a start that has weights for a class counts as having seen it
+        unseen = method._direct | ~a.reshape(Y.classes or 1, -1).any(axis=1)
+    absent = (sizes == 0) & unseen
     state = state._replace(a=a, status=status, _absent=absent if origin.classes else None)
     Y = in_rules_space(Y, method._kernel, origin.joint)
     return Y, method._prepare(Y), state

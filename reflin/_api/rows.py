@@ -45,6 +45,11 @@ class Rows:
             [[device] for device in self.devices[:runs]] if method._sequential else [self.devices]
         )
 
+    def taken(self, method: Method) -> np.ndarray:
+        """The rows that its tasks hold. Absent ones stay, unless they would change a shuffle."""
+        shuffles = getattr(method, "order", None) == "shuffle"
+        return np.flatnonzero(self.weight) if shuffles else np.arange(len(self.weight))
+
     def size(self, method: Method, n: int) -> int:
         return padded_rows(n, self.X.shape[1]) if method._ignores_extra_rows else n
 

@@ -50,7 +50,8 @@ def standard_of(X: Any, weight: np.ndarray, bias: bool) -> Standard:
     """
     X, shares = X[weight > 0].astype(float, copy=False), weight[weight > 0] / weight.sum()
     low, high = (x.toarray().ravel() if is_sparse(x) else x for x in (X.min(0), X.max(0)))
-    unit = np.where(high > low, high / 2 - low / 2, 1)  # so that no square overflows
+    varies = high / 2 - low / 2 > 8 * np.finfo(float).eps * np.abs(high)  # by more than rounding
+    unit = np.where(varies, high / 2 - low / 2, 1)  # so that no square overflows
     if is_sparse(X):
         X = Standard(0 * unit, unit).applied(X)
         mean, filled = shares @ X, shares @ (X != 0)
@@ -61,4 +62,4 @@ def standard_of(X: Any, weight: np.ndarray, bias: bool) -> Standard:
         X = (X - first) / unit
         mean = shares @ X
         variance, centre = shares @ (X - mean) ** 2, (first + unit * mean) * bias
-    return Standard(centre, np.where(high > low, unit * np.sqrt(variance), 1))
+    return Standard(centre, np.where(varies, unit * np.sqrt(variance), 1))

@@ -38,7 +38,10 @@ def starting_state(method: Method, Y: Samples, start: Any, origin: Origin) -> St
         a = a[1]
     runs = () if method._pooled or origin.joint else a.shape[:-1]
     state = at_rest(a.ravel() if origin.joint else a, runs)._replace(_origin=origin)
-    if earlier is None or method._direct or not _is_same_rule(earlier._origin, origin):
+    if earlier is None or method._direct or earlier._origin.classes != origin.classes:
+        return state
+    state = state._replace(_absent=earlier._absent)
+    if (earlier._origin.method, earlier._origin.joint) != (origin.method, origin.joint):
         return state
 
     def like(old: Any) -> Any:
@@ -53,15 +56,10 @@ def starting_state(method: Method, Y: Samples, start: Any, origin: Origin) -> St
     kept = {"steps": earlier.steps, "updates": earlier.updates, "_path": path, "_J": earlier._J}
     return state._replace(
         status=earlier.status,
-        _absent=earlier._absent,
         _fingerprints=earlier._fingerprints,
         **jax.tree.map(like, kept),
         **jax.tree.map(of_rows, {name: getattr(earlier, name) for name in PER_ROW}),
     )
-
-
-def _is_same_rule(one: Origin, other: Origin) -> bool:
-    return (one.method, one.classes, one.joint) == (other.method, other.classes, other.joint)
 
 
 def by_class(state: State) -> State:

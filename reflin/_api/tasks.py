@@ -35,16 +35,16 @@ def one_against_rest(method: Method, data: Rows, starts: Sequence, runner: Runne
     """Also two classes, the second against the first; and a pooled method's K at once."""
     n, pooled = len(data.codes), method._pooled and len(starts) > 1
     t = data.codes.astype(float) if pooled else _signs(data.codes, 1)
-    rows, groups, shared = np.arange(n), data.groups(method, len(starts)), []
+    rows, groups, shared = data.taken(method), data.groups(method, len(starts)), []
     for devices in groups:
         with jax.default_device(devices[0]):
-            Y = data.placed(t, rows, data.size(method, n), devices)
+            Y = data.placed(t, rows, data.size(method, len(rows)), devices)
             Y, own = Y.replace(classes=len(starts) if pooled else None), _for_rows(method, rows, Y)
             shared.append(Task(own, Y, own._prepare(Y), starts[0], rows, n))
 
     def task(k: int) -> Task:
         like = shared[k % len(shared)]
-        t = _signs(np.resize(data.codes, len(like.Y.t)), k).astype(like.Y.t.dtype)
+        t = _signs(np.resize(data.codes[rows], len(like.Y.t)), k).astype(like.Y.t.dtype)
         t = jax.device_put(t, like.Y.t.sharding if len(groups[0]) > 1 else None)
         return like._replace(Y=like.Y.replace(t=t), start=starts[k])
 
@@ -56,7 +56,8 @@ def one_against_rest(method: Method, data: Rows, starts: Sequence, runner: Runne
 
 
 def one_against_one(method: Method, data: Rows, starts: Sequence, runner: Runner) -> list[State]:
-    members = [np.flatnonzero(data.codes == k) for k in range(data.classes)]
+    taken = data.taken(method)
+    members = [taken[data.codes[taken] == k] for k in range(data.classes)]
     pairs = list(itertools.combinations(range(data.classes), 2))
     # Absent rows bring every pair to one size, so that one compiled program serves them all.
     size = data.size(method, sum(sorted(map(len, members))[-2:]))
@@ -79,8 +80,8 @@ def one_against_one(method: Method, data: Rows, starts: Sequence, runner: Runner
 def jointly(method: Method, data: Rows, starts: Sequence, runner: Runner) -> list[State]:
     """One run, whose vector holds all the discriminants."""
     n, devices, K = len(data.codes), data.devices[:1], len(starts)
-    rows, t = np.arange(n), data.codes.astype(float)
-    Y = data.replace(joint=True).placed(t, rows, data.size(method, n), devices)
+    rows, t = data.taken(method), data.codes.astype(float)
+    Y = data.replace(joint=True).placed(t, rows, data.size(method, len(rows)), devices)
     start = starts[0] and with_vectors(lambda *parts: np.concatenate(parts), *starts)
     (state,) = runner.run_all(lambda _: Task(method, Y, None, start, rows, n), 1, [devices])
 

@@ -47,7 +47,15 @@ def project(state: Any, X: Any) -> Any:
 
 
 def lengths(state: Any) -> Array:
-    return root(jnp.sum(state.weights**2, axis=-1))[None]
+    return jnp.where(are_constant(state), 1, root(jnp.sum(state.weights**2, axis=-1)))[None]
+
+
+def are_constant(model: Any) -> Any:
+    """Which scores an absent class has fixed. These stand for their own distances."""
+    absent = getattr(model, "_absent", None)
+    if absent is None:
+        return False
+    return absent.any() if len(absent) == 2 else absent
 
 
 def _rows(state: State, X: Any, d: int) -> Array:

@@ -47,6 +47,7 @@ def signed_distance(model: Model | State, X: Any) -> np.ndarray:
     if traced.applies(model, X):
         return scores / traced.lengths(model)
     lengths = np.hypot.reduce(model.weights, axis=-1, initial=0)
+    lengths = np.where(traced.are_constant(model), 1, lengths)
     if not np.all(lengths):
         raise ValueError("the weights are all zero, so there is no boundary")
     return scores / lengths

@@ -78,7 +78,6 @@ class Table:
     reading: Reading
     written: Coded | None  # X as the file spells it, if that was asked for and is decimal
 
-
     @property
     def feature_names(self) -> tuple[str, ...] | None:
         return tuple(map(str, self.columns)) if self.has_header else None

@@ -141,7 +141,7 @@ def test_a_batch_of_absent_rows_changes_nothing(advance, transform):
         for first, weight in [(0, 0), (0, 1), (30, 0), (10, 1), (30, 0)]:
             batch = X[first : first + 10], T[first : first + 10]
             state = advance(method, state, *batch, sample_weight=np.full(10, weight))
-    twin = twin_of(method, X[:20], T[:20], max_steps=1)
+    state, twin = jax.device_get(state), twin_of(method, X[:20], T[:20], max_steps=1)
     np.testing.assert_allclose(vector(state), vector(twin), rtol=1e-11)
     assert (state.steps, state.updates) == (2, twin.updates)
 
@@ -167,3 +167,14 @@ def test_a_model_keeps_its_own_copy_of_the_options():
     model = reflin.fit(reflin.LeastSquares(targets=targets), SEPARABLE_X, SEPARABLE_T)
     targets[:] = 7
     assert model.method.targets.tolist() == list(range(1, 9))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("multiclass", ["ovr", "ovo", "joint"])
+def test_a_shuffle_takes_no_notice_of_absent_rows(multiclass):
+    method, run = reflin.Perceptron(order="shuffle", seed=1), {"multiclass": multiclass}
+    first = reflin.fit(method, X, LABELS, max_steps=1, **run)
+    then = reflin.fit(method, **among_absent_rows(X, LABELS), max_steps=2, start=first, **run)
+    assert (
+        then.weights.tolist() == reflin.fit(method, X, LABELS, max_steps=3, **run).weights.tolist()
+    )

@@ -130,3 +130,20 @@ def test_a_saved_model_encodes_text_columns():
         assert reflin.decision_function(model, data).tolist() == scores
     with pytest.raises(ValueError, match="'student': the level 'Maybe' was not in"):
         reflin.predict(model, frame.assign(student="Maybe"))
+
+
+def test_a_run_goes_on_only_with_its_own_columns_and_units():
+    method, plain = reflin.Perceptron(), pd.DataFrame(X)
+    start = reflin.fit(method, plain, y, max_steps=1)
+    with pytest.raises(ValueError, match="in that order"):
+        reflin.fit(method, plain[[1, 0]], y, start=start)
+    with pytest.raises(ValueError, match="no unit of time"):
+        reflin.fit(method, dated("s"), y, start=reflin.fit(method, FRAME, y, max_steps=1))
+
+
+def test_an_estimator_whose_last_fit_failed_does_not_answer():
+    estimator = LinearClassifier().fit(FRAME, y)
+    with pytest.raises(ValueError, match="means are equal"):
+        estimator.fit(0 * FRAME[["b", "a"]], y)
+    with pytest.raises(ValueError, match="last call of fit failed"):
+        estimator.predict(FRAME[["b", "a"]])

@@ -144,3 +144,21 @@ def test_an_absent_class_never_wins_and_spoils_no_gradient(method):
     np.testing.assert_allclose(
         slopes, jax.grad(loss)(X, LABELS, 3), rtol=1e-7, atol=1e-10, equal_nan=False
     )
+
+
+@pytest.mark.slow
+def test_a_class_that_the_start_had_learned_is_not_absent():
+    rows, slight = LABELS < 2, reflin.LeastSquaresDescent(rate=1e-9)
+    twins = [twin_of(reflin.LeastSquares(), X, np.where(k == LABELS, 1, -1)) for k in range(3)]
+    right = (np.c_[X, np.ones(18)] @ np.array([vector(x) for x in twins]).T).argmax(axis=1)
+    solved = reflin.solve(reflin.LeastSquares(), X, LABELS, classes=3)
+    for start in (solved, reflin.init(slight, X[rows], LABELS[rows], classes=3, start=solved.a)):
+        state = reflin.update(slight, start, X[rows], LABELS[rows])
+        assert reflin.predict(state, X).tolist() == right.tolist()
+    assert 2 in right
+
+    fewer = reflin.solve(reflin.LeastSquares(), X[rows], LABELS[rows], classes=3)
+    w = vector(twin_of(reflin.LeastSquares(), X[rows], 1 - 2 * LABELS[rows]))[:-1]
+    slopes = jax.grad(lambda x: reflin.signed_distance(fewer, x)[0, 0])(X[:1])
+    np.testing.assert_allclose(slopes[0], w / np.linalg.norm(w))
+    assert reflin.signed_distance(fewer, X)[:, 2].max() < -1e100

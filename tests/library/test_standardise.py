@@ -78,3 +78,11 @@ def test_each_fold_and_the_estimator_learn_it_from_their_own_rows():
     ours = LinearClassifier(RIDGE, standardise=True).fit(X[:20], T[:20])
     scores = peer.fit(X[:20], T[:20]).decision_function(X)
     np.testing.assert_allclose(X @ ours.coef_[0] + ours.intercept_, scores, atol=1e-9)
+
+
+def test_rounding_noise_is_not_scaled_up():
+    rows = np.c_[X[:, 1:3], np.where(np.arange(30) % 4, 0.1 + 0.2, 0.3)]
+    labels = rows[:, 1] > 0
+    model = reflin.fit(reflin.Perceptron(), rows, labels, standardise=True)
+    assert model.status == reflin.Status.CONVERGED
+    assert reflin.predict(model, rows).tolist() == labels.tolist()
