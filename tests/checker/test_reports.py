@@ -14,6 +14,7 @@ from checker.support import InProcess, cli, sampled
 from reflin_oracle import as_tests, check
 from reflin_oracle.checker import _evidence
 
+UNSEEN_FAULTS = ("shuffled plateau", "logistic regression")  # which only the steps show
 OVERWRITES = """\
 import numpy as np
 
@@ -141,7 +142,7 @@ def test_as_tests_is_one_test_that_holds_the_verdict():
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("in_process")
-@pytest.mark.parametrize("name", [*VALID, *WRONG][::5])
+@pytest.mark.parametrize("name", [x for x in [*VALID, *WRONG][::5] if x not in UNSEEN_FAULTS])
 def test_the_verdict_is_the_same_when_it_cannot_be_watched(name, monkeypatch):
     monkeypatch.setattr(InProcess, "watchable", False)
     method, fit, _ = (VALID | WRONG)[name]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -98,6 +99,15 @@ class Corrections(Law):
             for step, move in zip(trace.steps, self.moves(case, trace), strict=False):
                 if move and move.size > 0:
                     yield case, step, move
+
+    def passes_over_a_mistake(self, case: Case, trace: Trace) -> bool:
+        """Between two corrections, which it would not if it took the rows in turn."""
+        for last, move in pairwise(self.moves(case, trace)):
+            if last and move and last.size > 0 and move.size > 0:
+                is_wrong = np.roll(move.scores < -move.rounding, -last.rows[0] - 1)
+                if is_wrong[: (move.rows[0] - last.rows[0] - 1) % len(case.t)].any():
+                    return True
+        return False
 
     def no_multiple(self, case: Case, k: int, step: Step, size: float | None) -> Wrong:
         """Beside the correction that is most like what it did."""

@@ -170,16 +170,7 @@ class Perceptron(Version):
             self.note("bias step", _replay.bias_step_words(law.bias_step), usual=law.bias_step == 1)
         else:
             self.flaws += self.theorems.of_the_bias()
-        firsts = [
-            (x.start.any(), law.moves(c, x)[:1]) for c, x in law.traces.items() if len(c.t) > 4
-        ]
-        late = sum(
-            bool((m.scores < -m.rounding)[: m.rows[0]].any() if moved else m.rows[0] > 2)
-            for moved, found in firsts
-            for m in found
-            if m
-        )
-        if not law.batch and late > len(firsts) / 4:
+        if not law.batch and any(law.passes_over_a_mistake(*x) for x in law.traces.items()):
             self.note("order", "shuffled, or another order than the rows'")
 
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
