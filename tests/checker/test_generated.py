@@ -8,6 +8,8 @@ from reflin_oracle import check
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
+OTHERS = {}
+
 
 @pytest.mark.parametrize("k", sampled(range(27), 14))
 def test_no_valid_program_is_called_a_bug(k, tmp_path):
@@ -25,7 +27,4 @@ def mutants():
 def test_a_mutant_is_a_bug_at_its_line(k, mutants, tmp_path):
     program = mutants[k]
     report = check(program.load(tmp_path / "program.py"), program.method)
-    assert generated.outcome(program, report) == OUTCOMES.get(k, "right line"), (program, report)
-
-
-OUTCOMES = {}
+    assert generated.outcome(program, report) == OTHERS.get(k, "right line"), (program, report)

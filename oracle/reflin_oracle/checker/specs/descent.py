@@ -185,7 +185,9 @@ class Descent(Version):
         if (a := answer.a) is None or case.role == "steep" or self.doubt == TOO_WIDE:
             return
         left = self._left(case, a)
-        if self.converges and self.minimum.is_near(case, a):
+        if case.role == "plain" and not (a.any() or self.precision.absolute):
+            yield Outcome("minimum", "Every weight stays 0.")
+        elif self.converges and self.minimum.is_near(case, a):
             yield Outcome("minimum")
         elif (self.is_followed or not self._is_near_enough) and (
             outcome := self._steps_on(case, answer)
