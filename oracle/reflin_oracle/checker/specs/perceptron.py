@@ -177,11 +177,8 @@ class Perceptron(Version):
         if case.role == "inseparable":
             return
         a, replay = answer.a, self.replay
-        path = replay and (
-            replay.stops[case].path
-            if case in replay.stops
-            else replay.path(case, answer, exact=True)
-        )
+        known = replay.stops.get(case) if replay else None
+        path = known.path if known else replay.path(case, answer, exact=True) if replay else None
         stop = replay.locate(case, a, path) if replay and a is not None else False
         unrounded = stop.path.a[stop.last] if isinstance(stop, Stop) else a
         if is_done := unrounded is not None and self.precision.separates(case, unrounded):
