@@ -128,6 +128,9 @@ class Descent(Version):
         return bool(is_known and is_odd and not np.concatenate([[], *unused]).any())
 
     def _flaws(self) -> Iterator[tuple[Case, Outcome]]:
+        # A single step repeats no line, so that watching finds none.
+        if self.evidence.watch and not (self.law or self.converges) and (name := self.diagnosis()):
+            yield self.probes[-1][0], Outcome("minimum", NOT_MINIMUM, name)
         if not self.evidence.varies("flipped"):
             problem = "It gives the same weights when the labels are swapped."
             yield from (
