@@ -136,7 +136,7 @@ def test_no_cap_is_a_warning_and_nothing_outlives_the_check(tmp_path):
 def test_a_target_that_always_fails_is_inconclusive():
     report = check(lambda X: None, "fisher")
     assert report.verdict == "inconclusive"
-    assert "no weights come back" in report.reason
+    assert "No weights come back" in report.reason
 
 
 @pytest.mark.slow
