@@ -92,7 +92,7 @@ def test_a_direction_or_predictions_are_enough(returns, bug):
 @pytest.mark.parametrize(
     ("estimator", "method", "conventions"),
     [
-        (Perceptron(tol=None), "perceptron", {"rate": "1", "start": "zeros", "order": "shuffled"}),
+        (Perceptron(tol=None), "perceptron", {"path": "its order or its start is random"}),
         (Perceptron(tol=None, shuffle=False), "perceptron", {"tie": "is a mistake"}),
         (MlxtendPerceptron(random_seed=0), "perceptron", {"rate": "0.2", "start": "not zeros"}),
         (LinearDiscriminantAnalysis, "fisher", {"pooling": "scatter", "threshold": "over n"}),
