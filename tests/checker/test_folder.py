@@ -136,7 +136,7 @@ def test_hangs_do_not_make_a_bug_of_code_that_was_never_called_rightly(tmp_path)
 
 def test_a_function_of_one_array_is_told_its_own_error(tmp_path):
     (path := tmp_path / "work.py").write_text("def train(rows):\n    return rows.weights")
-    assert "`train(np.c_[X, t])`, failed: AttributeError" in check(str(path), "perceptron").reason
+    assert "`train(np.c_[X, t])`: AttributeError" in check(str(path), "perceptron").reason
 
 
 def test_projections_that_come_after_the_weights_are_no_bias(tmp_path):
