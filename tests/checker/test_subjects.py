@@ -39,7 +39,7 @@ EXPECTED = {
     "large_bias_step": (P, "variant", "9 times the rate"),
     "counts_start_at_one": ("dual-perceptron", "variant", "every count 1"),
     "unfinished_descent": (G, "variant", "judging each of its steps"),
-    "stale_bias": (P, "bug", "b += 0.1 *"),
+    "stale_bias": (P, "bug", "is not a step of this method"),
     "PredictAlwaysRaises": (F, "bug", "Its predict raises AttributeError"),
 }
 OPTIONS = {

@@ -79,7 +79,9 @@ class Theorems:
     @cached_property
     def _rate(self) -> float | None:
         """The most that it adds of a row that needs one correction."""
-        found = (k.c.max() for _, k, _ in self.traits.counted(self.start, "opposed"))
+        found = [k.c.max() for _, k, _ in self.traits.counted(self.start, "opposed")]
+        # A start may have both rows right already, and then nothing was added.
+        found = [c for c in found if self.traits.has_no_start or c * LARGE > 10 * LARGEST_START]
         is_plain = self.usual.step == "fixed" and not self.traits.is_unit
         return max(found, default=None) if is_plain else None
 
