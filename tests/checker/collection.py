@@ -169,7 +169,7 @@ WRONG = {
     "bias dropped": (L, lambda X, t: (least_squares()(X, t)[0], 0.0), "not returned"),
     "Fisher as least squares": (L, fisher(solve=lambda S, d: np.linalg.pinv(S) @ d), ""),
     "ascent": (G, descent(-0.01), "diverges"),
-    "one step": (G, descent(0.01, 1), "far from the minimum"),
+    "one step": (G, descent(0.01, 1), "one step"),
     "sign of the error": (G, descent(0.005, error=np.sign), ""),
     "only positive errors": (G, descent(error=lambda e: np.maximum(e, 0), start=1.0), ""),
     "e == 0": (H, ho_kashyap(solved=lambda m, e: not e.any(), none_at_cap=True), "e == 0"),

@@ -7,7 +7,7 @@ and else by theorems.
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -140,11 +140,7 @@ class Perceptron(Version):
             )
         self.flaws += self.theorems.of_the_bias()
         easy = [c for c in self.evidence.having("plain") if not c.fresh]
-        done = [
-            c
-            for c, a in self.evidence.weights("plain", fresh=False)
-            if self.precision.separates(c, a)
-        ]
+        done = [c for c, a in self.evidence.weights("plain", fresh=False) if (c.Y @ a).min() >= 0]
         if 2 * len(done) < len(easy) and self.evidence.has_bias():
             self.doubt = NEAR_ITS_START
 
@@ -154,6 +150,18 @@ class Perceptron(Version):
         zeros = not any(trace.start.any() for trace in law.traces.values())
         self.note("start", "zeros" if zeros else "not zeros", usual=zeros)
         self.note("path", "fits no known rule, as when its order or its start is random")
+        runs = [(c, x, y) for (_, x), (c, y) in pairwise(law.traces.items()) if x.steps]
+        if (
+            len(
+                kept := [
+                    c for c, x, y in runs if np.array_equal(x.states[-1], y.start) and y.start.any()
+                ]
+            )
+            > 2
+        ):
+            self.flaws.append(
+                (kept[0], Outcome("rule", "It starts from the weights of the call before."))
+            )
         if not stepper.returns_all:
             self.note("stop", "the weights come back averaged or rescaled")
         if isinstance(law, _corrections.VariableStep):
