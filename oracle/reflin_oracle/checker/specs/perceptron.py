@@ -15,7 +15,7 @@ import numpy as np
 from ... import textbook
 from ...textbook import _misprints
 from ...textbook._rule import Conventions
-from .._answers import Answer, show
+from .._answers import OVERFLOWING, Answer, show
 from .._case import Case
 from .._evidence import Evidence
 from .._spec import Fault, Outcome, Spec, Version, holds
@@ -307,7 +307,7 @@ class Perceptron(Version):
 
 def identify(evidence: Evidence, kind: Kind) -> Version:
     pairs = evidence.weights("plain")
-    if not any(a[:-1].any() for _, a in pairs):
+    if all(np.abs(a[:-1]).max() < 1 / OVERFLOWING for _, a in pairs):
         version, is_fixed = Version(evidence), kind.usual.step == "fixed"
         name = (
             "never updates: from a zero start a score of 0 is a mistake"
