@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from nbformat import v4
 
-from checker import subjects
+from checker import other_styles, subjects
 from checker.collection import TEXTBOOK, VALID, WRONG
 from checker.support import InProcess, cli, sampled
 from reflin_oracle import as_tests, check
@@ -147,3 +147,19 @@ def test_the_verdict_is_the_same_when_it_cannot_be_watched(name, monkeypatch):
     monkeypatch.setattr(InProcess, "watchable", False)
     method, fit, _ = (VALID | WRONG)[name]
     assert check(fit, method).verdict == ("variant" if name in VALID else "bug")
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("in_process")
+@pytest.mark.parametrize(
+    ("subject", "verdict"),
+    [
+        (WRONG["logistic regression"], "inconclusive"),
+        (other_styles.WRONG["hinge loss with decay"], "inconclusive"),
+        (other_styles.WRONG["overshoots"], "bug"),
+    ],
+    ids=["logistic", "decay", "overshoots"],
+)
+def test_theorems_alone_do_not_call_another_rule_valid(subject, verdict, monkeypatch):
+    monkeypatch.setattr(InProcess, "watchable", False)
+    assert check(subject[1], subject[0]).verdict == verdict

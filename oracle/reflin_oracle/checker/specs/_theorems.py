@@ -17,6 +17,7 @@ from ._replay import LEAST_CAP
 from ._traits import ZEROS, Start, Traits, counts
 
 LARGEST_START = 50  # that is allowed for, in any weight, where the start is not known
+UNBOUNDED = 1e30  # far beyond any separator of the easy inputs
 SHUFFLED_CAP, ORDERS_TRIED = 10, 8
 
 
@@ -40,6 +41,10 @@ class Theorems:
         if case.role == "own" or not (found := self._added(case, a)):
             return
         added, error = found
+        if case.role == "plain" and self.usual.step != "fixed":
+            # A factor of at most 2 never takes the weights further from a separator.
+            problem = "The weights grow without bound on separable data, as with a factor above 2."
+            yield holds("rule", np.abs(a).max() < UNBOUNDED, problem)
         if case.role == "probe" and self.usual.step == "fixed":
             yield from self._one_step(case, added, error)
         if not (k := counts(case, added, error)):
@@ -140,6 +145,15 @@ class Theorems:
         counted = [c.sum() for case, c in found.items() if case.role == "counter"]
         is_whole = all(np.allclose(c, np.round(c), 1e-2, 0.05) for c in small)
         return found if is_whole and min(counted, default=0) > LEAST_CAP[0] else {}
+
+    @cached_property
+    def has_whole_counts(self) -> bool:
+        """Unless some weights are no sum of whole corrections at the rate that was measured."""
+        if not (self._rate and self.traits.has_no_start):
+            return True
+        found = [k for _, k, _ in self.traits.counted(self.start, "plain") if k.spanned]
+        times = [(k.c / self._rate, k.slack / self._rate) for k in found]
+        return all((np.abs(c - c.round()) <= slack + 1e-2 * (1 + c)).all() for c, slack in times)
 
     def must_separate(self, case: Case) -> bool:
         """Whether the twin needs under half of the least cap, in each of several orders.

@@ -39,6 +39,10 @@ NEAR_ITS_START = (
     "It leaves many easy inputs unseparated, and that cannot be told from a slow run from its "
     "start. Give it more steps, or give `trace` in each reply."
 )
+NO_WHOLE_COUNTS = (
+    "Its weights are no sum of whole corrections. That is right for an average or a decaying rate, "
+    "and wrong otherwise, and its steps were not seen. Give `trace` in each reply."
+)
 
 
 class Kind(NamedTuple):
@@ -143,6 +147,8 @@ class Perceptron(Version):
         done = [c for c, a in self.evidence.weights("plain", fresh=False) if (c.Y @ a).min() >= 0]
         if 2 * len(done) < len(easy) and self.evidence.has_bias():
             self.doubt = NEAR_ITS_START
+        elif not self.theorems.has_whole_counts:
+            self.doubt = NO_WHOLE_COUNTS
 
     def _describe_steps(self, stepper: Stepper) -> None:
         law = stepper.law
