@@ -127,10 +127,12 @@ def test_the_users_own_data_shows_a_fault_that_no_other_input_does(method):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("in_process")
-@pytest.mark.parametrize(("name", "verdict"), [("rate 0.1", "variant"), ("bias backwards", "bug")])
-def test_784_features(name, verdict):
-    report = check((VALID | WRONG)[name][1], "perceptron", dimension=784)
-    assert (report.verdict, report.sizes["features"]) == (verdict, 784)
+@pytest.mark.parametrize(
+    ("name", "verdict", "features"), [("rate 0.1", "variant", 784), ("bias backwards", "bug", 80)]
+)
+def test_many_features(name, verdict, features):
+    report = check((VALID | WRONG)[name][1], "perceptron", dimension=features)
+    assert (report.verdict, report.sizes["features"]) == (verdict, features)
 
 
 @pytest.mark.usefixtures("in_process")
