@@ -11,7 +11,7 @@ from reflin import _migrations
 
 if TYPE_CHECKING:
     from reflin._api import *  # noqa: F403
-    from reflin._io.model_file import load, save
+    from reflin._io.model.file import load, save
 
 _migrations.answer_to_old_names("reflin._model")  # which loads the rest
 
@@ -55,7 +55,7 @@ def __getattr__(name: str) -> Any:
     if name in _MODULES:
         return importlib.import_module(f"reflin.{name}")
     if name in __all__:
-        home = "reflin._io.model_file" if name in ("load", "save") else "reflin._api"
+        home = "reflin._io.model.file" if name in ("load", "save") else "reflin._api"
         return getattr(importlib.import_module(home), name)
     raise AttributeError(f"module 'reflin' has no attribute {name!r}")
 

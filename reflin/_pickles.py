@@ -4,6 +4,8 @@ import dataclasses
 import importlib
 from typing import Any
 
+DOCUMENT = "reflin._io.model.document"
+
 
 def of_method(own: Any) -> tuple | None:
     """How to make one of reflin's methods again. An option left at its default stays so."""
@@ -23,9 +25,9 @@ def method(name: str, options: dict[str, Any]) -> Any:
 
 def of_model(own: Any) -> tuple:
     """The fields of its file; but its method and labels, which may be of any type, as they are."""
-    document = importlib.import_module("reflin._io.document").document_of(own)
+    document = importlib.import_module(DOCUMENT).document_of(own)
     return model, (document, own.method, own.classes)
 
 
 def model(document: dict[str, Any], method: Any, classes: Any) -> Any:
-    return importlib.import_module("reflin._io.document").model_from(document, method, classes)
+    return importlib.import_module(DOCUMENT).model_from(document, method, classes)

@@ -12,7 +12,7 @@ Files = Path | Sequence[Path]  # one, or one for each class
 
 
 def read(files: Files, layout: "Layout", **options: Any) -> "Table":
-    from reflin._io.table import read_table
+    from reflin._io.read import read_table
 
     return read_table(files, layout, **options)
 

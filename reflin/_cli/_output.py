@@ -157,7 +157,7 @@ def reading_lines(table: "Table") -> list[str]:
 
 
 def _columns(columns: Sequence[Any]) -> str:
-    from reflin._io.columns import runs
+    from reflin._io.table.columns import runs
 
     if isinstance(columns[0], str):
         if len(columns) > LISTED_COLUMNS:

@@ -62,7 +62,7 @@ def build_methods(names: Sequence[str], settings: Settings) -> list[Any]:
 
 def with_labels(method: Any, labels: Any) -> Any:
     """With the labels themselves, where --priors has their text."""
-    from reflin._io.labels import positive_class
+    from reflin._io.table.labels import positive_class
 
     if not isinstance(priors := getattr(method, "priors", None), dict):
         return method

@@ -40,7 +40,7 @@ class TwoClasses(NamedTuple):
 
     def exact(self) -> Any:
         """X for the oracle: a decimal in a file is that decimal, and not the float nearest it."""
-        from reflin._io.numbers import to_fraction
+        from reflin._io.table.numbers import to_fraction
         from reflin_oracle.proofs._samples import Fractions
 
         if not (written := self.table and self.table.written):
@@ -67,8 +67,8 @@ def read_two_classes(
     import numpy as np
 
     from reflin import datasets
-    from reflin._io.labels import positive_class
     from reflin._io.layout import Layout
+    from reflin._io.table.labels import positive_class
 
     table, chosen = None, None
     if file and not task:

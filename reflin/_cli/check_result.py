@@ -81,7 +81,7 @@ def command(
     METHOD is any that `reflin check` takes. The exit code is 0 for pass or variant, 1 for bug,
     2 for misuse and 3 for inconclusive.
     """
-    from reflin._io.labels import positive_class
+    from reflin._io.table.labels import positive_class
     from reflin_oracle import check_result
 
     with _targets.errors_as_json(as_json):

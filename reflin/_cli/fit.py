@@ -115,7 +115,7 @@ def command(
     The file is text, ARFF, LIBSVM, .xlsx, Parquet, .mat, NumPy or IDX. If you give several, each
     is one class, and its name is the label.
     """
-    from reflin._io.labels import positive_class
+    from reflin._io.table.labels import positive_class
 
     names = _options.METHOD_NAMES if "all" in names else tuple(dict.fromkeys(names))
     for path in (output, plot_file):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from reflin._core.reading import Reading
-from reflin._io.coded import Coded
+from reflin._io.table.coded import Coded
 
 
 @dataclass(frozen=True, kw_only=True)

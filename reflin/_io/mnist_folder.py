@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from reflin._io.idx import read_idx
+from reflin._io.formats.idx import read_idx
+from reflin._io.formats.rows import Row, Rows
+from reflin._io.formats.source import format_of, open_data
 from reflin._io.layout import Layout
-from reflin._io.numbers import looks_numeric
-from reflin._io.rows import Row, Rows
-from reflin._io.source import format_of, open_data
-from reflin._io.table import read_table
+from reflin._io.read import read_table
+from reflin._io.table.numbers import looks_numeric
 
 PREFIXES = {"train": "train", "test": "(t10k|test)"}
 

@@ -16,7 +16,7 @@ import reflin
 import reflin_oracle as oracle
 from reflin._cli.predict import _as_csv
 from reflin._io.layout import Layout
-from reflin._io.table import read_table
+from reflin._io.read import read_table
 
 # A flag that could pass for the labels, and two measurements. The labels are 0, 0, 1, 1, 1.
 FEATURES = ["1,5,1", "2,6,1", "8,5,0", "9,4,1", "10,5,0"]

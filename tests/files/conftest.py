@@ -1,7 +1,7 @@
 import pytest
 
 from reflin._io.layout import Layout
-from reflin._io.table import read_table
+from reflin._io.read import read_table
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from files.builders import IDX_CODES, idx_bytes, tiny_mnist, write_mnist
-from reflin._io.idx import read_idx
+from reflin._io.formats.idx import read_idx
 from reflin._io.layout import Layout
-from reflin._io.table import read_table
+from reflin._io.read import read_table
 
 HARD = json.loads((resources.files("reflin_oracle") / "vectors/hard.json").read_bytes())
 LOAD = {case["name"]: case for case in HARD if case["method"] == "load"}

@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reflin._io import limits, rows
+from reflin._io import limits
+from reflin._io.formats import rows
 from reflin._io.layout import Expected, Layout
-from reflin._io.table import read_table
+from reflin._io.read import read_table
 
 HEADER = "length,width,kind\n"
 BODY = "1.5,2,été\n-3,0.25,b\n4,5.5,été\n6,7,b\n"

@@ -23,9 +23,9 @@ import scipy.sparse
 from sklearn.datasets import dump_svmlight_file
 
 from reflin._core.reading import Reading
-from reflin._io import source
+from reflin._io.formats import source
 from reflin._io.layout import Expected, Layout
-from reflin._io.table import read_table
+from reflin._io.read import read_table
 
 SAMPLES = Path(__file__).with_name("samples")
 X = [[3.5, 1.25], [4.5, 0], [3, 1], [6, 2.5], [4.5, 0.1], [7, 2]]

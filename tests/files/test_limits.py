@@ -18,7 +18,8 @@ from click.testing import CliRunner
 import reflin
 from files.test_arrays import npy_header, zipped
 from reflin._cli import main
-from reflin._io import labels, limits
+from reflin._io import limits
+from reflin._io.table import labels
 
 
 def parquet(rows):
@@ -101,7 +102,7 @@ def test_running_out_of_memory_is_bad_input(monkeypatch, error):
     def exhausted(*arguments, **options):
         raise error
 
-    monkeypatch.setattr("reflin._io.table.read_table", exhausted)
+    monkeypatch.setattr("reflin._io.read.read_table", exhausted)
     result = CliRunner().invoke(main, ["certify", __file__])
     assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
     assert "not enough memory" in result.stderr

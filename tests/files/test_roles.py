@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from reflin._io.layout import Layout
-from reflin._io.table import read_table
+from reflin._io.read import read_table
 
 RNG = np.random.default_rng(0)
 SIZES, DEPTHS = RNG.uniform(1, 9, (2, 30)).round(1).tolist()

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from reflin._io.cells import Cells
-from reflin._io.coded import Coded
-from reflin._io.columns import clean, either, listing, quote, runs
 from reflin._io.layout import Expected, Layout
-from reflin._io.numbers import to_number
+from reflin._io.table.cells import Cells
+from reflin._io.table.coded import Coded
+from reflin._io.table.columns import clean, either, listing, quote, runs
+from reflin._io.table.numbers import to_number
 
 MAX_CLASSES = 1000
 MAX_LABEL_CHARACTERS = 200

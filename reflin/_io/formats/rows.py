@@ -9,9 +9,9 @@ from statistics import median_high
 from typing import NamedTuple, TypeVar
 
 from reflin._io import limits
+from reflin._io.formats.source import Stream
 from reflin._io.layout import Layout
-from reflin._io.numbers import looks_numeric
-from reflin._io.source import Stream
+from reflin._io.table.numbers import looks_numeric
 
 DELIMITERS = "\t;|, "  # a tie goes to the earlier: "1,5;a" is a decimal comma, not two columns
 MAX_LINE_CHARACTERS = 2**24

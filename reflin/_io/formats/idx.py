@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from reflin._io.formats.source import Stream, format_of, open_data
 from reflin._io.layout import Layout
 from reflin._io.limits import check_shape
-from reflin._io.source import Stream, format_of, open_data
 
 DTYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 MAX_DIMENSIONS = 8

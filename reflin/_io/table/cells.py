@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from reflin._core.reading import level_of
-from reflin._io.coded import Coded
-from reflin._io.columns import Columns, quote, runs
-from reflin._io.roles import Roles
+from reflin._io.table.coded import Coded
+from reflin._io.table.columns import Columns, quote, runs
+from reflin._io.table.roles import Roles
 
 
 @dataclass(kw_only=True)

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from reflin._io import limits
-from reflin._io.arrays import from_arrays
-from reflin._io.cells import Cells
-from reflin._io.columns import either
+from reflin._io.formats.arrays import from_arrays
+from reflin._io.formats.rows import Lines
+from reflin._io.formats.source import Stream, library
 from reflin._io.layout import Expected, Layout
-from reflin._io.rows import Lines
-from reflin._io.source import Stream, library
+from reflin._io.table.cells import Cells
+from reflin._io.table.columns import either
 
 VALUE = re.compile(rb"#.*|\d:([-+.\deE]+)")
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from reflin._core.reading import Levels, one_hot
-from reflin._io.cells import Cells
-from reflin._io.coded import Coded
-from reflin._io.columns import either, listing, quote
-from reflin._io.labels import loosely
 from reflin._io.layout import Expected, Layout
 from reflin._io.limits import check_shape
-from reflin._io.numbers import is_missing
+from reflin._io.table.cells import Cells
+from reflin._io.table.coded import Coded
+from reflin._io.table.columns import either, listing, quote
+from reflin._io.table.labels import loosely
+from reflin._io.table.numbers import is_missing
 
 MAX_LEVELS = 1000
 MAX_NUMBERED_LEVELS = 12  # as in "2", "4", "more"; past this, text among numbers is a slip

@@ -10,7 +10,7 @@ from reflin._api.model import Model, Run
 from reflin._api.standard import Standard
 from reflin._api.tasks import STRATEGIES, discriminants
 from reflin._core.state import Cuts, Moments, Projection, Status, Trace
-from reflin._io.reading_file import reading_from
+from reflin._io.model.reading_file import reading_from
 
 FORMAT, VERSION = "reflin-model", 3
 OPTIONAL = (

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reflin._io.cells import Cells
-from reflin._io.columns import Columns, clean, either, is_position, quote, runs
+from reflin._io.formats.rows import COMMENT, Row
 from reflin._io.layout import Expected, Layout
-from reflin._io.numbers import is_missing, looks_numeric, to_number
-from reflin._io.roles import LABEL_NAME, LIKELY_LABEL_NAME
-from reflin._io.rows import COMMENT, Row
+from reflin._io.table.cells import Cells
+from reflin._io.table.columns import Columns, clean, either, is_position, quote, runs
+from reflin._io.table.numbers import is_missing, looks_numeric, to_number
+from reflin._io.table.roles import LABEL_NAME, LIKELY_LABEL_NAME
 
 SETTLE = {"it names the columns": "--header", "it is a sample": "--no-header"}
 

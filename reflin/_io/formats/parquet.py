@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from reflin._io.cells import Cells
-from reflin._io.coded import Coded, texts_of
-from reflin._io.columns import Columns
+from reflin._io.formats.source import Stream, damage_reported, library
 from reflin._io.layout import Expected, Layout
 from reflin._io.limits import check_shape, check_size
-from reflin._io.roles import assign
-from reflin._io.source import Stream, damage_reported, library
+from reflin._io.table.cells import Cells
+from reflin._io.table.coded import Coded, texts_of
+from reflin._io.table.columns import Columns
+from reflin._io.table.roles import assign
 
 
 def parse_parquet(stream: Stream, layout: Layout, expected: Expected | None, exact: bool) -> Cells:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
-from reflin._io.columns import Columns, listing
 from reflin._io.layout import Expected, Layout
+from reflin._io.table.columns import Columns, listing
 
 LABEL_NAME = re.compile(
     r"(?i)((true|class|target)[\W_]?)?(labels?|class(es)?|targets?|outcome)([\W_]?(id|name))?"

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reflin._io.cells import Cells
-from reflin._io.coded import Coded
-from reflin._io.columns import either, runs
 from reflin._io.layout import Expected, Layout
-from reflin._io.numbers import is_missing, to_number
-from reflin._io.roles import LABEL_NAME, LIKELY_LABEL_NAME
+from reflin._io.table.cells import Cells
+from reflin._io.table.coded import Coded
+from reflin._io.table.columns import either, runs
+from reflin._io.table.numbers import is_missing, to_number
+from reflin._io.table.roles import LABEL_NAME, LIKELY_LABEL_NAME
 
 UNIT = "sample|subject|patient|customer|user|student|passenger|case|record|obs|row"
 ID_NAME = re.compile(

@@ -8,13 +8,15 @@ from itertools import chain, islice
 
 import numpy as np
 
-from reflin._io import header, limits, numbers, roles
-from reflin._io.cells import Cells
-from reflin._io.coded import Coded, Coder
-from reflin._io.columns import Columns, either, quote, runs
+from reflin._io import limits
+from reflin._io.formats import header
+from reflin._io.formats.rows import COMMENT, Row, Rows, sample
+from reflin._io.formats.source import Stream
 from reflin._io.layout import Expected, Layout
-from reflin._io.rows import COMMENT, Row, Rows, sample
-from reflin._io.source import Stream
+from reflin._io.table import numbers, roles
+from reflin._io.table.cells import Cells
+from reflin._io.table.coded import Coded, Coder
+from reflin._io.table.columns import Columns, either, quote, runs
 
 BLOCK_CELLS = 2**14
 THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}([.,]\d{3})+\s*")

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from reflin._io.cells import Cells
-from reflin._io.coded import Coded
-from reflin._io.columns import listing
 from reflin._io.layout import Expected
+from reflin._io.table.cells import Cells
+from reflin._io.table.coded import Coded
+from reflin._io.table.columns import listing
 
 
 def class_names(paths: Sequence[Path], expected: Expected | None) -> list[str]:

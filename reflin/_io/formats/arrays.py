@@ -11,13 +11,13 @@ from typing import IO, Any
 import numpy as np
 
 from reflin._io import limits
-from reflin._io.cells import Cells
-from reflin._io.coded import Coded
-from reflin._io.columns import Columns, listing, quote
-from reflin._io.labels import from_one_hot
+from reflin._io.formats.source import Stream, damage_reported
 from reflin._io.layout import Expected, Layout
-from reflin._io.roles import assign
-from reflin._io.source import Stream, damage_reported
+from reflin._io.table.cells import Cells
+from reflin._io.table.coded import Coded
+from reflin._io.table.columns import Columns, listing, quote
+from reflin._io.table.labels import from_one_hot
+from reflin._io.table.roles import assign
 
 Shapes = dict[str, tuple[int, ...]]
 SAMPLE_WORDS, LABEL_WORDS = "x|data|features|images", "y|labels?|targets?"

@@ -13,7 +13,7 @@ from reflin._api.inputs import MAX_CLASSES, check_options
 from reflin._api.model import Model
 from reflin._core.method import Method
 from reflin._io.atomic import write_text
-from reflin._io.document import FORMAT, VERSION, document_of, model_from, plain, require
+from reflin._io.model.document import FORMAT, VERSION, document_of, model_from, plain, require
 from reflin._methods import METHODS
 
 MAX_BYTES = 2**30

@@ -11,19 +11,20 @@ from typing import Any
 import numpy as np
 
 from reflin._core.reading import Levels, Reading
-from reflin._io import arrays, categories, class_files, evidence, labels, numbers
-from reflin._io.cells import Cells
-from reflin._io.coded import Coded
-from reflin._io.delimited import parse_delimited
-from reflin._io.gaps import drop_incomplete
-from reflin._io.idx import parse_idx
-from reflin._io.label_file import read_labels
+from reflin._io.formats import arrays
+from reflin._io.formats.delimited import parse_delimited
+from reflin._io.formats.idx import parse_idx
+from reflin._io.formats.label_file import read_labels
+from reflin._io.formats.libsvm import parse_libsvm
+from reflin._io.formats.parquet import parse_parquet
+from reflin._io.formats.source import Stream, damage_reported, format_of, open_data, seekable
+from reflin._io.formats.xlsx import parse_xlsx
 from reflin._io.layout import Expected, Layout, Table
-from reflin._io.libsvm import parse_libsvm
 from reflin._io.limits import MAX_BYTES, check_shape
-from reflin._io.parquet import parse_parquet
-from reflin._io.source import Stream, damage_reported, format_of, open_data, seekable
-from reflin._io.xlsx import parse_xlsx
+from reflin._io.table import categories, class_files, evidence, labels, numbers
+from reflin._io.table.cells import Cells
+from reflin._io.table.coded import Coded
+from reflin._io.table.gaps import drop_incomplete
 
 SMALL_VALUES = 2**22
 
@@ -100,7 +101,7 @@ def _parse(
         case "xlsx":
             return parse_xlsx(stream, layout, expected, exact)
         case "arff":
-            from reflin._io.arff import parse_arff
+            from reflin._io.formats.arff import parse_arff
 
             return parse_arff(stream, layout, expected, exact)
         case "libsvm":

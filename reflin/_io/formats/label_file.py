@@ -3,16 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
-from reflin._io.arrays import coded_labels, parse_npy
-from reflin._io.cells import Cells
-from reflin._io.coded import Coded, Coder
-from reflin._io.columns import Columns, quote
-from reflin._io.idx import parse_idx
+from reflin._io.formats.arrays import coded_labels, parse_npy
+from reflin._io.formats.idx import parse_idx
+from reflin._io.formats.rows import Rows
+from reflin._io.formats.source import Stream, format_of, open_data
 from reflin._io.layout import Layout
-from reflin._io.numbers import looks_numeric
-from reflin._io.roles import named_labels
-from reflin._io.rows import Rows
-from reflin._io.source import Stream, format_of, open_data
+from reflin._io.table.cells import Cells
+from reflin._io.table.coded import Coded, Coder
+from reflin._io.table.columns import Columns, quote
+from reflin._io.table.numbers import looks_numeric
+from reflin._io.table.roles import named_labels
 
 
 def read_labels(path: Path, layout: Layout, samples: Cells) -> Coded:

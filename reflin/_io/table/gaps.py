@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from reflin._io.cells import Cells
-from reflin._io.coded import Coded
-from reflin._io.columns import clean, quote
-from reflin._io.labels import as_number, matched
 from reflin._io.layout import Expected, Layout
-from reflin._io.numbers import MARKS, is_missing
+from reflin._io.table.cells import Cells
+from reflin._io.table.coded import Coded
+from reflin._io.table.columns import clean, quote
+from reflin._io.table.labels import as_number, matched
+from reflin._io.table.numbers import MARKS, is_missing
 
 LISTED_ROWS = 100
 

@@ -10,13 +10,13 @@ from typing import Any
 from xml.etree.ElementTree import iterparse
 
 from reflin._io import limits
-from reflin._io.cells import Cells
-from reflin._io.columns import listing, quote
-from reflin._io.delimited import parse_rows
+from reflin._io.formats.delimited import parse_rows
+from reflin._io.formats.rows import Row, sample
+from reflin._io.formats.source import Stream, damage_reported, library
 from reflin._io.layout import Expected, Layout
-from reflin._io.numbers import looks_numeric
-from reflin._io.rows import Row, sample
-from reflin._io.source import Stream, damage_reported, library
+from reflin._io.table.cells import Cells
+from reflin._io.table.columns import listing, quote
+from reflin._io.table.numbers import looks_numeric
 
 MAX_SHEET_ROWS = 2**20  # Excel's own limit
 MAX_SHEET_BYTES = 2**29

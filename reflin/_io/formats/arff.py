@@ -6,13 +6,13 @@ from typing import Any
 
 import arff
 
-from reflin._io.cells import Cells
-from reflin._io.columns import Columns, quote
-from reflin._io.delimited import Samples
+from reflin._io.formats.delimited import Samples
+from reflin._io.formats.rows import Lines, Row
+from reflin._io.formats.source import Stream
 from reflin._io.layout import Expected, Layout
 from reflin._io.limits import check_shape
-from reflin._io.rows import Lines, Row
-from reflin._io.source import Stream
+from reflin._io.table.cells import Cells
+from reflin._io.table.columns import Columns, quote
 
 ATTRIBUTE = re.compile(r"""(?i)@attribute\s+("[^"]*"|'(?:\\.|[^'])*'|[^\s{]+)\s*(.*)""")
 SCALAR = re.compile(r"(?i)(numeric|real|integer|string|date)\b")
