@@ -67,7 +67,45 @@ def test_the_boundary_is_where_the_score_is_zero(ax, model):
     assert ends @ model.weights + model.bias == pytest.approx([0, 0], abs=1e-12)
     assert line_named(ax, "earlier")[:, 0] == pytest.approx([2, 2])
     assert legend_of(ax)[:2] == ["_hidden", r"\$\nosuch{\$"]
-    assert ax.patches[1].get_path().contains_points(X).tolist() == (T > 0).tolist()
+    assert ax.collections[-1].get_paths()[0].contains_points(X).tolist() == (T > 0).tolist()
+    [number] = ax.texts
+    assert (number.get_text(), number.get_position()[0]) == ("1", pytest.approx(2))
+
+
+def test_the_boundaries_of_a_trace_bear_the_number_of_their_step(ax, model):
+    history = np.array([step.a for step in textbook.perceptron(X, T).history], float)
+    assert plot.boundary(model, X, NAMES, ax=ax).texts
+    for text in ax.texts:
+        a = history[int(text.get_text()) - 1]
+        assert a @ (*text.get_position(), 1) == pytest.approx(0, abs=1e-12)
+
+
+def test_fishers_axis_lies_along_w_and_takes_each_sample_at_a_right_angle(ax):
+    w = np.array(textbook.fisher(X, T).weights, float)
+    plot.boundary(reflin.fit(reflin.Fisher(), X, T), X, T, ax=ax)
+    assert "Fisher's axis" in legend_of(ax)
+    samples, feet = np.stack([line.get_xydata() for line in ax.lines[-len(X) :]], axis=1)
+    assert samples.tolist() == X.tolist()
+    assert feet @ w == pytest.approx(X @ w)
+    assert (feet - X.mean(axis=0)) @ (w[1], -w[0]) == pytest.approx(np.zeros(len(X)), abs=1e-12)
+
+
+@pytest.mark.parametrize("count", [3, 30, 500])
+def test_bars_are_named_and_of_too_many_the_longest(ax, count):
+    w = np.random.default_rng(0).normal(size=count)
+    plot.weights(SimpleNamespace(weights=w, feature_names=[f"f{j}" for j in range(count)]), ax=ax)
+    names = {label.get_text(): label.get_position()[0] for label in ax.get_xticklabels()}
+    assert len(names) == count if count <= 30 else 20 <= len(names) <= 36
+    assert f"f{np.abs(w).argmax()}" in names
+    assert all(name == f"f{position - 1}" for name, position in names.items())
+
+
+@pytest.mark.parametrize("kind", [np.asarray, scipy.sparse.csr_array])
+def test_a_pixel_that_is_seldom_lit_does_not_outshine_the_others(ax, kind):
+    pixels = np.array([[0, 0], [200, 0], [0, 0], [200, 2]], np.uint8)
+    model = SimpleNamespace(weights=np.array([1.0, 50.0]), classes=[0, 1])
+    [image] = plot.weights(model, kind(pixels), shape=(1, 2), ax=ax).images
+    assert image.get_array()[0].tolist() == pytest.approx([100, 50 * 0.75])
 
 
 def test_the_projection_marks_the_threshold(ax, model):
@@ -116,7 +154,7 @@ def test_blends_of_images_and_of_features(ax):
     ("draw", "message"),
     [
         (lambda _: plot.errors(reflin.fit(reflin.Perceptron(), X, T)), "trace=True"),
-        (lambda model: plot.boundary(model, np.ones((6, 3)), T), "two features"),
+        (lambda model: plot.boundary(model, np.ones((6, 3)), NAMES), "two features"),
         (lambda model: plot.projection(model, X, T[1:]), r"labels \(n,\)"),
         (lambda model: plot.projection(model, X, T), "not one of the model's classes"),
         (lambda model: plot.weights(model, shape=(2, 2)), "do not fill"),

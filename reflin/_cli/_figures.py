@@ -57,8 +57,7 @@ def save_panels(path: Path, panels: Sequence[Panel]) -> None:
 
 def model_panels(model: Any, train: tuple[Any, Any], test: tuple[Any, Any] | None) -> list[Panel]:
     """Every picture that suits one model."""
-    import reflin
-    from reflin import plot
+    from reflin import plot, predict
     from reflin._cli._training import has_diverged
 
     panels: list[Panel] = []
@@ -70,18 +69,18 @@ def model_panels(model: Any, train: tuple[Any, Any], test: tuple[Any, Any] | Non
     if train[0].shape[1] == 2:
         panels.append(("Boundary", partial(plot.boundary, model, *train)))
     elif model.weights is not None:
-        panels.append(("Weights", partial(plot.weights, model)))
+        panels.append(("Weights", partial(plot.weights, model, train[0])))
     if len(model.classes) == 2 or (model.method.name == "fisher" and model.multiclass != "ovo"):
         panels.append(("Training samples, projected", partial(plot.projection, model, *train)))
     if model.cuts and not model.multiclass:
         panels.append(("Cuts", partial(plot.cuts, model)))
     X, labels = test or train
     title = "Test samples" if test else "Training samples"
-    panels.append((title, partial(plot.confusion, labels, reflin.predict(model, X))))
+    panels.append((title, partial(plot.confusion, labels, predict(model, X))))
     return panels
 
 
-def comparison_panels(models: Sequence[Any]) -> list[Panel]:
+def comparison_panels(models: Sequence[Any], X: Any = None) -> list[Panel]:
     """The weights of several models, and with two classes their errors by step on one panel."""
     from reflin import plot
 
@@ -94,5 +93,5 @@ def comparison_panels(models: Sequence[Any]) -> list[Panel]:
         return ax
 
     linear = [model for model in models if model.weights is not None]
-    panels: list[Panel] = [(model.method.name, partial(plot.weights, model)) for model in linear]
+    panels: list[Panel] = [(one.method.name, partial(plot.weights, one, X)) for one in linear]
     return [*panels, ("Errors", draw_errors)] if traced else panels

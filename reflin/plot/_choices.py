@@ -18,13 +18,9 @@ def cuts(model: Any, *, ax: Axes | None = None) -> Axes:
             'the model tried no cuts: that takes Fisher(threshold="grid"), two classes, and no '
             "direction in which they differ without varying"
         )
-    ax = _style.axes(ax)
-    marker = "o" if len(model.cuts.at) <= MAX_MARKED else ""
-    ax.plot(*model.cuts, color=_style.colour(0), marker=marker, markersize=4)
-    ax.axvline(-float(model.bias), color="black", linestyle="--", label="threshold")
+    ax = _curve(ax, model.cuts.at, model.cuts.accuracy, -float(model.bias), "threshold")
     ax.set(xlabel="cut on w·x", ylabel="training accuracy")
     ax.locator_params(axis="x", nbins=5)
-    _style.legend(ax)
     return ax
 
 
@@ -33,12 +29,9 @@ def validation(result: Any, *, ax: Axes | None = None) -> Axes:
     if not result.grid:
         raise ValueError("there is no path to draw; pass cross_validate a grid")
     ((name, values),) = result.grid.items()
-    ax, numeric = _style.axes(ax), all(isinstance(x, numbers.Real) for x in values)
+    numeric = all(isinstance(x, numbers.Real) for x in values)
     x = np.array(values, float) if numeric else np.arange(len(values))
-    order = np.argsort(x)
-    marker = "o" if len(x) <= MAX_MARKED else ""
-    ax.plot(x[order], result.errors[order], color=_style.colour(0), marker=marker, markersize=4)
-    ax.axvline(x[result._best], color="black", linestyle="--", label="best")
+    ax = _curve(ax, x, result.errors, x[result._best], "best")
     if not numeric:
         ax.set_xticks(x, [_style.literal(value) for value in values])
     elif len(positive := x[x > 0]) and positive.max() > 30 * positive.min():
@@ -48,5 +41,12 @@ def validation(result: Any, *, ax: Axes | None = None) -> Axes:
             ax.set_xscale("symlog", linthresh=positive.min())
     ax.set(xlabel=name, ylabel="held-out errors")
     ax.locator_params(axis="y", integer=True, min_n_ticks=1)
+    return ax
+
+
+def _curve(ax: Axes | None, x: np.ndarray, y: np.ndarray, chosen: float, name: str) -> Axes:
+    ax, order, marker = _style.axes(ax), np.argsort(x), "o" if len(x) <= MAX_MARKED else ""
+    ax.plot(x[order], y[order], color=_style.colour(0), marker=marker, markersize=4)
+    ax.axvline(chosen, color="black", linestyle="--", label=name)
     _style.legend(ax)
     return ax

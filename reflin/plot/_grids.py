@@ -10,13 +10,19 @@ from numpy.typing import ArrayLike
 
 from reflin.plot import _style
 
-# A pixel that is almost never lit can take a huge weight, which would wash out all the others.
 MAX_BARS = 2000
-SATURATION = 2  # colours end at this multiple of the upper quartile
+SPREAD_ROWS = 5000  # enough to measure how much each pixel varies
+SATURATION = 3  # colours end at this multiple of the upper quartile
 
 
-def weights(model: Any, *, shape: tuple[int, int] | None = None, ax: Axes | None = None) -> Axes:
-    """The weights: as images if there are 784 or `shape` is given, or else feature by feature."""
+def weights(
+    model: Any, X: Any = None, *, shape: tuple[int, int] | None = None, ax: Axes | None = None
+) -> Axes:
+    """The weights: as images if there are 784 or `shape` is given, or else feature by feature.
+
+    A pixel that is almost never lit can take a huge weight, which hides the others. So, given the
+    samples `X`, an image shows each weight times its pixel's mean distance from its mean.
+    """
     if model.weights is None:
         raise ValueError("a kernel has no weights to draw; try plot.boundary")
     rows = np.atleast_2d(np.asarray(model.weights, dtype=float))
@@ -25,13 +31,18 @@ def weights(model: Any, *, shape: tuple[int, int] | None = None, ax: Axes | None
     ax = _style.axes(ax)
     if shape is None:
         _bars(ax, rows, names)
-        _style.name_features(ax, rows.shape[1], model.feature_names)
+        _style.name_features(ax, np.abs(rows).max(axis=0), model.feature_names)
         return ax
+    if X is not None:
+        some = X[:: math.ceil(np.shape(X)[0] / SPREAD_ROWS)]
+        some = some.toarray() if hasattr(some, "toarray") else np.asarray(some)
+        rows = rows * np.abs(some - some.mean(axis=0)).mean(axis=0)
     sizes = np.abs(rows[np.isfinite(rows) & (rows != 0)])
     limit = min(SATURATION * np.percentile(sizes, 75), sizes.max()) if sizes.size else 1.0
     image = tiles(ax, rows.reshape(-1, *shape), names, cmap="RdBu_r", vmin=-limit, vmax=limit)
+    label = "weight" if X is None else "weight × spread"
     towards = "" if len(rows) > 1 else f" (red favours {_style.literal(model.classes[1])})"
-    ax.figure.colorbar(image, ax=ax, label="weight" + towards, extend="both", shrink=0.8)
+    ax.figure.colorbar(image, ax=ax, label=label + towards, extend="both", shrink=0.8)
     return ax
 
 
@@ -85,8 +96,7 @@ def confusion(labels: ArrayLike, predicted: ArrayLike, *, ax: Axes | None = None
     ax.set(xlabel="predicted class", ylabel="true class")
     ticks = range(0, len(classes), math.ceil(len(classes) / _style.MAX_TICKS))
     names = [_style.literal(classes[tick]) for tick in ticks]
-    slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if max(map(len, names)) > 3 else {}
-    ax.set_xticks(ticks, names, **slant)
+    ax.set_xticks(ticks, names, **(_style.SLANTED if max(map(len, names)) > 3 else {}))
     ax.set_yticks(ticks, names)
     if len(classes) > 12:
         ax.figure.colorbar(image, ax=ax, label="samples")

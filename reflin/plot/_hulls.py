@@ -48,29 +48,23 @@ def hulls(
         tiles(ax, blends.reshape(2, *shape), names, cmap="gray")
         return ax
     if X.shape[1] == 2:
-        _in_the_plane(ax, X.astype(float), labels, supports, blends[0])
+        X = X.astype(float)
+        _style.scatter_classes(ax, X, labels, classes)
+        for index, support in enumerate(supports):
+            colour, outline = _style.colour(index), _outline(X[labels == classes[index]])
+            ax.fill(*outline.T, facecolor=(colour, 0.15), edgecolor=colour)
+            for sample in X[support]:
+                ax.plot(*np.array([sample, blends[0]]).T, color=colour, linestyle=":")
+        ax.plot(*blends[0], "*", color="black", markersize=14, zorder=4, label="in both hulls")
         _style.name_axes(ax, feature_names)
     else:
         positions = np.arange(1, X.shape[1] + 1)
         ax.plot(positions, blends[0], "o", color=_style.colour(0), mfc="none", ms=9, label=names[0])
         ax.plot(positions, blends[1], "+", color=_style.colour(1), ms=9, label=names[1])
         ax.set_ylabel("value")
-        _style.name_features(ax, X.shape[1], feature_names)
+        _style.name_features(ax, np.abs(blends[0]), feature_names)
     _style.legend(ax)
     return ax
-
-
-def _in_the_plane(
-    ax: Axes, X: np.ndarray, labels: np.ndarray, supports: list[np.ndarray], point: np.ndarray
-) -> None:
-    classes = np.unique(labels)
-    _style.scatter_classes(ax, X, labels, classes)
-    for index, (label, support) in enumerate(zip(classes, supports, strict=True)):
-        colour = _style.colour(index)
-        ax.fill(*_outline(X[labels == label]).T, facecolor=(colour, 0.15), edgecolor=colour)
-        for sample in X[support]:
-            ax.plot(*np.array([sample, point]).T, color=colour, linestyle=":")
-    ax.plot(*point, "*", color="black", markersize=14, zorder=4, label="in both hulls")
 
 
 def _outline(points: np.ndarray) -> np.ndarray:

@@ -21,7 +21,8 @@ MARKERS = "o^sDvP*X<>"
 DASHES = ("-", "--", ":", "-.")
 MAX_NAME_LENGTH = 24
 MAX_LEGEND_ENTRIES = 14
-MAX_TICKS = 20
+MAX_TICKS, MAX_NAMES = 20, 36
+SLANTED: Any = {"rotation": 45, "ha": "right"}
 UNLABELLED = r"|_child\d+|_nolegend_"  # matplotlib would also hide a class named _a
 
 
@@ -67,13 +68,15 @@ def legend(ax: Axes) -> None:
                 handle.set(sizes=[30], alpha=1)
 
 
-def samples(X: Any, labels: ArrayLike) -> tuple[Any, np.ndarray]:
+def samples(X: Any, labels: ArrayLike, classes: Any = None) -> tuple[Any, np.ndarray]:
     """Sparse samples stay so, unless they have the few features that are drawn as they are."""
     if hasattr(X, "toarray") and np.shape(X)[1] <= MAX_TICKS:
         X = X.toarray()
     X, labels = X if hasattr(X, "toarray") else np.asarray(X), np.asarray(labels)
     if X.ndim != 2 or 0 in X.shape or labels.shape != X.shape[:1]:
         raise ValueError(f"X must be (n, d) and labels (n,), not {X.shape} and {labels.shape}")
+    if classes is not None and (strangers := set(labels.tolist()) - set(classes)):
+        raise ValueError(f"the label {strangers.pop()!r} is not one of the model's classes")
     return X, labels
 
 
@@ -99,14 +102,17 @@ def name_axes(ax: Axes, feature_names: Sequence[str] | None) -> None:
     ax.set(xlabel=first, ylabel=second)
 
 
-def name_features(ax: Axes, count: int, feature_names: Sequence[str] | None) -> None:
-    """Label an x axis on which features stand at 1, 2, ..."""
+def name_features(ax: Axes, sizes: np.ndarray, feature_names: Sequence[str] | None) -> None:
+    """Label an x axis on which features stand at 1, 2, ... Where names crowd, the largest win."""
     ax.set_xlabel("feature")
-    if feature_names and count <= MAX_TICKS:
-        names = [literal(name) for name in feature_names]
-        ax.set_xticks(range(1, count + 1), names, rotation=45, ha="right")
-    else:
-        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    if feature_names:
+        named = np.empty(0, int)
+        for index in np.argsort(-sizes)[: MAX_NAMES**2]:
+            if (np.abs(named - index) >= len(sizes) / MAX_NAMES).all():
+                named = np.append(named, index)
+        style = {"rotation": 90, "size": 7} if len(sizes) > 10 else SLANTED
+        ax.set_xticks(named + 1, [literal(feature_names[index]) for index in named], **style)
 
 
 def image_shape(count: int, shape: tuple[int, int] | None) -> tuple[int, int] | None:
