@@ -160,7 +160,8 @@ def _axis(ax: Axes, X: np.ndarray, w: np.ndarray) -> None:
 
 
 def _regions(ax: Axes, model: Any, outlined: bool) -> None:
-    xs, ys = np.meshgrid(*np.linspace(*ax.viewLim.get_points(), REGION_PIXELS).T)
+    low, high = ax.viewLim.get_points()
+    xs, ys = np.meshgrid(*np.linspace(low, high, REGION_PIXELS).T)
     predicted = reflin.predict(model, np.column_stack([xs.ravel(), ys.ravel()])).reshape(xs.shape)
     for index, label in enumerate(model.classes):
         inside = (predicted == label).astype(float)
