@@ -3,37 +3,26 @@
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from reflin._io.layout import Layout, Table
+import numpy as np
+
+from reflin._io.layout import Expected, Layout, Table
+from reflin._io.read import read_table as read
 
 Files = Path | Sequence[Path]  # one, or one for each class
 
 
-def read(files: Files, layout: "Layout", **options: Any) -> "Table":
-    from reflin._io.read import read_table
-
-    return read_table(files, layout, **options)
-
-
-def read_test(files: Files, layout: "Layout", train: "Table") -> "Table":
-    import numpy as np
-
-    from reflin._io.layout import Expected
-
-    expected = Expected(
-        feature_count=train.X.shape[1],
-        feature_names=train.feature_names,
-        classes=np.unique(train.labels),
-        needs_labels=True,
-        reading=train.reading,
-    )
-    return _held_out(read(files, layout, expected=expected), train)
+def read_for(model: Any, path: Path, layout: Layout) -> Table:
+    expected = Expected(model._width, model.feature_names, model.classes, needs_labels=False)
+    reading = model._reading or expected.reading
+    return read(path, layout, expected=dataclasses.replace(expected, reading=reading))
 
 
-def _held_out(test: "Table", train: "Table") -> "Table":
+def read_test(files: Files, layout: Layout, train: Table) -> Table:
     """Refuses more training rows among the test rows than chance explains."""
+    features, classes = (train.X.shape[1], train.feature_names), np.unique(train.labels)
+    test = read(files, layout, expected=Expected(*features, classes, True, train.reading))
     ours, theirs = _fingerprints(train), _fingerprints(test)
     known = set(ours)
     shared = sum(row in known for row in theirs)
@@ -48,7 +37,7 @@ def _held_out(test: "Table", train: "Table") -> "Table":
     return dataclasses.replace(test, notes=(*test.notes, note)) if shared else test
 
 
-def _fingerprints(table: "Table") -> list[int]:
+def _fingerprints(table: Table) -> list[int]:
     """Equal for equal rows, be they dense or sparse and of whichever type."""
     prints = []
     for row, label in zip(table.X, table.labels.tolist(), strict=True):
@@ -58,24 +47,3 @@ def _fingerprints(table: "Table") -> list[int]:
         parts = places.astype("int64").tobytes(), values[filled].astype(float).tobytes()
         prints.append(hash((*parts, str(label))))
     return prints
-
-
-def read_for(model: Any, path: Path, layout: "Layout") -> "Table":
-    import numpy as np
-
-    from reflin._core.reading import Reading
-    from reflin._io.layout import Expected
-
-    expected = Expected(
-        feature_count=model._width,
-        feature_names=model.feature_names,
-        classes=np.asarray(model.classes),
-        needs_labels=False,
-        reading=model._reading or Reading(),
-    )
-    return read(path, layout, expected=expected)
-
-
-def fitted_on(model: Any, train: "Table") -> Any:
-    """The model, knowing how its file was read."""
-    return dataclasses.replace(model, _reading=train.reading)

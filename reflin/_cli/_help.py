@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from reflin._cli._output import printable
+
 Decorator = Callable[[Any], Any]
 
 
@@ -25,14 +27,23 @@ def section(heading: str, *options: Decorator) -> Decorator:
 class Command(click.Command):
     """For `click.command(cls=Command, epilog=...)`, where the epilog is the examples."""
 
+    def get_help(self, ctx: click.Context) -> str:
+        return "\n".join(map(printable, super().get_help(ctx).split("\n")))  # η, in any encoding
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {}
+        """A flag may bring `sections` of its own, each under a heading and a paragraph."""
+        sections: dict[tuple[str, str], list[tuple[str, str]]] = {}
         for parameter in self.get_params(ctx):
-            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
-                sections.setdefault(getattr(parameter, "heading", "Options"), []).append(record)
-        for heading in sorted(sections, key=lambda heading: heading == "Options"):
+            if hasattr(parameter, "sections"):
+                sections |= parameter.sections
+            elif isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
+                sections.setdefault((getattr(parameter, "heading", "Options"), ""), []).append(row)
+        for heading, paragraph in sorted(sections, key=lambda title: title[0] == "Options"):
             with formatter.section(heading):
-                formatter.write_dl(sections[heading])
+                if paragraph:
+                    formatter.write_text(paragraph)
+                    formatter.write_paragraph()
+                formatter.write_dl(sections[heading, paragraph])
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if self.epilog:

@@ -1,10 +1,11 @@
 """Printing: plain lines, tables and JSON. Text from a user's file is never read as markup."""
 
 import json
-import math
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -32,25 +33,19 @@ def inert(label: object) -> str:
     return f"'{label}" if is_risky else str(label)
 
 
-def csv_cell(label: object) -> str:
-    """Quoted if any program might split it. The csv module lets a carriage return through."""
-    text = inert(label)
-    return '"' + text.replace('"', '""') + '"' if re.search('[",;\t\r\n]|^$', text) else text
-
-
 def console(*, stderr: bool = False, width: int | None = None) -> "Console":
     from rich.console import Console
 
     return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
 
 
-def say(line: str = "") -> None:
-    print(printable(line))
+def say(*lines: str) -> None:
+    print(*map(printable, lines), sep="\n")
 
 
-def note(line: str) -> None:
-    """A line on standard error, which --json leaves free."""
-    print(printable(line), file=sys.stderr)
+def note(*lines: str) -> None:
+    """On standard error, which --json leaves free."""
+    print(*map(printable, lines), sep="\n", file=sys.stderr)
 
 
 def print_table(
@@ -77,17 +72,22 @@ def print_table(
 
 def print_json(document: Any) -> None:
     """Strict JSON: arrays become lists, and a number that is not finite becomes null."""
-    print(json.dumps(_plain(document), allow_nan=False))
+    print(json.dumps(plain(document), allow_nan=False))
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """Lists and floats in place of arrays and fractions, and None for what no float holds."""
     if hasattr(value, "tolist"):
         value = value.tolist()
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+        return [plain(item) for item in value]
+    if isinstance(value, float | Fraction):
+        return float(value) if abs(value) <= sys.float_info.max else None
+    return value
 
 
 def counted(count: int, noun: str) -> str:
@@ -98,19 +98,17 @@ def errors_text(errors: int | None, total: int) -> str:
     return "-" if errors is None else f"{errors:,} of {total:,} ({errors / total:.2%})"
 
 
-def confusion(classes: Any, labels: Any, predicted: Any) -> Any:
-    """True classes down and predicted across, both in the order of `classes`."""
-    import numpy as np
-
-    place = {label: index for index, label in enumerate(np.asarray(classes).tolist())}
-    counts = np.zeros((len(place), len(place)), dtype=int)
-    np.add.at(counts, tuple([place[x] for x in side.tolist()] for side in (labels, predicted)), 1)
-    return counts
+def scored(classes: Any, labels: Any, predicted: Any) -> tuple[int, list[list[int]]]:
+    """The errors, and the confusion matrix: true classes down and predicted across."""
+    pairs, names = Counter(zip(labels.tolist(), predicted.tolist(), strict=True)), classes.tolist()
+    errors = len(labels) - sum(pairs[name, name] for name in names)
+    return errors, [[pairs[true, guess] for guess in names] for true in names]
 
 
-def print_confusion(title: str, classes: Any, counts: Any, *, stderr: bool = False) -> None:
-    for line in ("", f"{title}: {errors_text(counts.sum() - counts.trace(), counts.sum())}", ""):
-        (note if stderr else say)(line)
+def print_confusion(
+    title: str, classes: Any, errors: int, counts: Any, stderr: bool = False
+) -> None:
+    (note if stderr else say)("", f"{title}: {errors_text(errors, sum(map(sum, counts)))}", "")
     rows = [[x, *(f"{n:,}" for n in row)] for x, row in zip(classes, counts, strict=True)]
     print_table(["true \\ predicted", *classes], rows, stderr=stderr)
 

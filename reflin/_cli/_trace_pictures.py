@@ -9,7 +9,7 @@ import numpy as np
 import reflin
 from reflin._cli import _options
 from reflin._cli._figures import Panel
-from reflin._cli._trace_rules import floats
+from reflin._cli._output import plain as floats
 from reflin._cli.certify import TwoClasses
 
 if TYPE_CHECKING:

@@ -3,94 +3,90 @@
 import dataclasses
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 import reflin
-from reflin._cli._options import DIRECT_METHODS, Settings
+from reflin._api.inputs import check_options_early
+from reflin._cli._method_flags import Settings, errors_in_flags, flag_of
 from reflin._cli._output import note, print_table, say
 from reflin._cli._runtime import clock, compile_cache, progress_bar
+from reflin._core.numerics import x64
+from reflin._io.table.labels import positive_class
+from reflin._methods import METHODS
 
 DIVERGED = "The run diverged, so its weights mean nothing. Try a lower --rate."
 
-multiclass_option = click.option(
+
+def _choice(flag: str, choices: list[str], help: str) -> Any:
+    kind = click.Choice(choices)
+    return click.option(flag, type=kind, default=choices[0], show_default=True, help=help)
+
+
+multiclass_option = _choice(
     "--multiclass",
-    type=click.Choice(["ovr", "ovo", "joint"]),
-    default="ovr",
-    show_default=True,
-    help="With more than two classes: each against the rest, each pair, or the joint perceptron.",
+    ["ovr", "ovo", "joint"],
+    "With more than two classes: each against the rest, each pair, or the joint perceptron.",
 )
-trace_option = click.option(
-    "--trace", is_flag=True, help="Add the criterion and the training errors after each step."
-)
-backend_option = click.option(
-    "--backend",
-    type=click.Choice(["tuned", "dense"]),
-    default="tuned",
-    show_default=True,
-    help="dense is the plain, slower reference.",
-)
-dtype_option = click.option(
-    "--dtype",
-    type=click.Choice(["float64", "float32"]),
-    default="float64",
-    show_default=True,
-    help="float32 is less accurate, and is for devices on which float64 is slow.",
+backend_option = _choice("--backend", ["tuned", "dense"], "dense is the plain, slower reference.")
+dtype_option = _choice(
+    "--dtype", ["float64", "float32"], "float32 is less accurate, but quicker on some devices."
 )
 device_option = click.option(
     "--device", help="cpu, gpu or tpu; gpu:1 is the second GPU, and gpu:all every one."
 )
+trace_option = click.option(
+    "--trace", is_flag=True, help="Add the criterion and the training errors after each step."
+)
 
 
 def build_methods(names: Sequence[str], settings: Settings) -> list[Any]:
-    """The methods with their options, which are checked now and not midway through the work."""
-    from reflin._api.inputs import check_options_early
-    from reflin._core.numerics import x64
-    from reflin._methods import METHODS
-
-    if settings.has_start and set(names) <= set(DIRECT_METHODS):
+    """Each method with those of the options that it has, which are checked before any work."""
+    methods = [METHODS[name]() for name in dict.fromkeys(names)]
+    if settings.has_start and all(method._direct for method in methods):
         raise ValueError(f"{' and '.join(names)} cannot take a start: there is no iteration")
-    options = settings.options_for({name: METHODS[name] for name in names})
-    methods = [METHODS[name](**chosen) for name, chosen in options.items()]
-    with x64():
-        for method in methods:
-            check_options_early(method)
+    for option in settings.options:
+        if not any(option in vars(method) for method in methods):
+            raise ValueError(f"{flag_of(option)} is not an option of {' or '.join(names)}")
+    with x64(), errors_in_flags():
+        for k, method in enumerate(methods):
+            own = {name: x for name, x in settings.options.items() if name in vars(method)}
+            methods[k] = dataclasses.replace(method, **own)
+            check_options_early(methods[k])
     return methods
 
 
 def with_labels(method: Any, labels: Any) -> Any:
-    """With the labels themselves, where --priors has their text."""
-    from reflin._io.table.labels import positive_class
+    """With the labels themselves, where a flag such as --priors has their text."""
+    given = {name: x for name, x in vars(method).items() if isinstance(x, dict)}
+    for name, values in given.items():
+        given[name] = {positive_class(labels, str(k), flag_of(name)): x for k, x in values.items()}
+    return dataclasses.replace(method, **given)
 
-    if not isinstance(priors := getattr(method, "priors", None), dict):
-        return method
-    try:
-        priors = {positive_class(labels, str(text)): share for text, share in priors.items()}
-    except ValueError as error:
-        raise ValueError(str(error).replace("--positive", "--priors", 1)) from None
-    return dataclasses.replace(method, priors=priors)
+
+@contextmanager
+def watched(title: str) -> Iterator[tuple[Any, list[str]]]:
+    """Around the library's work: its `progress`, and a list that ends up with its warnings."""
+    messages: list[str] = []
+    with warnings.catch_warnings(record=True) as caught, errors_in_flags():
+        warnings.simplefilter("always", reflin.ConditioningWarning)
+        with progress_bar(title) as progress, compile_cache():
+            yield progress, messages
+    messages += dict.fromkeys(str(warning.message) for warning in caught)
+    for message in messages:
+        note(f"Warning ({title}): {message}")
 
 
 def timed_fit(
     method: Any, X: Any, labels: Any, *, start: Any, **options: Any
 ) -> tuple[Any, dict[str, Any]]:
     """The model, and its outcome as --json gives it."""
-    if method.name in DIRECT_METHODS:
-        start = None
-    method = with_labels(method, labels)
-    with (
-        warnings.catch_warnings(record=True) as caught,
-        progress_bar(method.name) as progress,
-        compile_cache(),
-        clock() as times,
-    ):
-        warnings.simplefilter("always", reflin.ConditioningWarning)
+    method, start = with_labels(method, labels), None if method._direct else start
+    with watched(method.name) as (progress, messages), clock() as times:
         model = reflin.fit(method, X, labels, start=start, progress=progress, **options)
-    messages = list(dict.fromkeys(str(warning.message) for warning in caught))
-    for message in messages:
-        note(f"Warning ({method.name}): {message}")
     names = [status.name.lower() for status in _each(model.status)]
     traces = [{"criterion": t.criterion, "errors": t.errors} for t in _traces(model)]
     return model, {
@@ -110,6 +106,12 @@ def timed_fit(
     }
 
 
+def validated(method: Any, X: Any, labels: Any, *, start: Any, **options: Any) -> Any:
+    start = None if method._direct else start
+    with watched("--cv") as (progress, _):
+        return reflin.cross_validate(method, X, labels, start=start, progress=progress, **options)
+
+
 def has_diverged(model: Any) -> bool:
     return any(status.name == "DIVERGED" for status in _each(model.status))
 
@@ -124,9 +126,7 @@ def count_errors(model: Any, X: Any, labels: Any) -> int | None:
 def status_text(model: Any) -> str:
     """One status, or a tally where the discriminants of many classes differ."""
     tally = Counter(status.name.lower() for status in _each(model.status))
-    if len(tally) == 1:
-        return next(iter(tally))
-    return ", ".join(f"{count} {name}" for name, count in tally.most_common())
+    return ", ".join(f"{n} {name}" if len(tally) > 1 else name for name, n in tally.most_common())
 
 
 def steps_text(model: Any) -> str:
@@ -137,8 +137,7 @@ def steps_text(model: Any) -> str:
 def print_trace(model: Any) -> None:
     traces = _traces(model)
     for number, trace in enumerate(traces, start=1):
-        say()
-        say(model.method.name + (f", discriminant {number}" if len(traces) > 1 else ""))
+        say("", model.method.name + (f", discriminant {number}" if len(traces) > 1 else ""))
         steps = enumerate(zip(trace.criterion, trace.errors, strict=True), start=1)
         rows = [[step, f"{value:.10g}", f"{int(errors):,}"] for step, (value, errors) in steps]
         print_table(["step", "criterion", "errors"], rows, text_columns=0)

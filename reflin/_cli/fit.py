@@ -2,41 +2,34 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import click
 
 import reflin
-from reflin._cli import (
-    _analysis,
-    _figures,
-    _files,
-    _fit_report,
-    _options,
-    _output,
-    _runtime,
-    _training,
-)
+from reflin._cli import _files, _fit_report, _options, _output, _runtime, _training
+from reflin._cli._figures import plot_option, save_panels
 from reflin._cli._file_options import file_options
 from reflin._cli._help import Command, section
-
-if TYPE_CHECKING:
-    from reflin._io.layout import Layout, Table
+from reflin._cli._method_flags import PER_CLASS, PER_ROW, Settings, flag_of, method_flags
+from reflin._io.layout import Layout, Table
+from reflin._io.table.labels import positive_class
 
 EXAMPLES = """
 reflin fit train.csv --method fisher --test test.csv --output model.json
 reflin fit iris.csv --method all --standardise --cv 5
+reflin fit iris.csv --method least-squares --ridge 0.1,1,10 --cv loo
 reflin fit boys.txt girls.txt --method perceptron
 """
 
 
-class Outcome(NamedTuple):
-    model: Any
-    report: dict[str, Any]  # as --json gives it
-    cv: Any
+def _folds(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
+    if text not in (None, "loo") and not str(text).isdecimal():
+        raise click.BadParameter(f"{text!r} is neither a number of folds nor loo")
+    return text if text in (None, "loo") else int(str(text))
 
 
-@click.command("fit", cls=Command, epilog=EXAMPLES, short_help="Train methods on a data file.")
+@click.command("fit", cls=Command, epilog=EXAMPLES)
 @click.argument("files", metavar="FILE...", type=_options.INPUT_FILE, nargs=-1, required=True)
 @section(
     "Training",
@@ -47,11 +40,9 @@ class Outcome(NamedTuple):
         metavar="NAME",
         multiple=True,
         required=True,
-        help=f"One of {', '.join(_options.METHOD_NAMES)}. To compare, repeat it or say all.",
+        help="One of the methods listed below. To compare several, repeat the flag or say all.",
     ),
-    click.option(
-        "--steps", type=_options.STEPS, default=1000, show_default=True, help="The cap on passes."
-    ),
+    _options.steps_option(1000),
     click.option(
         "--standardise",
         is_flag=True,
@@ -66,7 +57,16 @@ class Outcome(NamedTuple):
 )
 @section(
     "Testing",
-    _analysis.cv_option,
+    click.option(
+        "--cv",
+        "folds",
+        metavar="[FOLDS|loo]",
+        is_flag=False,
+        flag_value="5",
+        callback=_folds,
+        help="Cross-validate in this many folds, 5 if no number follows; loo leaves out each row "
+        "in turn. If a method's option is a list, such as --ridge 0.1,1, its best value is fitted.",
+    ),
     click.option(
         "--test",
         "test_files",
@@ -80,24 +80,16 @@ class Outcome(NamedTuple):
 @section(
     "Output",
     click.option("--output", type=_options.OUTPUT_FILE, help="Save the model here, as JSON."),
-    _analysis.summary_option,
+    click.option("--summary", is_flag=True, help="Add Fisher's means, loadings and Wilks's test."),
     _training.trace_option,
-    _figures.plot_option,
+    plot_option,
     _options.json_option,
 )
 @file_options
-@section("Options of the methods", _options.method_options)
+@method_flags
 def command(
     files: tuple[Path, ...],
     names: tuple[str, ...],
-    steps: int,
-    standardise: bool,
-    positive: str | None,
-    multiclass: str,
-    no_bias: bool,
-    device: str | None,
-    backend: str,
-    dtype: str,
     folds: Any,
     test_files: tuple[Path, ...],
     test_label_file: Path | None,
@@ -107,132 +99,84 @@ def command(
     trace: bool,
     plot_file: Path | None,
     as_json: bool,
-    layout: "Layout",
-    settings: _options.Settings,
+    layout: Layout,
+    settings: Settings,
+    **options: Any,  # the rest of "Training", for `reflin.fit`
 ) -> None:
     """Train a method on a data file, or compare several methods.
 
     The file is text, ARFF, LIBSVM, .xlsx, Parquet, .mat, NumPy or IDX. If you give several, each
-    is one class, and its name is the label.
+    is one class, and its name is the label. An option applies to each chosen method that has it.
     """
-    from reflin._io.table.labels import positive_class
-
     names = _options.METHOD_NAMES if "all" in names else tuple(dict.fromkeys(names))
     for path in (output, plot_file):
         _options.check_not_an_input(path, *files, *test_files, layout.label_file, test_label_file)
-    if summary and (names != ("fisher",) or multiclass == "ovo"):
+    if summary and (names != ("fisher",) or options["multiclass"] == "ovo"):
         raise ValueError("--summary needs --method fisher alone, and not --multiclass ovo")
     if output and len(names) > 1:
         raise ValueError("--output saves one model, so choose one --method")
     if (test_label_file or test_sheet) and not test_files:
         raise ValueError("--test-label-file and --test-sheet go with --test")
-    settings, grids = _analysis.without_grids(settings, folds)
-    train, test = _files.read(files, layout), None
+    lists = {name for name, value in settings.options.items() if isinstance(value, tuple)}
+    grids = {name: settings.options[name] for name in lists - PER_ROW - PER_CLASS}
+    if grids and folds is None:
+        raise ValueError(f"to choose among several values of {flag_of(min(grids))}, add --cv")
+    firsts = settings.options | {name: values[0] for name, values in grids.items()}
+    methods = _training.build_methods(names, replace(settings, options=firsts))
+
+    train = _files.read(files, layout)
     if (train.labels == train.labels[0]).all():
         raise ValueError(
             f"{files[0]}: only one class, {train.labels[:1].tolist()[0]!r}, is in column "
             f"{_output.printable(train.label_column)}. If the labels are in another column, "
             "name it with --label"
         )
-    if test_files:
-        held_out = replace(layout, label_file=test_label_file, sheet=test_sheet or layout.sheet)
-        test = _files.read_test(test_files, held_out, train)
-    methods = _training.build_methods(names, settings)
-    devices = _runtime.find_devices(device)
-    options = {
-        "max_steps": steps,
-        "standardise": standardise,
-        "positive": None if positive is None else positive_class(train.labels, positive),
-        "start": settings.start(train.X.shape[1]),
-        "multiclass": multiclass,
-        "bias": not no_bias,
-        "devices": devices,
-        "backend": backend,
-        "dtype": dtype,
-    }
+    held_out = replace(layout, label_file=test_label_file, sheet=test_sheet or layout.sheet)
+    test = _files.read_test(test_files, held_out, train) if test_files else None
+    if options["positive"] is not None:
+        options["positive"] = positive_class(train.labels, options["positive"])
+    options["bias"], options["start"] = not options.pop("no_bias"), settings.start(train.X.shape[1])
+    options["devices"] = _runtime.find_devices(options.pop("device"))
 
-    outcomes: dict[str, Outcome | str] = {}  # or why the method refused
+    fits, refusals = [], {}
     for method in methods:
         try:
-            outcomes[method.name] = _fit(
-                method, train, test, folds, grids, trace=trace or bool(plot_file), **options
-            )
+            fits.append(_fit(method, train, test, folds, grids, trace or bool(plot_file), options))
         except ValueError as error:
             if len(methods) == 1:
                 raise
-            outcomes[method.name] = str(error)
-    refusals = {name: reason for name, reason in outcomes.items() if isinstance(reason, str)}
-    if not (fitted := [x for x in outcomes.values() if isinstance(x, Outcome)]):
+            refusals[method.name] = str(error)
+    if not fits:
         raise ValueError("; ".join(f"{name}: {reason}" for name, reason in refusals.items()))
-    model, report, cv = fitted[0]
 
+    if output and _training.has_diverged(fits[0].model):
+        raise ValueError(f"{output} was not written. {_training.DIVERGED}")
     if output:
-        if _training.has_diverged(model):
-            raise ValueError(f"{output} was not written. {_training.DIVERGED}")
-        reflin.save(_files.fitted_on(model, train), output)
-    if plot_file and len(methods) > 1:
-        sound = [x.model for x in fitted if not _training.has_diverged(x.model)]
-        _figures.save_panels(plot_file, _figures.comparison_panels(sound or [model]))
-    elif plot_file:
-        scored = (test.X, test.labels) if test else None
-        panels = _figures.model_panels(model, (train.X, train.labels), scored)
-        if cv:
-            panels += _analysis.panels(cv, train.X, train.labels, folds=folds, **options)
-        _figures.save_panels(plot_file, panels)
+        reflin.save(replace(fits[0].model, _reading=train.reading), output)
+    found = _fit_report.Report(fits, refusals, train, test, summary)
+    if plot_file:
+        save_panels(plot_file, found.panels(options))
     if as_json:
-        if len(methods) > 1:
-            left_out = [{"method": name, "reason": reason} for name, reason in refusals.items()]
-            report = {"results": [x.report for x in fitted], "left_out": left_out}
-        report |= {"classes": model.classes, "device": _runtime.describe_devices(devices)}
-        report |= {"summary": _analysis.summary_json(model)} if summary else {}
-        report |= {"data": _output.reading_json(train)}
-        _output.print_json(report | ({"test_data": _output.reading_json(test)} if test else {}))
+        _output.print_json(found.json() | {"device": _runtime.describe_devices(options["devices"])})
         return
-    _fit_report.print_data(model, train, test)
-    if len(methods) > 1:
-        _fit_report.print_comparison(outcomes, train, test, has_cv=folds is not None)
-    else:
-        _fit_report.print_fit(model, report, train)
-        _analysis.print_choices(model, settings, cv)
-        if summary:
-            _analysis.print_summary(model)
-        if cv:
-            title = f"Cross-validation errors, in {report['cv']['folds']:,} folds"
-            _output.print_confusion(title, model.classes, report["cv"]["confusion"])
-        if "confusion" in report:
-            _output.print_confusion("Test errors", model.classes, report["confusion"])
-    for outcome in fitted if trace else ():
-        _training.print_trace(outcome.model)
+    found.print(settings.options)
+    for each in fits if trace else ():
+        _training.print_trace(each.model)
 
 
 def _fit(
-    method: Any,
-    train: "Table",
-    test: "Table | None",
-    folds: Any,
-    grids: dict[str, tuple[float, ...]],
-    *,
-    trace: bool,
-    **options: Any,
-) -> Outcome:
-    method, cv = _training.with_labels(method, train.labels), None
-    if method.name in _options.DIRECT_METHODS:
-        options["start"] = None
+    method: Any, train: Table, test: Any, folds: Any, grids: dict, trace: bool, options: dict
+) -> _fit_report.Fit:
+    method, cv, data = _training.with_labels(method, train.labels), None, (train.X, train.labels)
     if folds is not None:
-        grid = {name: values for name, values in grids.items() if hasattr(method, name)} or None
-        cv = _analysis.validate(method, train.X, train.labels, folds=folds, grid=grid, **options)
+        grid = {name: values for name, values in grids.items() if name in vars(method)} or None
+        cv = _training.validated(method, *data, folds=folds, grid=grid, **options)
     model, report = _training.timed_fit(
-        cv.best if cv else method,
-        train.X,
-        train.labels,
-        trace=trace,
-        feature_names=train.feature_names,
-        **options,
+        cv.best if cv else method, *data, trace=trace, feature_names=train.feature_names, **options
     )
-    report |= _analysis.as_json(model, cv) | {"weights": model.weights}
     if test and _training.has_diverged(model):
         report["test_errors"] = None
     elif test:
-        counts = _output.confusion(model.classes, test.labels, reflin.predict(model, test.X))
-        report |= {"test_errors": len(test.rows) - int(counts.trace()), "confusion": counts}
-    return Outcome(model, report, cv)
+        scores = _output.scored(model.classes, test.labels, reflin.predict(model, test.X))
+        report["test_errors"], report["confusion"] = scores
+    return _fit_report.Fit(model, report | _fit_report.findings(model, cv), cv)

@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
-from reflin._cli import _figures, _options, _output, _runtime, _training
+from reflin._cli import _figures, _method_flags, _options, _output, _runtime, _training
+from reflin._cli._help import Command
 
 
-@click.command("mnist")
+@click.command("mnist", cls=Command)
 @click.option(
     "--task",
     default="5v8",
@@ -34,7 +35,7 @@ from reflin._cli import _figures, _options, _output, _runtime, _training
 @_training.trace_option
 @_figures.plot_option
 @_options.json_option
-@_options.method_options
+@_method_flags.method_flags
 def command(
     task: str,
     names: tuple[str, ...],
@@ -48,7 +49,7 @@ def command(
     trace: bool,
     plot_file: Path | None,
     as_json: bool,
-    settings: _options.Settings,
+    settings: _method_flags.Settings,
 ) -> None:
     """Train the methods on MNIST and compare them.
 

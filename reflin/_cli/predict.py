@@ -1,9 +1,10 @@
 """`reflin predict`: apply a saved model to a file."""
 
+import re
 import sys
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -11,23 +12,20 @@ import reflin
 from reflin._cli import _files, _options, _output
 from reflin._cli._file_options import file_options
 from reflin._cli._help import Command, section
+from reflin._io.atomic import write_text
+from reflin._io.layout import Layout
 
-if TYPE_CHECKING:
-    from reflin._io.layout import Layout
-
-EXAMPLES = """
-reflin predict model.json new.csv --scores --output predictions.csv
-"""
+EXAMPLES = "reflin predict model.json new.csv --scores --output predictions.csv"
 
 
-@click.command("predict", cls=Command, epilog=EXAMPLES, short_help="Apply a model to a data file.")
+@click.command("predict", cls=Command, epilog=EXAMPLES)
 @click.argument("model_file", metavar="MODEL", type=_options.INPUT_FILE)
 @click.argument("file", type=_options.INPUT_FILE)
 @section(
     "Output",
-    click.option("--output", type=_options.OUTPUT_FILE, help="Write the CSV here instead."),
+    click.option("--output", type=_options.OUTPUT_FILE, help="Write the CSV to this file."),
     click.option("--scores", is_flag=True, help="Add the value of each discriminant."),
-    click.option("--probabilities", is_flag=True, help="Add each class's, under Fisher's bayes."),
+    click.option("--probabilities", is_flag=True, help="Add each class's probability."),
     _options.json_option,
 )
 @file_options
@@ -38,16 +36,15 @@ def command(
     scores: bool,
     probabilities: bool,
     as_json: bool,
-    layout: "Layout",
+    layout: Layout,
 ) -> None:
     """Predict a class for each row of a file, as CSV.
 
     Columns are matched by name when the model and the file both have names. Otherwise a file
     as wide as the training file is read as that was. If the file has the true classes, the
-    errors and a confusion matrix go to standard error.
+    errors and a confusion matrix go to standard error. Only a model that was fitted with
+    --method fisher --threshold bayes has probabilities.
     """
-    from reflin._io.atomic import write_text
-
     _options.check_not_an_input(output, model_file, file, layout.label_file)
     model = reflin.load(model_file)
     table = _files.read_for(model, file, layout)
@@ -59,8 +56,7 @@ def command(
     if probabilities:
         report |= {"classes": model.classes, "probabilities": reflin.posterior(model, table.X)}
     if table.label_column is not None:
-        counts = _output.confusion(model.classes, table.labels, predicted)
-        errors = len(predicted) - int(counts.trace())
+        errors, counts = _output.scored(model.classes, table.labels, predicted)
         report |= {"classes": model.classes, "errors": errors, "confusion": counts}
 
     if output:
@@ -68,22 +64,23 @@ def command(
     if as_json:
         _output.print_json(report)
         return
-    if not output and sys.stdout.isatty():
-        sys.stdout.write(_as_csv(report, escape=True))
-    elif not output:
-        click.echo(_as_csv(report, escape=False).encode(), nl=False)
-    for line in _output.reading_lines(table):
-        _output.note(line)
+    if not output:
+        text = _as_csv(report, escape=sys.stdout.isatty())
+        click.echo(text if sys.stdout.isatty() else text.encode(), nl=False)
+    _output.note(*_output.reading_lines(table))
     if "errors" in report:
-        _output.print_confusion("Errors", model.classes, report["confusion"], stderr=True)
+        _output.print_confusion("Errors", model.classes, errors, counts, stderr=True)
 
 
 def _as_csv(report: dict[str, Any], *, escape: bool) -> str:
+    def cell(label: object) -> str:
+        """Quoted if any program might split it. The csv module lets a carriage return through."""
+        label = _output.printable(label) if escape and isinstance(label, str) else label
+        text = _output.inert(label)
+        return '"' + text.replace('"', '""') + '"' if re.search('[",;\t\r\n]|^$', text) else text
+
     labels = report["predictions"].tolist()
-    cells = {
-        x: _output.csv_cell(_output.printable(x) if escape and isinstance(x, str) else x)
-        for x in set(labels)
-    }
+    cells = {label: cell(label) for label in set(labels)}
     columns = {"row": report["rows"].tolist(), "prediction": [cells[label] for label in labels]}
     if "scores" in report:
         scores = report["scores"].reshape(len(labels), -1).T.tolist()
@@ -91,7 +88,6 @@ def _as_csv(report: dict[str, Any], *, escape: bool) -> str:
             columns["score" if len(scores) == 1 else f"score_{index}"] = column
     if "probabilities" in report:
         for label, column in zip(report["classes"], report["probabilities"].T, strict=True):
-            name = f"P({_output.printable(label) if escape else label})"
-            columns[_output.csv_cell(name)] = column.tolist()
+            columns[cell(f"P({label})")] = column.tolist()
     rows = chain([columns], zip(*columns.values(), strict=True))
     return "".join(",".join(map(str, row)) + "\n" for row in rows)

@@ -5,21 +5,17 @@ from pathlib import Path
 import click
 
 from reflin._cli._help import Command
+from reflin._cli._options import json_option
 from reflin._cli._output import print_json, say
+from reflin._io.atomic import write_text
+from reflin_oracle.vectors._export import VERSION, export
 
 
-@click.command(
-    cls=Command,
-    epilog="reflin vectors tests/vectors",
-    short_help="Write test vectors for any language.",
-)
+@click.command(cls=Command, epilog="reflin vectors tests/vectors")
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@json_option
 def command(folder: Path, as_json: bool) -> None:
-    """Write test vectors with exact answers to DIR, as JSON and as CSV."""
-    from reflin._io.atomic import write_text
-    from reflin_oracle.vectors._export import VERSION, export
-
+    """Write inputs with their exact answers to DIR, as JSON and CSV, for tests in any language."""
     texts = export()
     for name, text in texts.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

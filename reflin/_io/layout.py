@@ -37,7 +37,7 @@ class Layout:
         return bool(self.label_file or self.file_per_class)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Expected:
     """What a fitted model needs from a second file."""
 

@@ -57,6 +57,13 @@ def test_a_list_of_ridges_is_chosen_from(cli):
     assert f"Ridge: {report['ridge']:g}" in cli.run(line).stdout
 
 
+def test_any_option_can_be_chosen_from_a_list(cli):
+    line = "fit few.csv --method perceptron --classes 1,2 --steps 3 --cv 2"
+    errors = [cli.json(f"{line} --margin {margin}")["cv"]["errors"] for margin in (0, 500)]
+    assert cli.json(f"{line} --margin 0,500")["cv"]["path"] == errors
+    assert f"Margin: {500 * np.argmin(errors)}" in cli.run(f"{line} --margin 0,500").stdout
+
+
 @pytest.mark.slow
 def test_the_cuts_of_a_grid_are_printed_and_drawn(cli):
     line = "fit few.csv --method fisher --classes 1,2 --threshold grid --grid 4"
@@ -70,7 +77,7 @@ def test_the_cuts_of_a_grid_are_printed_and_drawn(cli):
     [
         ("perceptron --summary", "--summary needs --method fisher"),
         ("fisher --shrinkage 0.1,0.2", "add --cv"),
-        ("fisher --shrinkage loo", "not a list of numbers"),
+        ("fisher --shrinkage loo", 'numeric or "auto"'),
         ("fisher --cv 1", "from 2 to 30"),
         ("fisher --cv many", "neither a number"),
         ("fisher --priors 0=1,1=1,7=1", "--priors: .7. is not among"),

@@ -1,15 +1,17 @@
 import csv
 import dataclasses
 import io
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from sklearn.linear_model import Perceptron
 
-from reflin._cli import _options, fit
+from reflin._cli import _options, main
 from reflin._methods import METHODS
 from reflin_oracle import textbook
 
@@ -28,10 +30,28 @@ def _training_file(_own_folder):
     write("train.csv", TRAIN)
 
 
-def test_every_method_and_every_option_has_its_flag():
-    assert set(_options.METHOD_NAMES) == set(METHODS)
-    options = {field.name for method in METHODS.values() for field in dataclasses.fields(method)}
-    assert options <= {parameter.name for parameter in fit.command.params}
+@pytest.mark.parametrize("command", ["fit", "trace", "mnist"])
+def test_the_help_explains_every_option_of_every_method(cli, command):
+    assert tuple(METHODS) == _options.METHOD_NAMES
+    text = cli.run(f"{command} --help").stdout
+    for name, method in METHODS.items():
+        own = text.split(f"Options of {name}:")[1].split("\nOptions")[0]
+        for field in dataclasses.fields(method):
+            flag = "--" + field.name.replace("_", "-")
+            assert re.search(rf"\n  {flag}\S*( \S+)?\s\s+[^\s\[-]", own), (name, flag)
+
+
+def test_the_main_help_lists_every_command_and_method_without_jax():
+    script = "import sys; sys.modules['jax'] = None; from reflin._cli import main; main()"
+    text = subprocess.check_output([sys.executable, "-c", script, "--help"], text=True)
+    modules = Path(_options.__file__).parent.glob("[a-z]*.py")
+    for name in [*(path.stem.replace("_", "-") for path in modules), *METHODS]:
+        assert re.search(rf"\n  {name}\s", text)
+    assert "..." not in text.partition("\n")[2]
+
+
+def test_the_help_prints_in_any_encoding():
+    assert "\\u03b7" in CliRunner(charset="ascii").invoke(main, ["fit", "--help"]).output
 
 
 @pytest.mark.parametrize(
@@ -139,6 +159,10 @@ def test_a_label_stays_text(cli, label, in_csv, on_screen):
         ("", "", "empty"),
         (TRAIN, "--rate -1", "rate"),
         (TRAIN, "--rate nan", "rate"),
+        (TRAIN, "--rate fast", "rate must be numeric"),
+        (TRAIN, "--start-weights a,b", "needs one number"),
+        (TRAIN, "--rate 1,2", "add --cv"),
+        (TRAIN, "--order shuffle", "--order shuffle needs a seed"),
         (TRAIN, "--ridge 1", "--ridge is not an option of perceptron"),
         (TRAIN, "--method fisher", "choose one --method"),
         (TRAIN, "--test train.csv", "5 of its 5 rows are training rows"),
@@ -173,7 +197,13 @@ def test_a_failed_run_leaves_earlier_output_whole(cli):
 
 @pytest.mark.parametrize(
     "flags",
-    ["--ignore-lines 3-1", "--delimiter ab", "--priors a", "--output no/where", "--plot a.bmp"],
+    [
+        "--ignore-lines 3-1",
+        "--delimiter ab",
+        "--priors a=1,a=2",
+        "--output no/where",
+        "--plot a.bmp",
+    ],
 )
 def test_a_malformed_flag_is_named(cli, flags):
     assert f"'{flags.split()[0]}'" in cli.error(f"{FIT} {flags}")
@@ -217,11 +247,9 @@ def test_plot_writes_a_picture_and_changes_no_result(cli, line, name, magic):
 
 
 def test_without_matplotlib_plot_says_what_to_install_before_any_work():
-    script = (
-        "import atexit, sys; sys.modules['matplotlib'] = None; from reflin._cli import main;"
-        "atexit.register(lambda: print('jax' in sys.modules)); main()"
-    )
+    write("train.csv", "")  # which would be refused if it were read
+    script = "import sys; sys.modules['matplotlib'] = None; from reflin._cli import main; main()"
     command = [sys.executable, "-c", script, *FIT.split(), "--plot", "a.png"]
     result = subprocess.run(command, capture_output=True, text=True)
-    assert (result.returncode, result.stdout) == (2, "False\n")
+    assert (result.returncode, result.stdout) == (2, "")
     assert 'pip install ".[plot]"' in result.stderr

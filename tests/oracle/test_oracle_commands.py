@@ -3,7 +3,8 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from reflin._cli import main, trace
+from reflin._bridge import trace
+from reflin._cli import main
 from reflin._cli._options import METHOD_NAMES
 
 FILES = {

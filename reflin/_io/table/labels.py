@@ -150,12 +150,12 @@ def matched(texts: Iterable[str], layout: Layout, classes: list[Label]) -> dict[
     return {text: label for text, label in found.items() if label is not None}
 
 
-def positive_class(labels: np.ndarray, text: str | None) -> Label:
+def positive_class(labels: np.ndarray, text: str | None, flag: str = "--positive") -> Label:
     """The class that --positive names, or else the last in sorted order."""
     classes = np.unique(labels).tolist()
     if text is None:
         return classes[-1]
     found = matched([text], Layout(), classes).get(text)
     if found is None:
-        raise ValueError(f"--positive: {quote(text)} is not among the classes {listing(classes)}")
+        raise ValueError(f"{flag}: {quote(text)} is not among the classes {listing(classes)}")
     return found
