@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 FORMULA = re.compile(r"[\t\r]|\s*([=@]|[-+](?![-+]*\Z|\d+\.?\d*\Z))")  # a sign or a number is none
 # Controls, line breaks, and the marks that turn the rest of a line round.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-LISTED_COLUMNS = 12
+LISTED_COLUMNS, LARGEST = 12, sys.float_info.max
 UNLIMITED_WIDTH = 10**6  # a table may wrap in a narrow terminal, but never loses a digit
 
 
@@ -86,7 +86,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]
     if isinstance(value, float | Fraction):
-        return float(value) if abs(value) <= sys.float_info.max else None
+        return float(value) if -LARGEST <= value <= LARGEST else None
     return value
 
 

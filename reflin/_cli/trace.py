@@ -97,7 +97,7 @@ def command(
         report |= {key: working[symbol] for symbol, key in JSON_KEYS.items() if symbol in working}
         report |= {name: getattr(run, name) for name in ("status", "steps", "updates", "rank")}
         answers = [(x.weights, x.bias, [_exactly(value) for value in x.a]) for x in runs]
-        answer = zip(*answers, strict=True) if is_joint else answers[0]
+        answer: Any = zip(*answers, strict=True) if is_joint else answers[0]
         report |= dict(zip(("weights", "bias", "exact"), answer, strict=True))
         report |= {"classes": [*map(str, classes)], "data": _output.reading_json(table)}
         return _output.print_json(report | {"warnings": []})
