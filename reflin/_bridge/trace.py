@@ -101,7 +101,7 @@ class Exercise:
         else:
             for i, y in enumerate(normalised_samples(self.X, self.t, self.bias)):
                 t, margin, b = int(self.t[i]), dot(run.a, y), run.history[0].b
-                row = {"b": b[i], "a.y": margin, "e": margin - b[i]} if b else {}
+                row: Row = {"b": b[i], "a.y": margin, "e": margin - b[i]} if b else {}
                 yield {"sample": i + 1} | (row or {"t": t, "g(x)": t * margin})
 
     def _corrections(self, run: Run, start: Any) -> Iterator[Row]:

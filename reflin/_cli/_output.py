@@ -17,6 +17,12 @@ FORMULA = re.compile(r"[\t\r]|\s*([=@]|[-+](?![-+]*\Z|\d+\.?\d*\Z))")  # a sign 
 # Controls, line breaks, and the marks that turn the rest of a line round.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 LISTED_COLUMNS, LARGEST = 12, sys.float_info.max
+SKIPPED = {
+    "blank_rows": ("blank row", ""),
+    "ignored_lines": ("ignored line", ""),
+    "other_class_rows": ("row", " of other classes"),
+    "incomplete_rows": ("row", " with missing values"),
+}
 UNLIMITED_WIDTH = 10**6  # a table may wrap in a narrow terminal, but never loses a digit
 
 
@@ -121,26 +127,15 @@ def reading_json(table: "Table") -> dict[str, Any]:
         "features": table.columns,
         "label": table.label_column,
         "unused_columns": table.unused_columns,
-        "blank_rows": table.blank_rows,
-        "ignored_lines": table.ignored_lines,
-        "other_class_rows": table.other_class_rows,
-        "incomplete_rows": table.incomplete_rows,
+        **{kind: table.skipped[kind] for kind in SKIPPED},
         "notes": table.notes,
     }
 
 
 def reading_lines(table: "Table") -> list[str]:
     """The same account in words."""
-    skipped = [
-        counted(count, noun) + rest
-        for count, noun, rest in (
-            (table.blank_rows, "blank row", ""),
-            (table.ignored_lines, "ignored line", ""),
-            (table.other_class_rows, "row", " of other classes"),
-            (table.incomplete_rows, "row", " with missing values"),
-        )
-        if count
-    ]
+    counts = ((table.skipped[kind], *words) for kind, words in SKIPPED.items())
+    skipped = [counted(count, noun) + rest for count, noun, rest in counts if count]
     header = " under a header" if table.has_header else ""
     lines = [
         f"Read {counted(len(table.rows), 'row')}{header}; skipped {', '.join(skipped) or 'none'}.",

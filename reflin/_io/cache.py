@@ -26,33 +26,25 @@ def cache_folder() -> Path:
 
 def download_mnist() -> Path:
     """The folder of the four MNIST files. Fetches those that are missing or damaged."""
-    folder = cache_folder() / "mnist"
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in SHA256:
-        _download(name, folder)
-    return folder
-
-
-def _download(name: str, folder: Path) -> None:
     import pooch
 
-    failures = []
-    for mirror in MIRRORS:
-        try:
-            pooch.retrieve(
-                mirror + name,
-                f"sha256:{SHA256[name]}",
-                fname=name,
-                path=folder,
-                downloader=pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS),
+    folder = cache_folder() / "mnist"
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, checksum in SHA256.items():
+        failures = []
+        for mirror in MIRRORS:
+            try:
+                downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
+                pooch.retrieve(mirror + name, checksum, name, folder, downloader=downloader)
+                break
+            except ValueError:
+                failures.append(f"{mirror} (wrong checksum)")
+            except OSError as error:
+                failures.append(f"{mirror} ({error.strerror or type(error).__name__})")
+        else:
+            raise OSError(
+                f"could not download {name} from {' or '.join(failures)}. Without a network, put "
+                "MNIST's four IDX files in a folder and pass --data FOLDER (data= in Python), "
+                "or use the task 5v8, which comes with reflin"
             )
-            return
-        except ValueError:
-            failures.append(f"{mirror} (wrong checksum)")
-        except OSError as error:
-            failures.append(f"{mirror} ({error.strerror or type(error).__name__})")
-    raise OSError(
-        f"could not download {name} from {' or '.join(failures)}. Without a network, put "
-        "MNIST's four IDX files in a folder and pass --data FOLDER (data= in Python), "
-        "or use the task 5v8, which comes with reflin"
-    )
+    return folder

@@ -1,5 +1,6 @@
 """What the user says about a data file, and the table that reading it gives."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,11 +31,9 @@ class Layout:
     one_hot: bool = False
     sheet: str | None = None
     first_index: int | None = None
-    file_per_class: bool = False
 
-    @property
-    def labels_apart(self) -> bool:
-        return bool(self.label_file or self.file_per_class)
+    def ignores(self, line: int) -> bool:
+        return any(line in lines for lines in self.ignore_lines)
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,21 @@ class Expected:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Request(Layout):
+    """One reading of a file: the flags, what the caller needs, and an account that grows."""
+
+    expected: Expected | None = None  # unless this is the training file
+    exact: bool = False  # X is to be dense, and its decimals kept as they are written
+    labels_apart: bool = False  # they are no column of the table
+    skipped: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def needs_labels(self) -> bool:
+        return not self.expected or self.expected.needs_labels
+
+
+@dataclass(frozen=True, kw_only=True)
 class Table:
     """Samples and labels, with an account of where they came from.
 
@@ -70,10 +84,7 @@ class Table:
     label_column: str | int | None
     unused_columns: Sequence[str] | Sequence[int]
     has_header: bool
-    blank_rows: int
-    ignored_lines: int
-    other_class_rows: int
-    incomplete_rows: int
+    skipped: Counter[str]  # blank_rows, ignored_lines, other_class_rows and incomplete_rows
     notes: tuple[str, ...]  # what the reader settled by itself
     reading: Reading
     written: Coded | None  # X as the file spells it, if that was asked for and is decimal

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from files.builders import IDX_CODES, idx_bytes, tiny_mnist, write_mnist
-from reflin._io.formats.idx import read_idx
 from reflin._io.layout import Layout
+from reflin._io.mnist_folder import read_idx
 from reflin._io.read import read_table
 
 HARD = json.loads((resources.files("reflin_oracle") / "vectors/hard.json").read_bytes())
@@ -48,13 +48,13 @@ def test_idx_of_every_type(path, dtype):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (bytes.fromhex(LOAD["file_idx_truncated"]["file_hex"]), "promises 2 items.*only 1$"),
+        (bytes.fromhex(LOAD["file_idx_truncated"]["file_hex"]), "cut short.*promises"),
         (bytes.fromhex(LOAD["file_idx_html"]["file_hex"]), "HTML"),
         (b"\0\0\x08\x02" + struct.pack(">2I", 10**6, 10**6), "limit is 2 GiB"),
-        (b"\0\0\x08\x01\0\0\0\x01ab", "holds more"),
+        (b"\0\0\x08\x01\0\0\0\x01ab", "promises 1 bytes, and it holds 2"),
         (b"\0\0\x08\x02\0\0\0\x01", "header is cut short"),
-        (b"\0\0\x08\x02\xff\xff\xff\xff\0\0\0\0", "empty shape"),
-        (b"\0\0\x08\x00", "0 dimensions"),
+        (b"\0\0\x08\x02\xff\xff\xff\xff\0\0\0\0", "impossible shape"),
+        (b"\0\0\x08\x00", "impossible shape"),
         (b"\0\0\x0a\x01\0\0\0\x01a", "not an IDX file"),
         (b"\0\0\x08", "not an IDX file"),
         (b"\x1f\x8b", "damaged"),
@@ -147,6 +147,7 @@ BAD_NPZ = {
     "spreadsheet as CSV": zipped("content.xml", b""),
     "limit is 2 GiB": zipped("X.npy", npy_header((10**6, 10**6))),
     "cut short": npy_header((1,)),
+    "promises 8 bytes, and it holds": (npy_header((1,)) + bytes(8)) * 2,  # np.save, called twice
 }
 
 

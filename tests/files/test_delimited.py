@@ -92,9 +92,7 @@ def test_what_surrounds_a_table_changes_nothing(read, name, between, header):
     table = read(text, decimal_comma=(name, between) == ("decimal commas", " ") or None)
     assert (table.X.tolist(), table.labels.tolist()) == (X, LABELS)
     assert table.feature_names == (("length", "width") if header else None)
-    assert len(table.rows) + table.blank_rows + table.ignored_lines + bool(header) == text.count(
-        "\n"
-    )
+    assert len(table.rows) + table.skipped.total() + bool(header) == text.count("\n")
 
 
 @pytest.mark.parametrize(
@@ -226,7 +224,7 @@ def test_options_that_do_not_fit_the_file_are_refused(read, layout, message):
 def test_every_line_is_accounted_for(read):
     table = read("Survey\n" + CLEAN + "\n,,\n8,9,c\n1,1,b\n", classes=("b", "été"), **lines(1))
     assert table.rows.tolist() == [3, 4, 5, 6, 10]
-    assert (table.ignored_lines, table.blank_rows, table.other_class_rows) == (1, 2, 1)
+    assert table.skipped == {"ignored_lines": 1, "blank_rows": 2, "other_class_rows": 1}
 
 
 def test_classes_does_not_hide_a_near_miss(read):

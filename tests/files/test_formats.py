@@ -97,7 +97,7 @@ def test_every_format_gives_the_same_table(read, name, pack):
 def test_the_flags_work_on_every_format(read, name):
     content, labels = FILES[name]
     table = read(content, drop=("height" if name in NAMED else "1",), classes=(str(labels[-1]),))
-    assert (dense(table), table.other_class_rows) == ([[2.5], [0.1], [2]], 3)
+    assert (dense(table), table.skipped["other_class_rows"]) == ([[2.5], [0.1], [2]], 3)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -178,7 +178,7 @@ def test_arff_as_people_write_it(read):
     table = read(ARFF, drop=("day",), drop_missing=True, one_hot=True)
     assert table.feature_names == ("a count", "grade=1", "grade=3")
     assert table.X.tolist() == [[1.5, 0, 1], [2, 1, 0], [0, 1, 0]]
-    assert (table.rows.tolist(), table.incomplete_rows) == ([8, 10, 12], 1)
+    assert (table.rows.tolist(), table.skipped["incomplete_rows"]) == ([8, 10, 12], 1)
     graded = ARFF.replace("?,2024-01-03,1", "1,x,2")
     with pytest.raises(ValueError, match=r"'grade'.*--one-hot.*--features 1,3$"):
         read(graded, drop=("day",))

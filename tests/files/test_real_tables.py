@@ -12,7 +12,7 @@ def test_incomplete_rows_are_all_named_or_left_out(read, mark, header):
         read(text)
     kept = read(text, drop_missing=True)
     assert (kept.X.tolist(), kept.labels.tolist()) == ([[3, 4], [5, 6]], [0, 1])
-    assert kept.incomplete_rows == 3
+    assert kept.skipped["incomplete_rows"] == 3
 
 
 def test_a_gap_counts_only_in_a_row_and_a_column_that_are_used(read):

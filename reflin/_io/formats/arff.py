@@ -2,55 +2,48 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import arff
 
-from reflin._io.formats.delimited import Samples
-from reflin._io.formats.rows import Lines, Row
+from reflin._io.formats.delimited import fill
+from reflin._io.formats.rows import Row, count_lines, read_lines
 from reflin._io.formats.source import Stream
-from reflin._io.layout import Expected, Layout
+from reflin._io.layout import Request
 from reflin._io.limits import check_shape
 from reflin._io.table.cells import Cells
 from reflin._io.table.columns import Columns, quote
 
 ATTRIBUTE = re.compile(r"""(?i)@attribute\s+("[^"]*"|'(?:\\.|[^'])*'|[^\s{]+)\s*(.*)""")
 SCALAR = re.compile(r"(?i)(numeric|real|integer|string|date)\b")
+CAUSES = {
+    arff.BadNominalValue: "holds a value that its attribute does not list",
+    arff.BadDataFormat: "does not have one value for each attribute",
+    arff.BadAttributeName: "repeats a name",
+    arff.BadAttributeType: "is not of a type that reflin reads",
+}
 
 
-def parse_arff(
-    stream: Stream, layout: Layout, expected: Expected | None, as_written: bool
-) -> Cells:
-    lines = Lines(stream, layout)
-    line, text = 0, ""
+def parse_arff(stream: Stream, request: Request) -> Cells:
+    line, text, lines = 0, "", count_lines(stream)
 
     def texts() -> Iterator[str]:
         nonlocal line, text
-        for line, text in lines:  # noqa: B007
+        for line, text in read_lines(stream, request):  # noqa: B007
             yield _declaration(text.strip()) if text.lstrip().startswith("@") else text
 
-    def rows(data: Any) -> Iterator[Row]:
-        for count, values in enumerate(data, start=1):
-            check_shape((max(count, lines.count - len(attributes)), len(attributes)))
+    def rows() -> Iterator[Row]:
+        for count, values in enumerate(document["data"], start=1):
+            check_shape((max(count, lines - len(names)), len(names)))
             yield Row(line, ["" if value is None else value for value in values])
 
     try:
         document = arff.load(texts(), return_type=arff.DENSE_GEN)
-        attributes = document["attributes"]
-        columns = Columns(len(attributes), [name for name, _ in attributes])
-        cells = Samples(columns, layout, expected, as_written).read(rows(document["data"]))
+        names, kinds = zip(*document["attributes"], strict=True)
+        fill(cells := Cells(Columns(len(names), names), request), rows())
     except arff.ArffException as error:
-        causes = {
-            arff.BadNominalValue: "holds a value that its attribute does not list",
-            arff.BadDataFormat: "does not have one value for each attribute",
-            arff.BadAttributeName: "repeats a name",
-            arff.BadAttributeType: "is not of a type that reflin reads",
-        }
-        cause = causes.get(type(error), "is not valid here")
+        cause = CAUSES.get(type(error), "is not valid here")
         raise ValueError(f"line {line} of the ARFF file, {quote(text.strip())}, {cause}") from None
-    kinds = (attributes[column][1] for column in cells.roles.features)
-    cells.categorical = {feature for feature, kind in enumerate(kinds) if isinstance(kind, list)}
-    cells.blank_rows, cells.ignored_lines = lines.blank, lines.ignored
+    cells.categorical = {k for k, i in enumerate(cells.features) if isinstance(kinds[i], list)}
     return cells
 
 

@@ -1,4 +1,4 @@
-"""Files of arrays: NumPy's .npy and .npz, without pickle, and MATLAB's .mat."""
+"""Files of arrays: NumPy's .npy and .npz, without pickle; MATLAB's .mat; and MNIST's IDX."""
 
 import math
 import re
@@ -9,48 +9,42 @@ from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from reflin._io import limits
 from reflin._io.formats.source import Stream, damage_reported
-from reflin._io.layout import Expected, Layout
+from reflin._io.layout import Request
 from reflin._io.table.cells import Cells
 from reflin._io.table.coded import Coded
 from reflin._io.table.columns import Columns, listing, quote
 from reflin._io.table.labels import from_one_hot
-from reflin._io.table.roles import assign
 
 Shapes = dict[str, tuple[int, ...]]
 SAMPLE_WORDS, LABEL_WORDS = "x|data|features|images", "y|labels?|targets?"
+IDX_TYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 OBJECTS = ("struct", "object", "opaque", "function")  # MATLAB's; a table is opaque
 
 
-def from_arrays(
-    X: Any, labels: np.ndarray | None, name: str | None, layout: Layout, expected: Expected | None
-) -> Cells:
+def from_arrays(X: Any, request: Request, labels: Any = None, name: str | None = None) -> Cells:
     """Samples, and labels that the file keeps apart from them under `name`."""
-    cells = _cells(_matrix(X), layout, expected, labels_apart=True)
-    if labels is not None and not layout.labels_apart:
+    cells = _cells(X, replace(request, labels_apart=True))
+    if labels is not None and not request.labels_apart:
         cells.labels, cells.label_name = coded_labels(labels, X.shape[0]), name
-    elif not layout.labels_apart and (not expected or expected.needs_labels):
+    elif request.needs_labels and not request.labels_apart:
         raise ValueError("there is no array of labels; save one named y, or pass --label-file")
     return cells
 
 
-def from_matrix(X: Any, layout: Layout, expected: Expected | None) -> Cells:
+def from_matrix(X: Any, request: Request) -> Cells:
     """One array that is a whole table, as a text file with no header is."""
-    if X.ndim != 2:
-        return from_arrays(X, None, None, layout, expected)
-    cells = _cells(_matrix(X), layout, expected, labels_apart=False)
-    if cells.roles.label is not None:
-        cells.labels = Coded.of(_dense(X[:, [cells.roles.label]]).ravel())
-    return cells
+    return _cells(X, request) if X.ndim == 2 else from_arrays(X, request)
 
 
 def coded_labels(labels: np.ndarray, count: int) -> Coded:
     if labels.dtype.kind in "biuf" and labels.shape[:-1] == (count,) and labels.size > count > 1:
         return from_one_hot(labels, range(labels.shape[1]))
     is_text = labels.dtype == object and all(isinstance(x, str) for x in labels.flat)
-    if not _is_vector(labels.shape) or not (is_text or labels.dtype.kind in "biufSU"):
+    if len(_squeezed(labels.shape)) != 1 or not (is_text or labels.dtype.kind in "biufSU"):
         raise ValueError(f"the labels must be one column, not {labels.dtype} {labels.shape}")
     if labels.size != count:
         raise ValueError(f"there are {count:,} samples but {labels.size:,} labels")
@@ -58,18 +52,38 @@ def coded_labels(labels: np.ndarray, count: int) -> Coded:
 
 
 def parse_npy(file: IO[bytes]) -> np.ndarray:
-    shape, order, dtype = _header(file)
+    return _values(file, *_header(file))
+
+
+def parse_idx(stream: Stream) -> np.ndarray:
+    """A magic number, big-endian sizes, then the values."""
+    magic = stream.read(4)
+    if len(magic) < 4 or any(magic[:2]) or magic[2] not in IDX_TYPES:
+        raise ValueError(f"not an IDX file: it starts with the bytes {magic.hex(' ')}")
+    if len(sizes := stream.read(4 * magic[3])) < 4 * magic[3]:
+        raise ValueError("the IDX header is cut short")
+    shape, dtype = tuple(np.frombuffer(sizes, ">u4").tolist()), np.dtype(IDX_TYPES[magic[2]])
+    if 0 in shape or not 1 <= len(shape) <= 8:
+        raise ValueError(f"the IDX header gives the impossible shape {shape[:9]}")
+    return _values(stream, shape, "C", dtype).astype(dtype.newbyteorder("="), copy=False)
+
+
+def _values(file: IO[bytes], shape: tuple[int, ...], order: Any, dtype: np.dtype) -> np.ndarray:
     if dtype.hasobject:
         raise ValueError("an array holds Python objects where numbers or astype(str) are needed")
-    limits.check_shape((math.prod(shape),) if _is_vector(shape) else shape, dtype.itemsize)
+    limits.check_shape(_squeezed(shape), dtype.itemsize)
+    body, size = bytearray(), math.prod(shape) * dtype.itemsize
     with damage_reported("array"):
-        body = bytearray()  # grows with what the file holds, not with what its header claims
-        while chunk := file.read(min(2**20, math.prod(shape) * dtype.itemsize - len(body))):
-            body += chunk
+        while len(body) <= size and (chunk := file.read(2**20)):
+            body += chunk  # memory grows with what the file holds, not with what it claims
+        if len(body) != size:
+            raise ValueError(f"its header promises {size:,} bytes, and it holds {len(body):,}")
         return np.frombuffer(body, dtype).reshape(shape, order=order)
 
 
-def parse_npz(archive: zipfile.ZipFile, layout: Layout, expected: Expected | None) -> Cells:
+def parse_npz(stream: Stream, request: Request) -> Cells:
+    archive = zipfile.ZipFile(stream)
+
     def member(name: str) -> IO[bytes]:
         with damage_reported("archive"):
             return archive.open(f"{name}.npy")
@@ -81,10 +95,10 @@ def parse_npz(archive: zipfile.ZipFile, layout: Layout, expected: Expected | Non
             "Unpack it, or save a spreadsheet as CSV"
         )
     shapes = {name: _header(member(name))[0] for name in names}
-    return _from_named(shapes, lambda name: parse_npy(member(name)), layout, expected)
+    return _from_named(shapes, lambda name: parse_npy(member(name)), request)
 
 
-def parse_mat(stream: Stream, layout: Layout, expected: Expected | None) -> Cells:
+def parse_mat(stream: Stream, request: Request) -> Cells:
     from scipy import io
 
     with damage_reported("MATLAB file"):
@@ -99,7 +113,7 @@ def parse_mat(stream: Stream, layout: Layout, expected: Expected | None) -> Cell
             limits.check_shape(shape[:1])
             limits.check_count(shape[1], limits.MAX_SPARSE_COLUMNS, "columns")
         else:
-            limits.check_shape((math.prod(shape),) if _is_vector(shape) else shape)
+            limits.check_shape(_squeezed(shape))
         with damage_reported("MATLAB file"), warnings.catch_warnings(action="error"):
             warnings.simplefilter("ignore", DeprecationWarning)
             value = io.loadmat(stream, variable_names=[name])[name]
@@ -112,36 +126,32 @@ def parse_mat(stream: Stream, layout: Layout, expected: Expected | None) -> Cell
 
     # MATLAB has no array of one dimension, or of none.
     shapes = {
-        name: (math.prod(shape),) if _is_vector(shape) else shape
+        name: _squeezed(shape)
         for name, (shape, kind) in listed.items()
         if math.prod(shape) > 1 or (kind in OBJECTS and len(listed) == 1)
     }
-    return _from_named(shapes, load, layout, expected)
+    return _from_named(shapes, load, request)
 
 
-def _from_named(
-    shapes: Shapes, load: Callable[[str], Any], layout: Layout, expected: Expected | None
-) -> Cells:
-    rest = replace(layout, features=tuple(name for name in layout.features if name not in shapes))
-    if len(shapes) == 1 and not (shapes.keys() & {"X", "x"} and layout.label is None):
-        return from_matrix(load(*shapes), rest, expected)
-    samples, label = _choose(shapes, layout, expected)
-    X, labels = load(samples), None if label is None else _dense(load(label))
-    is_turned = (
-        labels is not None
-        and X.ndim == labels.ndim == 2
-        and X.shape[0] != labels.size == X.shape[1]
-    )
-    cells = from_arrays(X.T if is_turned else X, labels, label, rest, expected)
-    cells.notes.append(f"The samples are the {'columns' if is_turned else 'rows'} of {samples}")
+def _from_named(shapes: Shapes, load: Callable[[str], Any], request: Request) -> Cells:
+    rest = replace(request, features=tuple(name for name in request.features if name not in shapes))
+    if len(shapes) == 1 and not (shapes.keys() & {"X", "x"} and request.label is None):
+        return from_matrix(load(*shapes), rest)
+    samples, label = _choose(shapes, request)
+    labels: Any = label and _dense(load(label))
+    X = load(samples)
+    is_turned = X.ndim == np.ndim(labels) == 2 and X.shape[0] != np.size(labels) == X.shape[1]
+    cells = from_arrays(X.T if is_turned else X, rest, labels, label)
+    request.notes.append(f"The samples are the {'columns' if is_turned else 'rows'} of {samples}")
     return cells
 
 
-def _choose(shapes: Shapes, layout: Layout, expected: Expected | None) -> tuple[str, str | None]:
+def _choose(shapes: Shapes, request: Request) -> tuple[str, str | None]:
     """The names of the samples and of the labels."""
     contents = f"the file holds {listing(shapes) or 'no arrays'}"
-    if layout.label is not None and layout.label not in shapes:
-        raise ValueError(f"--label: no array is named {quote(layout.label)}; {contents}")
+    if request.label is not None and request.label not in shapes:
+        raise ValueError(f"--label: no array is named {quote(request.label)}; {contents}")
+    expected = request.expected
     is_test = bool(expected and expected.needs_labels)
 
     def flagged(*names: str | None) -> list[str]:
@@ -150,12 +160,12 @@ def _choose(shapes: Shapes, layout: Layout, expected: Expected | None) -> tuple[
         tests = [name.replace("train", "test") for name in found if is_test]
         return [name for name in tests if name in shapes] or found
 
-    matrices = [x for x in shapes if x != layout.label and (shapes[x][1:] or x in ("X", "x"))]
-    matrices = flagged(*layout.features) or matrices
-    pairs = _pairs(shapes, matrices, flagged(layout.label))
+    matrices = [x for x in shapes if x != request.label and (shapes[x][1:] or x in ("X", "x"))]
+    matrices = flagged(*request.features) or matrices
+    pairs = _pairs(shapes, matrices, flagged(request.label))
     labels = dict(pairs)
     choices = [x for x, _ in pairs]
-    if layout.labels_apart or not pairs or (expected and not (is_test or layout.label)):
+    if request.labels_apart or not pairs or (expected and not (is_test or request.label)):
         choices = [x for x in matrices if x not in labels.values()]  # no labels are needed
     for part in ("test", "") if is_test else ("", "test") if expected else ("", "train"):
         choices = [x for x in choices if _part(x, SAMPLE_WORDS) == part] or choices
@@ -184,33 +194,30 @@ def _part(name: str, words: str) -> str | None:
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], Any, np.dtype]:
     with damage_reported("array"):
-        is_first = np.lib.format.read_magic(file) == (1, 0)
-        read = (
-            np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
-        )
+        is_first = npy.read_magic(file) == (1, 0)
+        read = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
         shape, is_fortran, dtype = read(file)
     return shape, "F" if is_fortran else "C", dtype
 
 
-def _is_vector(shape: tuple[int, ...]) -> bool:
-    return len(shape) == 1 or (len(shape) == 2 and 1 in shape)
-
-
-def _matrix(X: Any) -> Any:
-    if X.dtype.kind not in "biuf" or X.ndim == 0 or 0 in X.shape:
-        raise ValueError(f"the samples must be rows of real numbers, not {X.dtype} {X.shape}")
-    if not isinstance(X, np.ndarray):
-        return X.tocsr()
-    limits.check_shape(X.shape, 1)
-    return X.reshape(len(X), -1)
+def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """A matrix of one row or one column counts as a vector."""
+    return (math.prod(shape),) if len(shape) == 2 and 1 in shape else shape
 
 
 def _dense(X: Any) -> np.ndarray:
     return X if isinstance(X, np.ndarray) else X.toarray()
 
 
-def _cells(X: Any, layout: Layout, expected: Expected | None, labels_apart: bool) -> Cells:
-    columns = Columns(X.shape[1])
-    roles = assign(columns, layout, expected, labels_apart)
-    X = X if roles.features == range(X.shape[1]) else X[:, roles.features]
-    return Cells(columns=columns, roles=roles, X=X, rows=np.arange(1, X.shape[0] + 1))
+def _cells(X: Any, request: Request) -> Cells:
+    if X.dtype.kind not in "biuf" or X.ndim == 0 or 0 in X.shape:
+        raise ValueError(f"the samples must be rows of real numbers, not {X.dtype} {X.shape}")
+    if isinstance(X, np.ndarray):
+        limits.check_shape(X.shape, 1)
+    X = X.reshape(len(X), -1) if isinstance(X, np.ndarray) else X.tocsr()
+    cells = Cells(Columns(X.shape[1]), request)
+    cells.X = X if cells.features == range(X.shape[1]) else X[:, cells.features]
+    cells.rows = np.arange(1, X.shape[0] + 1)
+    if cells.label is not None:
+        cells.labels = Coded.of(_dense(X[:, [cells.label]]).ravel())
+    return cells

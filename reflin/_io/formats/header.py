@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reflin._io.formats.rows import COMMENT, Row
-from reflin._io.layout import Expected, Layout
+from reflin._io.layout import Request
 from reflin._io.table.cells import Cells
 from reflin._io.table.columns import Columns, clean, either, is_position, quote, runs
 from reflin._io.table.numbers import is_missing, looks_numeric, to_number
@@ -31,18 +31,20 @@ class Shape(NamedTuple):
         rows = [row.cells for row in plain if len(row.cells) >= width]
         while width > 1 and not any(cells[width - 1].strip() for cells in rows):
             width -= 1  # trailing separators
-        columns = zip(
-            *[cells[:width] for cells in samples if len(cells) >= width][-25:], strict=True
-        )
+        last = [cells[:width] for cells in samples if len(cells) >= width][-25:]
+        columns = zip(*last, strict=True)
         votes = [sum(1 if looks_numeric(x) else -(not is_missing(x)) for x in c) for c in columns]
         return Shape(width, [index for index, vote in enumerate(votes) if vote > 0])
 
     def fits(self, row: Row) -> bool:
         return len(row.cells) >= self.width and not "".join(row.cells[self.width :]).strip()
 
+    def is_whole(self, row: Row) -> bool:
+        return self.fits(row) and not self.is_comment(row)
+
     def is_sample(self, row: Row) -> bool:
         """Though perhaps a damaged one."""
-        if not self.fits(row) or self.is_comment(row):
+        if not self.is_whole(row):
             return False
         numbers, words = sum(looks_numeric(row.cells[i]) for i in self.numeric), self._words(row)
         return numbers > words or (not words and len(_filled(row)) >= min(2, self.width))
@@ -59,13 +61,11 @@ class Shape(NamedTuple):
         return sum(not (looks_numeric(cell) or is_missing(cell)) for cell in cells)
 
 
-def find(
-    head: list[Row], shape: Shape, layout: Layout, expected: Expected | None, is_spaced: bool
-) -> tuple[Columns, int]:
+def find(head: list[Row], shape: Shape, request: Request, is_spaced: bool) -> tuple[Columns, int]:
     """The columns, and the place in `head` of the table's first row. Above it is only prose."""
     start = next((i for i, row in enumerate(head) if shape.is_sample(row)), 0)
     below = [row for row in head[start:] if not shape.is_comment(row)]
-    if start and _lacks_row_names(head[start - 1], below, shape, layout):
+    if start and _lacks_row_names(head[start - 1], below, shape, request):
         return Columns(shape.width, ["", *head[start - 1].cells], [0]), start - 1
     plain = [i for i in range(start) if not shape.is_comment(head[i])]
     if full := [i for i in plain if shape.fits(head[i]) and len(_filled(head[i])) > 1]:
@@ -74,12 +74,11 @@ def find(
         for index in plain:
             _check_title(head[index], shape, is_spaced)
         names = _commented(head[start - 1], shape, is_spaced) if start else None
-        if names and layout.header is not False:
+        if names and request.header is not False:
             return Columns(shape.width, names), start - 1
     first = head[start]
-    if not (shape.fits(first) and _is_header(first, head[start + 1 :], shape, layout, expected)):
-        return Columns(shape.width), start
-    return Columns(shape.width, first.cells[: shape.width]), start
+    is_header = shape.fits(first) and _is_header(first, head[start + 1 :], shape, request)
+    return Columns(shape.width, first.cells[: shape.width] if is_header else None), start
 
 
 def _merit(row: Row, following: Row) -> tuple[int, ...]:
@@ -97,14 +96,14 @@ def _commented(row: Row, shape: Shape, is_spaced: bool) -> list[str] | None:
     return names if is_header and not _has_number(row) else None
 
 
-def _lacks_row_names(top: Row, below: list[Row], shape: Shape, layout: Layout) -> bool:
+def _lacks_row_names(top: Row, below: list[Row], shape: Shape, request: Request) -> bool:
     """R's write.table starts each row with its name, and gives those no cell in the header.
 
     A decimal comma also makes one cell too many, so the names must be quoted, or text, or 1, 2, 3.
     """
-    if layout.header is False or not 1 < len(_filled(top)) == len(top.cells) == shape.width - 1:
+    if request.header is False or not 1 < len(_filled(top)) == len(top.cells) == shape.width - 1:
         return False
-    if shape.is_comment(top) or not (top.starts_quoted or layout.header or not _has_number(top)):
+    if shape.is_comment(top) or not (top.starts_quoted or request.header or not _has_number(top)):
         return False
     names = [row.cells[0].strip() for row in below]
     is_marked = (
@@ -112,7 +111,7 @@ def _lacks_row_names(top: Row, below: list[Row], shape: Shape, layout: Layout) -
         or (shape.numeric and not any(map(looks_numeric, names)))
         or names == [str(number) for number in range(1, len(names) + 1)]
     )
-    is_flagged = layout.header and "1" in layout.drop
+    is_flagged = request.header and "1" in request.drop
     return bool(is_flagged or (is_marked and len(set(names)) == len(names) > 1))
 
 
@@ -130,23 +129,22 @@ def _check_title(row: Row, shape: Shape, is_spaced: bool) -> None:
         )
 
 
-def _is_header(
-    top: Row, rest: list[Row], shape: Shape, layout: Layout, expected: Expected | None
-) -> bool:
-    if layout.header is not None:
-        return layout.header
+def _is_header(top: Row, rest: list[Row], shape: Shape, request: Request) -> bool:
+    if request.header is not None:
+        return request.header
     first = top.cells[: shape.width]
-    below = [row.cells for row in rest if shape.fits(row) and not shape.is_comment(row)]
-    if expected and expected.column_names and {*expected.column_names} <= {*map(clean, first)}:
-        if all(len(name) == 1 and name.isdigit() for name in expected.column_names):
-            raise ValueError(either(f"line {top.line} has the model's names, all digits", SETTLE))
+    below = [row.cells for row in rest if shape.is_whole(row)]
+    expected = request.expected
+    if (names := expected and expected.column_names) and {*names} <= {*map(clean, first)}:
+        if all(len(name) == 1 and name.isdigit() for name in names):
+            raise ValueError(either(f"line {top.line} could be the model's column names", SETTLE))
         return True
     if not _has_number(top):
         levels = expected.reading.levels.values() if expected else ()
         known = {level for column in levels for level in column}
         is_known = known and 2 * sum(clean(cell) in known for cell in first) >= len(levels)
         return not (is_known or (shape.numeric and shape.is_sample(top)))
-    flagged = {*layout.drop, *layout.features, layout.label or ""} - {""}
+    flagged = {*request.drop, *request.features, request.label or ""} - {""}
     for index, cell in enumerate(map(clean, first)):
         is_name = (cell in flagged and not is_position(cell)) or LABEL_NAME.fullmatch(cell)
         if is_name and not any(clean(cells[index]) == cell for cells in below):
@@ -164,11 +162,11 @@ def _is_header(
     return False
 
 
-def confirm(first: Row, below: list[Row], cells: Cells, is_training: bool) -> None:
+def confirm(first: Row, below: list[Row], cells: Cells) -> None:
     """With every label read, look again at whether the first row is a header."""
     cell, counts = "", Counter[str]()
-    if cells.labels and cells.roles.label is not None:
-        cell = clean(first.cells[cells.roles.label])
+    if cells.labels and cells.label is not None:
+        cell = clean(first.cells[cells.label])
         for text, count in zip(cells.labels.texts, np.bincount(cells.labels.codes), strict=True):
             counts[clean(text)] += count
     if cells.columns.names is not None:
@@ -178,15 +176,15 @@ def confirm(first: Row, below: list[Row], cells: Cells, is_training: bool) -> No
             flags = {"it is repeated": f"--ignore-lines {runs(repeats)}"} if repeats else SETTLE
             raise ValueError(either(evidence, flags))
         return
-    features = cells.roles.features
-    is_even = _is_even(first, features) and not any(_is_even(row, features) for row in below)
+    evens = (_is_even(row, cells.features) for row in [first, *below])
+    is_even = next(evens) and not any(evens)
     is_alone = counts.pop(cell, 0) == 1 and not is_missing(cell) and len(counts) > 1
-    is_long = is_training and not cells.is_small
+    is_long = not (cells.request.expected or cells.is_small)
     is_name = not looks_numeric(cell) or _is_even(first, range(cells.columns.width))
     if is_alone and (is_name or is_long) and (is_even or min(counts.values()) > 1):
         raise ValueError(either(f"only line {first.line} has the label {quote(cell)}", SETTLE))
     if is_even and len(cells.rows) >= 8:
-        raise ValueError(either(f"line {first.line} steps evenly, as numbered names do", SETTLE))
+        raise ValueError(either(f"line {first.line} counts up, as numbered columns do", SETTLE))
 
 
 def _is_even(row: Row, columns: Sequence[int]) -> bool:

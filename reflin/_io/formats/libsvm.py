@@ -10,21 +10,21 @@ import numpy as np
 
 from reflin._io import limits
 from reflin._io.formats.arrays import from_arrays
-from reflin._io.formats.rows import Lines
+from reflin._io.formats.rows import read_lines
 from reflin._io.formats.source import Stream, library
-from reflin._io.layout import Expected, Layout
+from reflin._io.layout import Expected, Request
 from reflin._io.table.cells import Cells
 from reflin._io.table.columns import either
 
 VALUE = re.compile(rb"#.*|\d:([-+.\deE]+)")
 
 
-def parse_libsvm(stream: Stream, layout: Layout, expected: Expected | None, exact: bool) -> Cells:
+def parse_libsvm(stream: Stream, request: Request) -> Cells:
     datasets = library("sklearn.datasets", "sklearn")
-    if layout.label is not None and not layout.label_file:
+    if request.label is not None:
         raise ValueError("--label does not go with LIBSVM, whose label starts each line")
-    lines, numbers, content = Lines(stream, layout), array("i"), io.BytesIO()
-    for number, text in lines:
+    numbers, content = array("i"), io.BytesIO()
+    for number, text in read_lines(stream, request):
         if not text.lstrip().startswith("#"):
             numbers.append(number)
             content.write(text.encode())
@@ -37,26 +37,25 @@ def parse_libsvm(stream: Stream, layout: Layout, expected: Expected | None, exac
             f"line {line} is not LIBSVM's one number and then rising index:value pairs ({error})"
         ) from None
     limits.check_count(X.shape[1], limits.MAX_SPARSE_COLUMNS, "columns")
-    values = {x.decode() for x in VALUE.findall(content.getvalue() if exact else b"") if x}
+    values = {x.decode() for x in VALUE.findall(content.getvalue() if request.exact else b"") if x}
     if len({*map(Decimal, values)}) > len({*map(float, values)}):
         raise ValueError("some numbers differ only past the digits of a float. Save them as CSV")
 
-    first, unseen = int(X.indices.min(initial=1) > 0), 0
-    if expected:
+    first = int(X.indices.min(initial=1) > 0)
+    if expected := request.expected:
         is_libsvm = expected.reading.first_index is not None
-        width = (is_libsvm and expected.reading.width) or expected.column_count + len(layout.drop)
-        first = _base(X, width, expected) if layout.first_index is None else layout.first_index
+        width = (is_libsvm and expected.reading.width) or expected.column_count + len(request.drop)
+        first = _base(X, width, expected) if request.first_index is None else request.first_index
         unseen = int(np.count_nonzero((X.indices < first) | (X.indices >= first + width)))
         if unseen and not is_libsvm:
             raise ValueError(f"the model takes only the indices {first} to {first + width - 1}")
-        if not (expected.needs_labels or layout.classes or np.ptp(labels)):
+        if unseen:
+            request.notes.append(f"Values left out, at indices that training never saw: {unseen:,}")
+        if not (expected.needs_labels or request.classes or np.ptp(labels)):
             labels = None  # each line must start with something
         X.resize((X.shape[0], first + width))
-    cells = from_arrays(X[:, first:], labels, "the start of each line", layout, expected)
+    cells = from_arrays(X[:, first:], request, labels, "the start of each line")
     cells.rows, cells.unit, cells.first_index = np.frombuffer(numbers, np.intc), "line", first
-    cells.blank_rows, cells.ignored_lines = lines.blank, lines.ignored
-    if unseen:
-        cells.notes.append(f"Values left out, at indices that training never saw: {unseen:,}")
     return cells
 
 

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 
 from reflin._io.formats.source import Stream, damage_reported, library
-from reflin._io.layout import Expected, Layout
+from reflin._io.layout import Request
 from reflin._io.limits import check_shape, check_size
 from reflin._io.table.cells import Cells
 from reflin._io.table.coded import Coded, texts_of
 from reflin._io.table.columns import Columns
-from reflin._io.table.roles import assign
 
 
-def parse_parquet(stream: Stream, layout: Layout, expected: Expected | None, exact: bool) -> Cells:
+def parse_parquet(stream: Stream, request: Request) -> Cells:
     arrow, parquet = library("pyarrow", "parquet"), library("pyarrow.parquet", "parquet")
     with damage_reported("Parquet file"):
         file = parquet.ParquetFile(stream)
@@ -34,15 +33,13 @@ def parse_parquet(stream: Stream, layout: Layout, expected: Expected | None, exa
         raise ValueError("there are no samples")
     check_size(size)
     check_shape((count, len(schema)))
-    columns = Columns(len(schema), schema.names, index)
-    roles = assign(columns, layout, expected)
+    cells = Cells(Columns(len(schema), schema.names, index), request)
 
     def read(column: int) -> Any:
         field = schema.field(column)
         if field.name not in flat:
-            raise ValueError(
-                f"{columns.title(column)} holds {field.type}; leave it out with --drop {column + 1}"
-            )
+            title = cells.columns.title(column)
+            raise ValueError(f"{title} holds {field.type}; leave it out with --drop {column + 1}")
         with damage_reported("Parquet file"):
             return file.read([field.name], use_threads=False).unify_dictionaries().column(0)
 
@@ -51,13 +48,13 @@ def parse_parquet(stream: Stream, layout: Layout, expected: Expected | None, exa
             values = values.dictionary_encode().combine_chunks()
             texts = texts_of(values.dictionary.tolist())
             codes = values.indices.cast("int32").fill_null(len(texts)).to_numpy()
-        return Coded([*texts, ""], codes).take(slice(None))
+        return Coded([*texts, ""], codes).take()
 
-    features, words, unrounded = [], {}, {}
-    for feature, column in enumerate(roles.features):
+    features, unrounded = [], {}
+    for feature, column in enumerate(cells.features):
         values, kinds = read(column), arrow.types
         is_long = kinds.is_integer(values.type) and (abs(values.to_numpy() * 1.0) >= 2**53).any()
-        if exact and (is_long or kinds.is_decimal(values.type)):
+        if request.exact and (is_long or kinds.is_decimal(values.type)):
             unrounded[feature] = coded(values.cast("string"))
         if kinds.is_integer(values.type) and not values.null_count:
             features.append(values.to_numpy())
@@ -67,22 +64,15 @@ def parse_parquet(stream: Stream, layout: Layout, expected: Expected | None, exa
             features.append(values.cast("float64", safe=False).to_numpy())
         else:
             features.append(np.full(count, np.nan))
-            words[feature] = coded(values)
-    written = None
+            cells.words[feature] = coded(values)
     if unrounded:  # the floats beside them count at their binary values
         parts = [
             unrounded.get(k) or Coded.of(np.array([str(Decimal(x)) for x in column.tolist()]))
             for k, column in enumerate(features)
         ]
         texts, codes = Coded.join(parts)
-        written = Coded(texts, codes.reshape(len(parts), count).T)
-    return Cells(
-        columns=columns,
-        roles=roles,
-        X=np.column_stack(features),
-        rows=np.arange(1, count + 1),
-        labels=None if roles.label is None else coded(read(roles.label)),
-        words=words,
-        written=written,
-        categorical={k for k, i in enumerate(roles.features) if schema.names[i] in categorical},
-    )
+        cells.written = Coded(texts, codes.reshape(len(parts), count).T)
+    cells.X, cells.rows = np.column_stack(features), np.arange(1, count + 1)
+    cells.labels = None if cells.label is None else coded(read(cells.label))
+    cells.categorical = {k for k, i in enumerate(cells.features) if schema.names[i] in categorical}
+    return cells

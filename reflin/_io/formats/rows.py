@@ -3,22 +3,20 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from statistics import median_high
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from reflin._io import limits
 from reflin._io.formats.source import Stream
-from reflin._io.layout import Layout
+from reflin._io.layout import Request
 from reflin._io.table.numbers import looks_numeric
 
 DELIMITERS = "\t;|, "  # a tie goes to the earlier: "1,5;a" is a decimal comma, not two columns
 MAX_LINE_CHARACTERS = 2**24
 SAMPLE_LINES, SAMPLE_SIZE = 500, 2**18
 COMMENT = re.compile(r"\s*(#+|%+|//|---+|===+)(?P<prose>\s+\S)?")
-
-Item = TypeVar("Item")
 
 
 class Row(NamedTuple):
@@ -27,108 +25,87 @@ class Row(NamedTuple):
     starts_quoted: bool = False
 
 
-def sample(items: Iterator[Item], size: Callable[[Item], int]) -> list[Item]:
-    """The first few, and fewer if they are long."""
+def sample(items: Iterator[Any]) -> list[Any]:
+    """The first few rows or numbered lines, and fewer if they are long."""
     taken, total = [], 0
     for item in items:
         taken.append(item)
-        total += size(item)
+        total += len(item[1])
         if len(taken) == SAMPLE_LINES or (len(taken) > 2 and total > SAMPLE_SIZE):
             break
     return taken
 
 
-class Lines:
-    """Iterates once over the lines that hold something, and counts the others."""
-
-    def __init__(self, stream: Stream, layout: Layout) -> None:
-        self.blank = self.ignored = 0
-        self.count = _count_lines(stream) if stream.can_rewind else 0
-        self._stream, self._layout = stream, layout
-
-    def __iter__(self) -> Iterator[tuple[int, str]]:
-        ignored, size = self._layout.ignore_lines, 0
-        for number, text in enumerate(_decode(self._stream, self._layout.encoding), start=1):
-            size += len(text)
-            if size > limits.MAX_BYTES or number > limits.MAX_ROWS:
-                limits.check_size(size)
-                limits.check_count(number, limits.MAX_ROWS, "lines")
-            if len(text) > MAX_LINE_CHARACTERS:
-                raise ValueError(f"line {number} is past {MAX_LINE_CHARACTERS:,} characters")
-            if ignored and any(number in lines for lines in ignored):
-                self.ignored += 1
-            elif text.isspace():
-                self.blank += 1
-            elif "\0" in text:
-                raise ValueError(
-                    f"line {number} holds a NUL character. Remove it, or, if the file is in "
-                    "an encoding such as utf-16-le, name that with --encoding"
-                )
-            else:
-                yield number, text.removeprefix("\ufeff")
-
-
-class Rows(Iterable[Row]):
-    """Iterates once over the rows that hold something; `lines` counts the others."""
-
-    def __init__(self, stream: Stream, layout: Layout) -> None:
-        self.lines = Lines(stream, layout)
-        self._pending: list[tuple[int, str]] = []  # the row's lines; a quoted cell can span several
-        lines = iter(self.lines)
-        first = sample(lines, lambda line: len(line[1]))
-        declared = re.fullmatch(r"sep=(.)\s*", first[0][1]) if first else None  # as Excel writes
-        if declared:
-            del first[0]
-            self.lines.ignored += 1
-        self.delimiter = layout.delimiter or (
-            declared[1] if declared else _likeliest_delimiter([text for _, text in first])
-        )
-        self._lines = chain(first, lines)
-
-    def __iter__(self) -> Iterator[Row]:
-        try:
-            for cells in _split(self._texts(), self.delimiter):
-                number, text = self._pending[0]
-                if len(self._pending) > 1 and self._swallows(cells):
-                    raise ValueError(
-                        f"line {number} opens a quote that swallows the lines after it"
-                    )
-                self._pending.clear()
-                if any(map(str.strip, cells)):
-                    yield Row(number, cells, text.startswith('"'))
-                else:
-                    self.lines.blank += 1
-        except csv.Error as error:
+def read_lines(stream: Stream, request: Request) -> Iterator[tuple[int, str]]:
+    """The lines that hold something, with their numbers. The others are counted."""
+    count_lines(stream)
+    for number, text in enumerate(_decode(stream, request.encoding), start=1):
+        if len(text) > MAX_LINE_CHARACTERS:
+            raise ValueError(f"line {number} is past {MAX_LINE_CHARACTERS:,} characters")
+        if request.ignore_lines and request.ignores(number):
+            request.skipped["ignored_lines"] += 1
+        elif text.isspace():
+            request.skipped["blank_rows"] += 1
+        elif "\0" in text:
             raise ValueError(
-                f"line {self._pending[0][0]}: {error}; a quote may be left open"
-            ) from error
+                f"line {number} holds a NUL character. Remove it, or, if the file is in "
+                "an encoding such as utf-16-le, name that with --encoding"
+            )
+        else:
+            yield number, text.removeprefix("\ufeff")
 
-    def _texts(self) -> Iterator[str]:
-        for line in self._lines:
+
+def read_rows(stream: Stream, request: Request) -> tuple[Iterator[Row], str]:
+    """The rows that hold something, and what separates their cells."""
+    lines = read_lines(stream, request)
+    first = sample(lines)
+    if declared := first and re.fullmatch(r"sep=(.)\s*", first[0][1]):  # as Excel writes
+        del first[0]
+        request.skipped["ignored_lines"] += 1
+    delimiter = request.delimiter or (declared[1] if declared else _likeliest_delimiter(first))
+    return _rows(chain(first, lines), delimiter, request), delimiter
+
+
+def _rows(lines: Iterator[tuple[int, str]], delimiter: str, request: Request) -> Iterator[Row]:
+    pending: list[tuple[int, str]] = []  # the row's lines; a quoted cell can span several
+
+    def texts() -> Iterator[str]:
+        for line in lines:
             if len(line[1]) > limits.MAX_COLUMNS:
-                limits.check_count(line[1].count(self.delimiter), limits.MAX_COLUMNS, "columns")
-            self._pending.append(line)
+                limits.check_count(line[1].count(delimiter), limits.MAX_COLUMNS, "columns")
+            pending.append(line)
             yield line[1]
 
-    def _swallows(self, cells: list[str]) -> bool:
-        """A stray quote turns the rows after it into one cell, and they would be lost."""
-        if not any("\n" in x and x.count(self.delimiter) >= len(cells) - 1 for x in cells):
-            return False
-        texts = [text for _, text in self._pending]
-        try:
-            list(_split(texts, self.delimiter, strict=True))
-        except csv.Error:
-            return True
-        # Two stray quotes close each other, but each line between them is still a row.
-        first, *others = _split((text.replace('"', "") for text in texts), self.delimiter)
-        numbers = [index for index, cell in enumerate(first) if looks_numeric(cell)]
-        return any(
-            len(row) == len(first) and (not numbers or any(looks_numeric(row[i]) for i in numbers))
-            for row in others
-        )
+    try:
+        for cells in _split(texts(), delimiter):
+            number, text = pending[0]
+            if len(pending) > 1 and _swallows([text for _, text in pending], cells, delimiter):
+                raise ValueError(f"line {number} opens a quote that swallows the lines after it")
+            pending.clear()
+            if any(map(str.strip, cells)):
+                yield Row(number, cells, text.startswith('"'))
+            else:
+                request.skipped["blank_rows"] += 1
+    except csv.Error as error:
+        raise ValueError(f"line {pending[0][0]}: {error}; a quote may be left open") from error
 
 
-def _count_lines(stream: Stream) -> int:
+def _swallows(texts: list[str], cells: list[str], delimiter: str) -> bool:
+    """A stray quote turns the rows after it into one cell, and they would be lost."""
+    if not any("\n" in x and x.count(delimiter) >= len(cells) - 1 for x in cells):
+        return False
+    try:
+        list(_split(texts, delimiter, strict=True))
+    except csv.Error:
+        return True
+    # Two stray quotes close each other, but each line between them is still a row.
+    first, *others = _split((text.replace('"', "") for text in texts), delimiter)
+    numbers = [index for index, cell in enumerate(first) if looks_numeric(cell)]
+    alike = (row for row in others if len(row) == len(first))
+    return any(not numbers or any(looks_numeric(row[i]) for i in numbers) for row in alike)
+
+
+def count_lines(stream: Stream) -> int:
     """A quick look through the file, so that one past a limit is refused before it is parsed."""
     size = feeds = returns = unbroken = 0
     while chunk := stream.read(2**20):
@@ -161,9 +138,10 @@ def _split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterat
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def _likeliest_delimiter(lines: list[str]) -> str:
+def _likeliest_delimiter(first: list[tuple[int, str]]) -> str:
     """The one that lays bare the most numbers in a usual line."""
-    lines = [line[: 2**16] for line in lines if not COMMENT.match(line)][-50:] or lines
+    lines = [line[: 2**16] for _, line in first]
+    lines = [line for line in lines if not COMMENT.match(line)][-50:] or lines
 
     def score(delimiter: str) -> tuple[int, bool]:
         try:

@@ -17,6 +17,8 @@ from typing import Any
 from reflin._io.layout import Layout
 from reflin._io.limits import check_size
 
+Stream = io.BufferedReader
+
 START_BYTES = 2**18
 PACKINGS: dict[bytes, Any] = {
     rb"\x1f\x8b": gzip.open,
@@ -45,22 +47,15 @@ REFUSED = {
 }
 
 
-class Stream(io.BufferedReader):
-    can_rewind = False  # an unpacker claims to, even on a pipe
-    is_packed = False
-
-
 @contextmanager
 def open_data(path: Path) -> Iterator[Stream]:
     """The unpacked bytes of a file. Any complaint raised inside gains the file's name."""
-    with path.open("rb") as file:
+    with path.open("rb", START_BYTES) as file:
         try:
             check_size(os.fstat(file.fileno()).st_size)
-            stream = packed = Stream(file, START_BYTES)
-            if unpack := _match(PACKINGS, packed.peek(START_BYTES)):
-                stream = Stream(unpack(packed), START_BYTES)
-            stream.can_rewind, stream.is_packed = file.seekable(), stream is not packed
-            yield stream
+            stream: Any = file if file.seekable() else in_memory(file)  # such as a pipe
+            unpack = _match(PACKINGS, stream.peek(START_BYTES))
+            yield Stream(unpack(stream), START_BYTES) if unpack else stream
         except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
             if getattr(error, "errno", None):  # from the system, not from an unpacker
                 raise
@@ -69,15 +64,12 @@ def open_data(path: Path) -> Iterator[Stream]:
             raise ValueError(f"{path}: {error}") from error
 
 
-def seekable(stream: Stream) -> Stream:
-    """For the formats whose readers jump about in the file."""
-    if stream.can_rewind and not stream.is_packed:
-        return stream
+def in_memory(stream: Any) -> Stream:
     copy = io.BytesIO()
     while copy.write(stream.read(2**20)):
         check_size(copy.tell())
     copy.seek(0)
-    return Stream(copy)
+    return Stream(copy, START_BYTES)
 
 
 def format_of(stream: Stream, layout: Layout) -> str:
@@ -88,7 +80,7 @@ def format_of(stream: Stream, layout: Layout) -> str:
         return kind
     text = start if len(start) < START_BYTES else start.rsplit(b" ", 1)[0]  # no half a number
     lines = enumerate(text.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True), start=1)
-    text = b"".join(x for n, x in lines if not any(n in ignored for ignored in layout.ignore_lines))
+    text = b"".join(x for n, x in lines if not layout.ignores(n))
     if reason := _match(REFUSED, text):
         raise ValueError(f"this is {reason}")
     telling = (x.strip() for x in text.splitlines() if not re.match(rb"[#%]|[-+.\d]*$", x.strip()))

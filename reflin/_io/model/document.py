@@ -1,6 +1,7 @@
 """A model as plain data: what its file holds, and its pickle."""
 
 import dataclasses
+from functools import partial
 from typing import Any
 
 import jax
@@ -9,20 +10,28 @@ import numpy as np
 from reflin._api.model import Model, Run
 from reflin._api.standard import Standard
 from reflin._api.tasks import STRATEGIES, discriminants
+from reflin._core.reading import Reading
 from reflin._core.state import Cuts, Moments, Projection, Status, Trace
-from reflin._io.model.reading_file import reading_from
 
 FORMAT, VERSION = "reflin-model", 3
-OPTIONAL = (
-    "support_vectors",
-    "coefficients",
-    "cuts",
-    "targets",
-    "moments",
-    "reading",
-    "standard",
-    "run",
-)
+# Fields that are written as null if a model lacks them. The others are then left out.
+NULLABLE = {"multiclass", "weights", "rank", "condition", "counts", "feature_names", "trace"}
+NULLABLE |= {"projection", "shrinkage"}
+# A letter for each axis of each array: k discriminants, K classes, d features, w terms of a score
+# (the features, or a kernel's support vectors), and any other for a length that they only share.
+SHAPES: dict[type, dict[str, str]] = {
+    Model: {"bias": "k", "steps": "k", "updates": "k", "rank": "k", "condition": "k"}
+    | {"counts": "kn", "targets": "kn"},
+    Standard: {"centre": "d", "scale": "d"},
+    Cuts: {"at": "n", "accuracy": "n"},
+    Trace: {"weights": "nw", "bias": "n", "criterion": "n", "errors": "n"},
+    Projection: {"centre": "d", "directions": "dn", "odds_scale": ""},
+    Moments: {"counts": "K", "priors": "K", "means": "Kd", "products": "KK", "divisor": ""}
+    | {"shrinkage": "", "singular": ""},
+    Run: {"rows": "", "options": "", "absent": "m", "b": "rn", "unit": "r", "visits": "r", "J": "r"}
+    | dict.fromkeys(("a", "position", "best", "total"), "ra"),
+}
+WHOLE = {"steps", "updates", "rank", "errors", "rows", "options", "absent"}
 
 
 def document_of(model: Model) -> dict[str, Any]:
@@ -38,7 +47,7 @@ def document_of(model: Model) -> dict[str, Any]:
         "standard": model._standard,
         "run": run and {name: x for name, x in run._asdict().items() if x is not None},
     }
-    given = {name: x for name, x in document.items() if x is not None or name not in OPTIONAL}
+    given = {name: x for name, x in document.items() if x is not None or name in NULLABLE}
     return plain(given, keep_arrays=True)
 
 
@@ -65,118 +74,90 @@ def plain(value: Any, keep_arrays: bool = False) -> Any:
 
 
 def model_from(document: dict[str, Any], method: Any, classes: np.ndarray) -> Model:
-    two, multiclass = len(classes) == 2, document["multiclass"]
+    two, multiclass, kernel = len(classes) == 2, document["multiclass"], method._kernel
     require(multiclass in ((None,) if two else STRATEGIES), "multiclass")
-    each: tuple = () if two else (discriminants(len(classes), multiclass),)
+    count = discriminants(len(classes), multiclass)
+    sizes = {"K": len(classes), "r": count} | ({} if two else {"k": count})
+    shapes = {"coefficients": "kw", "support_vectors": "wd"} if kernel else {"weights": "kd"}
+    fields = _arrays(document, shapes | SHAPES[Model], sizes, WHOLE | {"counts"})
+    for name in (*shapes, "bias"):
+        require(np.isfinite(fields[name]).all(), name)
+    require(not kernel or method.gamma, "options")
+    d = sizes["d"]
+    sizes = {x: sizes[x] for x in "Krdw" if x in sizes} | ({} if kernel else {"w": d, "a": d + 1})
 
-    terms = "coefficients" if method._kernel else "weights"
-    weights, bias = _array(document, terms, (*each, None)), _array(document, "bias", each)
-    require(np.isfinite(weights).all() and np.isfinite(bias).all(), f"{terms} or bias")
-    discriminant, d = {"weights": None, terms: weights}, weights.shape[-1]
-    if method._kernel:
-        vectors = _array(document, "support_vectors", (d, None))
-        require(np.isfinite(vectors).all() and method.gamma, "support_vectors or gamma")
-        discriminant["support_vectors"], d = vectors, vectors.shape[1]
-    names = document["feature_names"]
-    if names is not None:
-        require(isinstance(names, list) and all(isinstance(x, str) for x in names), "feature_names")
-        require(len(set(names)) == len(names) == d, "feature_names")
+    def record(kind: Any, parts: Any) -> Any:
+        if kind is Trace and not len(parts["weights"]):  # the run had ended before
+            return Trace(np.zeros((0, sizes["w"])), np.zeros(0), np.zeros(0), np.zeros(0, int))
+        return None if parts is None else kind(**_arrays(parts, SHAPES[kind], dict(sizes), WHOLE))
 
-    def per_discriminant(name: str, read: Any) -> Any:
-        require(two or len(document[name]) == each[0], name)
+    def each(name: str, read: Any) -> Any:
+        require(two or len(document[name]) == count, name)
         return read(document[name]) if two else tuple(map(read, document[name]))
 
-    def optional(name: str, shape: tuple, dtype: type) -> Any:
-        return None if document[name] is None else _array(document, name, shape, dtype)
-
+    standard, run = record(Standard, document.get("standard")), record(Run, document.get("run"))
+    view = record(Projection, document["projection"])
+    moments = record(Moments, document.get("moments"))
+    require(not standard or (np.isfinite(standard).all() and standard.scale.min() > 0), "standard")
+    require(not view or not np.isnan(view.odds_scale), "odds_scale")
+    require(not moments or (moments.counts.min() > 0 and moments.priors.min() >= 0), "moments")
+    names = document["feature_names"]
+    require(names is None or _are_names(names, d), "feature_names")
     return Model(
         method=method,
         classes=classes,
         multiclass=multiclass,
-        **discriminant,
-        bias=bias,
-        status=per_discriminant("status", lambda name: Status[name.upper()]),
-        steps=_array(document, "steps", each, int),
-        updates=_array(document, "updates", each, int),
-        rank=optional("rank", each, int),
-        condition=optional("condition", each, float),
-        counts=optional("counts", (*each, None), int),
-        targets=_array(document, "targets", (*each, None)) if "targets" in document else None,
+        **{"weights": None} | fields,
+        status=each("status", lambda name: Status[name.upper()]),
         feature_names=names and tuple(names),
-        trace=None
-        if document["trace"] is None
-        else per_discriminant("trace", lambda x: _trace(x, weights.shape[-1])),
-        cuts=per_discriminant("cuts", _cuts) if "cuts" in document else None,
-        _projection=None
-        if document["projection"] is None
-        else _projection(document, len(classes), d),
-        _reading=reading_from(document["reading"], d) if "reading" in document else None,
-        _standard=_standard(document["standard"], d) if "standard" in document else None,
-        _run=_run(document["run"], each or (1,), None if method._kernel else d + 1)
-        if "run" in document
-        else None,
+        trace=None if document["trace"] is None else each("trace", partial(record, Trace)),
+        cuts=each("cuts", partial(record, Cuts)) if "cuts" in document else None,
+        _projection=view and view._replace(moments=moments),
+        _reading=_reading(document["reading"], d) if "reading" in document else None,
+        _standard=standard,
+        _run=run,
     )
 
 
-def _standard(parts: dict[str, Any], d: int) -> Standard:
-    centre, scale = (_array(parts, name, (d,)) for name in Standard._fields)
-    require(np.isfinite(centre + scale).all() and np.all(scale > 0), "standard")
-    return Standard(centre, scale)
+def _arrays(parts: Any, shapes: dict[str, str], sizes: dict[str, int], whole: set[str]) -> dict:
+    """Those that are there, checked against `sizes`, which gains the lengths that they show."""
+    found: dict[str, Any] = {}
+    for name, axes in ((name, axes) for name, axes in shapes.items() if name in parts):
+        given, axes = parts[name], axes if "k" in sizes else axes.removeprefix("k")
+        if (given is None and name in NULLABLE) or (name == "absent" and not len(given)):
+            found[name] = None if given is None else ()
+            continue
+        values = np.array(given, int if name in whole else bool if name == "singular" else float)
+        require(isinstance(given, np.ndarray) or plain(values) == given, name)
+        require(values.size and values.ndim == len(axes), name)
+        require(values.shape == tuple(map(sizes.setdefault, axes, values.shape)), name)
+        found[name] = values if axes else values.item()
+    return found
 
 
-def _run(parts: dict[str, Any], each: tuple, length: int | None) -> Run:
-    shapes = dict.fromkeys(("a", "position", "best", "total"), (*each, length))
-    shapes |= dict.fromkeys(("unit", "visits", "J"), each) | {"b": (*each, None)}
-    return Run(
-        absent=_array(parts, "absent", (None,), int) if len(parts["absent"]) else (),
-        **{name: _array(parts, name, (), int) for name in ("rows", "options") if name in parts},
-        **{name: _array(parts, name, shape) for name, shape in shapes.items() if name in parts},
-    )
+def _reading(parts: dict[str, Any], features: int) -> Reading:
+    """Old files lack the newer fields."""
+    fields: dict[str, Any] = {name: tuple(x) if type(x) is list else x for name, x in parts.items()}
+    fields["levels"] = {int(place): tuple(x) for place, x in parts["levels"].items()}
+    reading = Reading(**fields)
+    count, width = reading.column_count(features), reading.width
+    aside = [*reading.dropped, *([] if reading.label is None else [reading.label])]
+    used = [*reading.levels, *(() if isinstance(reading.seconds, bool) else reading.seconds)]
+    conditions = [
+        all(type(x) is int and 0 <= x < count for x in used),
+        all(type(x) is int and 0 <= x < (width or 0) for x in aside),
+        width in (None, count + len(set(aside))) and reading.first_index in (None, 0, 1),
+        reading.names is None or _are_names(parts["names"], count),
+        all(x and _are_names(x, len(x)) for x in parts["levels"].values()),
+        isinstance(reading.label_name, str | None),
+    ]
+    require(all(conditions), "reading")
+    return reading
 
 
-def _trace(rows: dict[str, Any], d: int) -> Trace:
-    if not len(rows["weights"]):  # the run had ended before
-        return Trace(np.zeros((0, d)), np.zeros(0), np.zeros(0), np.zeros(0, int))
-    weights = _array(rows, "weights", (None, d))
-    steps = weights.shape[:1]
-    bias, criterion = _array(rows, "bias", steps), _array(rows, "criterion", steps)
-    return Trace(weights, bias, criterion, _array(rows, "errors", steps, int))
-
-
-def _cuts(parts: dict[str, Any] | None) -> Cuts | None:
-    if parts is None:
-        return None
-    at = _array(parts, "at", (None,))
-    return Cuts(at, _array(parts, "accuracy", at.shape))
-
-
-def _projection(document: dict[str, Any], K: int, d: int) -> Projection:
-    parts = document["projection"]
-    centre, directions = _array(parts, "centre", (d,)), _array(parts, "directions", (d, None))
-    odds_scale = _array(parts, "odds_scale", ())
-    require(not np.isnan(odds_scale), "odds_scale")
-    moments = _moments(document["moments"], K, d) if "moments" in document else None
-    return Projection(centre, directions, odds_scale, moments)
-
-
-def _moments(parts: dict[str, Any], K: int, d: int) -> Moments:
-    shapes = {"counts": (K,), "priors": (K,), "means": (K, d), "products": (K, K), "divisor": ()}
-    moments = Moments(
-        **{name: _array(parts, name, shape) for name, shape in shapes.items()},
-        shrinkage=None if parts["shrinkage"] is None else _array(parts, "shrinkage", ()),
-        singular=_array(parts, "singular", (), bool),
-    )
-    require(np.all(moments.counts > 0) and np.all(moments.priors >= 0), "moments")
-    return moments
-
-
-def _array(document: dict[str, Any], name: str, shape: tuple, dtype: type = float) -> Any:
-    """Numbers of this shape, in which None is any length. One number comes back as Python's."""
-    values: np.ndarray = np.array(document[name], dtype)
-    is_exact = isinstance(document[name], np.ndarray) or plain(values) == document[name]
-    require(is_exact and values.ndim == len(shape) and values.size, name)
-    require(all(want in (None, got) for want, got in zip(shape, values.shape, strict=True)), name)
-    return values if shape else values.item()
+def _are_names(values: Any, count: int) -> bool:
+    is_text = isinstance(values, list) and all(isinstance(x, str) for x in values)
+    return is_text and len(set(values)) == len(values) == count
 
 
 def require(holds: Any, name: str) -> None:

@@ -11,7 +11,6 @@ import numpy as np
 from reflin import _migrations
 from reflin._api.inputs import MAX_CLASSES, check_options
 from reflin._api.model import Model
-from reflin._core.method import Method
 from reflin._io.atomic import write_text
 from reflin._io.model.document import FORMAT, VERSION, document_of, model_from, plain, require
 from reflin._methods import METHODS
@@ -40,7 +39,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     text = "{\n" + ",\n".join(lines) + "\n}\n"
     if len(text) > MAX_BYTES:
         raise ValueError("the model is past the limit of 1 GiB; fit it without a trace")
-    write_text(Path(path), text)
+    write_text(path, text)
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -63,7 +62,11 @@ def load(path: str | os.PathLike[str]) -> Model:
     try:
         require(version in range(1, VERSION + 1), "version")
         document = _migrations.model_file(document)
-        method = _method(document["method"], document["options"])
+        options = {k: tuple(x) if type(x) is list else x for k, x in document["options"].items()}
+        if isinstance(options.get("seed"), tuple):
+            options["seed"] = np.array(options["seed"], np.uint32)
+        method = METHODS[document["method"]](**options)
+        check_options(method._cast(np.float64))
         return model_from(document, method, _classes(document))
     except KeyError as error:
         raise ValueError(f"{path} is a damaged model: {error} is missing or unknown") from None
@@ -80,12 +83,3 @@ def _classes(document: dict[str, Any]) -> np.ndarray:
     require(plain(classes) == labels, "classes")
     require(classes.ndim == 1 and 2 <= len(classes) == len(set(classes.tolist())), "classes")
     return classes
-
-
-def _method(name: str, options: dict[str, Any]) -> Method:
-    options = {key: tuple(x) if isinstance(x, list) else x for key, x in options.items()}
-    if isinstance(options.get("seed"), tuple):
-        options["seed"] = np.array(options["seed"], np.uint32)
-    method = METHODS[name](**options)
-    check_options(method._cast(np.float64))
-    return method

@@ -21,10 +21,6 @@ class Coded(NamedTuple):
         return Coded(texts_of(distinct.tolist()), codes.reshape(values.shape))
 
     @staticmethod
-    def empty(count: int) -> "Coded":
-        return Coded([], np.full(count, -1))
-
-    @staticmethod
     def join(parts: Sequence["Coded"]) -> "Coded":
         """One below the other."""
         texts = list(dict.fromkeys(text for part in parts for text in part.texts))
@@ -35,7 +31,7 @@ class Coded(NamedTuple):
     def where(self, holds: Callable[[str], bool]) -> np.ndarray:
         return np.array([*map(holds, self.texts), False], bool)[self.codes]
 
-    def take(self, rows: Any) -> "Coded":
+    def take(self, rows: Any = slice(None)) -> "Coded":
         """Some of the cells, and only the texts that they use."""
         codes, used = self.codes[rows], np.zeros(len(self.texts) + 1, bool)
         used[codes] = True
@@ -50,20 +46,17 @@ class Coder:
     """Builds a `Coded` as the cells arrive."""
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
-        self._places: dict[str | None, int] = {None: -1} | {x: i for i, x in enumerate(texts)}
+        self.places: dict[str | None, int] = {None: -1} | {x: i for i, x in enumerate(texts)}
         self.codes = array("i")
 
-    @property
-    def different(self) -> int:
-        return len(self._places) - 1
-
     def add(self, cells: Iterable[str | None]) -> None:
-        places = self._places
+        places = self.places
         self.codes.extend([places.setdefault(cell, len(places) - 1) for cell in cells])
 
-    def skip_to(self, count: int) -> None:
+    def skip_to(self, count: int) -> "Coder":
         self.codes.extend(array("i", [-1]) * (count - len(self.codes)))
+        return self
 
     def coded(self) -> Coded:
-        texts = [text for text in self._places if text is not None]
+        texts = [text for text in self.places if text is not None]
         return Coded(texts, np.frombuffer(self.codes, np.intc))

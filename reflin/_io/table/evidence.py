@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reflin._io.layout import Expected, Layout
+from reflin._io.layout import Expected
 from reflin._io.table.cells import Cells
 from reflin._io.table.coded import Coded
 from reflin._io.table.columns import either, runs
@@ -30,24 +30,25 @@ TOTAL = re.compile(r"(?i)\s*((grand )?totals?|sum|mean|average):?\s*")
 ENDS = 50  # of a wide table, so many columns at each end are looked at
 
 
-def weigh(cells: Cells, layout: Layout, expected: Expected | None) -> None:
+def weigh(cells: Cells) -> None:
     if not isinstance(cells.X, np.ndarray):
         return
-    doubts = [*_row_of_totals(cells, layout)]
-    if not (expected or layout.features):
+    expected, is_listed = cells.request.expected, cells.request.features
+    doubts = [] if is_listed else [*_row_of_totals(cells)]
+    if not (expected or is_listed):
         _leave_out_ids(cells)
         doubts += _possible_ids(cells)
-    if expected and cells.roles.basis in ("place", "guess") and not layout.features:
-        doubts += _shifted_columns(cells, expected)
-    elif not expected and cells.roles.label is not None and cells.roles.basis != "flag":
-        doubts += _other_labels(cells, cells.roles.label, layout)
-    elif not expected and layout.labels_apart and not layout.features:
-        doubts += _labels_among_features(cells, layout)
+        doubts += _labels_among_features(cells) if cells.request.labels_apart else []
+    if cells.labels and cells.label is not None and cells.basis != "flag":
+        if not expected:
+            doubts += _other_labels(cells, cells.labels, cells.label)
+        elif cells.basis != "name" and not is_listed:
+            doubts += _shifted_columns(cells, cells.labels, cells.label, expected)
     if doubts:
         raise ValueError(". Also, ".join(doubts[:3]))
 
 
-def _row_of_totals(cells: Cells, layout: Layout) -> Iterator[str]:
+def _row_of_totals(cells: Cells) -> Iterator[str]:
     def only_last(column: Coded) -> str:
         code = column.codes[-1]
         return column.texts[code] if code >= 0 and (column.codes == code).sum() == 1 else ""
@@ -55,8 +56,8 @@ def _row_of_totals(cells: Cells, layout: Layout) -> Iterator[str]:
     label = only_last(cells.labels) if cells.labels else ""
     is_named = any(map(TOTAL.fullmatch, [label, *map(only_last, cells.words.values())]))
     sums = cells.X[:-1].sum(axis=0) if label and len(cells.rows) > 16 else np.nan
-    if (is_named or np.allclose(cells.X[-1], sums, rtol=1e-3)) and not layout.features:
-        flags = {"it is one": f"--ignore-lines {cells.rows[-1]}", "not": cells.as_features()}
+    if is_named or np.allclose(cells.X[-1], sums, rtol=1e-3):
+        flags = {"it is": f"--ignore-lines {cells.rows[-1]}", "it is not": cells.as_features()}
         yield either(f"{cells.place(-1)} looks like a row of totals", flags)
 
 
@@ -68,18 +69,19 @@ def _leave_out_ids(cells: Cells) -> None:
             is_text = np.isnan(cells.X[:, k]).all()
             if is_sure or is_text or (len(cells.rows) > 2 and _counts_rows(cells, k)):
                 ids.append(k)
-    if 0 < len(ids) < len(cells.roles.features):
-        cells.notes += [f"Taken for an id: {cells.title(k)}. --features can keep it" for k in ids]
+    if 0 < len(ids) < len(cells.features):
+        for k in ids:
+            cells.request.notes.append(f"Taken for an id: {cells.title(k)}. --features keeps it")
         cells.leave_out(ids)
 
 
 def _possible_ids(cells: Cells) -> Iterator[str]:
-    width, named = len(cells.roles.features), dict(enumerate(cells.names))
+    width, named = len(cells.features), dict(enumerate(cells.names))
     for k in sorted({*range(width)[:ENDS], *range(width)[-ENDS:], *named}):
         if ID_NAME.fullmatch(named.get(k, "")):
             evidence = "is named like an id"
         elif width > 1 and _looks_like_id(cells, k):
-            evidence = "counts the rows or tells them apart, which can separate any sorted file"
+            evidence = "looks like an id, which would separate any file that is sorted by class"
         else:
             continue
         flags = {"it is an id": cells.dropping(k), "it is a feature": cells.as_features()}
@@ -87,7 +89,7 @@ def _possible_ids(cells: Cells) -> Iterator[str]:
 
 
 def _looks_like_id(cells: Cells, k: int) -> bool:
-    name, top = cells.columns.name(cells.roles.features[k]), cells.X[:64, k]
+    name, top = cells.columns.name(cells.features[k]), cells.X[:64, k]
     if cells.is_small or (top % 1).any() or 3 * len(np.unique(top)) < min(len(top), 24):
         return False  # and the rest of a long column need not be looked at
     if _counts_rows(cells, k):
@@ -122,46 +124,37 @@ def _can_be_classes(column: Coded) -> bool:
     return all(n > 1 and not (to_number(x) or 0) % 1 for x, n in sizes if not is_missing(x))
 
 
-def _other_labels(cells: Cells, label: int, layout: Layout) -> Iterator[str]:
+def _other_labels(cells: Cells, labels: Coded, label: int) -> Iterator[str]:
     """Signs that the labels are not the column that was taken for them."""
-    assert cells.labels
-    features, texts, count = cells.roles.features, cells.labels.texts, len(cells.rows)
+    features, texts, count = cells.features, labels.texts, len(cells.rows)
     name, title = cells.columns.name(label), cells.columns.title(label)
     numbers = {to_number(text) for text in texts[: 10**5] if not is_missing(text)}
-    is_named = cells.roles.basis == "name" or LIKELY_LABEL_NAME.fullmatch(name)
+    is_named = cells.basis == "name" or LIKELY_LABEL_NAME.fullmatch(name)
     # Against a named label, a likely name counts only in the usual place of labels, the last.
-    named = [
-        k
-        for k, other in enumerate(cells.names)
-        if LABEL_NAME.fullmatch(other)
-        or (LIKELY_LABEL_NAME.fullmatch(other) and not is_named)
-        or (LIKELY_LABEL_NAME.fullmatch(other) and label < features[k] == features[-1])
-    ]
+    likely = [k for k, other in enumerate(cells.names) if LIKELY_LABEL_NAME.fullmatch(other)]
+    likely = [k for k in likely if not is_named or label < features[k] == features[-1]]
+    named = [k for k, other in enumerate(cells.names) if LABEL_NAME.fullmatch(other) or k in likely]
 
-    def doubt(evidence: str, rival: int | None = None) -> str:
+    def doubt(evidence: str, *rivals: int) -> str:
         ends = [*named, *range(len(features))[:3], len(features) - 1]
-        rivals = (
-            [k for k in ends if _can_be_classes(cells.spelled(k))] if rival is None else [rival]
-        )
+        rivals = rivals or tuple(k for k in ends if _can_be_classes(cells.spelled(k)))
         columns = [*(features[k] for k in rivals[:1]), label]
         flags = {f"column {i + 1} holds the classes": cells.labelling(i) for i in columns}
         return either(evidence, flags if rivals else flags | {"another does": "its --label"})
 
-    if _is_measured(numbers, len(texts), count) and not layout.classes:
+    if _is_measured(numbers, len(texts), count) and not cells.request.classes:
         yield doubt(f"{title} has {len(texts):,} different values, like a measurement or an id")
-    elif rivals := [k for k in named if len(cells.spelled(k).texts) <= max(10, count / 2)]:
-        yield doubt(
-            f"{title} could be the labels, and so could {cells.title(rivals[0])}", rivals[0]
-        )
+    elif rivals := [k for k in named if len(cells.spelled(k).texts) <= max(10, count / 2)][:1]:
+        yield doubt(f"{title} could be the labels, and so could {cells.title(*rivals)}", *rivals)
     elif SPLIT_NAME.fullmatch(name) or {text.casefold() for text in texts} == {"train", "test"}:
         yield doubt(f"{title} seems to split the rows for training and testing")
-    elif numbers in ({0, 1}, {-1, 1}) and count >= 6 and (block := _one_hot_block(cells, label)):
+    elif numbers in ({0, 1}, {-1, 1}) and (block := _one_hot_block(cells, labels, label)):
         flags = {"they are the classes": f"--label {block}"}
         flags[f"only {title} is"] = cells.labelling(label)
         yield either(f"columns {block} have one 1 in each row, as one-hot labels do", flags)
-    elif not (is_named or layout.classes or None in numbers) and count > 16:
-        is_varied = np.bincount(cells.labels.codes).max() < 0.98 * count  # unlike a corner pixel
-        if not (is_varied and _can_be_classes(cells.labels)) and _can_be_classes(cells.spelled(0)):
+    elif not (is_named or cells.request.classes or None in numbers) and count > 16:
+        is_varied = np.bincount(labels.codes).max() < 0.98 * count  # unlike a corner pixel
+        if not (is_varied and _can_be_classes(labels)) and _can_be_classes(cells.spelled(0)):
             yield doubt(f"{title}, the last, is less like classes than {cells.title(0)}", 0)
 
 
@@ -172,54 +165,46 @@ def _is_measured(numbers: set[float | None], distinct: int, count: int) -> bool:
     return has_fractions or is_many or distinct == count > 5
 
 
-def _one_hot_block(cells: Cells, label: int) -> str | None:
-    assert cells.labels
-    total = cells.labels.where(lambda text: to_number(text) == 1).astype(float)
-    before = [k for k, column in enumerate(cells.roles.features) if column < label]
-    for k in reversed(before[1:]):
+def _one_hot_block(cells: Cells, labels: Coded, label: int) -> str | None:
+    total = labels.where(lambda text: to_number(text) == 1).astype(float)
+    before = [k for k, column in enumerate(cells.features) if column < label]
+    for k in reversed(before[1:]) if len(total) >= 6 else ():
         total += cells.X[:, k] == 1
         if total.max() > 1 or not np.isin(cells.X[:, k], (-1, 0, 1)).all():
             break
         if total.all():
-            return runs(index + 1 for index in [*cells.roles.features[k : len(before)], label])
+            return runs(index + 1 for index in [*cells.features[k : len(before)], label])
     return None
 
 
-def _labels_among_features(cells: Cells, layout: Layout) -> Iterator[str]:
+def _labels_among_features(cells: Cells) -> Iterator[str]:
     """The labels are in another file, or are the files' names, and yet a column may hold them."""
     found = [k for k, name in enumerate(cells.names) if LABEL_NAME.fullmatch(name)]
     if cells.labels and len(cells.rows) >= 8:
-        for k in sorted({0, len(cells.roles.features) - 1}):
+        for k in sorted({0, len(cells.features) - 1}):
             column, classes = cells.spelled(k), len(cells.labels.texts)
             pairs = np.unique(column.codes * classes + cells.labels.codes)
             is_copy = len(pairs) == len(column.texts) == classes
-            if is_copy or (layout.file_per_class and k > 0 and _can_be_classes(column)):
+            if is_copy or (cells.files and k > 0 and _can_be_classes(column)):
                 found.append(k)
     for k in found[:1]:
         flags = {"it repeats the labels": cells.dropping(k), "it is a feature": cells.as_features()}
         yield either(f"{cells.title(k)} looks like labels, beside {cells.label_name}", flags)
 
 
-def _shifted_columns(cells: Cells, expected: Expected) -> Iterator[str]:
+def _shifted_columns(cells: Cells, labels: Coded, label: int, expected: Expected) -> Iterator[str]:
     """Numbered labels that were found by their place could be a feature, and the rest shifted."""
-    label, trained = cells.roles.label, expected.reading
-    if not cells.labels or label is None or expected.classes.dtype.kind not in "iuf":
+    if expected.classes.dtype.kind not in "iuf" or all(map(is_missing, labels.texts)):
         return
-    if all(map(is_missing, cells.labels.texts)):
-        return
-    first, name = cells.X[:, 0].astype(float), cells.columns.name(cells.roles.features[0])
-    is_guess = cells.roles.basis == "guess"
+    first, name = cells.X[:, 0].astype(float), cells.columns.name(cells.features[0])
+    is_guess, trained = cells.basis == "guess", expected.reading
     was_last = not trained.dropped and trained.label in (None, (trained.width or 0) - 1)
     # A corner pixel is 0 in every image, and so seems to hold a class.
-    is_corner = len(cells.rows) > 10 and len(cells.labels.texts) == 1
+    is_corner = len(cells.rows) > 10 and len(labels.texts) == 1
     holds_classes = np.isin(first, expected.classes).all() and np.ptp(first) > 0
     is_id = ID_NAME.fullmatch(name) or (cells.X.shape[1] > 1 and _looks_like_id(cells, 0))
     is_label = LABEL_NAME.fullmatch(name) or (holds_classes and (is_guess or is_corner))
     if is_id or is_label or (is_guess and not was_last):
-        column = cells.roles.features[0]
-        flags = {
-            f"column {label + 1} holds the classes": cells.labelling(label),
-            f"column {column + 1} does": cells.labelling(column),
-            "that is an id": cells.dropping(0),
-        }
-        yield either("the file has a column to spare, and more than one could be it", flags)
+        flags = {f"column {i + 1} does": cells.labelling(i) for i in (label, cells.features[0])}
+        flags[f"column {cells.features[0] + 1} is an id"] = cells.dropping(0)
+        yield either("it is not clear which column holds the classes", flags)

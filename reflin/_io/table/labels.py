@@ -4,14 +4,15 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
-from reflin._io.layout import Expected, Layout
+from reflin._io.layout import Request
 from reflin._io.table.cells import Cells
 from reflin._io.table.coded import Coded
 from reflin._io.table.columns import clean, either, listing, quote, runs
-from reflin._io.table.numbers import to_number
+from reflin._io.table.numbers import MARKS, is_missing, to_number
 
 MAX_CLASSES = 1000
 MAX_LABEL_CHARACTERS = 200
@@ -40,9 +41,8 @@ def _key(text: str, loose: bool) -> Label:
 def loosely(text: str) -> str:
     """Text without its case, its spacing, its invisible marks and a full stop."""
     folded = unicodedata.normalize("NFKC", text).casefold()
-    return " ".join("".join(c for c in folded if unicodedata.category(c) != "Cf").split()).rstrip(
-        "."
-    )
+    visible = "".join(c for c in folded if unicodedata.category(c) != "Cf")
+    return " ".join(visible.split()).rstrip(".")
 
 
 def from_one_hot(block: np.ndarray, names: Iterable[object]) -> Coded:
@@ -52,68 +52,80 @@ def from_one_hot(block: np.ndarray, names: Iterable[object]) -> Coded:
             "the labels must be one column, or one-hot with a single 1 in each row, "
             f"which sample {is_valid.argmin() + 1} is not"
         )
-    return Coded([*map(str, names)], block.argmax(axis=1)).take(slice(None))
+    return Coded([*map(str, names)], block.argmax(axis=1)).take()
 
 
-def find(cells: Cells, layout: Layout, expected: Expected | None) -> None:
+def find(cells: Cells, request: Request) -> None:
     """Gather one-hot labels, and set aside any that a prediction neither needs nor can use."""
-    if count := cells.roles.one_hot_labels:
-        block, width = cells.roles.features[-count:], cells.X.shape[1]
-        names = cells.columns.known_as(block) if cells.columns.names else range(count)
-        cells.labels = from_one_hot(cells.X[:, -count:], names)
+    if block := cells.one_hot_labels:
+        last = range(cells.X.shape[1])[-len(block) :]
+        names = cells.columns.known_as(block) if cells.columns.names else range(len(block))
+        cells.labels = from_one_hot(cells.X[:, last], names)
         cells.label_name = f"columns {runs(column + 1 for column in block)}"
-        cells.leave_out(range(width - count, width))
+        cells.leave_out(last)
     # Labels that were found by their place are the proof that the other columns are in theirs.
-    is_spare = cells.roles.basis == "name" or cells.roles.label is None
-    is_asked = layout.label or layout.labels_apart or layout.classes
-    if expected and cells.labels and is_spare and not (is_asked or expected.needs_labels):
-        texts = set(cells.labels.texts)
-        if len(matched(texts, layout, expected.classes.tolist())) < len(texts):
-            cells.notes.append(f"Not all of {cells.label_title} are classes, so it was not scored")
-            cells.labels, cells.roles = None, cells.roles._replace(label=None)
+    is_spare = cells.basis == "name" or cells.label is None
+    is_asked = request.label or request.labels_apart or request.classes or request.needs_labels
+    if cells.labels and is_spare and not is_asked and _strangers(cells.labels, request):
+        request.notes.append(f"Not all of {cells.label_title} are classes, so it was not scored")
+        cells.labels = cells.label = None
 
 
-def select(cells: Cells, layout: Layout, every_class: bool) -> int:
-    """Keep the rows of --classes, and count the others."""
-    if not layout.classes:
-        return 0
+def select(cells: Cells, request: Request) -> None:
+    """Keep the rows of --classes."""
+    if not request.classes:
+        return
     if not (labels := cells.labels):
         raise ValueError("--classes needs a column of labels; name it with --label")
 
     def key(text: str) -> Label:  # near misses are kept, so that they are reported
-        return clean(text) if layout.merge_labels is False else _key(text, loose=True)
+        return clean(text) if request.merge_labels is False else _key(text, loose=True)
 
-    wanted, found = {key(text): text for text in layout.classes}, set(map(key, labels.texts))
+    wanted, found = {key(text): text for text in request.classes}, set(map(key, labels.texts))
     absent = [text for known, text in wanted.items() if known not in found]
-    if absent and (every_class or len(absent) == len(wanted)):
+    if absent and (not request.expected or len(absent) == len(wanted)):
         raise ValueError(
             f"--classes: no row has the label {listing(absent)}; "
             f"the labels are {listing(sorted(set(map(clean, labels.texts))))}"
         )
-    return cells.keep(labels.where(lambda text: key(text) in wanted))
+    cells.keep(labels.where(lambda text: key(text) in wanted), "other_class_rows")
 
 
-def typed(cells: Cells, layout: Layout, expected: Expected | None) -> np.ndarray:
+def marks_of_gaps(labels: Coded, request: Request) -> set[str]:
+    """The labels that mark a gap, unless --classes or the model has them: NA is a continent too."""
+    names = {text: clean(text) for text in labels.texts if clean(text) not in request.classes}
+    if request.expected:
+        return {text for text in _strangers(labels, request) if text in names and is_missing(text)}
+    words = {text for text in names if as_number(text) is None}
+    if len(names) - len(words) > 1:  # among numbered classes, so does a stray word
+        is_stray = labels.where(words.__contains__).sum() == 1 and len(labels.codes) >= 8
+        return {x for x in words if is_stray or is_missing(x) or names[x] in ("inf", "-inf")}
+    is_sign = len(names) <= 2 or "+" in names.values()
+    marks = {mark.casefold() for mark in MARKS} | (set() if is_sign else {"-"})
+    return {text for text in words if names[text].casefold() in marks}
+
+
+def typed(cells: Cells, request: Request) -> np.ndarray:
     """The labels as classes: numbers if all are numbers, or else text."""
     if not (labels := cells.labels):
         return np.array([])
-    if expected:
-        classes: Mapping[str, object] = matched(labels.texts, layout, expected.classes.tolist())
-        for text in (text for text in labels.texts if text not in classes):
+    if expected := request.expected:
+        for text in _strangers(labels, request):
             raise ValueError(
                 f"{cells.place(labels.first(text))}: {quote(text)} in column {cells.label_title} "
                 f"is not one of the model's classes ({listing(expected.classes.tolist())}). If the "
                 "labels are in another column, name it with --label; to do without, --drop this one"
             )
+        classes = _matched(labels.texts, expected.classes, request.merge_labels)
     else:
-        classes = _classes(cells, labels, layout.merge_labels)
+        classes = _classes(cells, labels, request.merge_labels)
     values = np.array([classes[text] for text in labels.texts])
     # An array of text gives every row the room of the longest label.
     is_bulky = values.itemsize * len(labels.codes) > BULKY_BYTES and values.dtype.kind == "U"
     return (values.astype(object) if is_bulky else values)[labels.codes]
 
 
-def _classes(cells: Cells, labels: Coded, merge: bool | None) -> Mapping[str, object]:
+def _classes(cells: Cells, labels: Coded, merge: bool | None) -> Mapping[str, Any]:
     """The class of each spelling. The commonest spelling stands for it."""
     if len(labels.texts) > MAX_CLASSES:
         raise ValueError(
@@ -136,26 +148,29 @@ def _classes(cells: Cells, labels: Coded, merge: bool | None) -> Mapping[str, ob
             flags = {"they are one class": "--merge-labels", "they are two": "--no-merge-labels"}
             evidence = f"{place}: the label {quote(own)} is very like {quote(names[text])}"
             raise ValueError(either(evidence, flags))
-        cells.notes.append(f"Taken for one class: {quote(own)} and {quote(names[text])}")
+        cells.request.notes.append(f"Taken for one class: {quote(own)} and {quote(names[text])}")
     are_numbers = None not in numbers.values() and len(set(numbers.values())) == len(spellings)
     return numbers if are_numbers else names
 
 
-def matched(texts: Iterable[str], layout: Layout, classes: list[Label]) -> dict[str, Label]:
-    """The class that each text stands for, if any."""
-    loose = bool(layout.merge_labels)
-    by_key = {_key(str(label), loose): label for label in classes}
-    by_text = {clean(str(label)): label for label in classes}
-    found = {text: by_text.get(clean(text), by_key.get(_key(text, loose))) for text in texts}
-    return {text: label for text, label in found.items() if label is not None}
+def _matched(texts: Iterable[str], classes: np.ndarray, merge: bool | None) -> Mapping[str, Any]:
+    """The class that each text stands for, or None."""
+    by_key = {_key(str(label), bool(merge)): label for label in classes.tolist()}
+    by_text = {clean(str(label)): label for label in classes.tolist()}
+    return {text: by_text.get(clean(text), by_key.get(_key(text, bool(merge)))) for text in texts}
+
+
+def _strangers(labels: Coded, request: Request) -> list[str]:
+    """The labels that are none of the model's classes."""
+    classes = request.expected.classes if request.expected else np.array([])
+    found = _matched(labels.texts, classes, request.merge_labels)
+    return [text for text, label in found.items() if label is None]
 
 
 def positive_class(labels: np.ndarray, text: str | None, flag: str = "--positive") -> Label:
-    """The class that --positive names, or else the last in sorted order."""
-    classes = np.unique(labels).tolist()
-    if text is None:
-        return classes[-1]
-    found = matched([text], Layout(), classes).get(text)
+    """The class that the flag names, or else the last in sorted order."""
+    classes = np.unique(labels)
+    found = classes.tolist()[-1] if text is None else _matched([text], classes, None)[text]
     if found is None:
         raise ValueError(f"{flag}: {quote(text)} is not among the classes {listing(classes)}")
     return found

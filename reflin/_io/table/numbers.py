@@ -15,9 +15,7 @@ MARKS = {"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "NULL
 MARKS |= {"#VALUE!", "#DIV/0!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}  # a spreadsheet's errors
 # Among words these others could be meant, as sodium or a minus sign. Among numbers they cannot.
 MISSING = {mark.casefold() for mark in MARKS} | {"-", ".", "none", "-nan"}
-POINT = str.maketrans(
-    "−－＋．", "--+."
-)  # as typeset or typed in full width; float knows the digits
+POINT = str.maketrans("−－＋．", "--+.")  # typeset or in full width; float knows the digits
 # Beside decimal commas a point groups thousands. Made a comma, it fails to parse.
 COMMA = POINT | str.maketrans(",.．", ".,,")
 

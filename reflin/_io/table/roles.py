@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Literal, NamedTuple
 
-from reflin._io.layout import Expected, Layout
+from reflin._io.layout import Expected, Request
 from reflin._io.table.columns import Columns, listing
 
 LABEL_NAME = re.compile(
@@ -17,35 +16,30 @@ LIKELY_LABEL_NAME = re.compile(
     r"|(label|class|target)[\W_].*"
 )
 
-Basis = Literal["flag", "name", "place", "guess"]
+Places = Sequence[int]  # of columns, from 0
+Found = tuple[Places, int | None, str]  # the features, the label, and what showed it
 
 
-class Roles(NamedTuple):
-    """Positions from 0."""
+def assign(columns: Columns, request: Request) -> tuple[Places, list[int], str]:
+    """The places of the features and of the labels, and what showed the labels.
 
-    features: Sequence[int]
-    label: int | None
-    basis: Basis  # of the label. A guess is the last of one column more than a model takes
-    one_hot_labels: int = 0  # so many of the last "features" are the labels, a column to a class
-
-
-def assign(
-    columns: Columns, layout: Layout, expected: Expected | None, labels_apart: bool = False
-) -> Roles:
-    has_label = not (labels_apart or layout.labels_apart)
-    flagged = columns.find([layout.label] if has_label and layout.label else [], "--label")
-    listed = columns.find(layout.features, "--features")
-    aside = {*columns.find(layout.drop, "--drop"), *columns.row_names, *flagged}
+    That is a "flag", a "name", their "place", or a "guess": the last of one column more than a
+    model takes. Labels take several columns only if they are one-hot.
+    """
+    expected, has_label = request.expected, not request.labels_apart
+    flagged = columns.find([request.label] if has_label and request.label else [], "--label")
+    listed = columns.find(request.features, "--features")
+    aside = {*columns.find(request.drop, "--drop"), *columns.row_names, *flagged}
     offered = _without(listed or range(columns.width), aside)
     # The columns in which the labels are yet to be found.
     free = _without(range(columns.width), {*aside, *listed}) if has_label and not flagged else []
     if not expected:
-        features, label, basis, _ = _of_training(columns, offered, free)
-    elif expected.column_names and columns.names:
-        features, label, basis, _ = _by_names(columns, offered, free, expected)
+        features, label, basis = _of_training(columns, offered, free)
     else:
-        features, label, basis, _ = _by_places(columns, offered, free, expected)
-    features = features if label is None else _without(features, {label})
+        match = _by_names if expected.column_names and columns.names else _by_places
+        features, label, basis = match(columns, offered, free, expected)
+    labels = flagged if label is None else [label]
+    features = _without(features, labels)
 
     if expected and len(features) != expected.column_count:
         raise ValueError(
@@ -57,7 +51,7 @@ def assign(
             "a label and at least one other column are needed. "
             "If the columns were not told apart, name their separator with --delimiter"
         )
-    if has_label and label is None and not flagged and (not expected or expected.needs_labels):
+    if has_label and request.needs_labels and not labels:
         raise ValueError("there is no column of labels; name it with --label")
     for index in features if columns.names else ():
         if not (columns.name(index) or listed):
@@ -66,12 +60,10 @@ def assign(
                 f"leave it out with --drop {index + 1}"
             )
         columns.named(columns.name(index))  # refuses a name that stands twice
-    if len(flagged) > 1:
-        return Roles([*features, *flagged], None, "flag", len(flagged))
-    return Roles(features, flagged[0], "flag") if flagged else Roles(features, label, basis)
+    return features, labels, "flag" if flagged else basis
 
 
-def named_labels(columns: Columns, among: Sequence[int]) -> list[int]:
+def named_labels(columns: Columns, among: Places) -> list[int]:
     """The columns whose names call them the labels. A y does so at an end, with no x beside it."""
     if not (columns.names and among):
         return []
@@ -83,18 +75,16 @@ def named_labels(columns: Columns, among: Sequence[int]) -> list[int]:
     return [index for index in sorted({among[0], among[-1]}) if names[index] == "y"]
 
 
-def _of_training(columns: Columns, offered: Sequence[int], free: Sequence[int]) -> Roles:
+def _of_training(columns: Columns, offered: Places, free: Places) -> Found:
     ids = {index for index in free if columns.name(index).casefold() == "id"}
     free, others = _without(free, ids), _without(offered, ids)
     if named := named_labels(columns, free):
-        return Roles(offered, named[-1], "name")
+        return offered, named[-1], "name"
     is_clear = len(free) == 1 or (free and others and free[-1] >= others[-1])
-    return Roles(offered, free[-1] if is_clear else None, "place")
+    return offered, free[-1] if is_clear else None, "place"
 
 
-def _by_names(
-    columns: Columns, offered: Sequence[int], free: Sequence[int], expected: Expected
-) -> Roles:
+def _by_names(columns: Columns, offered: Places, free: Places, expected: Expected) -> Found:
     found = {name: columns.named(name) for name in expected.column_names or ()}
     available = set(offered)
     if missing := [name for name, index in found.items() if index not in available]:
@@ -113,24 +103,22 @@ def _by_names(
         *(spare if expected.needs_labels and len(spare) == 1 else ()),
         trained.label if expected.needs_labels and columns.width == trained.width else None,
     ]
-    return Roles(features, next((index for index in choices if index in spare), None), "name")
+    return features, next((index for index in choices if index in spare), None), "name"
 
 
-def _by_places(
-    columns: Columns, offered: Sequence[int], free: Sequence[int], expected: Expected
-) -> Roles:
+def _by_places(columns: Columns, offered: Places, free: Places, expected: Expected) -> Found:
     """A file as wide as the training file is read as that was, where flags leave a choice."""
     trained, count = expected.reading, expected.column_count
     if columns.width == trained.width and set(columns.row_names) <= set(trained.dropped):
         if len(offered) > count:
             offered = _without(offered, trained.dropped)
         if trained.label in free and (len(offered) > count or trained.label not in offered):
-            return Roles(offered, trained.label, "place")
+            return offered, trained.label, "place"
     if free and len(offered) == count + 1:
-        return Roles(offered, free[-1], "guess")
+        return offered, free[-1], "guess"
     spare = _without(free, set(offered))
-    return Roles(offered, spare[-1] if spare and expected.needs_labels else None, "place")
+    return offered, spare[-1] if spare and expected.needs_labels else None, "place"
 
 
-def _without(indices: Sequence[int], unwanted: Collection[int]) -> Sequence[int]:
+def _without(indices: Places, unwanted: Collection[int]) -> Places:
     return [index for index in indices if index not in unwanted] if unwanted else indices
