@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from reflin._cli._options import DIRECT_METHODS, OUTPUT_FILE
+from reflin._cli._options import OUTPUT_FILE
 from reflin._cli._output import note
 from reflin._io.atomic import write_bytes
 
@@ -61,7 +61,7 @@ def model_panels(model: Any, train: tuple[Any, Any], test: tuple[Any, Any] | Non
     from reflin._cli._training import has_diverged
 
     panels: list[Panel] = []
-    if model.method.name not in DIRECT_METHODS:
+    if not model.method._direct:
         panels.append(("Criterion", partial(plot.criterion, model)))
         panels.append(("Errors", partial(plot.errors, model)))
     if has_diverged(model):

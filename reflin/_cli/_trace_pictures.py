@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import reflin
-from reflin._cli import _options
 from reflin._cli._figures import Panel
-from reflin._cli._output import plain as floats
+from reflin._cli._output import plain
 from reflin._cli.certify import TwoClasses
 
 if TYPE_CHECKING:
@@ -31,16 +30,16 @@ def panels(name: str, run: "Run", problem: TwoClasses, start: list[float]) -> li
     errors = [
         sum(m < 0 or (m == 0 and y[-1] < 0) for m, y in zip(row, Y, strict=True)) for row in margins
     ]
-    a, classes = np.array(floats(run.a), float), (problem.negative, problem.positive)
+    a, classes = np.array(plain(run.a), float), (problem.negative, problem.positive)
     names = problem.table and problem.table.feature_names
-    trace = reflin.Trace(None, None, floats(criterion), errors)
+    trace = reflin.Trace(None, None, plain(criterion), errors)
     model = _model(run, classes, names, METHODS[name](), weights=a[:-1], bias=a[-1], trace=trace)
     samples = problem.X.astype(float), np.where(problem.t > 0, *classes[::-1])
     drawn: list[Panel] = [("Weights", partial(plot.weights, model))]
     if problem.X.shape[1] == 2:
-        path = floats([start, *(entry.a for entry in run.corrections or run.history)])
+        path = plain([start, *(entry.a for entry in run.corrections or run.history)])
         drawn = [("Boundary", partial(plot.boundary, model, *samples, path=path))]
-    if name in _options.DIRECT_METHODS:
+    if model.method._direct:
         axis = ("Along Fisher's axis", partial(plot.projection, model, *samples))
         return [*drawn, axis] if name == "fisher" and len(a) != 3 else drawn
     steps = [("Criterion", partial(plot.criterion, model)), ("Errors", partial(plot.errors, model))]

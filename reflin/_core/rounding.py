@@ -1,6 +1,6 @@
 """The rounding policy: a verdict must not rest on a margin that rounding could have made.
 
-It is part of the specification, under "Ties" in docs/methods.md. In exact arithmetic, where a
+It is part of the specification, under "Ties" in docs/numerics.md. In exact arithmetic, where a
 design's `epsilon` is 0, each function here is the plain thing that its first line names.
 """
 

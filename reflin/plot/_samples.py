@@ -105,7 +105,7 @@ def _histograms(ax: Axes, values: np.ndarray, labels: np.ndarray, classes: Any) 
 
 def _path(model: Any, path: ArrayLike | None) -> np.ndarray:
     if path is None:
-        steps = np.column_stack([model.trace.weights, model.trace.bias]) if model.trace else []
+        steps = np.c_[model.trace.weights, model.trace.bias].tolist() if model.trace else []
         path = [[np.nan] * 3, *steps]  # a trace does not hold the start
     path = np.asarray(path, dtype=float)
     if path.ndim != 2 or path.shape[1] != 3:
