@@ -174,6 +174,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(read, name):
         (CLEAN.replace("0.25", ""), "line 3, column 2.*missing"),
         (CLEAN.replace("0.25", "2024_01"), "line 3, column 2.*not a number"),
         (CLEAN.replace("0.25", '"1,234.5"'), "line 3, column 2.*thousands"),
+        *((CLEAN.replace("0.25", x), "line 3.*no unit") for x in ("$2", "(2.8)", "2-", "2 484")),
         (BODY.replace("1.5", "n/a"), "line 1, column 1: the value is missing"),
         ("?,?,b\n" + BODY, "line 1, column 1: the value is missing"),
         ("l.5,Z,b\n" + BODY, "line 1 is like a header, but 'b' is a class"),

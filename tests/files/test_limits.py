@@ -102,7 +102,7 @@ def test_running_out_of_memory_is_bad_input(monkeypatch, error):
     def exhausted(*arguments, **options):
         raise error
 
-    monkeypatch.setattr("reflin._io.read.read_table", exhausted)
+    monkeypatch.setattr("reflin._io.read.open_data", exhausted)
     result = CliRunner().invoke(main, ["certify", __file__])
     assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
     assert "not enough memory" in result.stderr

@@ -38,6 +38,8 @@ def find_text(cells: Cells, request: Request) -> None:
         elif cells.unit == "line":
             flags = {"the line is no sample": f"--ignore-lines {cells.rows[row]}"} | flags
         evidence = f"{cells.place(row, k)}: {quote(text.strip())} is text, not a number"
+        if any(map(str.isdigit, text)):
+            evidence += ". A number must have no unit, currency, brackets or marks of thousands"
         raise ValueError(either(evidence, flags))
 
 
