@@ -24,7 +24,7 @@ from reflin._designs.sharded import on_any_mesh
 from reflin._runtime.compile import compiled
 
 
-@functools.partial(compiled, repeats=driver.repeats, static_argnames=("length", "trace"))
+@functools.partial(compiled, passes=driver.passes, static_argnames=("length", "trace"))
 @on_any_mesh
 def solve(
     method: Method, Y: Samples, state: State, steps: Any, length: Any = None, trace: bool = False
@@ -56,7 +56,7 @@ def differs(method: Method, Y: Samples, earlier: Array) -> Array:
     return jnp.any(fingerprints(*_wiped(method, Y)) != earlier)
 
 
-@functools.partial(compiled, repeats=driver.repeats)
+@functools.partial(compiled, passes=driver.passes)
 @on_any_mesh
 def step(method: Method, Y: Samples, state: State) -> State:
     (method, Y), (prepared,) = _wiped(method, Y), state._prepared
@@ -68,7 +68,7 @@ def step(method: Method, Y: Samples, state: State) -> State:
     return _each_task(run, method, Y, state)
 
 
-@functools.partial(compiled, repeats=driver.repeats)
+@functools.partial(compiled, passes=driver.passes)
 @on_any_mesh
 def update(method: Method, Y: Samples, state: State) -> State:
     method, Y = _wiped(method, Y)

@@ -64,7 +64,9 @@ class Rows:
             X, t, weight = spread(X, t, weight, devices)  # type: ignore[assignment]
             X = self._design(X)
         else:
-            X, (t, weight) = self._on_one_device(X), jax.device_put((t, weight))
+            X = self._on_one_device(X)
+            # A few numbers reach the device sooner as a program's arguments.
+            t, weight = (t, weight) if size <= SMALL_ENTRIES else jax.device_put((t, weight))
         Y = Samples(X, t, weight, self.classes if self.joint else None, is_mask(self.weight))  # type: ignore[arg-type]
         return in_rules_space(Y, self.kernel, self.joint)
 
@@ -78,6 +80,6 @@ class Rows:
             return self._design(jax.device_put(X))
         if self.X.size > SMALL_ENTRIES or self.joint:
             return self._design(in_place.put(X))
-        d = X.shape[1]
-        filled = jax.device_put(np.pad(X, ((0, 0), (0, padded_columns(d) - d))))
+        n, d = X.shape
+        filled = np.hstack([X, np.zeros((n, padded_columns(d) - d), X.dtype)])
         return dataclasses.replace(self._design(filled), width=np.int64(d))

@@ -20,6 +20,7 @@ from reflin._core.design import Samples
 from reflin._core.method import Method
 from reflin._core.numerics import x64
 from reflin._core.state import State, Status
+from reflin._linalg.classes import Factored
 from reflin._runtime.compile import compiled
 
 FIRST_CALL_ENTRIES = 2**22
@@ -27,12 +28,6 @@ SECONDS_PER_CALL = 0.25
 TRACED_STEPS_PER_CALL = 32
 MAX_THREADS = 4  # each may hold a Gram matrix
 MAX_TARGETS = 2**24  # of Ho-Kashyap's, that a model keeps over all its discriminants
-
-_init = compiled(lambda method, *arguments: method._init(*arguments))
-_advance = compiled(driver.advance, driver.repeats)
-_advance_with_trace = compiled(
-    functools.partial(driver.advance, length=TRACED_STEPS_PER_CALL, trace=True), driver.repeats
-)
 
 
 class _Abandoned(Exception):
@@ -81,6 +76,10 @@ class Runner:
     def _run(self, tasks: list[Task], report: Any) -> list[State]:
         """The last states, in NumPy arrays, with a trace of the steps that were taken."""
         method, Y, prepared = tasks[0][:3]
+        if method._direct and not self.trace:
+            state = jax.tree.map(np.asarray, _at_once(method, Y, prepared, tasks[0].first_state()))
+            report(1)
+            return [tasks[0].result(state)]
         states = [_init(x.method, x.first_state(), x.Y, x.prepared) for x in tasks]
         if len(tasks) == 1:
             advance = _advance_with_trace if self.trace else _advance
@@ -114,7 +113,7 @@ class Runner:
             )
         report(1)
         trace = jax.tree.map(lambda *parts: np.concatenate(parts), *pieces) if pieces else None
-        return driver.end(jax.device_get(state))._replace(trace=trace)
+        return driver.end(jax.tree.map(np.asarray, state))._replace(trace=trace)
 
 
 def _lightened(state: State, count: int) -> State:
@@ -123,11 +122,34 @@ def _lightened(state: State, count: int) -> State:
 
 
 @compiled
+def _init(method: Method, state: State, Y: Samples, prepared: Any) -> State:
+    return method._init(state, Y, prepared)
+
+
+def _passes_at_once(method: Method, Y: Samples, prepared: Any, _: State) -> int:
+    """With its factor in hand, Fisher reads the rows again only to fit a cut."""
+    return 0 if isinstance(prepared, Factored) and not method._limits.against_the_rest else 1
+
+
+@functools.partial(compiled, passes=_passes_at_once)
+def _at_once(method: Method, Y: Samples, prepared: Any, state: State) -> State:
+    return driver.advance(method, Y, prepared, method._init(state, Y, prepared), 1)
+
+
+_advance = compiled(driver.advance, driver.passes)
+
+
+@functools.partial(compiled, passes=driver.passes)
+def _advance_with_trace(method: Method, Y: Samples, prepared: Any, state: State, steps: Any) -> State:
+    return driver.advance(method, Y, prepared, state, steps, TRACED_STEPS_PER_CALL, trace=True)
+
+
+@compiled
 def _stacked(trees: list[Any]) -> Any:
     return jax.tree.map(lambda *leaves: jnp.stack(leaves), *trees)
 
 
-@functools.partial(compiled, repeats=driver.repeats)
+@functools.partial(compiled, passes=driver.passes)
 def _advance_each(method: Method, Y: Samples, prepared: Any, states: State, steps: Any) -> State:
     def advance(t: Any, state: State) -> State:
         return driver.advance(method, Y.replace(t=t), prepared, state, steps)

@@ -45,7 +45,7 @@ def one_against_rest(method: Method, data: Rows, starts: Sequence, runner: Runne
     def task(k: int) -> Task:
         like = shared[k % len(shared)]
         t = _signs(np.resize(data.codes[rows], len(like.Y.t)), k).astype(like.Y.t.dtype)
-        t = jax.device_put(t, like.Y.t.sharding if len(groups[0]) > 1 else None)
+        t = jax.device_put(t, like.Y.t.sharding) if len(groups[0]) > 1 else t
         return like._replace(Y=like.Y.replace(t=t), start=starts[k])
 
     if len(starts) > 1 and not pooled:
@@ -123,5 +123,5 @@ def _class_scatters(data: Rows, members: list[np.ndarray]) -> list[Any]:
 @compiled
 def _scatter(Y: Samples) -> tuple[Any, jax.Array]:
     A = Y.X.total_scatter(Y)
-    S, scale = Y.X.products(A), A.units.scale
-    return S * scale[None] * scale[:, None] if isinstance(S, jax.Array) else S, scale
+    scale = A.units.scale
+    return Y.X.products(A) * scale[None] * scale[:, None], scale

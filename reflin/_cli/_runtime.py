@@ -1,21 +1,16 @@
 """What surrounds a fit on the command line: the device, the compile cache, a clock and a bar."""
 
 import functools
-import glob
-import re
 import sys
 import time
-import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from reflin._cli._output import console
 
 BAR_DELAY_SECONDS = 0.5
-MAX_CACHE_BYTES = 2**27
 
 
 def find_devices(name: str | None) -> list[Any] | None:
@@ -32,7 +27,8 @@ def find_devices(name: str | None) -> list[Any] | None:
     if not devices:
         raise ValueError(
             f"--device {name}: JAX finds no such device, and would use {jax.default_backend()}. "
-            'For a GPU or a TPU, from a clone of reflin: pip install ".[cuda]" or ".[tpu]"'
+            'From a clone of reflin, pip install ".[tpu]" for a TPU, or ".[cuda]" for an NVIDIA '
+            "card of compute capability 7.5 or more, on Linux with driver 580 or later"
         )
     if which == "all":
         return list(devices)
@@ -49,59 +45,11 @@ def describe_devices(devices: list[Any] | None) -> str:
     return kind if len(devices) == 1 else f"{len(devices)} x {kind}"
 
 
-@contextmanager
-def compile_cache() -> Iterator[None]:
-    """Keep compiled code for the next run, unless the user has set up JAX's cache already."""
-    import jax
-    from jax.experimental.compilation_cache import compilation_cache
-
+def compile_cache() -> AbstractContextManager:
     from reflin._io.cache import cache_folder
+    from reflin._runtime.stored import kept_in
 
-    folder = cache_folder() / "compiled"
-    wanted = {
-        "jax_compilation_cache_dir": str(folder),
-        "jax_persistent_cache_min_compile_time_secs": 0,
-    }
-    before = {name: getattr(jax.config, name) for name in wanted}
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _keep_newest(folder)
-    except OSError:
-        wanted = before  # a read-only home costs time, not the result
-    if before["jax_compilation_cache_dir"]:
-        wanted = before
-
-    def apply(settings: dict[str, Any]) -> None:
-        for name, value in settings.items():
-            jax.config.update(name, value)
-        compilation_cache.reset_cache()
-
-    def show(message: Warning | str, *details: Any, **named: Any) -> None:
-        # JAX warns of a damaged entry before it compiles, and then writes one only if none is left.
-        damaged = re.match(
-            r"Error reading persistent compilation cache entry for '(.+?)'", str(message)
-        )
-        if wanted is before or not damaged:
-            return shown(message, *details, **named)
-        for entry in folder.glob(f"{glob.escape(damaged[1])}-*"):
-            entry.unlink(missing_ok=True)
-
-    apply(wanted)
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("always", "Error reading persistent compilation cache")
-            shown, warnings.showwarning = warnings.showwarning, show
-            yield
-    finally:
-        apply(before)
-
-
-def _keep_newest(folder: Path) -> None:
-    total = 0
-    for entry in sorted(folder.iterdir(), key=lambda entry: -entry.stat().st_mtime):
-        total += entry.stat().st_size
-        if total > MAX_CACHE_BYTES:
-            entry.unlink()
+    return kept_in(cache_folder() / "compiled")
 
 
 @dataclass

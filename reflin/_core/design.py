@@ -113,8 +113,8 @@ class Factorisable(Protocol):
 
     def inverse(
         self, Y: "Samples", ridge: Array | None, with_bias: Any = True, reused: bool = False
-    ) -> Inverse:
-        """What `nearest` needs, whatever the classes. `with_bias`, the norm counts w0 too."""
+    ) -> Any:
+        """The `Inverse` that `nearest` needs, for any classes. `with_bias`, the norm counts w0."""
 
     def nearest(self, Y: "Samples", inverse: Any, targets: Array) -> tuple[Vector, Array, Any]:
         """The shortest `a` whose scores are nearest the targets; those; and a ridge's `_loss`."""

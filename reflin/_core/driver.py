@@ -1,5 +1,6 @@
 """The one loop. It counts the steps, and stops a run that is invalid, finished or overflowing."""
 
+import math
 from typing import Any
 
 import jax
@@ -57,8 +58,9 @@ def advance(
     return answered(state)._replace(trace=rows)
 
 
-def repeats(method: Method, *_: Any) -> bool:
-    return not method._pooled  # Fisher neither iterates nor refines
+def passes(method: Method, *_: Any) -> float:
+    """Over the data, for the compiler's sake."""
+    return 1 if method._direct else math.inf
 
 
 def end(state: State) -> State:

@@ -1,6 +1,7 @@
 """What every method is: an immutable pytree of options, with a rule for one step."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import (
     Any,
@@ -165,12 +166,14 @@ class Method:
         return dataclasses.replace(self, **numbers)
 
 
+@functools.cache
 def _choices(field: dataclasses.Field) -> tuple:
     if field.type in (bool, bool | None):
         return (False, True, None)[: 2 if field.type is bool else 3]
     return get_args(field.type) if get_origin(field.type) is Literal else ()
 
 
+@functools.cache
 def _words(field: dataclasses.Field) -> list[str]:
     """What an option of the type `Number | Literal[...]` takes in place of a number."""
     return [word for kind in get_args(field.type) for word in get_args(kind)]

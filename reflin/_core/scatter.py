@@ -44,6 +44,10 @@ class Inverse(Protocol):
     @property
     def condition(self) -> Array: ...
 
+
+class ExactFit(Inverse, Protocol):
+    """One with no ridge."""
+
     def noise(self, a: Array, b: Array) -> Array:
         """How far rounding may have moved an entry of Ya, for a = Y⁺b."""
 

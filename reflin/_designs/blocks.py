@@ -57,6 +57,10 @@ class Blocks(Dense):
         return self.shape[1] if self.width is None else self.width
 
     @property
+    def is_padded(self) -> bool:  # type: ignore[override]
+        return self.width is not None
+
+    @property
     def x(self) -> Array:
         return in_place.rows(self.X, 0, self.shape[0]).astype(self.dtype)
 
@@ -152,8 +156,8 @@ class Blocks(Dense):
     def factor(self, A: Centred) -> Factor:
         return factorise.quickly(A, self.tuning.small_work)
 
-    def products(self, A: Centred) -> Any:
-        """AᵀA, without the ridge's rows; or S_w as a `WholeScatter`."""
+    def products(self, A: Centred) -> Array:
+        """AᵀA, without the ridge's rows."""
         return self._symmetric_product(A, A.rows, self.dtype)
 
     @property

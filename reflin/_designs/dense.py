@@ -30,6 +30,8 @@ MAX_GRAM_ROWS = 2048  # unless the rows are longer than that, and X is the large
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Dense(Augmented):
+    is_padded = False  # by `fit`, which is never differentiated
+
     @property
     def x(self) -> Array:
         return jnp.asarray(self.X, self.dtype)

@@ -15,7 +15,6 @@ from reflin._designs import pixel_kernels
 from reflin._designs.blocks import SCATTER_ROWS, Blocks
 from reflin._designs.gram import Products, row_products
 from reflin._linalg.centred import Centred
-from reflin._linalg.whole import WholeScatter
 from reflin._runtime import in_place
 from reflin._runtime.compile import compiled, cpu_multiplies_bfloat16
 
@@ -28,7 +27,7 @@ SHIFT = 128
 class Pixels(Blocks):
     levels: ClassVar[int] = 1  # X times this is the pixels
 
-    def products(self, A: Centred) -> Array | WholeScatter:
+    def products(self, A: Centred) -> Array:
         """The scatter from exact integer sums, at the speed of float32."""
         if not A.unweighted:
             return super().products(A)
@@ -43,8 +42,10 @@ class Pixels(Blocks):
         means = A.means.origins * self.levels - SHIFT + A.means.offsets * self.levels
         sums, nearest = jnp.round(counts * means), jnp.round(means)
         rest = sums - counts * nearest
+        # Whole numbers so far. About the integer nearest each mean, nothing large is left to cancel.
         about_nearest = products - dot(sums.T, nearest) - dot(nearest.T, rest)
-        return WholeScatter(about_nearest, rest, A.means.counts, jnp.asarray(1 / self.levels))
+        unit = self.levels * A.units.scale
+        return (about_nearest - dot(rest.T, rest / jnp.maximum(counts, 1))) / jnp.outer(unit, unit)
 
     def among(self, block: Any) -> Array:
         """In bytes, which an accelerator's matrix units multiply exactly."""

@@ -44,12 +44,6 @@ class Sparse(Augmented):
     def weighted_sum(self, c: Array) -> Array:
         return one_kernel(_weighted_sum, 1)(self, c)
 
-    def there_and_back(self, w: Array, shifts: Array, weight: Array) -> tuple[Array, Array]:
-        """c = weight·(Xw − shifts), and Xᵀc, reading each row once."""
-        pairs = jnp.column_stack([w, jnp.zeros_like(w)]).ravel()
-        c, pairs = one_kernel(_there_and_back, 1)(self, pairs, shifts, weight)
-        return c, pairs[1::2]
-
     def spread_about(self, mean: Array, weight: Array) -> Array:
         """Σ weight_i·(x_i − mean)², column by column."""
         squares, filled = one_kernel(_of_filled_entries, 1)(self, mean, weight).reshape(-1, 2).T
@@ -173,20 +167,6 @@ def _times(X: Sparse, w: Array) -> Array:
 def _weighted_sum(X: Sparse, c: Array) -> Array:
     zeros = jnp.zeros(X.d, X.dtype)
     return _each_row(len(c), lambda i, total: X.plus_row(total, i, _at(c, i)), zeros)
-
-
-def _there_and_back(X: Sparse, pairs: Array, shifts: Array, weight: Array) -> tuple[Array, Array]:
-    """Each w_j has its total beside it, so the way back finds that in the cache."""
-
-    def visit(i: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        amounts, pairs = carry
-        own = _at(weight, i)
-        score = X._along_row(lambda s, j, x: s + x * _at(pairs, 2 * j), 0 * own, i, own != 0)
-        c = own * (score - _at(shifts, i))
-        added = X._along_row(lambda p, j, x: _increased(p, 2 * j + 1, c * x), pairs, i, c != 0)
-        return _set(amounts, i, c), added
-
-    return _each_row(len(weight), visit, (jnp.zeros_like(weight), pairs))
 
 
 def _of_filled_entries(X: Sparse, mean: Array, weight: Array) -> Array:

@@ -33,7 +33,7 @@ class Centred:
     centres: Means | None  # the means, unless the rows are centred already
     units: Units
     ridge_root: Array | None = None
-    known: tuple[Any, ...] | None = None  # each class's scatter, if that was worked out before
+    known: tuple[Array, ...] | None = None  # each class's scatter, if that was worked out before
     unweighted: bool = static(False)
     shrinkage: Array | None = None  # towards the diagonal, and then each column has its own λ
 
@@ -166,7 +166,7 @@ def _above(units: Units, ridge_root: Array) -> Units:
 
 @compiled
 def _reweighted(weight: Array, groups: Array, known: Any, factors: Array) -> tuple[Array, Any]:
-    known = known and tuple(getattr(S, "matrix", S) * factors[k] for k, S in enumerate(known))
+    known = known and tuple(S * factors[k] for k, S in enumerate(known))
     return weight * factors[groups], known
 
 

@@ -12,11 +12,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from reflin._core.numerics import dot, epsilon, root
-from reflin._linalg import whole
 from reflin._linalg.centred import Centred
-from reflin._linalg.factor import Factor, Units, condition_of, factor_of, from_rows, gram_schmidt
+from reflin._linalg.factor import Factor, condition_of, factor_of, from_rows, gram_schmidt
 from reflin._linalg.lapack import cholesky, solve_triangular, triangle
-from reflin._linalg.whole import WholeScatter
 from reflin._runtime.compile import branch, compiled
 
 SMALL_WORK = 2**24  # below this many operations the accurate route costs nothing
@@ -24,6 +22,7 @@ MAX_SIDE = 10_000  # the factor is square, with the smaller of n and d as its si
 FEW_DOUBTFUL, MANY_DOUBTFUL = 8, 48
 DOUBTFUL_PIVOT = 0.05
 RESIDUAL_ROWS = 240
+MAX_UNCOMPRESSED_ROWS = 128
 ONE_THREAD_ENTRIES = 8192  # past this OpenBLAS splits each step of a QR, and stalls on busy cores
 MAX_SIZE_RATIO = 2**10  # of a dependent column to the columns that it depends on
 
@@ -41,15 +40,9 @@ def quickly(A: Centred, small_work: int) -> Factor:
     rows, d = _check_size(A)
     if rows <= d or rows * d * d <= small_work or d <= FEW_DOUBTFUL:
         return accurately(A)
-    S, exact, pivots, doubtful = _scatter_and_pivots(A)
-    known = not isinstance(doubtful, jax.core.Tracer)
-    k = min(MANY_DOUBTFUL, d - 1)
-    if known and exact is not None:
-        factor, trusted = _from_scatter(A.units, S, pivots, exact, k=k)
-        if trusted:
-            return factor
-    few = known and int(doubtful) <= FEW_DOUBTFUL
-    factor, trusted = _from_scatter(A.units, S, pivots, A, k=FEW_DOUBTFUL if few else k)
+    S, pivots, doubtful = _scatter_and_pivots(A)
+    few = not isinstance(doubtful, jax.core.Tracer) and int(doubtful) <= FEW_DOUBTFUL
+    factor, trusted = _from_scatter(A, S, pivots, k=FEW_DOUBTFUL if few else min(MANY_DOUBTFUL, d - 1))
     return branch(trusted, lambda: factor, lambda: accurately(A))
 
 
@@ -75,6 +68,8 @@ def _compressed(A: Centred) -> Array:
     n, d = A.X.shape
     if n <= d or A.X.is_small:
         M = A.rows(A.X, A.groups, A.weight)
+        # LAPACK is far quicker than Gram-Schmidt, but has no derivative on dependent columns.
+        M = triangle(M) if A.X.is_padded and n > max(MAX_UNCOMPRESSED_ROWS, d) else M
     else:
         M = A.fold(_absorb, jnp.zeros((d, d), A.weight.dtype), rows=A.X.block_of(max(8 * d, 1024)))
     M = M.reshape(-1, d)
@@ -82,20 +77,10 @@ def _compressed(A: Centred) -> Array:
 
 
 @compiled
-def _scatter_and_pivots(A: Centred) -> tuple[Array, WholeScatter | None, Array, Array]:
-    """AᵀA, and its exact form if that can serve for the rows.
-
-    Also the share of each column that no larger ones explain, and how many shares are small.
-    """
-    scale, exact = A.units.scale, None
-    parts = A.known or (A.X.products(A),)
-    if isinstance(parts[0], WholeScatter):
-        exact = functools.reduce(WholeScatter.joined, parts)
-        S = exact.matrix / scale[None] / scale[:, None]
-        fits = A.X.shape[0] <= whole.MAX_ROWS and sum(exact.sums.shape) <= whole.MAX_SIDE
-        exact = exact if fits and A.X.tuning.cpu and A.ridge_root is None else None
-    else:
-        S = sum(parts) / scale[None] / scale[:, None] if A.known else parts[0]
+def _scatter_and_pivots(A: Centred) -> tuple[Array, Array, Array]:
+    """AᵀA; the share of each column that no larger ones explain; and how many shares are small."""
+    scale = A.units.scale
+    S = sum(A.known) / scale[None] / scale[:, None] if A.known else A.X.products(A)
     S = S if A.ridge_root is None else S + jnp.diag(A.ridge_diagonal**2)
     norms = root(jnp.diag(S))
     order, sizes = jnp.argsort(-norms * scale), jnp.where(norms > 0, norms, 1)
@@ -103,39 +88,29 @@ def _scatter_and_pivots(A: Centred) -> tuple[Array, WholeScatter | None, Array, 
     shifted = S / jnp.outer(sizes, sizes) + epsilon(S) ** 0.75 * jnp.eye(len(S), dtype=S.dtype)
     pivots = jnp.diag(cholesky(lax.stop_gradient(shifted)[order][:, order]))[jnp.argsort(order)]
     pivots = jnp.where(norms > 0, pivots, 2)
-    return S, exact, pivots, jnp.sum(pivots < DOUBTFUL_PIVOT)
+    return S, pivots, jnp.sum(pivots < DOUBTFUL_PIVOT)
 
 
 @functools.partial(compiled, static_argnames="k")
-def _from_scatter(
-    units: Units, S: Array, pivots: Array, source: Centred | WholeScatter, k: int
-) -> tuple[Factor, Array]:
+def _from_scatter(A: Centred, S: Array, pivots: Array, k: int) -> tuple[Factor, Array]:
     """The quick route, with k doubtful columns; and whether it may be trusted."""
-    norms, (scale, tolerance, _) = root(jnp.diag(S)), units
+    norms, (scale, tolerance, _) = root(jnp.diag(S)), A.units
     doubtful, sure = jnp.split(jnp.argsort(pivots).astype(jnp.int32), [k])
     varies = norms[sure] > 0
     R = cholesky(S[sure][:, sure] + jnp.diag((~varies).astype(S.dtype)))
     P = solve_triangular(R, S[sure][:, doubtful], transposed=True)
 
-    # What is left of the doubtful columns comes from the source, and so does a correction to P.
+    # What is left of the doubtful columns comes from the rows, and so does a correction to P.
     N = jnp.concatenate([jnp.eye(k, dtype=S.dtype), -solve_triangular(R, P)])
     N = N[jnp.argsort(jnp.concatenate([doubtful, sure]))]
-    noise = tolerance * _lengths(N * norms[:, None])
-
-    def in_sure(overlap: Array) -> Array:
-        return solve_triangular(R, overlap[sure], transposed=True)
-
-    if isinstance(source, WholeScatter):
-        left, correction, sound = source.residuals(N, scale, noise, in_sure)
-    else:
-        left, overlap = _residuals(source, N)
-        correction, sound = in_sure(overlap), jnp.bool_(True)
-    P, noise = P + correction, noise + 2 * _lengths(correction)
+    left, overlap = _residuals(A, N)
+    correction = solve_triangular(R, overlap[sure], transposed=True)
+    P, noise = P + correction, tolerance * _lengths(N * norms[:, None]) + 2 * _lengths(correction)
     taken, alive, R_left, rest = gram_schmidt(left, noise, scale[doubtful])
 
     is_taken = jnp.any(alive[:, None] & (taken[:, None] == jnp.arange(k)[None]), axis=0)
     factor = factor_of(
-        units,
+        A.units,
         norms,
         basis=jnp.concatenate([sure, doubtful[taken]]),
         alive=jnp.concatenate([varies, alive]),
@@ -148,7 +123,7 @@ def _from_scatter(
     trusted = (condition_of(R, jnp.where(varies, norms[sure], 1)) <= limit) & ~jnp.any(
         too_small & (factor.B[:, doubtful] != 0)
     )
-    return factor._replace(needs_refining=factor.condition > limit), trusted & sound
+    return factor._replace(needs_refining=factor.condition > limit), trusted
 
 
 def _residuals(A: Centred, N: Array) -> tuple[Array, Array]:

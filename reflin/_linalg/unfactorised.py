@@ -98,7 +98,8 @@ class Implicit:
 
     def _times(self, w: Array) -> Array:
         levels = dot(self.centres, w)
-        c, total = self.X.there_and_back(w, levels[self.groups], self.weight)
+        c = self.weight * (self.X.times(w) - levels[self.groups])
+        total = self.X.weighted_sum(c)
         sums = per_class(lambda k: jnp.where(self.groups == k, c, 0).sum(), len(levels))
         return total - dot(sums.at[0].add(-self.pull * levels[0]), self.centres) + self.ridge * w
 
@@ -116,9 +117,6 @@ class Ridge(NamedTuple):
     @property
     def condition(self) -> Array:
         return self.S.condition
-
-    def noise(self, a: Array, b: Array) -> Array:
-        raise NotImplementedError("only Ho-Kashyap asks, and it has no ridge")
 
     def solve(self, targets: Array) -> tuple[Array, Array]:
         """(w, w0), and the `_loss`."""

@@ -34,9 +34,6 @@ class Ridge(NamedTuple):
     def condition(self) -> Array:
         return self.rows.condition
 
-    def noise(self, a: Array, b: Array) -> Array:
-        raise NotImplementedError("only Ho-Kashyap asks, and it has no ridge")
-
     def solve(self, targets: Array) -> tuple[Array, Array]:
         """(w, w0), and the `_loss`."""
         weight = self.roots**2

@@ -8,7 +8,7 @@ from jax import Array
 from reflin._core import rounding
 from reflin._core.design import Design, Samples
 from reflin._core.method import NO_FACTOR, Limits, Number, is_not_negative, method
-from reflin._core.scatter import Inverse
+from reflin._core.scatter import ExactFit
 from reflin._core.state import State, Status, first_of
 from reflin._methods.least_squares import SquaredErrorFamily
 
@@ -42,10 +42,10 @@ class HoKashyap(SquaredErrorFamily):
     def _limits(self) -> Limits:
         return super()._limits._replace(sparse=NO_FACTOR.format("HoKashyap cannot run"))
 
-    def _prepare(self, Y: Samples[Design]) -> Inverse:
+    def _prepare(self, Y: Samples[Design]) -> ExactFit:
         return Y.factorisable.inverse(Y, ridge=None, reused=True)
 
-    def _init(self, state: State, Y: Samples[Design], inverse: Inverse) -> State:
+    def _init(self, state: State, Y: Samples[Design], inverse: ExactFit) -> State:
         first = jnp.maximum(self._b(Y), Y.margins(state.a))
         if state._b is None:
             state = state._replace(targets=first, _b=first)
@@ -54,7 +54,7 @@ class HoKashyap(SquaredErrorFamily):
         state = state._replace(_J=jnp.zeros_like(self.rate))
         return state._replace(rank=inverse.rank, condition=inverse.condition)
 
-    def _step(self, state: State, Y: Samples[Design], inverse: Inverse) -> State:
+    def _step(self, state: State, Y: Samples[Design], inverse: ExactFit) -> State:
         b = jnp.where(Y.present, state._b, 1)
         a, Ya, _ = Y.solve(inverse, b)
         e = jnp.where(Y.present, Ya - b, 0)

@@ -1,16 +1,19 @@
 """How the library is compiled. Everything experimental is here, and no result depends on it."""
 
 import functools
+import math
 from collections.abc import Callable
-from pathlib import Path
+from contextlib import nullcontext
 from typing import Any
 
 import jax
 import numpy as np
 from jax import Array, lax
+from jax.ad_checkpoint import checkpoint_name
 from jax.experimental.xla_metadata import set_xla_metadata
 
 from reflin._core.numerics import dot, only_if, platform
+from reflin._runtime import stored
 
 # Beyond this XLA splits an operation over threads or hands it to a library, and then it cannot be
 # part of one kernel. Rows so long hide the cost of dispatch anyway.
@@ -24,57 +27,57 @@ Options = tuple[tuple[str, Any], ...]
 def device_of(*arrays: Any) -> Any:
     """Where JAX will compute on these: where one is committed, or else on its default device."""
     for array in arrays:
-        if (
-            isinstance(array, jax.Array)
-            and not isinstance(array, jax.core.Tracer)
-            and array.committed
-        ):
+        if not isinstance(array, jax.core.Tracer) and getattr(array, "committed", False):
             return min(array.devices(), key=lambda device: device.id)
     default = jax.default_device.value
     return jax.local_devices(backend=default)[0] if isinstance(default, str | None) else default
 
 
 def compiled(
-    function: Callable[..., Any], repeats: Callable[..., bool] = lambda *_: False, **options: Any
+    function: Callable[..., Any],
+    passes: Callable[..., float] = lambda *_: 1,
+    static_argnames: str | tuple[str, ...] = (),
 ) -> Callable[..., Any]:
     """`jax.jit`, with the CPU compiler tuned when the call is not inside another transformation.
 
-    repeats(*arguments) says whether the function may go over its data many times.
+    passes(*arguments) says how many times the function may go over its data.
     """
 
     @functools.wraps(function)
-    def call(*arguments: Any, **static: Any) -> Any:
-        leaves, structure = jax.tree.flatten((arguments, static))
-        # Only an outermost `jit` may have options. Inside one, even a new array is traced.
-        traced = any(isinstance(leaf, jax.core.Tracer) for leaf in [*leaves, jax.device_put(0)])
+    def call(*arguments: Any, **named: Any) -> Any:
+        static = tuple((name, named.pop(name)) for name in list(named) if name in names)
+        leaves, structure = jax.tree.flatten((arguments, named))
+        kinds = tuple((getattr(x, "shape", ()), getattr(x, "dtype", None)) for x in leaves)
         device = device_of(*leaves)
-        on_cpu = not traced and device.platform == "cpu"
-        tuning = _cpu_options(leaves, repeats(*arguments)) if on_cpu else ()
-        kinds = tuple((np.shape(leaf), getattr(leaf, "dtype", None)) for leaf in leaves)
-        fixed = tuple(static[name] for name in static if name in options.get("static_argnames", ()))
-        program = _program(function, tuple(options.items()), tuning, (structure, kinds, fixed))
-        if traced or device.platform == platform():
-            return program(*arguments, **static)
-        with jax.default_device(device):  # ε and the choice of kernel follow it
-            return program(*arguments, **static)
+        # Only an outermost `jit` may have options. Inside one, even a constant is traced.
+        if any(isinstance(x, jax.core.Tracer) for x in [*leaves, checkpoint_name(0.0, "probe")]):
+            return _program(function, static, (), (structure, kinds))(*arguments, **named)
+        tuning = _cpu_options(kinds, passes(*arguments)) if device.platform == "cpu" else ()
+        program = _program(function, static, tuning, (structure, kinds))
+        # ε and the choice of kernel follow the default device.
+        with nullcontext() if device.platform == platform() else jax.default_device(device):
+            program = stored.executable(program, (static, tuning), device, arguments, named)
+            return program(*arguments, **named)
 
+    names = (static_argnames,) if isinstance(static_argnames, str) else static_argnames
     return call
 
 
 @functools.lru_cache(MAX_PROGRAMS)
-def _program(function: Callable, options: Options, tuning: Options, _kinds: Any) -> Callable:
+def _program(function: Callable, static: Options, tuning: Options, _kinds: Any) -> Callable:
     """JAX keeps compiled code as long as its function lives, so each program has its own."""
 
     @functools.wraps(function)
-    def own(*arguments: Any, **static: Any) -> Any:
-        return function(*arguments, **static)
+    def own(*arguments: Any, **named: Any) -> Any:
+        return function(*arguments, **named, **dict(static))
 
-    return jax.jit(own, **dict(options), compiler_options=dict(tuning) or None)
+    return jax.jit(own, compiler_options=dict(tuning) or None)
 
 
-def _cpu_options(leaves: list[Any], repeats: bool) -> Options:
-    brief = not repeats and max(map(np.size, leaves), default=0) <= BRIEF_ENTRIES
-    pixels = any(getattr(leaf, "dtype", None) is np.dtype("uint8") for leaf in leaves)
+@functools.lru_cache(MAX_PROGRAMS)
+def _cpu_options(kinds: tuple, passes: float) -> Options:
+    brief = passes * max([1, *(math.prod(shape) for shape, _ in kinds)]) <= BRIEF_ENTRIES
+    pixels = any(dtype is np.dtype("uint8") for _, dtype in kinds)
     wanted = {
         # Higher levels take twice as long to compile, and run no faster.
         "xla_backend_optimization_level": 0 if brief else 1,
@@ -98,10 +101,8 @@ def _known(options: Options) -> Options:
     return options
 
 
-@functools.cache
 def cpu_multiplies_bfloat16() -> bool:
-    flags = Path("/proc/cpuinfo")
-    return flags.exists() and "avx512_bf16" in flags.read_text()
+    return "avx512_bf16" in stored.cpu_features()
 
 
 def one_kernel(loop: Callable[..., Any], columns: int) -> Callable[..., Any]:
