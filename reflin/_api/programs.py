@@ -18,7 +18,7 @@ from reflin._core.design import Samples
 from reflin._core.kernel import Support
 from reflin._core.method import Method
 from reflin._core.state import State, Status, first_of
-from reflin._designs.choice import in_rules_space
+from reflin._designs.choice import SMALL_ENTRIES, in_rules_space
 from reflin._designs.fingerprint import fingerprints
 from reflin._designs.sharded import on_any_mesh
 from reflin._runtime.compile import compiled
@@ -152,8 +152,14 @@ def _each_task(run: Callable[..., State], method: Method, Y: Samples, state: Sta
     state = state._replace(**dict.fromkeys(shared))
     if not Y.classes or method._pooled:
         return run(Y, state)._replace(**shared)
+    tasks = jnp.arange(Y.classes), state
+
+    def of_class(task: tuple[Array, State]) -> State:
+        return run(Y.against_rest(task[0]), task[1])
+
+    if method._direct and len(Y.t) * Y.classes <= SMALL_ENTRIES:
+        return jax.vmap(of_class)(tasks)._replace(**shared)
     # In turn, so that nothing is n × K; but a single-sample rule cannot fill an accelerator.
     size = Y.X.runs_at_once if method._sequential and Y.X.runs_at_once > 1 else None
-    tasks = jnp.arange(Y.classes), state
-    states = lax.map(lambda x: run(Y.against_rest(x[0]), x[1]), tasks, batch_size=size)
+    states = lax.map(of_class, tasks, batch_size=size)
     return states._replace(**shared)

@@ -171,20 +171,37 @@ def differentiated_as(plain: Callable[..., Any], tuned: Callable[..., Any]) -> C
 
     Reverse mode cannot pass through `while_loop`, so each loop that ends early has a `scan` twin.
     """
-    plain, function = _evenly_batched(plain), jax.custom_jvp(_evenly_batched(tuned))
+    return _with_jvp(tuned, lambda *arguments: _jvp(_evenly_batched(plain), *arguments))
 
-    @functools.partial(function.defjvp, symbolic_zeros=True)
-    def jvp(primals: Any, tangents: Any) -> Any:
-        values, structure = jax.tree.flatten(primals)
-        moving = {
-            i: tangent
-            for i, tangent in enumerate(jax.tree.leaves(tangents))
-            if not isinstance(tangent, SymbolicZero)
-        }
 
-        def of_moving(moved: dict[int, Array]) -> Any:
-            return plain(*jax.tree.unflatten(structure, (dict(enumerate(values)) | moved).values()))
+def differentiated_near(solver: Callable[..., Any], step: Callable[..., Any]) -> Callable[..., Any]:
+    """`solver`, with the derivatives of a Newton step from its result: implicit differentiation.
 
-        return jax.jvp(of_moving, ({i: values[i] for i in moving},), (moving,))
+    step(result, arguments, *moved) takes the result for the arguments to that for nearby ones.
+    """
 
+    def rule(primals: tuple, tangents: tuple) -> tuple[Any, Any]:
+        result = function(*primals)  # not `solver`, so that higher derivatives come here too
+        return result, _jvp(functools.partial(step, result, primals), primals, tangents)[1]
+
+    function = _with_jvp(solver, rule)
     return function
+
+
+def _with_jvp(function: Callable[..., Any], rule: Callable[..., Any]) -> Callable[..., Any]:
+    custom = jax.custom_jvp(_evenly_batched(function))
+    custom.defjvp(rule, symbolic_zeros=True)
+    return custom
+
+
+def _jvp(function: Callable[..., Any], primals: tuple, tangents: tuple) -> tuple[Any, Any]:
+    """`jax.jvp`, in only those arguments that move."""
+    values, structure = jax.tree.flatten(primals)
+    moving = {
+        i: x for i, x in enumerate(jax.tree.leaves(tangents)) if not isinstance(x, SymbolicZero)
+    }
+
+    def of_moving(moved: dict[int, Array]) -> Any:
+        return function(*jax.tree.unflatten(structure, (dict(enumerate(values)) | moved).values()))
+
+    return jax.jvp(of_moving, ({i: values[i] for i in moving},), (moving,))

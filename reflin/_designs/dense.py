@@ -153,7 +153,7 @@ class Dense(Augmented):
             lift = _intercept(factor, A.means, ridge, as_array(with_bias, bool))
         else:
             zeros = self.zeros()
-            lift = Intercept(zeros[1:], zeros, zeros[0])
+            lift = Intercept(zeros[1:], zeros, zeros[0], zeros[0])
         if reused and len(factor.R) >= MIN_INVERTED_SIDE:
             factor = _for_many_solves(factor)
         return Regression(factor, A.centres, ridge, lift, self.one)

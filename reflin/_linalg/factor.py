@@ -59,6 +59,11 @@ class Factor(NamedTuple):
         in_range = self._spread(dot(self.B, unexplained))
         return self._solve(self._on_basis(v) + in_range), unexplained - dot(in_range, self.B)
 
+    def null_part(self, v: Array) -> Array:
+        """The second half of `split`, but linear in v: it clears no rounding."""
+        unexplained = v - dot(self._on_basis(v), self.B)
+        return unexplained - dot(self._spread(dot(self.B, unexplained)), self.B)
+
     def unexplained(self, v: Array) -> tuple[Array, Array]:
         """What of v its entries on the basis do not account for, and the rounding in that."""
         known, (_, tolerance, total_weight) = self._on_basis(v), self.units

@@ -1,26 +1,20 @@
 """The least-squares solution of smallest norm, the bias counted in the norm."""
 
-from typing import NamedTuple, Protocol
+import dataclasses
+from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from reflin._core.numerics import dot, epsilon, only_if, root
+from reflin._core.numerics import differentiated_near, dot, epsilon, root
 from reflin._core.scatter import Means
+from reflin._linalg.centred import Centred
 from reflin._linalg.factor import Factor
 
 REFINEMENTS = 2
 
-
-class Rows(Protocol):
-    """The centred rows, or any with their scatter."""
-
-    @property
-    def weight(self) -> Array: ...
-
-    def scores(self, w: Array) -> Array: ...
-
-    def correlations(self, values: Array) -> Array: ...
+Solution = tuple[Array, Array, Array | None]  # (w, w0), its scores, and a ridge's `_loss`
 
 
 class Intercept(NamedTuple):
@@ -32,6 +26,7 @@ class Intercept(NamedTuple):
     mean: Array
     lift: Array  # the change in (w, w0) for each unit
     unmet: Array  # the share of the lift that a ridge holds back
+    counts: Array  # whether the norm counts the bias
 
 
 class Regression(NamedTuple):
@@ -56,9 +51,16 @@ class Regression(NamedTuple):
         offset = dot(jnp.abs(a[:-1]), jnp.abs(self.intercept.mean))
         return 16 * self.factor.error * b.max() + 4 * epsilon(a) * offset
 
-    def solve(self, A: Rows, level: Array, deviations: Array) -> tuple[Array, Array, Array | None]:
-        """`Design.nearest`, for targets given as their mean and their deviations from it."""
-        w = self._slopes(A, deviations)
+    def solve(self, A: Centred, level: Array, deviations: Array) -> Solution:
+        """`Factorisable.nearest`, for targets given as their mean and their deviations from it."""
+        return differentiated_near(Regression._solve, _newton_step)(self, A, level, deviations)
+
+    def _solve(self, A: Centred, level: Array, deviations: Array) -> Solution:
+        def refine(_: Array, w: Array) -> Array:
+            return w + self.factor.solve(A.correlations(deviations - A.scores(w)) - self._penalty * w)
+
+        w = self.factor.solve(A.correlations(deviations))
+        w = lax.fori_loop(0, REFINEMENTS * self.factor.needs_refining, refine, w)
         a, scores, loss = self._with_bias(w, level), A.scores(w), None
         if self.ridge is not None:
             misfit = root(dot(A.weight, (deviations - scores) ** 2) / A.weight.sum())
@@ -66,34 +68,50 @@ class Regression(NamedTuple):
             loss = self.factor.loss(a[:-1], misfit * root(A.weight.max()) + unrefined)
         return a, scores + level, loss
 
-    def _slopes(self, A: Rows, deviations: Array) -> Array:
-        ridge = 0 if self.ridge is None else self.ridge
-
-        def refine(_: Array, w: Array) -> Array:
-            return w + self.factor.solve(A.correlations(deviations - A.scores(w)) - ridge * w)
-
-        w = self.factor.solve(A.correlations(deviations))
-        return only_if(
-            self.factor.needs_refining, lambda: lax.fori_loop(0, REFINEMENTS, refine, w), w
-        )
+    @property
+    def _penalty(self) -> Array | int:
+        return 0 if self.ridge is None else self.ridge
 
     def _with_bias(self, w: Array, level: Array) -> Array:
-        mean, lift, unmet = self.intercept
+        mean, lift, unmet, _ = self.intercept
         gap = level - dot(mean, w)
         a = jnp.pad(w, (0, 1)) + gap * lift
         # The weight of a column with a large offset may cancel, so lift again by what that lost.
         return a + (level - dot(mean, a[:-1]) - a[-1] - gap * unmet) * lift
 
 
+def _newton_step(
+    result: Solution, at: tuple, moved: Regression, rows: Centred, level: Array, deviations: Array
+) -> Solution:
+    """The solution for nearby rows, targets and ridge, by the factor and the centre that it had."""
+    (a, _, loss), (inverse, A, old_level, _) = result, at
+    factor, mean, n = inverse.factor, inverse.intercept.mean, inverse.factor.units.total_weight
+    w, counted = a[:-1], inverse.intercept.counts * a[-1]
+    mean_score = old_level - inverse._penalty * counted / n
+    shortest = w - counted * mean  # the gradient of half the norm, about the centre
+    moved_A = dataclasses.replace(A, X=rows.X, weight=rows.weight)
+
+    residuals = deviations + (level - mean_score) - moved_A.scores(w)
+    step = factor.solve(moved_A.correlations(residuals) - moved._penalty * shortest)
+    rise = (dot(rows.weight, residuals) - moved._penalty * counted) / n
+    # The shortest solution is a mixture of the rows, so it follows them into the null space.
+    step += factor.null_part(moved_A.correlations(A.scores(factor.solve(shortest)) + counted / n))
+    change = inverse._with_bias(step, rise)
+    return a + change, moved_A.scores(w + step) + mean_score + inverse.one * rise, loss
+
+
 def intercept(factor: Factor, means: Means, ridge: Array | None, with_bias: Array) -> Intercept:
     # Every sample has the mean's part in the null space, and a sample has not been rounded.
-    _, tilt = factor.split(means.origins[0])
-    along, share = tilt, jnp.ones_like(tilt[0])
-    if ridge is not None:
-        along, share = means.overall, 1 / (1 + ridge / factor.units.total_weight)
-        tilt += ridge * share * factor.split(along)[0]
+    sample, along, share = means.origins[0], means.overall, jnp.ones_like(factor.condition)
+    if ridge is None:
+        along = tilt = factor.split(sample)[1]
+    else:
+        share /= 1 + ridge / factor.units.total_weight
+        solved, null_parts = jax.vmap(factor.split)(jnp.stack([sample, along]))
+        tilt = null_parts[0] + ridge * share * solved[1]
     size = jnp.maximum(1, lax.stop_gradient(jnp.abs(tilt).max()))  # against overflow
     effect = 1 / size + dot(tilt / size, along)
     lift, unmet = jnp.append(tilt, share) / size / effect, (1 - share) / size / effect
     all_by_bias = jnp.zeros_like(lift).at[-1].set(1)
-    return Intercept(means.overall, jnp.where(with_bias, lift, all_by_bias), with_bias * unmet)
+    lift = jnp.where(with_bias, lift, all_by_bias)
+    return Intercept(means.overall, lift, with_bias * unmet, with_bias)

@@ -137,6 +137,51 @@ def test_gradients_through_a_fit_match_finite_differences(method, shape):
     assert float(by_rate) == pytest.approx(along_rate, rel=1e-6, abs=1e-9)
 
 
+def by_pseudo_inverse(X, weight, ridge, t, counts_bias, bias):
+    """Least squares as one line of linear algebra, for JAX to differentiate."""
+    (n, d), roots = X.shape, jnp.sqrt(weight)
+    free_bias = bias and not counts_bias
+    mean, level = (weight @ x / weight.sum() * free_bias for x in (X, t))
+    Y = jnp.column_stack([X - mean[None], np.full(n, bias and counts_bias)]) * roots[:, None]
+    if ridge is None:
+        a = jnp.linalg.pinv(Y, rtol=1e-10) @ (roots * (t - level))
+    else:
+        a = jnp.linalg.solve(Y.T @ Y + ridge * np.eye(d + 1), Y.T @ (roots * (t - level)))
+    return a.at[-1].add(level - mean @ a[:-1])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("shape", "ridge", "counts_bias", "bias"),
+    [
+        ((9, 3), 0.7, True, True),
+        ((4, 6), 0.7, False, True),
+        ((4, 6), None, True, True),
+        ((4, 6), None, False, True),
+        ((4, 6), None, True, False),
+    ],
+)
+def test_least_squares_has_its_formulas_first_and_second_derivatives(
+    shape, ridge, counts_bias, bias
+):
+    (X, labels), random = clouds(*shape, seed=1), np.random.default_rng(0)
+    t, probe = 2.0 * labels - 1, random.normal(size=shape[1] + 1)
+    at = X + 3, 0.5 + random.random(len(X)), ridge
+    direction = jax.tree.map(lambda x: random.normal(size=np.shape(x))[()], at)
+
+    def ours(X, weight, ridge):
+        method = reflin.LeastSquares(ridge=ridge, penalise_bias=counts_bias)
+        return reflin.solve(method, X, t, sample_weight=weight, bias=bias).a
+
+    def both(fit):
+        gradient = jax.grad(lambda at: jnp.sin(fit(*at)) @ probe)
+        return jax.tree.leaves(compiled(lambda at: jax.jvp(gradient, (at,), (direction,)))(at))
+
+    expected = both(lambda *at: by_pseudo_inverse(*at, t, counts_bias, bias))
+    for found, wanted in zip(both(ours), expected, strict=True):
+        np.testing.assert_allclose(found, wanted, rtol=1e-9, atol=1e-11)
+
+
 @pytest.mark.parametrize(
     ("given", "computed"), [("float32", "float32"), ("float16", "float32"), ("uint8", "float64")]
 )
