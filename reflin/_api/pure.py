@@ -62,7 +62,7 @@ def solve(
     method, Y = _as_samples(method, X, t, sample_weight, origin, backend)
     state = starting_state(method, Y, start, origin)
     steps = min(max_steps, np.iinfo(state.steps.dtype).max // 2)
-    length = 1 if method._direct and not trace else max_steps
+    length = None if method._direct and not trace else max_steps
     run = functools.partial(programs.solve, steps=steps, length=length, trace=trace)
     if not (trace or method._direct):
         run = differentiated_as(run, functools.partial(programs.solve, steps=steps))  # type: ignore[assignment]

@@ -1,6 +1,7 @@
 """The one loop. It counts the steps, and stops a run that is invalid, finished or overflowing."""
 
 import math
+from functools import partial
 from typing import Any
 
 import jax
@@ -39,6 +40,8 @@ def advance(
         status = first_of((invalid, Status.INVALID_INPUT), otherwise=answer.status)
         return answer._replace(a=jnp.where(invalid, jnp.nan, answer.a), status=status)
 
+    if method._direct and not trace:  # with no loop, there is far less to compile
+        return answered(jax.tree.map(partial(jnp.where, running(state)), step(state), state))
     if length is None:
         return answered(lax.while_loop(running, step, state))
 

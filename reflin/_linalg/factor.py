@@ -9,8 +9,9 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from reflin._core.numerics import dot, epsilon, generic_vector, precision, root
+from reflin._core.numerics import differentiated_near, dot, epsilon, generic_vector, precision, root
 from reflin._linalg.lapack import cholesky, solve_factored, solve_triangular
+from reflin._runtime.compile import one_kernel
 
 
 class Units(NamedTuple):
@@ -108,10 +109,14 @@ class Factor(NamedTuple):
         return dot(self._spread(on_basis), self.B)
 
 
-def from_rows(M: Array, units: Units) -> Factor:
-    """The factor of MᵀM."""
-    norms = root(jnp.sum(M**2, axis=0))
-    basis, alive, R, rest = gram_schmidt(M, units.tolerance * norms, units.scale)
+def from_rows(M: Array, units: Units, natively: bool = False) -> Factor:
+    """The factor of MᵀM. `natively`, the loop over the columns is one kernel of the CPU's."""
+    norms, eliminated = root(jnp.sum(M**2, axis=0)), gram_schmidt
+    if natively:
+        eliminated = differentiated_near(
+            one_kernel(gram_schmidt, 1), lambda _result, _at, *moved: gram_schmidt(*moved)
+        )
+    basis, alive, R, rest = eliminated(M, units.tolerance * norms, units.scale)
     return factor_of(units, norms, basis, alive, R, rest, jnp.arange(len(norms)))
 
 

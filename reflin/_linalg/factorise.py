@@ -27,19 +27,20 @@ ONE_THREAD_ENTRIES = 8192  # past this OpenBLAS splits each step of a QR, and st
 MAX_SIZE_RATIO = 2**10  # of a dependent column to the columns that it depends on
 
 
-_from_rows = compiled(from_rows)
+_from_rows = compiled(from_rows, static_argnames="natively")
 
 
-def accurately(A: Centred) -> Factor:
+def accurately(A: Centred, on_cpu: bool = False) -> Factor:
     _check_size(A)
-    return _from_rows(_compressed(A), A.units)
+    M = _compressed(A)
+    return _from_rows(M, A.units, natively=on_cpu and M.size <= ONE_THREAD_ENTRIES)
 
 
 def quickly(A: Centred, small_work: int) -> Factor:
     """The quick route, unless the work is small or the result is not to be trusted."""
     rows, d = _check_size(A)
     if rows <= d or rows * d * d <= small_work or d <= FEW_DOUBTFUL:
-        return accurately(A)
+        return accurately(A, A.X.tuning.cpu and A.X.is_small)
     S, pivots, doubtful = _scatter_and_pivots(A)
     few = not isinstance(doubtful, jax.core.Tracer) and int(doubtful) <= FEW_DOUBTFUL
     factor, trusted = _from_scatter(A, S, pivots, k=FEW_DOUBTFUL if few else min(MANY_DOUBTFUL, d - 1))
