@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from reflin._api import continuing, frames, inputs, kernels, narrowing, tasks
+from reflin._api import continuing, frames, inputs, kernels, narrowing, placement, tasks
 from reflin._api.model import Model, model_of
 from reflin._api.rows import Rows
 from reflin._api.run import Runner
@@ -17,10 +17,10 @@ from reflin._api.validation.ridge import with_chosen_ridge
 from reflin._core.method import Method
 from reflin._core.numerics import x64
 from reflin._core.reading import Reading
+from reflin._designs.blocks import MAX_RUNS_AT_ONCE
 from reflin._designs.choice import has_exact_scatter, in_quickest_type
 from reflin._linalg.factorise import check_side
 from reflin._methods import LeastSquares
-from reflin._runtime.compile import device_of
 from reflin._runtime.threads import one_blas_thread
 
 
@@ -62,6 +62,7 @@ def fit(
         trace: keep the weights, the criterion and the training errors after each step.
         feature_names: by default a DataFrame's columns.
         devices: JAX devices. They share the rows, or the classes of a single-sample method.
+            The model's `device` names those that did the work.
         progress: called with the share of the work that is done.
         backend: "dense" is the plain reference, which holds X whole in floats on one device.
         dtype: of the computation. "float32" is for devices on which float64 is slow.
@@ -73,8 +74,9 @@ def fit(
     dtype = narrowing.as_dtype(dtype)
     names = frames.column_names(X) if feature_names is None else tuple(map(str, feature_names))
     reading, sparse = frames.reading_of(X, names), inputs.is_sparse(X)
-    devices = list(devices or [jax.local_devices(backend="cpu")[0] if sparse else device_of(X)])
-    given, X = X, inputs.as_matrix(X)
+    given, devices = X, placement.asked(devices, X)
+    resident = method._direct and not standardise and placement.is_there_already(X, devices)
+    X = X if resident else inputs.as_matrix(X)
     _check_place(sparse, backend, dtype, devices)
     method._limits.require(sparse=sparse)
     if names is not None and not len(set(names)) == len(names) == X.shape[1]:
@@ -85,7 +87,8 @@ def fit(
     inputs.check_not_measurements(classes, len(codes))
     multiclass = multiclass if len(classes) > 2 else "ovr"
     method._limits.require(against_the_rest=len(classes) > 2 and multiclass == "ovr")
-    inputs.check_model_size(tasks.discriminants(len(classes), multiclass), X.shape[1])
+    count = tasks.discriminants(len(classes), multiclass)
+    inputs.check_model_size(count, X.shape[1])
     if method._direct and not sparse and multiclass == "ovr":
         check_side(*X.shape)
     if isinstance(start, Model):
@@ -94,8 +97,12 @@ def fit(
         wanted = None if feature_names is not None else start.feature_names or earlier.names
         frames.check_order(given, wanted, earlier.seconds)
     X = inputs.without_absent_rows(X, weight)
-    X = X if sparse else in_quickest_type(X)
-    inputs.check_finite(X)
+    X = X if sparse or resident else in_quickest_type(X)
+    with x64():
+        inputs.check_finite(X)
+    if backend == "tuned":
+        at_once = 1 if multiclass == "ovo" else min(count, MAX_RUNS_AT_ONCE)
+        devices = placement.quickest(method, devices, at_once * X.shape[1], multiclass == "joint")
 
     method = inputs.in_class_order(method, classes)._detached()
     data = Rows(
@@ -125,10 +132,14 @@ def fit_rows(
         if standard:
             seen = data.replace(X=inputs.without_absent_rows(standard.applied(data.X), data.weight))
         if isinstance(method, LeastSquares) and isinstance(method.ridge, str):
-            method = with_chosen_ridge(method, seen.replace(dtype=np.float64))
-        inputs.check_options(inputs.fitted_to(method._cast(data.dtype), data.weight, len(classes)))
-        method, suited = _suited(method, seen, start)
+            method = with_chosen_ridge(method, seen.replace(X=np.asarray(seen.X), dtype=np.float64))
         numeric = inputs.fitted_to(method._cast(data.dtype), data.weight, len(classes))
+        inputs.check_options(numeric)
+        suited = _suited(method, seen)
+        if method._kernel:
+            method = kernels.settled(method, suited, start)
+            numeric = method._cast(data.dtype)
+            suited = suited.replace(kernel=numeric._kernel)
         starts = continuing.starts(method, start, data, standard, count, is_batch)
         with threads:
             states = tasks.STRATEGIES[multiclass](numeric, suited, starts, runner)
@@ -137,7 +148,9 @@ def fit_rows(
         if standard and not method._kernel:
             states = [standard.undone(state, count == 1) for state in states]
         model = model_of(method, classes, multiclass, states, np.dtype(data.dtype))
-    model = dataclasses.replace(model, _run=run, _standard=standard)
+    groups = data.groups(method, 1 if multiclass == "joint" else count)
+    device = placement.described([device for group in groups for device in group])
+    model = dataclasses.replace(model, _run=run, _standard=standard, _device=device)
     return kernels.with_support(model, data.X) if method._kernel else model
 
 
@@ -167,10 +180,10 @@ def _standard(method: Method, start: Any, data: Rows) -> Standard:
     return standard_of(data.X, data.weight, data.bias)
 
 
-def _suited(method: Method, data: Rows, start: Any) -> tuple[Method, Rows]:
-    """The rows as this method will read them, and the method with its kernel's defaults set."""
+def _suited(method: Method, data: Rows) -> Rows:
+    """The rows as this method will read them."""
     if inputs.is_sparse(data.X):
-        return method, data
+        return data
     X, dtype = data.X, np.dtype(data.dtype)
     narrowing.check_range(X, data.weight, dtype)
     if method._kernel and method._kernel.radial and not np.can_cast(X.dtype, dtype):
@@ -178,8 +191,4 @@ def _suited(method: Method, data: Rows, start: Any) -> tuple[Method, Rows]:
     narrowing.check_columns(X, data.weight, dtype, "fit in float64")
     X = narrowing.narrowed(X, dtype)
     fractions = method._direct and data.backend == "tuned" and has_exact_scatter(X)
-    data = data.replace(X=X, fractions=fractions)
-    if not method._kernel:
-        return method, data
-    method = kernels.settled(method, data, start)
-    return method, data.replace(kernel=method._cast(dtype)._kernel)
+    return data.replace(X=X, fractions=fractions)

@@ -72,6 +72,7 @@ class Model:
     _reading: Reading | None = None
     _standard: Standard | None = None  # if the fit saw standardised rows, as a kernel still does
     _run: Run | None = None
+    _device: str | None = None
 
     def __reduce__(self) -> tuple:
         return _pickles.of_model(self)
@@ -79,6 +80,11 @@ class Model:
     def __setstate__(self, pickled_by_an_old_release: dict[str, Any]) -> None:
         fields, run = _migrations.pickled_model(pickled_by_an_old_release)
         vars(self).update(fields, _run=run and Run(**run))
+
+    @property
+    def device(self) -> str | None:
+        """What `fit` computed on, such as "cpu". It is not stored with the model."""
+        return self._device
 
     @property
     def _width(self) -> int:

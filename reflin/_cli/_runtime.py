@@ -37,14 +37,6 @@ def find_devices(name: str | None) -> list[Any] | None:
     return [devices[int(which or 0)]]
 
 
-def describe_devices(devices: list[Any] | None) -> str:
-    import jax
-
-    devices = devices or jax.devices()[:1]
-    kind = devices[0].device_kind
-    return kind if len(devices) == 1 else f"{len(devices)} x {kind}"
-
-
 def compile_cache() -> AbstractContextManager:
     from reflin._io.cache import cache_folder
     from reflin._runtime.stored import kept_in

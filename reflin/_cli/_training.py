@@ -92,6 +92,7 @@ def timed_fit(
     return model, {
         "method": method.name,
         "status": names if len(model.classes) > 2 else names[0],
+        "device": model.device,
         "steps": model.steps,
         "updates": model.updates,
         "rank": model.rank,

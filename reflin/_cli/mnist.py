@@ -6,40 +6,45 @@ from typing import Any
 import click
 
 from reflin._cli import _figures, _method_flags, _options, _output, _runtime, _training
-from reflin._cli._help import Command
+from reflin._cli._help import Command, section
+
+EXAMPLES = """
+reflin mnist
+reflin mnist --task digits --method fisher --method perceptron --keep average
+"""
 
 
-@click.command("mnist", cls=Command)
-@click.option(
-    "--task",
-    default="5v8",
-    show_default=True,
-    help="Two digits as AvB, with A positive; ge5 for 5-9 against 0-4; or digits for all ten.",
+@click.command("mnist", cls=Command, epilog=EXAMPLES)
+@section(
+    "The data",
+    click.option(
+        "--task",
+        default="5v8",
+        show_default=True,
+        help="Two digits as AvB, with A positive; ge5 for 5-9 against 0-4; or digits for all ten.",
+    ),
+    _options.data_option,
 )
-@click.option(
-    "--method",
-    "names",
-    type=_options.METHOD,
-    multiple=True,
-    help="A method to train; repeat for several.  [default: all]",
+@section(
+    "The training",
+    click.option(
+        "--method",
+        "names",
+        type=_options.METHOD,
+        multiple=True,
+        help="A method to train; repeat for several.  [default: all]",
+    ),
+    _options.steps_option(20),
+    _training.multiclass_option,
+    _options.no_bias_option,
 )
-@click.option(
-    "--steps", type=_options.STEPS, default=20, show_default=True, help="The cap on passes."
-)
-@_options.data_option
-@_training.multiclass_option
-@_options.no_bias_option
-@_training.device_option
-@_training.backend_option
-@_training.dtype_option
-@_training.trace_option
-@_figures.plot_option
-@_options.json_option
+@section("Where it runs", _training.device_option, _training.backend_option, _training.dtype_option)
+@section("The output", _training.trace_option, _figures.plot_option, _options.json_option)
 @_method_flags.method_flags
 def command(
     task: str,
     names: tuple[str, ...],
-    steps: int,
+    max_steps: int,
     data: Path | None,
     multiclass: str,
     no_bias: bool,
@@ -75,7 +80,7 @@ def command(
         model, result = _training.timed_fit(
             method,
             *train,
-            max_steps=steps,
+            max_steps=max_steps,
             positive=dataset.positive,
             start=settings.start(train[0].shape[1]),
             multiclass=multiclass,
@@ -92,7 +97,7 @@ def command(
         "task": task,
         "train_samples": len(train[1]),
         "test_samples": len(test[1]),
-        "device": _runtime.describe_devices(devices),
+        "device": " and ".join(dict.fromkeys(result["device"] for result in results)),
         "results": results,
         "left_out": [{"method": name, "reason": reason} for name, reason in left_out.items()],
     }

@@ -183,7 +183,7 @@ def _is_static(field: dataclasses.Field, value: Any) -> bool:
     return (
         bool(_choices(field))
         or field.type is int
-        or (isinstance(value, str) and (field.name == "targets" or value in _words(field)))
+        or (isinstance(value, str) and value in _words(field))
     )
 
 

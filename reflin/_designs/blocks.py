@@ -14,7 +14,7 @@ from reflin._core.design import Design, Samples, static
 from reflin._core.numerics import differentiated_as, dot
 from reflin._core.rule import Rule
 from reflin._designs.dense import Dense
-from reflin._designs.gram import JumpingGram, Products, row_products
+from reflin._designs.gram import JumpingGram, row_products
 from reflin._designs.sweeps import blockwise, cpu, gpu
 from reflin._linalg import factorise, wide
 from reflin._linalg.centred import Centred
@@ -23,6 +23,7 @@ from reflin._runtime import in_place
 from reflin._runtime.compile import one_kernel
 
 SCATTER_ROWS = 1024
+MAX_RUNS_AT_ONCE = 16
 INT8_ROWS = 2**16  # whose products add up exactly in int32
 
 
@@ -76,7 +77,7 @@ class Blocks(Dense):
 
     @property
     def runs_at_once(self) -> int:
-        return 1 if self.tuning.cpu else 16
+        return 1 if self.tuning.cpu else MAX_RUNS_AT_ONCE
 
     def rows_at(self, places: Array) -> Dense:
         return self.holding(in_place.rows_at(self.X, places))
@@ -130,10 +131,11 @@ class Blocks(Dense):
         return dot(block.x, block.x.T) + self.one
 
     def settle(self, rule: Rule, *block: Array) -> Array:
-        """The ρ of each row of a block, given the fields of a `gpu.Block`."""
-        return blockwise.settle(rule, gpu.Block(*block), self.tuning.gpu)
+        """The ρ of each row of a block, given the fields of a `Block`. No derivative."""
+        rule, block = lax.stop_gradient((rule, block))
+        return (gpu.settle if self.tuning.gpu else blockwise.settle)(rule, blockwise.Block(*block))
 
-    def dual(self, gram: Products) -> JumpingGram:
+    def dual(self, gram: Array) -> JumpingGram:
         return JumpingGram(self, gram)
 
     def scatter(self, Y: Samples) -> Centred:

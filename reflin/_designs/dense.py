@@ -16,7 +16,7 @@ from reflin._core.design import Samples
 from reflin._core.numerics import as_array, dot, platform, raised_to_rows, root
 from reflin._core.scatter import Means
 from reflin._designs.augmented import Augmented
-from reflin._designs.gram import Gram, Products, row_products
+from reflin._designs.gram import Gram, row_products
 from reflin._linalg import factorise, witness
 from reflin._linalg.centred import Centred, centre, of_each_row, uncentred
 from reflin._linalg.factor import Factor
@@ -95,15 +95,12 @@ class Dense(Augmented):
         sizes = self.sum(lambda block, c: block_dot(c, jnp.abs(block.x)), c)
         return jnp.append(sizes, self.one * c.sum())
 
-    def gram(self) -> Products | None:
+    def gram(self) -> Array | None:
         # On a GPU the pass over a Gram matrix would wait for the host at each correction.
         pays = self.shape[0] <= max(MAX_GRAM_ROWS, self.shape[1]) and platform() != "gpu"
-        return self._gram() if pays and self.one else None
+        return _gram(self) if pays and self.one else None
 
-    def _gram(self) -> Products:
-        return _gram(self)
-
-    def dual(self, gram: Products) -> Gram:
+    def dual(self, gram: Array) -> Gram:
         return Gram(self, gram)
 
     def scatter(self, Y: Samples) -> Centred:
@@ -182,5 +179,5 @@ def _lengths_squared(X: Dense) -> Array:
 
 
 @compiled
-def _gram(X: Dense) -> Products:
-    return Products(row_products(X.x, X.x), jnp.zeros(X.shape[0], X.dtype))
+def _gram(X: Dense) -> Array:
+    return row_products(X.x, X.x) + 1

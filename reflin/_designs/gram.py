@@ -12,17 +12,6 @@ from reflin._core.rule import Rule
 from reflin._designs.sweeps.blockwise import jump
 
 
-class Products(NamedTuple):
-    """XXᵀ, as products[i, j] + shifts[i] + shifts[j]. For pixels this halves it, and is exact."""
-
-    products: Array
-    shifts: Array
-
-    def row(self, i: Array) -> Array:
-        """(x_i, 1)ᵀ(x_j, 1) for every j."""
-        return self.products[i].astype(self.shifts.dtype) + self.shifts[i] + self.shifts + 1
-
-
 class Expansion(NamedTuple):
     """rest + unit·Σ coefficients_i·(x_i, 1)."""
 
@@ -36,7 +25,7 @@ class Expansion(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Gram(Design):
     X: Any
-    G: Products
+    G: Array  # (x_i, 1)ᵀ(x_j, 1)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -64,7 +53,7 @@ class Gram(Design):
         return a.scores[i]
 
     def add(self, a: Expansion, i: Array, c: Array) -> Expansion:
-        scores = a.scores + lax.stop_gradient(c * self.G.row(i))
+        scores = a.scores + lax.stop_gradient(c * self.G[i])
         return a._replace(coefficients=a.coefficients.at[i].add(c), scores=scores)
 
     def scores_and_sizes(self, a: Expansion) -> tuple[Array, Array]:
@@ -80,9 +69,8 @@ class JumpingGram(Gram):
         if order is not None:
             return super().sweep(rule, Y, a, order)
         rule, t, weight, scores, G = lax.stop_gradient((rule, Y.t, Y.weight, a.scores, self.G))
-        made = jnp.zeros((), int)
-        rho, margins = jump(rule, t * scores, weight, made, lambda i: t[i] * t * G.row(i))
-        return a._replace(coefficients=a.coefficients + rho * t, scores=t * margins), rho
+        rho, scores = jump(rule, scores, t, weight, jnp.zeros((), int), lambda i: G[i])
+        return a._replace(coefficients=a.coefficients + rho * t, scores=scores), rho
 
 
 def row_products(A: Array, B: Array) -> Array:

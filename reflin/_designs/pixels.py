@@ -12,8 +12,7 @@ from jax.typing import DTypeLike
 from reflin._core.design import Design
 from reflin._core.numerics import dot, per_class
 from reflin._designs import pixel_kernels
-from reflin._designs.blocks import SCATTER_ROWS, Blocks
-from reflin._designs.gram import Products, row_products
+from reflin._designs.blocks import Blocks
 from reflin._linalg.centred import Centred
 from reflin._runtime import in_place
 from reflin._runtime.compile import compiled, cpu_multiplies_bfloat16
@@ -58,9 +57,6 @@ class Pixels(Blocks):
         shifts = SHIFT * (block.x.sum(axis=1) - d * SHIFT / 2)
         return products.astype(self.dtype) + shifts[:, None] + shifts[None] + self.one
 
-    def _gram(self) -> Products:
-        return _gram(self) if self.shape[1] <= SCATTER_ROWS else super()._gram()
-
     @property
     def _narrow(self) -> DTypeLike:
         """Each holds a shifted pixel. Matrix units take int8; some CPUs multiply bfloat16."""
@@ -75,7 +71,7 @@ class Fractions(Pixels):
     """Pixels over 255 in float64, as most people hold images. Only the scatter reads them so."""
 
     levels: ClassVar[int] = 255
-    among, _gram = Blocks.among, Blocks._gram
+    among = Blocks.among
 
 
 def are_fractions(X: Any) -> bool:
@@ -131,10 +127,3 @@ class ManyPixels(Pixels):
         members = [jnp.where(groups == k, weight, 0) for k in range(len(origins))]
         sums = [self.weighted_sum(c) - c.sum() * origins[k] for k, c in enumerate(members)]
         return jnp.stack(sums), jnp.full_like(origins[0], 255)
-
-
-@compiled
-def _gram(X: Pixels) -> Products:
-    shifted = (X.x - SHIFT).astype(X._narrow)
-    shifts = SHIFT * (X.x.sum(axis=1) - X.shape[1] * SHIFT / 2)
-    return Products(row_products(shifted, shifted), shifts)

@@ -80,7 +80,7 @@ class Centred:
     def shrunk(self, gamma: Array, diagonal: bool = False) -> Self:
         kept = self.reweighted(jnp.full_like(self.means.counts, 1 - gamma))
         if diagonal:
-            kept = kept.with_ridge(root(gamma) * ledoit_wolf.lengths(self))
+            kept = kept.with_ridge(root(gamma) * _lengths(self))
             return dataclasses.replace(kept, shrinkage=gamma)
         return kept.with_ridge(root(gamma) * _typical_norm(self))
 
@@ -171,10 +171,14 @@ def _reweighted(weight: Array, groups: Array, known: Any, factors: Array) -> tup
 
 
 @compiled
+def _lengths(A: Centred) -> Array:
+    """Of the columns, in the original units."""
+    return A.units.scale * root(ledoit_wolf.column_squares(A))
+
+
+@compiled
 def _typical_norm(A: Centred) -> Array:
     """√(trace(S_w)/d), without squaring anything large."""
-    scale = A.units.scale
-    squares = A.fold(lambda total, rows: total + jnp.sum(rows**2, axis=0), jnp.zeros_like(scale))
-    squares = squares.sum(axis=0)
+    scale, squares = A.units.scale, ledoit_wolf.column_squares(A)
     unit = jnp.where(squares.any(), jnp.where(squares > 0, scale, 0).max(), 1)
     return unit * root(jnp.sum(squares * jnp.minimum(scale / unit, 1) ** 2) / A.X.features)

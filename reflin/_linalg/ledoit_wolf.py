@@ -10,18 +10,12 @@ from reflin._runtime.compile import compiled
 
 
 @compiled
-def lengths(A: Any) -> Array:
-    """Of the columns of a `Centred`, in the original units."""
-    return A.units.scale * root(_squares(A))
-
-
-@compiled
 def intensity(A: Any) -> Array:
     """γ = min(1, Σ_i ‖z_i·z_iᵀ − R‖²/n² / ‖R − I‖²), for the standardised rows z_i of a `Centred`.
 
     Constant columns take no part.
     """
-    (n, d), squares = A.X.shape, _squares(A)
+    (n, d), squares = A.X.shape, column_squares(A)
     inverse = jnp.where(squares > 0, 1 / root(jnp.where(squares > 0, squares, 1)), 0)
 
     def update(totals: tuple[Array, Array], block: Any, groups: Array, weight: Array) -> tuple:
@@ -40,6 +34,6 @@ def intensity(A: Any) -> Array:
     return jnp.where(real, jnp.minimum(1, error / jnp.where(real, distance, 1)), 0)
 
 
-def _squares(A: Any) -> Array:
+def column_squares(A: Any) -> Array:
     zeros = jnp.zeros_like(A.units.scale)
     return A.fold(lambda total, rows: total + jnp.sum(rows**2, axis=0), zeros).sum(axis=0)

@@ -18,9 +18,9 @@ class BatchPerceptron(PerceptronFamily):
     """a ← a − η·∇J_p(a). Converged at a step that finds no mistake.
 
     Args:
-        rate: η.
+        rate: η, the size of a step.
         decay: the k-th step uses η/k.
-        keep: as for `Perceptron`.
+        keep: answer with the "last" weights, those with the fewest mistakes, or their "average".
     """
 
     name: ClassVar[str] = "batch-perceptron"

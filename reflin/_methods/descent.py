@@ -33,8 +33,8 @@ class LeastSquaresDescent(SquaredErrorFamily):
             is stable below 2/max‖y_i‖², and its default is half of that.
         decay: the k-th step, or Widrow-Hoff's k-th visit to a sample, uses ρ/k.
         order: the whole "batch" at once, or the rows in "cyclic" order or after a "shuffle".
-        seed: an integer or a JAX key, for "shuffle".
-        targets: as for `LeastSquares`.
+        seed: for "shuffle", a whole number or a JAX key.
+        targets: b > 0. Ones by default; "balanced" by class; or one number for each row.
         tolerance: converged when each entry of Yᵀ(Ya − b) is within this share of that entry of
             |Y|ᵀb. The default is 4e-11 in float64 and 2e-5 in float32.
     """
@@ -43,7 +43,7 @@ class LeastSquaresDescent(SquaredErrorFamily):
 
     rate: Number = None
     decay: bool = False
-    targets: Any = None
+    targets: Number | Literal["balanced"] = None
     tolerance: Number = None
     order: Literal["batch", "cyclic", "shuffle"] = "batch"
     seed: Any = None

@@ -26,13 +26,13 @@ class DualPerceptron(PerceptronFamily):
     are the result's `counts`. Any other kernel k(x_i, x_j) stands for all of G_ij + 1.
 
     Args:
-        rate: η.
+        rate: η, the size of a correction.
         kernel: "linear"; "poly", (γ·xᵀz + c)^p; or "rbf", exp(−γ‖x − z‖²).
-        degree: p.
+        degree: p, for "poly".
         gamma: γ. By default 1 over the largest square in X for "poly", and 1 over the features'
             total variance for "rbf".
-        coef0: c.
-        keep: as for `Perceptron`.
+        coef0: c, for "poly".
+        keep: answer with the "last" weights, those with the fewest mistakes, or their "average".
     """
 
     name: ClassVar[str] = "dual-perceptron"

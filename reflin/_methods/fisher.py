@@ -137,7 +137,7 @@ class Fisher(Method):
         present = means.counts > 0
         M = means.from_overall if Y.classes else means.from_first
         M = jnp.where(present[:, None] if Y.classes else present.all(), M, 0)
-        W, null_parts = S_w.split(M)
+        W, null_parts = S_w.split(M)  # w = S_w⁺Δ for each row Δ of M
         w0 = -jnp.sum(W * M, axis=1) / 2  # about c until the end, so that an offset costs no digits
         if self.threshold in USE_PRIORS:
             w0 += jnp.log(jnp.where(present, priors, 1)) / jnp.where(divisor > 0, divisor, 1)

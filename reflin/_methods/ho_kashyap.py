@@ -1,6 +1,6 @@
 """Least squares that also learns its targets."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import jax.numpy as jnp
 from jax import Array
@@ -18,18 +18,18 @@ class HoKashyap(SquaredErrorFamily):
     """From b = 1, each step is a = Y⁺b; e = Ya − b; b ← b + c(e + |e|).
 
     Converged when Ya > 0. Not separable when e ≤ 0 and e ≠ 0, provided that rounding cannot be
-    the cause; if it can, the run has stalled.
+    the cause; if it can, the run has stalled. The result's `targets` is the last b.
 
     Args:
-        rate: c, in (0, 1].
-        targets: the first b, as for `LeastSquares`. The result's `targets` is the last b.
+        rate: c, in (0, 1], which sets how far the targets rise.
+        targets: the first b. Ones by default; "balanced" by class; or one number for each row.
         tolerance: if given, convergence also waits for ‖e‖ ≤ tolerance.
     """
 
     name: ClassVar[str] = "ho-kashyap"
 
     rate: Number = 0.5
-    targets: Any = None
+    targets: Number | Literal["balanced"] = None
     tolerance: Number = None
 
     def _requirements(self) -> dict[str, Any]:

@@ -65,7 +65,7 @@ class LeastSquares(SquaredErrorFamily):
     name: ClassVar[str] = "least-squares"
     _direct: ClassVar[bool] = True
 
-    targets: Any = None
+    targets: Number | Literal["balanced"] = None
     ridge: Number | Literal["loo"] = None
     penalise_bias: bool | None = None
 

@@ -16,13 +16,13 @@ class Perceptron(PerceptronFamily):
     """On a mistake, aᵀy_i ≤ margin, a ← a + η·y_i. Converged after a pass with no mistake.
 
     Args:
-        rate: η.
-        margin: what aᵀy_i must exceed.
+        rate: η, the size of a correction.
+        margin: what aᵀy_i must exceed for a sample to count as right.
         strict: a mistake is aᵀy_i < margin. From a zero start with no margin this stalls.
         decay: the k-th correction uses η/k.
-        order: "cyclic"; "shuffle", anew for each pass; or "restart" at the first row after each
-            correction, which ends the step.
-        seed: an integer or a JAX key, for "shuffle".
+        order: the rows in turn ("cyclic"); a new "shuffle" for each pass; or "restart" at the first
+            row after each correction, which ends the step.
+        seed: for "shuffle", a whole number or a JAX key.
         keep: the "last" weights; the "best" at the end of any step; the "pocket", which is the best
             after any correction; or their "average".
     """

@@ -18,9 +18,9 @@ class VariableStepPerceptron(PerceptronFamily):
     """On aᵀy_i ≤ m, a ← a + λ(m − aᵀy_i)/‖y_i‖²·y_i. Converged at a step that begins with Ya > 0.
 
     Args:
-        rate: λ, in (0, 2].
+        rate: λ, in (0, 2]. With 1 a correction just reaches the margin.
         margin: m. The rule as usually printed has m = 0, and stalls.
-        keep: as for `Perceptron`.
+        keep: answer with the "last" weights, those with the fewest mistakes, or their "average".
     """
 
     name: ClassVar[str] = "variable-step-perceptron"

@@ -28,8 +28,10 @@ class InPlace:
         return self.flat.dtype
 
 
-def put(X: np.ndarray) -> Any:
+def put(X: Any) -> Any:
     """X on the default device."""
+    if isinstance(X, Array):
+        return X
     flat, skipped = shared(X) if X.nbytes >= MIN_BYTES else (jax.device_put(X), 0)
     return InPlace(flat, X.shape) if skipped else flat
 

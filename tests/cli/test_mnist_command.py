@@ -67,49 +67,6 @@ def test_plot_compares_methods(cli, tiny):
     assert Path("both.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_compiled_code_is_reused_and_jax_is_left_as_it_was():
-    def hits():
-        events = []
-
-        def listen(event, **kwargs):
-            events.append(event)
-
-        jax.monitoring.register_event_listener(listen)
-        with _runtime.compile_cache(), _runtime.clock() as times:
-            jax.jit(lambda x: x * 3)(1.0)
-        jax.monitoring.unregister_event_listener(listen)
-        assert times.compile_seconds > 0
-        return events.count("/jax/compilation_cache/cache_hits")
-
-    assert (hits(), hits()) == (0, 1)
-    assert jax.config.jax_compilation_cache_dir is None
-
-
-@pytest.mark.parametrize("kept", [0, 100])
-def test_a_damaged_entry_of_the_cache_is_replaced_in_silence(kept, recwarn):
-    def triple():
-        with _runtime.compile_cache():
-            return jax.jit(lambda x: x * 3)(1.0)
-
-    triple()
-    (entry,) = (cache_folder() / "compiled").glob("*lambda*")
-    entry.write_bytes(entry.read_bytes()[:kept])
-    assert triple() == 3
-    assert entry.stat().st_size > kept
-    assert not recwarn.list
-
-
-def test_the_cache_drops_its_oldest_entries(monkeypatch):
-    monkeypatch.setattr(_runtime, "MAX_CACHE_BYTES", 25)
-    folder = cache_folder() / "compiled"
-    folder.mkdir(parents=True)
-    for age in range(4):
-        (folder / str(age)).write_bytes(bytes(10))
-        os.utime(folder / str(age), (1000 - age, 1000 - age))
-    with _runtime.compile_cache():
-        assert sorted(entry.name for entry in folder.iterdir()) == ["0", "1"]
-
-
 def test_nested_compile_events_count_once(monkeypatch):
     monkeypatch.setattr(_runtime.time, "perf_counter", iter([0, 3, 4, 10]).__next__)
     with _runtime.clock() as times:

@@ -84,6 +84,10 @@ def test_solve_has_the_references_bits_for_ten_classes_shuffled_by_a_key(as_on_a
     assert list(gpu.faults.values()) == [None]
 
 
+def test_a_kernel_is_to_be_had_exactly_where_jax_has_triton():
+    assert gpu.has_kernel(jax.devices()[0]) == HAS_TRITON
+
+
 def broken(rule, block):
     raise RuntimeError("no such architecture\nand a long log")
 

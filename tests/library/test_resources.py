@@ -2,6 +2,9 @@
 
 import functools
 import gc
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import jax.numpy as jnp
@@ -13,7 +16,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import reflin
 from reflin._cli._runtime import clock
-from reflin._runtime import compile
+from reflin._runtime import compile, stored
 from support import clouds, column_error, twin_of, vector
 
 
@@ -60,6 +63,63 @@ def test_small_sets_of_any_width_share_compiled_code(method):
         assert column_error(vector(model), vector(twin), X) < 1e-12
         assert model.rank in (None, d + isinstance(method, reflin.LeastSquares))
         assert d == 3 or times.compile_seconds == 0
+
+
+def tripled(x):
+    tripled.traces += 1
+    return 3 * x
+
+
+def in_a_new_run(folder, x):
+    """The result of a stored program, and whether it had to be traced."""
+    tripled.traces = 0
+    program = functools.lru_cache(compile._program.__wrapped__)
+    with pytest.MonkeyPatch.context() as patch, stored.kept_in(folder):
+        patch.setattr(compile, "_program", program)
+        patch.setattr(stored.jax.config.__class__, "jax_compilation_cache_dir", None)
+        return compile.compiled(tripled)(np.float32(x)).tolist(), tripled.traces
+
+
+def test_a_stored_program_serves_only_the_same_shapes_and_the_same_source(tmp_path, monkeypatch):
+    assert [in_a_new_run(tmp_path, x) for x in (1, 2, [2])] == [(3, 1), (6, 0), ([6], 1)]
+    monkeypatch.setattr(stored, "_installation", lambda: "edited")
+    assert in_a_new_run(tmp_path, 2) == (6, 1)
+
+
+@pytest.mark.parametrize("damage", [lambda x: b"", lambda x: x[:100], lambda x: x[:99] + x[100:]])
+def test_a_damaged_program_is_replaced(damage, tmp_path):
+    in_a_new_run(tmp_path, 1)
+    (entry,) = tmp_path.iterdir()
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert [in_a_new_run(tmp_path, 2) for _ in "12"] == [(6, 1), (6, 0)]
+
+
+def test_the_store_drops_its_oldest_programs(tmp_path, monkeypatch):
+    monkeypatch.setattr(stored, "MAX_BYTES", 25)
+    for age in range(4):
+        (tmp_path / str(age)).write_bytes(bytes(10))
+        os.utime(tmp_path / str(age), (1000 - age, 1000 - age))
+    with stored.kept_in(tmp_path):
+        assert sorted(entry.name for entry in tmp_path.iterdir()) == ["0", "1"]
+
+
+def test_a_new_process_fits_with_stored_programs_that_call_lapack(tmp_path):
+    program = """
+import pathlib, sys, reflin
+from reflin._runtime import stored
+if sys.argv[2] == "stored":
+    stored._written = None
+with stored.kept_in(pathlib.Path(sys.argv[1])):
+    model = reflin.fit(reflin.HoKashyap(), [[0], [2], [4]], [0, 1, 1], max_steps=1)
+print(f"{model.weights[0]:.9f} {model.bias:.9f}")
+"""
+    environment = {k: v for k, v in os.environ.items() if k != "JAX_COMPILATION_CACHE_DIR"}
+    for run in ("compiled", "stored"):
+        command = [sys.executable, "-c", program, tmp_path, run]
+        assert subprocess.check_output(command, env=environment).split() == [
+            b"0.500000000",
+            b"-0.666666667",
+        ]
 
 
 def test_a_run_continues_on_a_back_end_with_other_padding():

@@ -1,15 +1,24 @@
 """The ordered pass in blocks, each of which is settled through its own Gram matrix."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from reflin._core.design import Samples
 from reflin._core.rule import Rule
-from reflin._designs.sweeps import gpu
 
 BLOCK_ROWS = 512
+
+
+class Block(NamedTuple):
+    scores: Array  # g(x_i), before any of its corrections
+    t: Array
+    weight: Array
+    made: Array  # corrections so far in this pass
+    products: Array  # (x_i, 1)ᵀ(x_j, 1). It has no signs, so all the classes share it
 
 
 def block_by_block(rule: Rule, Y: Samples, a: Array, order: Array | None) -> tuple[Array, Array]:
@@ -31,35 +40,31 @@ def block_by_block(rule: Rule, Y: Samples, a: Array, order: Array | None) -> tup
     return a, amounts.ravel()[:n]
 
 
-def settle(rule: Rule, block: gpu.Block, on_gpu: bool) -> Array:
-    """The ρ of each row of a block, from the rows' products with each other. No derivative."""
-    rule, block = lax.stop_gradient((rule, block))
-    if on_gpu:
-        return gpu.settle(rule, block)
-    scores, t, weight, made, products = block
-    return jump(rule, t * scores, weight, made, lambda i: t[i] * t * products[i])[0]
+def settle(rule: Rule, block: Block) -> Array:
+    """The ρ of each row of a block, from the rows' products with each other."""
+    return jump(rule, *block[:4], lambda i: block.products[i, :])[0]
 
 
 def jump(
-    rule: Rule,
-    margins: Array,
-    weight: Array,
-    made: Array,
-    products_with: Callable[[Array], Array],
+    rule: Rule, scores: Array, t: Array, weight: Array, made: Array, products_with: Callable
 ) -> tuple[Array, Array]:
-    """Go from one correction straight to the next, keeping every margin up to date."""
-    places = jnp.arange(len(margins))
+    """Go from one correction straight to the next, keeping every score up to date.
 
-    def next_after(i: Array, margins: Array, made: Array) -> tuple[Array, Array]:
-        rho = rule.amount(margins, weight, made, rule.columns)
-        i = jnp.min(jnp.where((rho != 0) & (places > i), places, len(places)))
-        return i, rho[i]
+    It also runs as a GPU's kernel, which has no indexing, so an entry is picked by a sum.
+    """
+    size = np.int32(len(t))
+    places = lax.iota(np.int32, len(t))
+
+    def next_after(i: Array, scores: Array, made: Array) -> tuple[Array, Array]:
+        rho = rule.amount(t * scores, weight, made, rule.columns).astype(t.dtype)
+        i = jnp.min(jnp.where((rho != 0) & (places > i), places, size))
+        return i, jnp.where(places == i, rho, 0)
 
     def correct(carry: tuple) -> tuple:
-        i, rho, margins, made, amounts = carry
-        margins += rho * products_with(i)
-        return *next_after(i, margins, made + 1), margins, made + 1, amounts.at[i].set(rho)
+        i, rho, scores, made, amounts = carry
+        scores += jnp.sum(rho * t) * products_with(i)
+        return *next_after(i, scores, made + 1), scores, made + 1, amounts + rho
 
-    start = *next_after(places[0] - 1, margins, made), margins, made, jnp.zeros_like(margins)
-    _, _, margins, _, amounts = lax.while_loop(lambda carry: carry[0] < len(places), correct, start)
-    return amounts, margins
+    start = *next_after(jnp.int32(-1), scores, made), scores, made, jnp.zeros_like(scores)
+    _, _, scores, _, amounts = lax.while_loop(lambda carry: carry[0] < size, correct, start)
+    return amounts, scores

@@ -5,7 +5,6 @@ so that even on decimals a tie falls as it does in scikit-learn. That sum is slo
 come first. The lower one clears most rows, and the upper one settles nearly all the others.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
@@ -43,6 +42,9 @@ def _row_by_row(rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Ar
         def amount(margin: Array) -> Array:
             return rule.amount(margin, weight, made, own)
 
+        def in_order() -> Array:
+            return _in_order(x().astype(w.dtype) * w, Y.X.features, t) + t * w0
+
         def correct() -> tuple[Any, ...]:
             moved = w + rho * t * x().astype(w.dtype)
             recorded = lax.dynamic_update_index_in_dim(amounts, rho, k, 0)
@@ -50,12 +52,12 @@ def _row_by_row(rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Ar
 
         def unless_cleared() -> Array:
             high = amount(_bound(x(), rough_w, w0, t, side=1))
-            return lax.cond(low == high, lambda: low, lambda: amount(_in_order(x, w, w0, t)))
+            return lax.cond(low == high, lambda: low, lambda: amount(in_order()))
 
         if d > MAX_KERNEL_COLUMNS:
             rho = amount(t * (dot(x().astype(w.dtype), w) + w0))
         elif d <= MAX_UNESTIMATED_COLUMNS:
-            rho = amount(_in_order(x, w, w0, t))
+            rho = amount(in_order())
         elif rule.increment is None:
             rho = amount(t * (sum_in_lanes(x(), w) + w0))
         else:
@@ -68,14 +70,13 @@ def _row_by_row(rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Ar
     return jnp.append(w, w0), amounts
 
 
-def _in_order(x: Callable[[], Array], w: Array, w0: Array, t: Array) -> Array:
-    """The margin. Each term is rounded and then signed, so no fused multiply-add can skip that."""
-    terms = x().astype(w.dtype) * w
+def _in_order(terms: Array, count: Any, t: Array) -> Array:
+    """t·Σ terms. Each is rounded and then signed, so no fused multiply-add can skip that."""
 
     def add(j: Any, total: Array) -> Array:
         return total + t * rows(terms, j, 1)[0]
 
-    return lax.fori_loop(0, len(w), add, jnp.zeros_like(w0)) + t * w0
+    return lax.fori_loop(0, count, add, jnp.zeros_like(t))
 
 
 def _bound(x: Array, w: Array, w0: Array, t: Array, side: int) -> Array:

@@ -8,7 +8,7 @@ import functools
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -16,18 +16,12 @@ import numpy as np
 from jax import Array, lax
 
 from reflin._core.numerics import precision, x64
-from reflin._core.rule import Rule
+from reflin._core.rule import Rule, rule_of
+from reflin._designs.sweeps import blockwise
+from reflin._designs.sweeps.blockwise import Block
 from reflin._runtime.compile import device_of
 
 UNROLLED_ROWS = 16  # XLA fuses their visits, and so launches less
-
-
-class Block(NamedTuple):
-    scores: Array  # g(x_i), before any of its corrections
-    t: Array
-    weight: Array
-    made: Array  # corrections so far in this pass
-    products: Array  # (x_i, 1)ᵀ(x_j, 1). It has no signs, so all the classes share it
 
 
 def settle(rule: Rule, block: Block) -> Array:
@@ -62,7 +56,8 @@ def in_one_kernel(rule: Rule, block: Block) -> Array:
     def kernel(numbers: dict, columns: tuple, block: Block, out: Any) -> None:
         options = [numbers[k][0] if k in numbers else None for k in range(len(leaves))]
         own = Rule(jax.tree.unflatten(structure, options), columns=tuple(x[...] for x in columns))
-        out[...] = _jump(own, block)
+        scores, t, weight = (x[...] for x in block[:3])
+        out[...] = blockwise.settle(own, Block(scores, t, weight, block.made[0], block.products))
 
     call = functools.partial(
         pallas.pallas_call,
@@ -75,24 +70,17 @@ def in_one_kernel(rule: Rule, block: Block) -> Array:
     return lax.platform_dependent(numbers, *arrays, cuda=call(), default=call(interpret=True))[:n]
 
 
-def _jump(rule: Rule, block: Any) -> Array:
-    """`blockwise.jump`, on references. A kernel has no indexing, so it picks an entry by a sum."""
-    t, weight, size = block.t[...], block.weight[...], block.t.shape[0]
-    places = lax.iota(np.int32, size)
-
-    def next_after(i: Array, scores: Array, made: Array) -> tuple[Array, Array]:
-        rho = rule.amount(t * scores, weight, made, rule.columns).astype(t.dtype)
-        i = jnp.min(jnp.where((rho != 0) & (places > i), places, np.int32(size)))
-        return i, jnp.where(places == i, rho, 0)
-
-    def correct(carry: tuple) -> tuple:
-        i, rho, scores, made, amounts = carry
-        scores += jnp.sum(rho * t) * block.products[i, :]
-        return *next_after(i, scores, made + 1), scores, made + 1, amounts + rho
-
-    scores, made = block.scores[...], block.made[0]
-    start = *next_after(jnp.int32(-1), scores, made), scores, made, jnp.zeros_like(scores)
-    return lax.while_loop(lambda carry: carry[0] < size, correct, start)[-1]
+@functools.cache
+def has_kernel(device: Any) -> bool:
+    """Whether this JAX can make one for this card. JAX 0.12 cannot, and 0.11 knows only some."""
+    row = np.ones(16, np.float32)
+    block = Block(row, row, row, np.int32(0), np.outer(row, row))  # type: ignore[arg-type]
+    try:
+        with jax.default_device(device):
+            jax.jit(in_one_kernel).lower(rule_of(lambda a, y: a + (a @ y) * y), block)
+    except Exception:  # a compiler may raise anything
+        return False
+    return True
 
 
 def _is_number(x: Any) -> bool:
