@@ -140,7 +140,9 @@ _advance = compiled(driver.advance, driver.passes)
 
 
 @functools.partial(compiled, passes=driver.passes)
-def _advance_with_trace(method: Method, Y: Samples, prepared: Any, state: State, steps: Any) -> State:
+def _advance_with_trace(
+    method: Method, Y: Samples, prepared: Any, state: State, steps: Any
+) -> State:
     return driver.advance(method, Y, prepared, state, steps, TRACED_STEPS_PER_CALL, trace=True)
 
 

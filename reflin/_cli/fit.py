@@ -157,7 +157,7 @@ def command(
     if plot_file:
         save_panels(plot_file, found.panels(options))
     if as_json:
-        _output.print_json(found.json() | {"device": _runtime.describe_devices(options["devices"])})
+        _output.print_json(found.json() | {"device": fits[0].model.device})
         return
     found.print(settings.options)
     for each in fits if trace else ():

@@ -97,7 +97,7 @@ def command(
         "task": task,
         "train_samples": len(train[1]),
         "test_samples": len(test[1]),
-        "device": " and ".join(dict.fromkeys(result["device"] for result in results)),
+        "device": " and ".join(dict.fromkeys(model.device for model in models)),
         "results": results,
         "left_out": [{"method": name, "reason": reason} for name, reason in left_out.items()],
     }

@@ -133,6 +133,8 @@ def _on_mnist(name: str, devices: list[Any]) -> Outcome:
 
 
 def _setting(devices: list[Any]) -> dict[str, str]:
+    from reflin._api.placement import described
+
     from reflin._designs.sweeps import gpu
 
     packages = {
@@ -142,7 +144,7 @@ def _setting(devices: list[Any]) -> dict[str, str]:
     }
     faults = list(gpu.faults.values())
     return {
-        "device": _runtime.describe_devices(devices),
+        "device": described(devices),
         "runtime": " ".join(devices[0].client.platform_version.split()),
         "system": f"{platform.platform()}, Python {platform.python_version()}",
         "packages": ", ".join(sorted(packages)),

@@ -41,7 +41,7 @@ class Pixels(Blocks):
         means = A.means.origins * self.levels - SHIFT + A.means.offsets * self.levels
         sums, nearest = jnp.round(counts * means), jnp.round(means)
         rest = sums - counts * nearest
-        # Whole numbers so far. About the integer nearest each mean, nothing large is left to cancel.
+        # About the integer nearest each mean, which is exact and leaves nothing large to cancel.
         about_nearest = products - dot(sums.T, nearest) - dot(nearest.T, rest)
         unit = self.levels * A.units.scale
         return (about_nearest - dot(rest.T, rest / jnp.maximum(counts, 1))) / jnp.outer(unit, unit)

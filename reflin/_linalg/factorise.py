@@ -43,7 +43,9 @@ def quickly(A: Centred, small_work: int) -> Factor:
         return accurately(A, A.X.tuning.cpu and A.X.is_small)
     S, pivots, doubtful = _scatter_and_pivots(A)
     few = not isinstance(doubtful, jax.core.Tracer) and int(doubtful) <= FEW_DOUBTFUL
-    factor, trusted = _from_scatter(A, S, pivots, k=FEW_DOUBTFUL if few else min(MANY_DOUBTFUL, d - 1))
+    factor, trusted = _from_scatter(
+        A, S, pivots, k=FEW_DOUBTFUL if few else min(MANY_DOUBTFUL, d - 1)
+    )
     return branch(trusted, lambda: factor, lambda: accurately(A))
 
 

@@ -57,7 +57,9 @@ class Regression(NamedTuple):
 
     def _solve(self, A: Centred, level: Array, deviations: Array) -> Solution:
         def refine(_: Array, w: Array) -> Array:
-            return w + self.factor.solve(A.correlations(deviations - A.scores(w)) - self._penalty * w)
+            return w + self.factor.solve(
+                A.correlations(deviations - A.scores(w)) - self._penalty * w
+            )
 
         w = self.factor.solve(A.correlations(deviations))
         w = lax.fori_loop(0, REFINEMENTS * self.factor.needs_refining, refine, w)

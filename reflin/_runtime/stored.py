@@ -46,7 +46,7 @@ def kept_in(folder: Path) -> Iterator[None]:
 
 def executable(program: Any, options: Any, device: Any, arguments: tuple, named: dict) -> Callable:
     """What to call for program(*arguments, **named), where that is a `jit` of a whole function."""
-    if not _folders or jax.config.jax_compilation_cache_dir:  # the user's own cache comes first
+    if not _folders or jax.config.values["jax_compilation_cache_dir"]:  # the user's own serves
         return program
     leaves, structure = jax.tree.flatten((arguments, named))
     if any(isinstance(x, jax.Array) and x.devices() != {device} for x in leaves):
@@ -101,7 +101,12 @@ def _written(path: Path, compiled: Any) -> Callable:
 @functools.cache
 def _installation() -> tuple:
     sources = b"".join(x.read_bytes() for x in sorted(Path(__file__).parents[1].rglob("*.py")))
-    versions = jax.__version__, jaxlib.version.__version__, np.__version__, platform.python_version()
+    versions = (
+        jax.__version__,
+        jaxlib.version.__version__,
+        np.__version__,
+        platform.python_version(),
+    )
     machine = cpu_features(), os.cpu_count(), os.environ.get("XLA_FLAGS")
     return hashlib.sha256(sources).hexdigest(), versions, machine
 

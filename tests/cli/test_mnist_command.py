@@ -1,5 +1,4 @@
 import io
-import os
 import sys
 from pathlib import Path
 
@@ -8,7 +7,6 @@ import pytest
 
 from files.builders import tiny_mnist, write_mnist
 from reflin._cli import _options, _runtime
-from reflin._io.cache import cache_folder
 
 FIGURES = ("train_errors", "test_errors", "updates", "bias")
 

@@ -25,7 +25,9 @@ def test_with_no_kernel_the_perceptron_takes_the_cpu_and_says_so(monkeypatch):
     (X, y), method = clouds(20, 3), reflin.Perceptron()
     model = reflin.fit(method, X, y, max_steps=2, devices=[CARD])
     assert model.device == "cpu"
-    assert column_error(vector(model), vector(twin_of(method, X, 2 * y - 1, max_steps=2)), X) < 1e-12
+    assert (
+        column_error(vector(model), vector(twin_of(method, X, 2 * y - 1, max_steps=2)), X) < 1e-12
+    )
 
 
 @pytest.mark.parametrize(
@@ -67,4 +69,6 @@ def test_an_array_on_an_accelerator_is_fitted_where_it_lies(monkeypatch):
     monkeypatch.setattr(placement, "platform", lambda _: "gpu")
     monkeypatch.setattr(inputs, "as_matrix", None)
     model = reflin.fit(reflin.Fisher(), resident, y)
-    assert column_error(vector(model), vector(twin_of(reflin.Fisher(), X + 1e4, 2 * y - 1)), X) < 1e-9
+    assert (
+        column_error(vector(model), vector(twin_of(reflin.Fisher(), X + 1e4, 2 * y - 1)), X) < 1e-9
+    )

@@ -76,7 +76,6 @@ def in_a_new_run(folder, x):
     program = functools.lru_cache(compile._program.__wrapped__)
     with pytest.MonkeyPatch.context() as patch, stored.kept_in(folder):
         patch.setattr(compile, "_program", program)
-        patch.setattr(stored.jax.config.__class__, "jax_compilation_cache_dir", None)
         return compile.compiled(tripled)(np.float32(x)).tolist(), tripled.traces
 
 
