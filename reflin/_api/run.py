@@ -126,9 +126,10 @@ def _init(method: Method, state: State, Y: Samples, prepared: Any) -> State:
     return method._init(state, Y, prepared)
 
 
-def _passes_at_once(method: Method, Y: Samples, prepared: Any, _: State) -> int:
+def _passes_at_once(method: Method, Y: Samples, prepared: Any, _: State) -> float:
     """With its factor in hand, Fisher reads the rows again only to fit a cut."""
-    return 0 if isinstance(prepared, Factored) and not method._limits.against_the_rest else 1
+    reads_none = isinstance(prepared, Factored) and not method._limits.against_the_rest
+    return 0 if reads_none else driver.passes(method)
 
 
 @functools.partial(compiled, passes=_passes_at_once)

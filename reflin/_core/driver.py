@@ -62,8 +62,8 @@ def advance(
 
 
 def passes(method: Method, *_: Any) -> float:
-    """Over the data, for the compiler's sake."""
-    return 1 if method._direct else math.inf
+    """Over the data, for the compiler's sake. Fisher neither iterates nor refines."""
+    return 1 if method._pooled else math.inf
 
 
 def end(state: State) -> State:

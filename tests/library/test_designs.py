@@ -169,7 +169,7 @@ def test_every_task_runs_on_the_default_device_or_where_x_lies(multiclass, by_de
     device, seen, prepare = jax.devices("cpu")[2], set(), reflin.BatchPerceptron._prepare
 
     def noted(method, Y):
-        seen.update(Y.X.X.devices(), Y.t.devices())
+        seen.update(Y.X.squares().devices())
         return prepare(method, Y)
 
     monkeypatch.setattr(reflin.BatchPerceptron, "_prepare", noted)

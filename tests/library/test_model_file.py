@@ -31,6 +31,7 @@ def test_a_model_round_trips_exactly(tmp_path, method, labels, options):
     model = reflin.fit(method, X / 3, labels, **options)
     reflin.save(model, tmp_path / "model.json")
     loaded = reflin.load(tmp_path / "model.json")
+    model = dataclasses.replace(model, _device=None)  # of this process, and so not stored
     for field in dataclasses.fields(model):
         np.testing.assert_equal(getattr(loaded, field.name), getattr(model, field.name))
     assert loaded.classes.dtype == model.classes.dtype
