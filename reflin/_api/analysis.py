@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from reflin._api.model import Model
 from reflin._core.state import Moments
 
 MAX_PRINTED = 64  # features, classes or directions
+Table = tuple[str, list[list[str]]]  # its title, and its rows under a header
 
 
 class Wilks(NamedTuple):
@@ -20,12 +22,6 @@ class Wilks(NamedTuple):
     F: float
     df: tuple[float, float]
     p: float
-
-
-class Table(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -83,7 +79,10 @@ def summary(model: Model) -> Analysis:
     if shrinkage is not None:
         notes.append(f"The shrinkage is {shrinkage:.6g}.")
     if singular:
-        explained = np.linalg.svd(_between(moments) @ loadings, compute_uv=False) ** 2
+        between = np.sqrt(moments.priors)[:, None] * (
+            moments.means - moments.priors @ moments.means
+        )
+        explained = np.linalg.svd(between @ loadings, compute_uv=False) ** 2
         notes.append(
             "The means differ along a direction in which no class varies, so the loadings cannot "
             "have unit variance, and Wilks's lambda is 0. Try a shrinkage."
@@ -108,10 +107,6 @@ def summary(model: Model) -> Analysis:
     )
 
 
-def _between(moments: Moments) -> np.ndarray:
-    return np.sqrt(moments.priors)[:, None] * (moments.means - moments.priors @ moments.means)
-
-
 def _eigenvalues(products: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Of S_w⁺S_b, the largest first, where S_b takes each mean with this weight."""
     centring = np.sqrt(weights)[:, None] * (np.eye(len(weights)) - weights / weights.sum())
@@ -120,8 +115,6 @@ def _eigenvalues(products: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def _wilks(moments: Moments, p: int) -> Wilks | None:
     """p is the rank of S_w, so that a dependent column changes nothing."""
-    from scipy.special import fdtrc
-
     q, residual = len(moments.counts) - 1, moments.counts.sum() - len(moments.counts)
     if residual < p:
         return None
@@ -129,7 +122,7 @@ def _wilks(moments: Moments, p: int) -> Wilks | None:
     s = np.sqrt((p**2 * q**2 - 4) / (p**2 + q**2 - 5)) if p**2 + q**2 > 5 else 1
     df = float(p * q), float(s * (residual - (p - q + 1) / 2) - (p * q - 2) / 2)
     F = float(np.expm1(log / s) * df[1] / df[0])
-    return Wilks(float(np.exp(-log)), F, df, float(fdtrc(*df, F)))
+    return Wilks(float(np.exp(-log)), F, df, float(scipy.special.fdtrc(*df, F)))
 
 
 def _table(title: str, kind: str, names: Sequence[str], header: list[str], values: Any) -> Table:
@@ -140,19 +133,20 @@ def _table(title: str, kind: str, names: Sequence[str], header: list[str], value
         [name, *(f"{x:.7g}" for x in row[:MAX_PRINTED])]
         for name, row in zip(names[:MAX_PRINTED], values, strict=False)
     ]
-    return Table(title, [kind, *header[:MAX_PRINTED]], rows)
+    return title, [[kind, *header[:MAX_PRINTED]], *rows]
 
 
 def _as_text(table: Table) -> str:
-    rows = [[x if x.isprintable() else repr(x) for x in row] for row in (table.header, *table.rows)]
+    rows = [[x if x.isprintable() else repr(x) for x in row] for row in table[1]]
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
-    return "\n  ".join([table.title, *lines])
+    return "\n  ".join([table[0], *lines])
 
 
 def _as_html(table: Table) -> str:
-    def line(tag: str, row: list[str]) -> str:
+    def line(row: list[str], tag: str = "td") -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(x)}</{tag}>" for x in row) + "</tr>"
 
-    rows = line("th", table.header) + "".join(line("td", row) for row in table.rows)
-    return f'<table class="tex2jax_ignore"><caption>{table.title}</caption>{rows}</table>'
+    title, (header, *rows) = table
+    lines = line(header, "th") + "".join(map(line, rows))
+    return f'<table class="tex2jax_ignore"><caption>{title}</caption>{lines}</table>'

@@ -10,8 +10,7 @@ from reflin._core.reading import Levels, Reading, level_of, one_hot
 
 def column_names(X: Any) -> tuple[str, ...] | None:
     """The names as text, unless they are only pandas' default of 0, 1, 2, ..."""
-    keys = _keys(X)
-    names = tuple(map(str, keys))
+    names = tuple(map(str, keys := _keys(X)))
     if all(isinstance(key, str) for key in keys):
         return names or None
     return None if _are_default(names) or len(set(names)) < len(names) else names
@@ -19,14 +18,13 @@ def column_names(X: Any) -> tuple[str, ...] | None:
 
 def reading_of(X: Any, features: tuple[str, ...] | None) -> Reading | None:
     """What a model must remember of X besides the names of its `features`."""
-    keys = _keys(X)
-    names = tuple(map(str, keys))
+    names = tuple(map(str, _keys(X)))
     if coded := _numbered_categories(X):
         raise ValueError(
             f"the categories of {coded} are numbers. If they only name groups, encode them, as "
             "pandas.get_dummies does; if they are quantities, convert them with astype(float)"
         )
-    is_default = bool(keys) and features is None and _are_default(names)
+    is_default = names and features is None and _are_default(names)
     reading = Reading(names=names if is_default else None, seconds=_dated(X))
     return None if reading == Reading() else reading
 
@@ -40,37 +38,45 @@ def as_array(X: Any) -> Any:
     return _in_seconds(np.asarray(X)) if _dated(X) and not np.ma.is_masked(X) else X
 
 
-def as_in_training(
-    X: Any, features: tuple[str, ...] | None, reading: Reading | None, d: int
-) -> Any:
+def as_in_training(X: Any, features: Sequence[str] | None, reading: Reading | None, d: int) -> Any:
     """A model's d features from X, in its order and encoded as they were for the fit."""
     reading, names = reading or Reading(), tuple(map(str, _keys(X)))
     is_encoded = features and set(features) <= set(names)  # if it had to be
     wanted = features if is_encoded else reading.names or features
-    places = _places(names, wanted or names, is_named=column_names(X) is not None)
-    _check_unit(X, places, reading.seconds)
+    places = _places(X, wanted, reading.seconds)
     encodes = not is_encoded and len(places) == reading.column_count(d)
     return _columns(X, places, reading.levels if encodes else {}) if names else as_array(X)
 
 
 def check_order(X: Any, wanted: tuple[str, ...] | None, seconds: Any) -> None:
     """For a caller that takes the columns as they come."""
-    names = tuple(map(str, _keys(X)))
-    places = _places(names, wanted or names, is_named=column_names(X) is not None)
-    if list(places) != list(range(len(names))):
+    if list(_places(X, wanted, seconds)) != list(range(len(_keys(X)))):
         raise ValueError(f"X must have the columns {wanted}, in that order")
-    _check_unit(X, places, seconds)
 
 
-def _check_unit(X: Any, places: Sequence[int], seconds: bool | tuple[int, ...]) -> None:
-    dated = False if seconds is True else _dated(X)
-    if isinstance(dated, tuple) and seconds is not True:
+def _places(X: Any, wanted: Sequence[str] | None, seconds: Any) -> Sequence[int]:
+    """Where X has the wanted columns. They may hold dates only where training's did."""
+    names = tuple(map(str, _keys(X)))
+    places: Sequence[int] = range(len(names))
+    if names and wanted and names != tuple(wanted):
+        known = {name: place for place, name in enumerate(names)}
+        missing = [name for name in wanted if name not in known]
+        # pandas' default of 0, 1, 2, ... names nothing, unless the other side has such names too.
+        is_unnamed = len(missing) == len(wanted) and (not column_names(X) or _are_default(wanted))
+        if missing and not is_unnamed:
+            raise ValueError(f"X lacks the model's features {missing}")
+        if len(known) < len(names) and (twice := [x for x in wanted if names.count(x) > 1]):
+            raise ValueError(f"X has two columns named {twice[0]!r}")
+        places = places if is_unnamed else [known[name] for name in wanted]
+    dated: Any = seconds is not True and _dated(X)
+    if isinstance(dated, tuple):
         dated = any(place in dated and k not in (seconds or ()) for k, place in enumerate(places))
     if dated:
         raise ValueError(
             "X has dates or durations, where the model knows no unit of time. Convert them to "
             "numbers, in the unit of the training data"
         )
+    return places
 
 
 def _keys(X: Any) -> list[Any]:
@@ -122,20 +128,6 @@ def _in_seconds(times: np.ndarray) -> np.ndarray:
         raise ValueError("durations need a unit of time")
     spans = times - np.datetime64(0, "s") if times.dtype.kind == "M" else times
     return spans / np.timedelta64(1, "s")
-
-
-def _places(names: Sequence[str], wanted: Sequence[str], is_named: bool) -> Sequence[int]:
-    places = {name: place for place, name in enumerate(names)}
-    if not names or tuple(names) == tuple(wanted):
-        return range(len(names))
-    if missing := [name for name in wanted if name not in places]:
-        # pandas' default of 0, 1, 2, ... names nothing, unless the other side has such names too.
-        if len(missing) == len(wanted) and (not is_named or _are_default(wanted)):
-            return range(len(names))
-        raise ValueError(f"X lacks the model's features {missing}")
-    if len(places) < len(names) and (twice := [x for x in wanted if names.count(x) > 1]):
-        raise ValueError(f"X has two columns named {twice[0]!r}")
-    return [places[name] for name in wanted]
 
 
 def _columns(X: Any, places: Sequence[int], levels: Levels) -> np.ndarray:

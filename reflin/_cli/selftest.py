@@ -134,7 +134,6 @@ def _on_mnist(name: str, devices: list[Any]) -> Outcome:
 
 def _setting(devices: list[Any]) -> dict[str, str]:
     from reflin._api.placement import described
-
     from reflin._designs.sweeps import gpu
 
     packages = {

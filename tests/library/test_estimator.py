@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import reflin
 from reflin.sklearn import LinearClassifier
-from support import column_error, twin_of, vector
+from support import clouds, column_error, twin_of, vector
 
 FRAME, LABELS = (part[::5] for part in load_iris(return_X_y=True, as_frame=True))
 X, y = FRAME.to_numpy(), LABELS.to_numpy()
@@ -109,12 +109,9 @@ def test_bagging_and_boosting():
     np.testing.assert_allclose(shares, bayes.fit(X, y).predict_proba(X), rtol=1e-9)
 
 
-def test_batches_of_the_perceptron_are_scikit_learns():
-    ours, peer, whole = (
-        LinearClassifier(reflin.Perceptron()),
-        Perceptron(shuffle=False),
-        np.round(10 * X),
-    )
+@pytest.mark.parametrize("method", [reflin.Perceptron(), reflin.DualPerceptron()], ids=repr)
+def test_batches_of_the_perceptron_are_scikit_learns(method):
+    ours, peer, whole = LinearClassifier(method), Perceptron(shuffle=False), np.round(10 * X)
     with pytest.raises(ValueError, match="classes must be passed"):
         ours.partial_fit(whole, y)
     for rows in ([0], [11, 12], np.arange(30), [29, 3]):
@@ -262,3 +259,13 @@ def test_batches_of_dependent_columns_far_from_0_are_the_twins_fit():
     for method in (reflin.LeastSquares(), reflin.Fisher()):
         ours = LinearClassifier(method).fit(rows[:13], t[:13]).partial_fit(rows[13:], t[13:])
         assert column_error(vector(ours.model_), vector(twin_of(method, rows, t)), rows) < 1e-9
+
+
+@pytest.mark.slow
+def test_many_rows_are_read_once_and_fit_goes_on_from_them(monkeypatch):
+    monkeypatch.setattr(reflin, "fit", pytest.fail, raising=False)
+    rows, labels = clouds(2 * 2100, 16, classes=3)
+    ours = LinearClassifier(RIDGE).fit(rows[:2100], labels[:2100])
+    np.testing.assert_allclose(ours.coef_, RidgeClassifier().fit(rows[:2100], labels[:2100]).coef_)
+    ours.partial_fit(rows[2100:], labels[2100:])
+    np.testing.assert_allclose(ours.coef_, RidgeClassifier().fit(rows, labels).coef_)

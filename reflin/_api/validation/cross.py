@@ -1,6 +1,7 @@
 """`cross_validate`: which route serves, the fits that it leaves, and the tally."""
 
 import dataclasses
+import inspect
 import numbers
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -10,10 +11,10 @@ import numpy as np
 from reflin._api import frames, inputs
 from reflin._api.host import fit
 from reflin._api.rows import Rows
-from reflin._api.use import class_scores, log_softmax
+from reflin._api.use import log_softmax
 from reflin._api.validation import one_out
 from reflin._api.validation.folds import by_summaries
-from reflin._api.validation.held_out import HeldOut, blank, squared_error, winners
+from reflin._api.validation.held_out import HeldOut, squared_error
 from reflin._core.method import Method
 from reflin._core.numerics import x64
 from reflin._core.state import Status
@@ -22,7 +23,13 @@ from reflin._linalg.factorise import MAX_SIDE
 from reflin._methods import Fisher, LeastSquares
 from reflin._runtime.compile import device_of
 
-IDLE_IN_A_SOLVE = {"max_steps", "devices", "backend"}
+# The options that the closed forms handle, after the one that they vary. Any other means refits.
+HANDLED: dict[type, tuple[str, ...]] = {
+    LeastSquares: ("ridge", "targets", "penalise_bias"),
+    Fisher: ("shrinkage", "threshold", "priors", "ddof", "grid", "pool", "pseudo_inverse"),
+}
+HANDLED_OF_FIT = {"max_steps", "devices", "backend"}
+DEFAULTS = {name: x.default for name, x in inspect.signature(fit).parameters.items()}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -70,6 +77,8 @@ def cross_validate(
         options: passed to `fit`.
     """
     inputs.check_method(method)
+    options = {name: x for name, x in options.items() if not _is(x, DEFAULTS.get(name, ...))}
+    method._limits.require(no_bias=not options.get("bias", True))
     frames.reading_of(X, None)  # which refuses what `fit` would
     X, grid = inputs.as_matrix(X), _as_grid(method, grid)
     weight = inputs.as_weights(sample_weight, X, method)
@@ -83,58 +92,47 @@ def cross_validate(
     order, sizes = np.argsort(places, kind="stable"), np.bincount(places)
     members: Any = order[:, None] if sizes.max() == 1 else np.split(order, np.cumsum(sizes)[:-1])
     changes = [{name: x} for name, values in grid.items() for x in values] if grid else [{}]
-    methods: list = [
-        inputs.in_class_order(dataclasses.replace(method, **x), classes)._detached()
-        for x in changes
-    ]
-    usual = {"bias": True, "start": None, "multiclass": "ovr", "trace": False}
-    usual |= {"standardise": False, "dtype": "float64"}
-    options = {name: x for name, x in options.items() if not _is(x, usual.get(name, ...))}
-    if len(classes) == 2 and options.get("multiclass") == "ovo":
+    tried = (dataclasses.replace(method, **change) for change in changes)
+    methods: list = [inputs.in_class_order(each, classes)._detached() for each in tried]
+    K, backend, report = len(classes), options.get("backend", "tuned"), progress or (lambda _: None)
+    if K == 2 and options.get("multiclass") == "ovo":
         del options["multiclass"]
-    data = Rows(
-        X, codes, len(classes), weight, [device_of()], backend=options.get("backend", "tuned")
-    )
-    report = progress or (lambda _: None)
+    data = Rows(X, codes, K, weight, [device_of()], backend=backend)
     with x64():
         for each in methods:
-            inputs.check_options(inputs.fitted_to(each._cast(np.float64), weight, len(classes)))
+            inputs.check_options(inputs.fitted_to(each._cast(np.float64), weight, K))
         found = _without_fitting(methods, list(grid or ()), data, members, options, report)
-    predicted = winners(found.scores)
-    pending = sorted({(i, places[row]) for i, row in np.argwhere(found.pending)})
+    pending = sorted({(i, places[row]) for i, row in np.argwhere(found.winners < 0)})
     for done, (i, fold) in enumerate(pending, start=1):
         try:
-            _refit(methods[i], data, members[fold], options, found, predicted, i)
+            found.take(i, members[fold], _without(members[fold], methods[i], data, options), X)
         except ValueError as error:
             where = f"row {members[fold][0]}" if len(members[fold]) == 1 else f"fold {fold}"
             value = "".join(f" and with {name}={x!r}" for name, x in changes[i].items())
             raise ValueError(f"without {where}{value}: {error}") from None
         report(done / len(pending))
 
-    K = len(classes)
-    confusion = np.array([np.bincount(codes * K + row, weight, K * K) for row in predicted])
-    errors = (predicted != codes) @ weight
+    confusion = np.array([np.bincount(codes * K + row, weight, K * K) for row in found.winners])
+    errors = (found.winners != codes) @ weight
     if sample_weight is None:
         confusion, errors = confusion.astype(int), errors.astype(int)
-    bayes = all(getattr(each, "threshold", None) == "bayes" for each in methods)
-    posterior = None
-    if bayes and "multiclass" not in options:
-        posterior = np.exp(log_softmax(found.scores, found.odds_scale[..., None]))
     which, equals = slice(None) if grid else 0, np.flatnonzero(errors == errors.min()).tolist()
     if len(equals) > 1 and isinstance(method, LeastSquares) and "multiclass" not in options:
-        equals = sorted(equals, key=lambda i: squared_error(methods[i], found.scores[i], data))
-    best = int(equals[0])
+        equals.sort(key=lambda i: squared_error(methods[i], found.scores[i], data))
+    posterior = None
+    if all(each._variant == "bayes" for each in methods) and "multiclass" not in options:
+        posterior = np.exp(log_softmax(found.scores, found.odds_scale[..., None]))[which]
     return CrossValidation(
         classes=classes,
         folds=places,
         grid=grid,
-        best=methods[best],
-        _best=best,
-        predictions=classes[predicted[which]],
+        best=methods[equals[0]],
+        _best=equals[0],
+        predictions=classes[found.winners[which]],
         errors=errors if grid else errors.item(),
         confusion=confusion.reshape(-1, K, K)[which],
         scores=(found.scores[..., 1] if K == 2 else found.scores)[which],
-        posterior=None if posterior is None else posterior[which],
+        posterior=posterior,
     )
 
 
@@ -175,52 +173,41 @@ def _without_fitting(
     methods: list, varied: list[str], data: Rows, folds: list, options: dict, report: Callable
 ) -> HeldOut:
     """What least squares and Fisher can tell from one factorisation, or one for each fold."""
-    found, first, one_at_a_time = (
-        blank(len(methods), data),
-        methods[0],
-        len(folds) == len(data.codes),
-    )
-    if options.keys() - IDLE_IN_A_SOLVE or not isinstance(data.X, np.ndarray):
+    found, one_at_a_time = HeldOut(len(methods), data), len(folds) == len(data.codes)
+    served = [i for i, method in enumerate(methods) if _is_handled(method, one_at_a_time)]
+    is_plain = isinstance(data.X, np.ndarray) and min(data.X.shape) <= MAX_SIDE
+    if not (served and is_plain and options.keys() <= HANDLED_OF_FIT):
         return found
-    if not isinstance(first, Fisher | LeastSquares) or min(data.X.shape) > MAX_SIDE:
-        return found
-    name = "shrinkage" if isinstance(first, Fisher) else "ridge"
-
-    def serves(method: Any) -> bool:
-        if one_at_a_time and name == "ridge":  # which takes any targets
-            method = dataclasses.replace(method, targets=None)
-        idle_priors = getattr(method, "priors", None) is not None and method.threshold != "bayes"
-        return not (method._limits.stream or idle_priors)
-
-    served = [i for i, method in enumerate(methods) if serves(method)]
-    amounts = np.array([float(getattr(methods[i], name) or 0) for i in served])
-    if served and one_at_a_time:
-        known = one_out.leverages(first, data, rotated=bool(amounts.any()))
-    places = np.arange(len(served))
-    for group in [places] if varied == [name] and served else places[:, None]:
-        chosen = [served[i] for i in group]
-        own = [methods[i] for i in chosen]
-        if not one_at_a_time:
-            part = by_summaries(own, amounts[group], data, folds, report)
-        elif name == "ridge":
-            part = one_out.least_squares(own[0], data, amounts[group], known)
+    name = HANDLED[type(methods[0])][0]
+    amounts = {i: float(getattr(methods[i], name) or 0) for i in served}
+    if one_at_a_time:
+        known = one_out.Leverages(methods[0], data, rotated=any(amounts.values()))
+    for group in [served] if varied == [name] else [[i] for i in served]:
+        own, values = [methods[i] for i in group], np.array([amounts[i] for i in group])
+        if one_at_a_time:
+            formula: Any = one_out.least_squares if name == "ridge" else one_out.fisher
+            part = formula(own[0], data, values, known)
         else:
-            part = one_out.fisher(own[0], data, amounts[group], known)
-        for whole, values in zip(found, part, strict=True):
-            whole[chosen] = values
+            part = by_summaries(own, values, data, folds, report)
+        for field, whole in vars(found).items():
+            whole[group] = getattr(part, field)
     return found
 
 
-def _refit(
-    method: Method,
-    data: Rows,
-    held: np.ndarray,
-    options: dict[str, Any],
-    found: HeldOut,
-    predicted: np.ndarray,
-    i: int,
-) -> None:
-    """Fill in the held rows' entries. A class that only they have scores −∞."""
+def _is_handled(method: Any, one_at_a_time: bool) -> bool:
+    """Its options must be among those named, and have values that need the rows only once."""
+    named = HANDLED.get(type(method), ())
+    others = (x for x in dataclasses.fields(method) if x.name not in named)
+    if not (named and all(_is(getattr(method, x.name), x.default) for x in others)):
+        return False
+    if one_at_a_time and "targets" in named:  # that formula takes any
+        method = dataclasses.replace(method, targets=None)
+    idle_priors = getattr(method, "priors", None) is not None and method.threshold != "bayes"
+    return not (method._limits.stream or idle_priors)
+
+
+def _without(held: np.ndarray, method: Method, data: Rows, options: dict[str, Any]) -> Any:
+    """A new fit to the other rows."""
     rows = np.delete(np.arange(len(data.codes)), held)
     codes, present = data.codes[rows], np.unique(data.codes[rows])
     if len(present) < 2:
@@ -231,9 +218,4 @@ def _refit(
     model = fit(method, data.X[rows], codes, sample_weight=data.weight[rows], **options)
     if np.any(np.equal(model.status, Status.DIVERGED)):
         raise ValueError("the fit diverged, so it cannot be scored. Lower the rate, or standardise")
-    scores = class_scores(model, data.X[held])
-    scores = scores if scores.ndim > 1 else np.outer(scores, [0, 1])
-    found.scores[i, held] = -np.inf
-    found.scores[i][np.ix_(held, present)] = scores
-    found.odds_scale[i, held] = getattr(model._projection, "odds_scale", 1)
-    predicted[i, held] = present[winners(scores)]
+    return model

@@ -1,21 +1,14 @@
 """k folds from one reading of the rows: each is fitted on the merged summaries of the others."""
 
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import numpy as np
 
 from reflin._api.rows import Rows
 from reflin._api.summaries import fit_summary, samples_of, summary_of
-from reflin._api.use import decision_function
-from reflin._api.validation.held_out import (
-    HeldOut,
-    against_rest,
-    are_tied,
-    blank,
-    samples,
-    with_priors,
-)
+from reflin._api.validation.held_out import HeldOut, against_rest, samples, with_priors
 from reflin._api.validation.spectrum import Spectrum, blocks
 from reflin._linalg.summary import joined
 from reflin._methods import Fisher, LeastSquares
@@ -24,11 +17,9 @@ from reflin._runtime.compile import compiled
 _joined = compiled(joined)
 
 
-def by_summaries(
-    methods: list, amounts: np.ndarray, data: Rows, folds: list[np.ndarray], done: Callable
-) -> HeldOut:
+def by_summaries(methods: list, amounts: Any, data: Rows, folds: list, done: Callable) -> HeldOut:
     """The methods differ only in their `amounts` of ridge or shrinkage."""
-    method, found, d = methods[0], blank(len(methods), data), data.X.shape[1]
+    method, found, d = methods[0], HeldOut(len(methods), data), data.X.shape[1]
     size, positive = max(map(len, folds)), np.flatnonzero(amounts)
     parts = jax.device_get([summary_of(samples(method, data, rows, size)) for rows in folds])
     for f, rows in enumerate(folds):
@@ -37,10 +28,9 @@ def by_summaries(
         if not summary.means.counts.all():
             continue
         for i in np.flatnonzero(amounts == 0):
-            model = fit_summary(methods[i], summary, np.arange(data.classes), d)
-            scores = decision_function(model, data.X[rows])
-            found.scores[i, rows] = scores if scores.ndim > 1 else np.outer(scores, [0, 1])
-            found.odds_scale[i, rows] = getattr(model._projection, "odds_scale", 1)
+            found.take(
+                i, rows, fit_summary(methods[i], summary, np.arange(data.classes), d), data.X
+            )
         if len(positive):
             within = isinstance(method, Fisher)
             spectrum = Spectrum(samples_of(summary, d), within, rotated=True)
@@ -50,9 +40,8 @@ def by_summaries(
                 own = np.ix_(positive, rows[part])
                 found.scores[own] = (data.X[rows[part]] - spectrum.centre) @ W + w0[:, None]
                 found.odds_scale[own] = scale
-        scores = found.scores[:, rows]
-        typical = np.median(np.abs(scores).max(axis=2), axis=1, keepdims=True)
-        found.pending[:, rows] = are_tied(scores, typical)
+        typical = np.median(np.abs(found.scores[:, rows]).max(axis=2), axis=1, keepdims=True)
+        found.settle(np.s_[:, rows], typical)
         done((f + 1) / len(folds))
     return found
 
@@ -62,12 +51,8 @@ def _fisher(method: Fisher, spectrum: Spectrum, gammas: np.ndarray) -> tuple:
     """For each γ, W (d × K) and w0 about the overall mean; and the odds scale."""
     M, values, counts = spectrum.from_overall, spectrum.values, spectrum.means.counts
     (Z, null), ridges = spectrum.split(M), gammas * values.sum() / M.shape[1]
-    W = np.array(
-        [
-            spectrum.weights(Z * values / ((1 - gamma) * values + ridge)) + null / ridge
-            for gamma, ridge in zip(gammas, ridges, strict=True)
-        ]
-    )
+    shrunk = (1 - gammas[:, None]) * values + ridges[:, None]
+    W = np.array([spectrum.weights(Z * values / x) for x in shrunk]) + null / ridges[:, None, None]
     w0, scale = with_priors(method, -np.sum(W * M, axis=2) / 2, counts)
     W = W - W[:, :1] if len(counts) == 2 else W
     return W.transpose(0, 2, 1), w0 if W.any() else w0 * np.nan, scale

@@ -1,10 +1,11 @@
 """The data of a cross-validation, and what it finds for each row."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from reflin._api.rows import Rows
+from reflin._api.use import class_scores
 from reflin._core.design import Samples
 from reflin._core.method import Method
 from reflin._methods import Fisher, LeastSquares
@@ -12,28 +13,35 @@ from reflin._methods import Fisher, LeastSquares
 ROUNDING = 1e-10  # what is smaller, against the terms that made it, is 0
 
 
-class HeldOut(NamedTuple):
+class HeldOut:
     """For each value of an option and each row, the answer of a fit that never saw that row."""
 
-    scores: np.ndarray  # (values, n, K). Of two classes, the first scores 0
-    odds_scale: np.ndarray  # (values, n), for Fisher's posterior
-    pending: np.ndarray  # (values, n): which of them only a new fit can settle
+    def __init__(self, values: int, data: Rows) -> None:
+        shape = values, len(data.codes)
+        self.scores = np.zeros((*shape, data.classes))  # of two classes, the first scores 0
+        self.odds_scale = np.ones(shape)  # for Fisher's posterior
+        self.winners = np.full(shape, -1)  # −1 where only a new fit can tell
+
+    def take(self, i: Any, rows: Any, model: Any, X: Any) -> None:
+        """From a model whose classes are places. A class that it never saw scores −∞."""
+        scores = class_scores(model, X[rows])
+        scores = scores if scores.ndim > 1 else np.outer(scores, [0, 1])
+        self.scores[i, rows] = -np.inf
+        self.scores[i][np.ix_(rows, model.classes)] = scores
+        self.odds_scale[i, rows] = getattr(model._projection, "odds_scale", 1)
+        self.winners[i, rows] = model.classes[_winners(scores)]
+
+    def settle(self, at: Any, size: Any, unsure: Any = False) -> None:
+        """Name the winners there, unless the best two are level to rounding, or no numbers."""
+        scores = self.scores[at]
+        ranked = np.sort(scores, axis=-1) if scores.shape[-1] > 2 else scores
+        gap = np.abs(ranked[..., -1] - ranked[..., -2])
+        is_clear = (gap > 10 * ROUNDING * size) & np.isfinite(gap)
+        self.winners[at] = np.where(unsure | ~is_clear, -1, _winners(scores))
 
 
-def blank(values: int, data: Rows) -> HeldOut:
-    shape = values, len(data.codes)
-    return HeldOut(np.zeros((*shape, data.classes)), np.ones(shape), np.ones(shape, bool))
-
-
-def winners(scores: np.ndarray) -> np.ndarray:
+def _winners(scores: np.ndarray) -> np.ndarray:
     return (scores[..., 1] >= 0).astype(int) if scores.shape[-1] == 2 else scores.argmax(axis=-1)
-
-
-def are_tied(scores: np.ndarray, size: Any) -> np.ndarray:
-    """Whether the best two are level to rounding, or any is not a number."""
-    ranked = np.sort(scores, axis=-1) if scores.shape[-1] > 2 else scores
-    gap = np.abs(ranked[..., -1] - ranked[..., -2])
-    return ~((gap > 10 * ROUNDING * size) & np.isfinite(gap))
 
 
 def samples(method: Method, data: Rows, rows: np.ndarray, size: int) -> Samples:

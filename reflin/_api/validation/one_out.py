@@ -4,79 +4,59 @@ With h the leverage of a row, 1 − h is its slack. A row with none is alone in 
 without it the rank falls. Rows that rounding leaves in doubt stay pending, to be fitted anew.
 """
 
-from collections.abc import Iterator
-from contextlib import nullcontext
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from reflin._api.rows import Rows
-from reflin._api.validation.held_out import (
-    ROUNDING,
-    HeldOut,
-    against_rest,
-    are_tied,
-    blank,
-    samples,
-    sizes_of_targets,
-    with_priors,
-)
+from reflin._api.validation import held_out
+from reflin._api.validation.held_out import ROUNDING, HeldOut
 from reflin._api.validation.spectrum import Spectrum, blocks
 from reflin._designs.choice import has_exact_scatter
 from reflin._methods import Fisher, LeastSquares
-from reflin._runtime.threads import one_blas_thread
 
 CLEAR = 1e-6  # what is larger, against the terms that made it, is surely not rounding
 
 
-class Leverages(NamedTuple):
-    spectrum: Spectrum
-    Z: np.ndarray  # the rows in its coordinates
-    slack: np.ndarray  # exactly 0 for a row that is alone
-    special: np.ndarray  # no formula serves
+class Leverages:
+    """Z has the rows in the spectrum's coordinates. The slack of a row that is alone is just 0."""
+
+    def __init__(self, method: Fisher | LeastSquares, data: Rows, rotated: bool) -> None:
+        n, weight, within = len(data.codes), data.weight, isinstance(method, Fisher)
+        data = data.replace(fractions=data.backend == "tuned" and has_exact_scatter(data.X))
+        spectrum = Spectrum(held_out.samples(method, data, np.arange(n), n), within, rotated)
+        groups = data.codes * within
+        Z, shares = spectrum.rows(data.X, groups), 1 / spectrum.means.counts[groups]
+        slack = 1 - weight * (shares + np.einsum("ij,ij->i", Z, Z))
+        # 1 − h cancels. The rest of the hat matrix's column, of length √(h·(1 − h)), does not.
+        suspects = np.flatnonzero(slack < np.clip(1e9 * spectrum.error, 1e-4, 0.5))
+        with spectrum.threads():
+            for own in (suspects[part] for part in blocks(len(suspects), n // 8)):
+                hat = Z[own] @ Z.T + shares[own, None] * (groups[own, None] == groups[None])
+                hat[np.arange(len(own)), own] = 0
+                slack[own] = weight[own] * (hat**2 @ weight) / (1 - slack[own])
+        self.spectrum, self.Z, self.slack = spectrum, Z, np.where(slack < ROUNDING**2, 0, slack)
+        self._special = np.bincount(data.codes)[data.codes] == 1  # without it, its class is gone
+        if len(suspects) and data.X.itemsize > 1:
+            self._special[_spikes(data.X)] = True
 
     def in_doubt(self, rows: Any, slack: np.ndarray) -> np.ndarray:
-        """Whether this slack, with any ridge's added, is too small to divide by."""
+        """Whether no formula serves, or this slack, with any ridge's, is too small to divide by."""
         least = max(CLEAR, 1e7 * self.spectrum.error) ** 2
-        return self.special[rows] | ((self.slack[rows] > 0) & (slack < least))
+        return self._special[rows] | ((self.slack[rows] > 0) & (slack < least))
 
 
-def leverages(method: Fisher | LeastSquares, data: Rows, rotated: bool) -> Leverages:
-    n, weight, within = len(data.codes), data.weight, isinstance(method, Fisher)
-    fractions = data.backend == "tuned" and has_exact_scatter(data.X)
-    data = data.replace(fractions=fractions)
-    spectrum = Spectrum(samples(method, data, np.arange(n), n), within, rotated)
-    groups = data.codes * within
-    Z, shares = spectrum.rows(data.X, groups), 1 / spectrum.means.counts[groups]
-    slack = 1 - weight * (shares + np.einsum("ij,ij->i", Z, Z))
-    # 1 − h cancels. The rest of the hat matrix's column has the length √(h·(1 − h)), and does not.
-    suspects = np.flatnonzero(slack < np.clip(1e9 * spectrum.error, 1e-4, 0.5))
-    with _threads(spectrum):
-        for part in blocks(len(suspects), n // 8):
-            own = suspects[part]
-            hat = Z[own] @ Z.T + shares[own, None] * (groups[own, None] == groups[None])
-            hat[np.arange(len(own)), own] = 0
-            slack[own] = weight[own] * (hat**2 @ weight) / (1 - slack[own])
-    slack[slack < ROUNDING**2] = 0
-    special = np.bincount(data.codes)[data.codes] == 1  # without it, its class is gone
-    if len(suspects):
-        special[_spikes(data.X)] = True
-    return Leverages(spectrum, Z, slack, special)
-
-
-def least_squares(
-    method: LeastSquares, data: Rows, ridges: np.ndarray, known: Leverages, bias: bool = True
-) -> HeldOut:
+def least_squares(method: LeastSquares, data: Rows, ridges: Any, known: Leverages) -> HeldOut:
     """A row's residual without it is its residual with it, over its slack.
 
     A ridge λ adds λ·E to the one and λ·Q to the other. For a row that is alone these are all that
     there is, so at λ = 0 their ratio gives the solution of least norm.
     """
-    (spectrum, Z, slack, _), weight, K = known, data.weight, data.classes
-    n, b, found = weight.sum(), sizes_of_targets(method), blank(len(ridges), data)
+    spectrum, Z, slack, weight, K = known.spectrum, known.Z, known.slack, data.weight, data.classes
+    n, b, found = weight.sum(), held_out.sizes_of_targets(method), HeldOut(len(ridges), data)
     members = data.codes[:, None] == np.arange(K)[None]
     T, counts = members * b, weight @ members - weight[:, None] * members
-    with _threads(spectrum), np.errstate(all="ignore"):
+    with spectrum.threads(), np.errstate(all="ignore"):
         level, damping = weight @ T / n, 1 / (spectrum.values + ridges[:, None])
         c = (weight[:, None] * (T - level)).T @ Z
         damped = (damping[:, None] * c[None]).reshape(len(ridges) * K, Z.shape[1])
@@ -85,8 +65,8 @@ def least_squares(
         zero = -np.stack([spectrum.centre, spectrum.means.origins[0]])
         (origin, _), (_, null) = spectrum.split(zero)
         kept = origin * spectrum.values * damping
-        stiffness = bias + ridges * (1 / n + kept @ origin) + null @ null
-        pull = np.logical_or(method._counts_bias(ridges), not bias) / stiffness
+        stiffness = data.bias + ridges * (1 / n + kept @ origin) + null @ null
+        pull = np.logical_or(method._counts_bias(ridges), not data.bias) / stiffness
         at_origin = level + kept @ c.T
 
         for part in blocks(len(Z), Z.shape[1] + len(damped)):
@@ -106,16 +86,20 @@ def least_squares(
             amount = np.where((ridges[:, None] == 0) & alone, 1, ridges[:, None])
             ridged = slack[part] + amount * weight[part] * Q
             missed = (residuals + amount[..., None] * E) / ridged[..., None]
-            scores = found.scores[:, part] = against_rest(T[part] - missed, counts[part], method)
-            found.pending[:, part] = known.in_doubt(part, ridged) | are_tied(scores, np.max(b))
+            found.scores[:, part] = held_out.against_rest(T[part] - missed, counts[part], method)
+            found.settle(np.s_[:, part], np.max(b), known.in_doubt(part, ridged))
     return found
 
 
 def fisher(method: Fisher, data: Rows, gammas: np.ndarray, known: Leverages) -> HeldOut:
     """Each score is half the squared distance to the overall mean, less that to the class's."""
-    spectrum, found = known.spectrum, blank(len(gammas), data)
-    with _threads(spectrum), np.errstate(all="ignore"):
-        for rows, row, counts in _by_class(data, known):
+    spectrum, found, sizes = known.spectrum, HeldOut(len(gammas), data), known.spectrum.means.counts
+    # From the first mean, since equal parts are then exactly so. The last is the overall mean.
+    M, N = (np.vstack([x, sizes @ x / sizes.sum()]) for x in spectrum.split(spectrum.from_first))
+    members = [np.flatnonzero(data.codes == k) for k in range(data.classes)]
+    with spectrum.threads(), np.errstate(all="ignore"):
+        for rows in (x[part] for x in members for part in blocks(len(x), sum(M.shape))):
+            row = _Rows(data, known, rows, M, N)
             for i, gamma in enumerate(gammas):
                 certain = unsure = np.zeros(len(rows), bool)
                 if gamma:
@@ -123,59 +107,33 @@ def fisher(method: Fisher, data: Rows, gammas: np.ndarray, known: Leverages) -> 
                 else:
                     squares, certain, unsure = _distances(row, spectrum, method.pseudo_inverse)
                     slack = row.slack
-                halfway = (squares[:, -1:] - squares[:, :-1]) / 2
-                scores, scale = with_priors(method, halfway, counts)
-                scores = np.where(certain[:, None], halfway - halfway[:, :1], scores)
-                found.scores[i, rows] = scores
+                halfway, size = (squares[:, -1:] - squares[:, :-1]) / 2, np.abs(squares).max(axis=1)
+                scores, scale = held_out.with_priors(method, halfway, row.counts)
+                found.scores[i, rows] = np.where(certain[:, None], halfway - halfway[:, :1], scores)
                 found.odds_scale[i, rows] = np.where(certain, np.inf, scale)
-
-                size = np.abs(squares).max(axis=1)
-                unsure = unsure | are_tied(scores, size) | known.in_doubt(rows, slack[:, 0])
+                unsure = unsure | known.in_doubt(rows, slack[:, 0]) | (certain & (data.classes > 2))
                 directionless = np.ptp(halfway, axis=1) <= ROUNDING * size
-                found.pending[i, rows] = unsure | directionless | (certain & (data.classes > 2))
+                found.settle((i, rows), size, unsure | directionless)
     return found
 
 
-def _by_class(data: Rows, known: Leverages) -> Iterator[tuple[Any, "_Rows", np.ndarray]]:
-    """Blocks of one class's rows, and the classes' counts without each.
+class _Rows:
+    """Rows of one class k, each as the fit without it sees it.
 
     Without the row x = m_k + e, of weight s, x lies at αe from its class's mean and S_w loses
-    sα·eeᵀ, where α = n_k/(n_k − s).
+    sα·eeᵀ, where α = n_k/(n_k − s). Then x − m_j is along_j·e + across_j·gaps_j. M and N are the
+    means' coordinates, and their parts in the null space.
     """
-    (spectrum, Z, slack, _), K, sizes = known, data.classes, known.spectrum.means.counts
-    # From the first mean, since equal parts are then exactly so. The last is the overall mean.
-    M, N = (np.vstack([x, sizes @ x / sizes.sum()]) for x in spectrum.split(spectrum.from_first))
-    for k in range(K):
-        members, is_own = np.flatnonzero(data.codes == k), np.arange(K) == k
-        for part in blocks(len(members), Z.shape[1] + K):
-            rows = members[part]
-            weight = data.weight[rows, None]
-            counts = sizes - weight * is_own
-            own, overall = sizes[k] / counts[:, k, None], sizes.sum() / (sizes.sum() - weight)
-            row = _Rows(
-                k=k,
-                e=Z[rows],
-                slack=slack[rows, None] * own,
-                lost=weight * own,
-                along=np.hstack([np.where(is_own, own, 1), overall]),
-                across=np.hstack([np.ones_like(counts), overall]),
-                gaps=M[k] - M,
-                null_gaps=np.sum((N[k] - N) ** 2, axis=1),
-            )
-            yield rows, row, counts
 
-
-class _Rows(NamedTuple):
-    """Rows of one class. Without its row, x − m_j is along_j·e + across_j·gaps_j."""
-
-    k: int
-    e: np.ndarray
-    slack: np.ndarray  # 1 − lost·‖e‖²
-    lost: np.ndarray
-    along: np.ndarray
-    across: np.ndarray
-    gaps: np.ndarray
-    null_gaps: np.ndarray  # the squared lengths of their parts in the null space
+    def __init__(self, data: Rows, known: Leverages, rows: np.ndarray, M: Any, N: Any) -> None:
+        k, weight, sizes = data.codes[rows[0]], data.weight[rows, None], known.spectrum.means.counts
+        is_own = np.arange(data.classes) == k
+        self.k, self.e, self.counts = k, known.Z[rows], sizes - weight * is_own
+        alpha, overall = sizes[k] / (sizes[k] - weight), sizes.sum() / (sizes.sum() - weight)
+        self.lost, self.slack = weight * alpha, known.slack[rows, None] * alpha  # 1 − lost·‖e‖²
+        self.along = np.hstack([np.where(is_own, alpha, 1), overall])
+        self.across = np.hstack([np.ones_like(self.counts), overall])
+        self.gaps, self.null_gaps = M[k] - M, np.sum((N[k] - N) ** 2, axis=1)
 
     def distances(self, metric: Any = None) -> tuple[np.ndarray, np.ndarray]:
         """The product of x − m_j with itself and with e, in a diagonal metric."""
@@ -226,8 +184,6 @@ def _distances(row: _Rows, spectrum: Spectrum, pseudo_inverse: bool) -> tuple:
 
 def _spikes(X: np.ndarray) -> np.ndarray:
     """Rows with an entry so far out that, beside it, the rest of its column looks constant."""
-    if X.itemsize == 1:
-        return np.zeros(0, int)
     low, high = X.min(axis=0).astype(float), X.max(axis=0).astype(float)
     near, spikes = CLEAR * (high - low), []
     for far, end in ((low + near < X, low), (high - near > X, high)):
@@ -235,8 +191,3 @@ def _spikes(X: np.ndarray) -> np.ndarray:
         varies = np.sum(X[:, lone] != end[lone], axis=0) > 1
         spikes.append(far[:, lone[varies]].argmax(axis=0))
     return np.concatenate(spikes)
-
-
-def _threads(spectrum: Spectrum) -> Any:
-    """With no grid the products are thin, and BLAS's other threads would only spin."""
-    return nullcontext() if spectrum.rotated else one_blas_thread()

@@ -18,18 +18,17 @@ def with_chosen_ridge(method: LeastSquares, data: Rows) -> LeastSquares:
 
     The grid spans the eigenvalues of the scatter, and so follows the scale of X.
     """
-    bias, data = data.bias, data.replace(bias=True)
     rows = data.weight > 0
     own = dataclasses.replace(method, ridge=None)._cast(np.float64)
     inputs.check_options(inputs.fitted_to(own, data.weight, data.classes))
     own = own._changed(own._per_row, lambda _, values: values[rows])
     if not rows.all():
         data = data.replace(X=data.X[rows], codes=data.codes[rows], weight=data.weight[rows])
-    known = one_out.leverages(own, data, rotated=True)
+    known = one_out.Leverages(own, data.replace(bias=True), rotated=True)
     values = known.spectrum.values if len(known.spectrum.values) else np.ones(1)
     if not 1e-300 < values.min() <= values.max() < 1e300:
         raise ValueError('X is too large or too small to square in float64, as ridge="loo" must')
     ridges = np.geomspace(values.min() / 100, values.max() * 100, RIDGES)
-    scores = one_out.least_squares(own, data, ridges, known, bias).scores
+    scores = one_out.least_squares(own, data, ridges, known).scores
     best = np.argmin(squared_error(own, scores, data))
     return dataclasses.replace(method, ridge=float(ridges[best]))

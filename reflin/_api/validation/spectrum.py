@@ -4,10 +4,12 @@ The rank, the null space and the triangle are those of the fit's own `Factor`.
 """
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import Any
 
 import jax
 import numpy as np
+import scipy
 
 from reflin._core.design import Samples
 from reflin._core.scatter import Means
@@ -27,13 +29,15 @@ class Spectrum:
     """
 
     def __init__(self, Y: Samples, within: bool, rotated: bool) -> None:
-        from scipy import linalg
-
         A = Y.X.scatter(Y) if within else Y.X.total_scatter(Y)
         with one_blas_thread(min(Y.X.shape)):
             self._factor = jax.block_until_ready(Y.X.factor(A))
         d, (counts, origins, offsets) = int(Y.X.features), jax.device_get(A.means)
-        self.means = Means(counts, origins[:, :d], offsets[:, :d])
+        self.means = means = Means(counts, origins[:, :d], offsets[:, :d])
+        self.from_first = np.asarray(means.from_first)  # each class's mean, less the first's
+        shift = counts @ self.from_first / counts.sum()
+        self.centre = means.origins[0] + (means.offsets[0] + shift)  # the overall mean
+        self.from_overall = self.from_first - shift
         f = jax.device_get(self._factor)
         self.error = np.finfo(float).eps * f.condition ** (1 if f.needs_refining else 2)
         self._basis, self._B = f.basis[f.alive], f.B[f.alive, :d]
@@ -41,30 +45,14 @@ class Spectrum:
         R = R * f.units.scale[self._basis][None]
         self._root, self.rotated, self.values = R, rotated and len(R) > 0, np.ones(len(R))
         with one_blas_thread(len(R)), np.errstate(over="ignore"):
-            self._whitening = linalg.lapack.dtrtri(R)[0] if len(R) else R
+            self._whitening = scipy.linalg.lapack.dtrtri(R)[0] if len(R) else R
             if self.rotated:
                 axes, lengths = _svd(R @ self._overlap.T, f.lengths[self._basis])
                 self._whitening, self._root = self._whitening @ axes, axes.T @ R
                 self.values = lengths**2
 
-    @property
-    def centre(self) -> np.ndarray:
-        """The overall mean."""
-        counts, origins, offsets = self.means
-        return origins[0] + (offsets[0] + counts @ self.from_first / counts.sum())
-
-    @property
-    def from_first(self) -> np.ndarray:
-        return np.asarray(self.means.from_first)
-
-    @property
-    def from_overall(self) -> np.ndarray:
-        return self.from_first - self.means.counts @ self.from_first / self.means.counts.sum()
-
     def rows(self, X: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """The coordinates of the rows that made S, each less the mean of its group."""
-        from scipy import linalg
-
         origins, offsets = (x[:, self._basis] for x in self.means[1:])
         pixels = X.dtype == np.uint8  # too small for one subtraction to cost digits
         first, Z = origins + offsets if pixels else origins, np.empty((len(X), len(self._basis)))
@@ -76,7 +64,9 @@ class Spectrum:
             if self.rotated:
                 Z[part] = E @ self._whitening
             else:  # a triangle takes half the work, and in place
-                Z[part] = linalg.blas.dtrmm(1, self._whitening, E.T, trans_a=1, overwrite_b=1).T
+                Z[part] = scipy.linalg.blas.dtrmm(
+                    1, self._whitening, E.T, trans_a=1, overwrite_b=1
+                ).T
         return Z
 
     def split(self, V: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -94,9 +84,12 @@ class Spectrum:
         return self._spread(Z) @ self._whitening
 
     def _spread(self, Z: np.ndarray) -> np.ndarray:
-        from scipy import linalg
+        V = self._whitening @ Z.T
+        return scipy.linalg.cho_solve((self._overlap, False), V, check_finite=False).T
 
-        return linalg.cho_solve((self._overlap, False), self._whitening @ Z.T, check_finite=False).T
+    def threads(self) -> Any:
+        """With no grid the products are thin, and BLAS's other threads would only spin."""
+        return nullcontext() if self.rotated else one_blas_thread()
 
 
 def blocks(n: int, width: int) -> Iterator[slice]:
@@ -108,9 +101,7 @@ _split = compiled(jax.vmap(Factor.split, (None, 0)))
 
 
 def _svd(T: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, Any]:
-    from scipy import linalg
-
     if lengths.max() < GRADED * lengths.min():
-        return linalg.svd(T)[:2]
-    values, axes, _, work, *_ = linalg.lapack.dgejsv(T, joba=2, jobv=3)
+        return scipy.linalg.svd(T)[:2]
+    values, axes, _, work, *_ = scipy.linalg.lapack.dgejsv(T, joba=2, jobv=3)
     return axes, values * (work[0] / work[1])
