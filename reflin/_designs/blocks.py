@@ -38,6 +38,11 @@ class Tuning(NamedTuple):
     kernel_rows: int = 1000  # pixels get their own kernels above this many rows and entries
     kernel_entries: int = 2**21
     gpu: bool = False
+    partitioned: bool = False  # the compiler may spread the rows, which a CPU's kernel cannot take
+
+    @property
+    def kernels(self) -> bool:
+        return self.cpu and not self.partitioned
 
 
 CPU = Tuning(cpu=True, block_entries=2**16)  # stays in cache
@@ -116,15 +121,16 @@ class Blocks(Dense):
         def tuned(rule: Rule, Y: Samples, *rest: Any) -> tuple[Array, Array]:
             if not self.tuning.cpu:
                 return blockwise.block_by_block(rule, Y, *rest)
+            on_cpu = cpu.sweep if self.tuning.kernels else _plain_sweep
             # Under `jit` only the compiler knows for sure where the rows lie.
             return lax.platform_dependent(
-                rule, Y, *rest, cpu=_sweep_on_cpu, default=blockwise.block_by_block
+                rule, Y, *rest, cpu=on_cpu, default=blockwise.block_by_block
             )
 
         return differentiated_as(_plain_sweep, tuned)(rule, Y, a, order)
 
     def natively(self, loop: Callable, entries: int, make: Callable = one_kernel) -> Callable:
-        return make(loop, entries) if self.tuning.cpu else loop
+        return make(loop, entries) if self.tuning.kernels else loop
 
     def among(self, block: Dense) -> Array:
         """(x_i, 1)ᵀ(x_j, 1) for the rows of a block."""
@@ -192,9 +198,6 @@ class Blocks(Dense):
         )
         return jnp.triu(upper) + jnp.triu(upper, 1).T
 
-    def _sweep_on_cpu(self, rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Array]:
-        return cpu.sweep(rule, Y, a, order)
-
     def _on_each_device(self, function: Callable[["Blocks", Any], Any], columns: Any) -> Any:
         return function(self, columns)
 
@@ -247,7 +250,3 @@ def _only(keep: Array, values: Array) -> Array:
 
 def _plain_sweep(rule: Rule, Y: Samples, *rest: Any) -> tuple[Array, Array]:
     return Design.sweep(Y.X, rule, Y, *rest)
-
-
-def _sweep_on_cpu(rule: Rule, Y: Samples, *rest: Any) -> tuple[Array, Array]:
-    return Y.X._sweep_on_cpu(rule, Y, *rest)

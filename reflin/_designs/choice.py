@@ -13,7 +13,7 @@ from reflin._designs.dense import Dense
 from reflin._designs.kernel import kernelised
 from reflin._designs.kesler import Kesler
 from reflin._designs.pixels import Fractions, ManyPixels, Pixels, are_fractions
-from reflin._designs.sharded import Sharded, ShardedPixels, row_sharding
+from reflin._designs.sharded import Sharded, ShardedPixels, on_mesh, row_sharding
 
 BACKENDS = ("tuned", "dense")
 SMALL_ENTRIES = 2**15  # data so small takes far longer to compile for than to fit
@@ -28,11 +28,12 @@ def design(
     if backend == "dense":
         return Dense(X, dtype, one=one)
     (n, d), tuning = X.shape, tuning_for(X)
+    tuning = tuning._replace(partitioned=True) if on_mesh(X) else tuning
     pixels = X.dtype == np.uint8 and dtype == np.float64
     if sharding := row_sharding(X):
         return (ShardedPixels if pixels else Sharded)(X, dtype, tuning, sharding=sharding, one=one)
     many = n > tuning.kernel_rows and n * d >= tuning.kernel_entries
-    if pixels and many and tuning.cpu and d <= MAX_KERNEL_PIXELS:
+    if pixels and many and tuning.kernels and d <= MAX_KERNEL_PIXELS:
         return ManyPixels(X, dtype, tuning, one=one)
     return (Pixels if pixels else Fractions if fractions else Blocks)(X, dtype, tuning, one=one)
 

@@ -11,10 +11,8 @@ from jax import Array
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from reflin._core.design import Design, Samples, static
-from reflin._core.rule import Rule
+from reflin._core.design import Samples, static
 from reflin._designs.blocks import Blocks
-from reflin._designs.dense import Dense
 from reflin._designs.pixels import Pixels
 
 
@@ -25,15 +23,10 @@ class Sharded(Blocks):
 
     is_small = is_wide = False  # no device is to gather the rows
 
-    natively = Dense.natively
-
     def _on_each_device(self, function: Callable[[Blocks, Any], Any], columns: Any) -> Any:
         mesh, rows = self.sharding.mesh, self.sharding.spec
         spread = jax.shard_map(function, mesh=mesh, in_specs=rows, out_specs=rows, check_vma=False)
         return spread(Blocks(self.X, self.dtype, self.tuning, one=self.one), columns)
-
-    def _sweep_on_cpu(self, rule: Rule, Y: Samples, a: Array, order: Any) -> tuple[Array, Array]:
-        return Design.sweep(self, rule, Y, a, order)
 
 
 @jax.tree_util.register_dataclass
@@ -68,11 +61,17 @@ def spread(
 
 def row_sharding(X: Any) -> NamedSharding | None:
     """How the rows of X are spread, if they are."""
-    traced = isinstance(X, jax.core.Tracer)
-    sharding = jax.typeof(X).sharding if traced else getattr(X, "sharding", None)
-    if not isinstance(sharding, NamedSharding) or not any(sharding.spec[:1]):
+    sharding = on_mesh(X)
+    if sharding is None or not any(sharding.spec[:1]):
         return None
     return sharding.update(spec=PartitionSpec(sharding.spec[0]))
+
+
+def on_mesh(X: Any) -> NamedSharding | None:
+    """Under `jit` it names only the explicit axes, and the compiler may use the others too."""
+    traced = isinstance(X, jax.core.Tracer)
+    sharding = jax.typeof(X).sharding if traced else getattr(X, "sharding", None)
+    return sharding if isinstance(sharding, NamedSharding) and sharding.mesh.size else None
 
 
 def on_any_mesh(function: Callable[..., Any]) -> Callable[..., Any]:

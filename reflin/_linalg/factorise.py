@@ -30,17 +30,19 @@ MAX_SIZE_RATIO = 2**10  # of a dependent column to the columns that it depends o
 _from_rows = compiled(from_rows, static_argnames="natively")
 
 
-def accurately(A: Centred, on_cpu: bool = False) -> Factor:
+def accurately(A: Centred, kernels: bool = False) -> Factor:
     _check_size(A)
     M = _compressed(A)
-    return _from_rows(M, A.units, natively=on_cpu and M.size <= ONE_THREAD_ENTRIES)
+    # A caller's `jit` may spread M over several devices and give no sign of it.
+    kernels &= not isinstance(M, jax.core.Tracer) or jax.device_count() == 1
+    return _from_rows(M, A.units, natively=kernels and M.size <= ONE_THREAD_ENTRIES)
 
 
 def quickly(A: Centred, small_work: int) -> Factor:
     """The quick route, unless the work is small or the result is not to be trusted."""
     rows, d = _check_size(A)
     if rows <= d or rows * d * d <= small_work or d <= FEW_DOUBTFUL:
-        return accurately(A, A.X.tuning.cpu and A.X.is_small)
+        return accurately(A, A.X.tuning.kernels and A.X.is_small)
     S, pivots, doubtful = _scatter_and_pivots(A)
     few = not isinstance(doubtful, jax.core.Tracer) and int(doubtful) <= FEW_DOUBTFUL
     factor, trusted = _from_scatter(

@@ -146,6 +146,17 @@ def test_a_mesh_of_the_callers_own_works_inside_jit():
                 )
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("method", [reflin.Fisher(), reflin.Perceptron()], ids=name_of)
+def test_rows_from_shard_work_inside_jit(method):
+    X, labels = pixels(27, 2)
+    twin = twin_of(method, X, 2 * labels - 1, **({"max_steps": 9} if method._sequential else {}))
+    with jax.enable_x64(True):
+        solve = jax.jit(lambda X, t, w: reflin.solve(method, X, t, sample_weight=w, max_steps=9))
+        found = solve(*reflin.shard(X, 2 * labels - 1))
+    np.testing.assert_allclose(vector(found), vector(twin), rtol=1e-11)
+
+
 def test_the_perceptrons_classes_are_spread_over_devices():
     X, labels = pixels(27, 2, classes=5)
     model = reflin.fit(reflin.Perceptron(), X, labels, max_steps=3, devices=jax.devices("cpu"))
