@@ -180,7 +180,7 @@ def _check_digits(states: Sequence[State], dtype: np.dtype) -> None:
     )
     if loss * epsilon >= NO_DIGIT:
         raise ValueError(f"rounding leaves the fit no digit that is sure: {_cause(states[0])}")
-    if condition > limit:
+    if condition > max(limit, loss):
         message = (
             f"the features are nearly dependent (condition number {condition:.0e}), which has "
             f"cost the weights at least {np.log10(condition):.0f} of their {digits} digits"

@@ -184,8 +184,12 @@ def differentiated_near(solver: Callable[..., Any], step: Callable[..., Any]) ->
         result = function(*primals)  # not `solver`, so that higher derivatives come here too
         return result, _jvp(functools.partial(step, result, primals), primals, tangents)[1]
 
+    def call(*arguments: Any) -> Any:
+        traced = any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(arguments))
+        return (function if traced else solver)(*arguments)
+
     function = _with_jvp(solver, rule)
-    return function
+    return call
 
 
 def _with_jvp(function: Callable[..., Any], rule: Callable[..., Any]) -> Callable[..., Any]:

@@ -63,10 +63,6 @@ class Blocks(Dense):
         return self.shape[1] if self.width is None else self.width
 
     @property
-    def is_padded(self) -> bool:  # type: ignore[override]
-        return self.width is not None
-
-    @property
     def x(self) -> Array:
         return in_place.rows(self.X, 0, self.shape[0]).astype(self.dtype)
 

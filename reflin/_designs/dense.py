@@ -30,8 +30,6 @@ MAX_GRAM_ROWS = 2048  # unless the rows are longer than that, and X is the large
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Dense(Augmented):
-    is_padded = False  # by `fit`, which is never differentiated
-
     @property
     def x(self) -> Array:
         return jnp.asarray(self.X, self.dtype)
@@ -145,7 +143,7 @@ class Dense(Augmented):
         self, Y: Samples, ridge: Array | None, with_bias: Any = True, reused: bool = False
     ) -> Any:
         A = self.total_scatter(Y)
-        factor = self.factor(A if ridge is None else A.with_ridge(root(ridge)))
+        factor = (A if ridge is None else A.with_ridge(root(ridge))).factor()
         if self.one:
             lift = _intercept(factor, A.means, ridge, as_array(with_bias, bool))
         else:

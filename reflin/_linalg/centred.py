@@ -9,9 +9,16 @@ import jax.numpy as jnp
 from jax import Array
 
 from reflin._core.design import static
-from reflin._core.numerics import dot, epsilon, per_class, power_of_two_above, root
+from reflin._core.numerics import (
+    differentiated_near,
+    dot,
+    epsilon,
+    per_class,
+    power_of_two_above,
+    root,
+)
 from reflin._core.scatter import Means
-from reflin._linalg import ledoit_wolf
+from reflin._linalg import ledoit_wolf, nearby
 from reflin._linalg.classes import Factored
 from reflin._linalg.factor import Factor, Units
 from reflin._linalg.summary import Summary
@@ -87,11 +94,14 @@ class Centred:
     def automatic_shrinkage(self) -> Array:
         return ledoit_wolf.intensity(self)
 
+    def factor(self) -> Factor:
+        return differentiated_near(lambda A: A.X.factor(A), nearby.factor)(self)
+
     def factorised(self) -> Factored:
-        return Factored(self.means, self.X.factor(self), self.shrinkage)
+        return Factored(self.means, self.factor(), self.shrinkage)
 
     def summary(self) -> Summary:
-        return Summary(self.means, *_root(self.X.factor(self)))
+        return Summary(self.means, *_root(self.factor()))
 
     def projections(self, w: Array) -> tuple[Array, Array]:
         origin, offset = self.means.origins[:1], self.means.offsets[:1]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from reflin._core.numerics import differentiated_near, dot, epsilon, generic_vector, precision, root
+from reflin._core.numerics import dot, epsilon, generic_vector, precision, root
 from reflin._linalg.lapack import cholesky, solve_factored, solve_triangular
 from reflin._runtime.compile import one_kernel
 
@@ -111,11 +111,8 @@ class Factor(NamedTuple):
 
 def from_rows(M: Array, units: Units, natively: bool = False) -> Factor:
     """The factor of MᵀM. `natively`, the loop over the columns is one kernel of the CPU's."""
-    norms, eliminated = root(jnp.sum(M**2, axis=0)), gram_schmidt
-    if natively:
-        eliminated = differentiated_near(
-            one_kernel(gram_schmidt, 1), lambda _result, _at, *moved: gram_schmidt(*moved)
-        )
+    norms = root(jnp.sum(M**2, axis=0))
+    eliminated = one_kernel(gram_schmidt, 1) if natively else gram_schmidt
     basis, alive, R, rest = eliminated(M, units.tolerance * norms, units.scale)
     return factor_of(units, norms, basis, alive, R, rest, jnp.arange(len(norms)))
 
@@ -139,11 +136,10 @@ def gram_schmidt(M: Array, noise: Array, scale: Array) -> tuple[Array, Array, Ar
         row = jnp.where(others, dot(q, M), jnp.where(independent, length, 0))
         M = jnp.where(others[None], M - jnp.outer(q, row), 0)
         # A column inherits the rounding of each column that is subtracted from it.
-        noise = jnp.hypot(noise, lax.stop_gradient(row / length) * noise[pivot])
+        noise = jnp.hypot(noise, row / length * noise[pivot])
         return (M, noise), (pivot, independent[pivot], row)
 
-    start = M, lax.stop_gradient(noise)
-    _, (basis, alive, rows) = lax.scan(eliminate, start, length=min(M.shape))
+    _, (basis, alive, rows) = lax.scan(eliminate, (M, noise), length=min(M.shape))
     R = jnp.where(alive[None], rows[:, basis], jnp.eye(len(basis), dtype=M.dtype))
     taken = jnp.any(alive[:, None] & (basis[:, None] == jnp.arange(d)[None]), axis=0)
     return basis, alive, R, jnp.where(taken[None], 0, rows)
@@ -158,7 +154,7 @@ def factor_of(
     C = solve_triangular(R, rest)
     # A duplicate's coefficient should be exactly 1, or an offset of 1e8 magnifies the difference.
     grid = 2.0 ** (precision(C.dtype).bits // 3)
-    rounding = lax.stop_gradient(jnp.round(C * grid) / grid - C)
+    rounding = jnp.round(C * grid) / grid - C
     slack = units.tolerance * norms[columns][None] / lengths[:, None]
     C += jnp.where(jnp.abs(rounding) <= slack, rounding, 0)
     C = C * units.scale[columns][None] / units.scale[basis][:, None]
@@ -173,7 +169,7 @@ def factor_of(
 
 def condition_of(R: Array, lengths: Array) -> Array:
     """1/σ_min of R with its columns divided by their lengths, by inverse iteration."""
-    R = lax.stop_gradient(R / lengths[None])
+    R = R / lengths[None]
 
     def iterate(_: Array, v: Array) -> Array:
         return solve_factored(R, v / jnp.linalg.norm(v))

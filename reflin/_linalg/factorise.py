@@ -9,7 +9,7 @@ import functools
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from reflin._core.numerics import dot, epsilon, root
 from reflin._linalg.centred import Centred
@@ -69,12 +69,11 @@ def _check_size(A: Centred) -> tuple[int, int]:
 
 @compiled
 def _compressed(A: Centred) -> Array:
-    """A itself if it is small or wide; otherwise triangles with its scatter, by QR in blocks."""
+    """A itself if it is short or wide; otherwise triangles with its scatter, by QR."""
     n, d = A.X.shape
     if n <= d or A.X.is_small:
         M = A.rows(A.X, A.groups, A.weight)
-        # LAPACK is far quicker than Gram-Schmidt, but has no derivative on dependent columns.
-        M = triangle(M) if A.X.is_padded and n > max(MAX_UNCOMPRESSED_ROWS, d) else M
+        M = triangle(M) if n > max(MAX_UNCOMPRESSED_ROWS, d) else M  # LAPACK is far quicker
     else:
         M = A.fold(_absorb, jnp.zeros((d, d), A.weight.dtype), rows=A.X.block_of(max(8 * d, 1024)))
     M = M.reshape(-1, d)
@@ -91,7 +90,7 @@ def _scatter_and_pivots(A: Centred) -> tuple[Array, Array, Array]:
     order, sizes = jnp.argsort(-norms * scale), jnp.where(norms > 0, norms, 1)
     # With a slight shift Cholesky gets past a dependent column, and marks it by a tiny pivot.
     shifted = S / jnp.outer(sizes, sizes) + epsilon(S) ** 0.75 * jnp.eye(len(S), dtype=S.dtype)
-    pivots = jnp.diag(cholesky(lax.stop_gradient(shifted)[order][:, order]))[jnp.argsort(order)]
+    pivots = jnp.diag(cholesky(shifted[order][:, order]))[jnp.argsort(order)]
     pivots = jnp.where(norms > 0, pivots, 2)
     return S, pivots, jnp.sum(pivots < DOUBTFUL_PIVOT)
 
@@ -155,4 +154,4 @@ def _absorb(R: Array, rows: Array) -> Array:
 
 
 def _lengths(columns: Array) -> Array:
-    return jnp.linalg.norm(lax.stop_gradient(columns), axis=0)
+    return jnp.linalg.norm(columns, axis=0)

@@ -1,7 +1,7 @@
 """The dense factorisations, one matrix at a time even under `vmap`.
 
 On a CPU a batched one waits for other threads of XLA's pool, so two at once can deadlock it.
-JAX's own derivatives would batch them again, so those are written out too.
+JAX's own derivatives would batch them again, so those that are needed are written out too.
 """
 
 import functools
@@ -31,13 +31,11 @@ def solve_factored(R: Array, V: Array) -> Array:
     return solve_triangular(R, solve_triangular(R, V, transposed=True))
 
 
-@jax.custom_jvp
 def cholesky(S: Array) -> Array:
     """The upper triangular R with RᵀR = S."""
     return sequential_vmap(lambda S: jnp.linalg.cholesky(S, upper=True, symmetrize_input=False))(S)
 
 
-@jax.custom_jvp
 def triangle(A: Array) -> Array:
     """The R of A = QR."""
     return sequential_vmap(lambda A: jnp.linalg.qr(A, mode="r"))(A)
@@ -56,31 +54,6 @@ def _eigh_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[tuple, tup
     apart = jnp.abs(gaps) > len(values) * epsilon(values) * jnp.abs(values).max()
     turns = jnp.where(apart, 1 / jnp.where(apart, gaps, 1), 0)
     return (values, V), (jnp.diag(change), dot(V, turns * change))
-
-
-@cholesky.defjvp
-def _cholesky_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
-    R = cholesky(*primals)
-    return R, _change_of_root(R, _over(_over(tangents[0], R).T, R) / 2)
-
-
-@triangle.defjvp
-def _triangle_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
-    R = triangle(*primals)
-    regular = R + jnp.diag((jnp.diag(R) == 0).astype(R.dtype))
-    return R, _change_of_root(
-        regular, dot(_over(primals[0], regular).T, _over(tangents[0], regular))
-    )
-
-
-def _over(A: Array, R: Array) -> Array:
-    """AR⁻¹."""
-    return solve_triangular(R, A.T, transposed=True).T
-
-
-def _change_of_root(R: Array, C: Array) -> Array:
-    """The triangular dR with d(RᵀR) = Rᵀ(C + Cᵀ)R."""
-    return dot(jnp.triu(C) + jnp.tril(C, -1).T, R)
 
 
 @functools.cache

@@ -93,21 +93,12 @@ def test_second_derivatives_of_a_batch_match_finite_differences(method):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("ours", "plain"),
-    [
-        (lambda A: lapack.cholesky(A.T @ A), lambda A: jnp.linalg.cholesky(A.T @ A).T),
-        (lapack.triangle, lambda A: jnp.linalg.qr(A, mode="r")),
-        (
-            lambda A: lapack.solve_factored(A[:2], A[2:].T),
-            lambda A: jax.scipy.linalg.cho_solve((A[:2], False), A[2:].T),
-        ),
-    ],
-    ids=["cholesky", "triangle", "solve"],
-)
-def test_the_factorisations_have_jaxs_own_derivatives(ours, plain):
-    jacobians = (jax.jit(jax.jacrev(jax.vmap(function)))(XS) for function in (ours, plain))
-    np.testing.assert_allclose(*jacobians, rtol=1e-10, atol=1e-10)
+def test_a_triangular_solve_has_jaxs_own_derivatives():
+    ours, plain = (
+        jax.jit(jax.jacrev(jax.vmap(lambda A, solve=solve: solve(A[:2], A[2:].T))))(XS)
+        for solve in (lapack.solve_factored, lambda R, V: jax.scipy.linalg.cho_solve((R, False), V))
+    )
+    np.testing.assert_allclose(ours, plain, rtol=1e-10, atol=1e-10)
 
 
 @pytest.mark.slow

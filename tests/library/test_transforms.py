@@ -183,6 +183,28 @@ def test_least_squares_has_its_formulas_first_and_second_derivatives(
         np.testing.assert_allclose(found, wanted, rtol=1e-9, atol=1e-11)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", [(12, 6), (300, 6), (3000, 80)])
+def test_fishers_derivatives_are_its_formulas_on_dependent_columns(shape):
+    (X, labels), random = clouds(*shape, seed=1), np.random.default_rng(0)
+    X[:, 1], X[:, 2] = 0, X[:, 3] - X[:, 4]
+    probe, direction = random.normal(size=shape[1]), random.normal(size=shape)
+
+    def plain(X):
+        low, high = (X[labels == k].mean(axis=0) for k in (0, 1))
+        centred = X - jnp.stack([low, high])[labels]
+        S, identity = centred.T @ centred, np.eye(shape[1])
+        return jnp.linalg.solve(0.75 * S + 0.25 * jnp.trace(S) / len(S) * identity, high - low)
+
+    def both(fit):
+        gradient = jax.grad(lambda X: fit(X) @ probe)
+        return compiled(lambda X: jax.jvp(gradient, (X,), (direction,)))(X)
+
+    found = both(lambda X: reflin.solve(reflin.Fisher(shrinkage=0.25), X, 2 * labels - 1).weights)
+    for ours, wanted in zip(found, both(plain), strict=True):
+        np.testing.assert_allclose(ours, wanted, rtol=0, atol=1e-10 * abs(wanted).max())
+
+
 @pytest.mark.parametrize(
     ("given", "computed"), [("float32", "float32"), ("float16", "float32"), ("uint8", "float64")]
 )
