@@ -112,7 +112,7 @@ class Factor(NamedTuple):
 def from_rows(M: Array, units: Units, natively: bool = False) -> Factor:
     """The factor of MᵀM. `natively`, the loop over the columns is one kernel of the CPU's."""
     norms = root(jnp.sum(M**2, axis=0))
-    eliminated = one_kernel(gram_schmidt, 1) if natively else gram_schmidt
+    eliminated = one_kernel(gram_schmidt, M.size) if natively else gram_schmidt
     basis, alive, R, rest = eliminated(M, units.tolerance * norms, units.scale)
     return factor_of(units, norms, basis, alive, R, rest, jnp.arange(len(norms)))
 

@@ -35,7 +35,7 @@ def accurately(A: Centred, kernels: bool = False) -> Factor:
     M = _compressed(A)
     # A caller's `jit` may spread M over several devices and give no sign of it.
     kernels &= not isinstance(M, jax.core.Tracer) or jax.device_count() == 1
-    return _from_rows(M, A.units, natively=kernels and M.size <= ONE_THREAD_ENTRIES)
+    return _from_rows(M, A.units, natively=kernels)
 
 
 def quickly(A: Centred, small_work: int) -> Factor:

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from reflin._core.numerics import differentiated_near, dot, epsilon, root
+from reflin._core.numerics import differentiated_near, dot, epsilon, only_if, root
 from reflin._core.scatter import Means
 from reflin._linalg.centred import Centred
 from reflin._linalg.factor import Factor
@@ -62,7 +62,7 @@ class Regression(NamedTuple):
             )
 
         w = self.factor.solve(A.correlations(deviations))
-        w = lax.fori_loop(0, REFINEMENTS * self.factor.needs_refining, refine, w)
+        w = only_if(self.factor.needs_refining, lambda: lax.fori_loop(0, REFINEMENTS, refine, w), w)
         a, scores, loss = self._with_bias(w, level), A.scores(w), None
         if self.ridge is not None:
             misfit = root(dot(A.weight, (deviations - scores) ** 2) / A.weight.sum())

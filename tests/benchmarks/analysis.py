@@ -8,17 +8,16 @@ import reflin
 
 
 def one_out(method, X, labels):
-    """The ratio is the share of leave-one-out's time that one fit takes."""
-
     def agree(result, _):
         model = reflin.fit(method, X, labels, sample_weight=np.arange(len(X)) > 0)
         return np.allclose(result.scores[0], reflin.decision_function(model, X[:1]), 1e-8, 0)
 
     return Job(
-        "one fit of reflin's",
+        "one fit",
         lambda: reflin.cross_validate(method, X, labels, folds="loo"),
         lambda: reflin.fit(method, X, labels),
         agree,
+        is_growth=True,
     )
 
 

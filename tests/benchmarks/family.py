@@ -59,10 +59,10 @@ def wide_ridge():
     )
 
 
-def wide_ridge_gradient():
+def ridge_gradient(d, first=False):
     """An episode of few-shot learning: five classes of five rows, in float32."""
     random, labels = np.random.default_rng(0), np.arange(25) % 5
-    X, queries = jnp.asarray(random.normal(size=(2, 25, 512)), jnp.float32)
+    X, queries = jnp.asarray(random.normal(size=(2, 25, d)), jnp.float32)
     targets = np.where(labels[:, None] == np.arange(5), 1.0, -1.0)
 
     method = reflin.LeastSquares(ridge=1, penalise_bias=True)
@@ -76,7 +76,13 @@ def wide_ridge_gradient():
 
     def timed(fit):
         gradient = jax.jit(jax.grad(lambda X: jnp.sum((queries @ fit(X)[:, :-1].T - targets) ** 2)))
-        return lambda: gradient(X).block_until_ready()
+
+        def call():
+            if first:
+                jax.clear_caches()
+            return [gradient(X).block_until_ready() for _ in range(1 if first else 200)][-1]
+
+        return call
 
     return Job(
         "jax.numpy, n × n",
@@ -147,7 +153,9 @@ def jobs(data):
         "sparse-perceptron-10x": lambda: sparse_perceptron(200_000),
         "sparse-ridge-10x": lambda: sparse_ridge(200_000),
         "wide-ridge": wide_ridge,
-        "wide-ridge-gradient": wide_ridge_gradient,
+        "ridge-gradient-first": lambda: ridge_gradient(32, first=True),
+        "ridge-gradient": lambda: ridge_gradient(32),
+        "wide-ridge-gradient": lambda: ridge_gradient(512),
         "kernel-pass": lambda: kernel_pass(data),
         "kernel-svc": lambda: kernel_against_svc(data),
     }

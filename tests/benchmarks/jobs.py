@@ -22,6 +22,7 @@ class Job(NamedTuple):
     ours: Callable[[], Any]
     peer: Callable[[], Any]
     agree: Callable[[Any, Any], bool]
+    is_growth: bool = False  # the peer is a smaller job of reflin's own
 
 
 def same_bits(model, peer):
@@ -167,20 +168,30 @@ def dual_on_wide_data():
 
 
 def ten_times_the_rows(method, X, labels):
-    """The ratio is how much longer ten copies of the data take than one."""
     tall, tall_labels = np.tile(X, (10, 1)), np.tile(labels, 10)
     steps = 10 if method.name == "perceptron" else 1
 
-    def agree(once, tenfold):
+    def agree(tenfold, once):
         if steps > 1:  # one pass over ten copies is ten passes over one
             tenfold = reflin.fit(method, tall, tall_labels, max_steps=1)
         return same_scores(once.weights, tenfold.weights)
 
     return Job(
-        "reflin on 10× the rows",
-        lambda: reflin.fit(method, X, labels, max_steps=steps),
+        "a tenth of the rows",
         lambda: reflin.fit(method, tall, tall_labels, max_steps=steps),
+        lambda: reflin.fit(method, X, labels, max_steps=steps),
         agree,
+        is_growth=True,
+    )
+
+
+def small(job):
+    """A hundred fits of 300 × 5, since one is too short to time."""
+    labels = np.arange(300) % 2
+    one = job(np.random.default_rng(5).normal(size=(300, 5)) + labels[:, None] / 5, labels)
+    return one._replace(
+        ours=lambda: [one.ours() for _ in range(100)][-1],
+        peer=lambda: [one.peer() for _ in range(100)][-1],
     )
 
 
@@ -191,6 +202,9 @@ def jobs(data):
         return X if divisor is None else X / divisor, labels.astype(int)
 
     return {
+        "small-perceptron": lambda: small(perceptron),
+        "small-fisher": lambda: small(fisher),
+        "small-least-squares": lambda: small(least_squares),
         "perceptron": lambda: perceptron(*task("ge5")),
         "perceptron-mlpack": lambda: perceptron_against_mlpack(*task("ge5")),
         "perceptron-digits": lambda: perceptron(*task("digits")),

@@ -7,27 +7,57 @@ import json
 import subprocess
 import sys
 
+import jax
+import numpy as np
+from jobs import Job
 from run import jobs, median_seconds, timed
 
-from reflin._api import host
-from reflin._designs import blocks, choice, dense, sparse
-from reflin._linalg import whole
+import reflin
+from reflin._api import host, tasks, use
+from reflin._core.design import Design
+from reflin._designs import blocks, choice, dense, kernel, pixels, sparse
+from reflin._linalg import factorise
 from reflin._runtime import in_place
 
 
-def in_two_readings(X, w, shifts, weight):
-    c = weight * (X.times(w) - shifts)
-    return c, X.weighted_sum(c)
+def kernel_job(data, predicts):
+    """The polynomial kernel on 1,000 digits: the fit, or 2,000 predictions."""
+    X, labels, tests, *_ = reflin.datasets.mnist("digits", data=data)
+    method = reflin.DualPerceptron(kernel="poly")
+
+    def fit():
+        return reflin.fit(method, X[:1000], labels[:1000] > 4, max_steps=2)
+
+    model = predicts and fit()
+    return Job("", (lambda: reflin.predict(model, tests[:2000])) if predicts else fit, None, None)
+
+
+def expansion_in_jax(support, coefficients):
+    """The scores as `jit(predict)` makes them."""
+    K, Z = support
+
+    @jax.jit
+    def scores(X):
+        return jax.lax.map(lambda x: coefficients @ K.of(K.measures(x[None], Z)), 1.0 * X)
+
+    return jax.enable_x64(True)(lambda X: np.asarray(scores(X)))
 
 
 PATHS = {  # the job, and the attribute to replace so that it goes without
-    "Fractions": ("fisher-float", host, "has_exact_scatter", lambda X: False),
-    "whole": ("fisher", whole, "MAX_ROWS", 0),
+    "native pass": ("perceptron", blocks.Blocks, "sweep", Design.sweep),
     "in_place": ("perceptron-general", in_place, "MIN_BYTES", 2**62),
+    "quick factor": ("fisher", blocks.Blocks, "factor", dense.Dense.factor),
+    "Pixels": ("fisher", pixels.Pixels, "products", blocks.Blocks.products),
+    "Fractions": ("fisher-float", host, "has_exact_scatter", lambda X: False),
+    "shared scatters": ("fisher-pairs", tasks, "MAX_SHARED_SCATTER_ENTRIES", 0),
     "ManyPixels": ("ho-kashyap", choice, "MAX_KERNEL_PIXELS", 0),
+    "inverted factor": ("ho-kashyap", dense, "MIN_INVERTED_SIDE", 2**62),
+    "QR first": ("small-fisher", factorise, "MAX_UNCOMPRESSED_ROWS", 2**62),
+    "native elimination": ("ridge-gradient", jax, "device_count", lambda: 2),
     "JumpingGram": ("dual-wide", blocks.Blocks, "dual", dense.Dense.dual),
-    "there_and_back": ("sparse-ridge", sparse.Sparse, "there_and_back", in_two_readings),
     "unrolling": ("sparse-perceptron", sparse, "UNROLLED", 1),
+    "KernelBlocks": ("kernel-fit", kernel, "KernelBlocks", kernel.Kernelised),
+    "NumPy kernel": ("kernel-predict", use, "expansion", expansion_in_jax),
 }
 
 
@@ -35,8 +65,10 @@ def measure(data, path, side):
     job, *replacement = PATHS[path]
     if side == "without":
         setattr(*replacement)
-    fit = jobs(data)[job]().ours
-    return timed(fit)[1], median_seconds(fit, 3)
+    known = jobs(data).get(job, lambda: kernel_job(data, job == "kernel-predict"))
+    fit = known().ours
+    first = timed(fit)[1]
+    return first, timed(fit)[1] if first > 5 else median_seconds(fit, 3)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ import time
 from pathlib import Path
 
 LONG_SECONDS = 10  # a peer that takes longer is timed only once
+HEADER = """| Job | Against | reflin, s | {}, s | {} | First, s | Extra memory, MB | Agree |
+|---|---|--:|--:|--:|--:|--:|---|"""
 
 
 def timed(function):
@@ -45,12 +47,12 @@ def measure(job, repeats):
         job.peer_name,
         f"{seconds:.3g}",
         f"{peer_seconds:.3g}",
-        f"{peer_seconds / seconds:.2f}×",
+        f"{seconds / peer_seconds:.1f}" if job.is_growth else f"{peer_seconds / seconds:.2f}×",
         f"{first:.1f}",
         f"{memory:.0f}",
         "yes" if agree else "NO",
     ]
-    return {"cells": cells, "agree": agree}
+    return {"cells": cells, "agree": agree, "is_growth": job.is_growth}
 
 
 def hardware():
@@ -93,16 +95,18 @@ def main():
     }
     command = [sys.executable, __file__, "--here", f"--repeats={options.repeats}"]
     command += [f"--data={options.data}"] if options.data else []
-    print("| Job | Against | reflin, s | Peer, s | Ratio | First, s | Extra memory, MB | Agree |")
-    print("|---|---|--:|--:|--:|--:|--:|---|")
-    agreed = True
+    print(HEADER.format("Peer", "Ratio"))
+    agreed, growth = True, []
     for name in options.names or known:
         output = subprocess.run(
             [*command, name], env=environment, stdout=subprocess.PIPE, check=True
         )
         result = json.loads(output.stdout.splitlines()[-1])
         agreed &= result["agree"]
-        print(f"| `{name}` | {' | '.join(result['cells'])} |", flush=True)
+        row = f"| `{name}` | {' | '.join(result['cells'])} |"
+        growth.append(row) if result["is_growth"] else print(row, flush=True)
+    if growth:
+        print("", HEADER.format("Smaller job", "Times as long"), *growth, sep="\n")
     print(f"\n{hardware()}")
     return 0 if agreed else 1
 

@@ -91,8 +91,8 @@ def programs(compiler, monkeypatch):
     """programs(call) gives the device's text of each program that call() would run there."""
     make = compile._program
 
-    def stand_in(function, options, _tuning, kinds):
-        program = make(function, options, (), kinds)
+    def stand_in(function, static, _tuning, kinds):
+        program = make(function, static, (), kinds)
         return program if compiler.busy else functools.partial(compiler.compile, program)
 
     def no_default(_device):

@@ -9,6 +9,7 @@ import pytest
 
 import reflin
 from reflin._designs import choice
+from reflin._designs.blocks import Blocks
 from reflin._designs.sweeps import gpu
 from reflin._methods import METHODS
 
@@ -32,27 +33,44 @@ def the_passes(texts):
     return texts[-1]
 
 
-def waits_in_a_pass(text):
-    """A GPU tells the host each branch's choice, and whether a loop of unknown length goes on."""
+def times_run(text, own):
+    """A function of a line: Σ own(line) over all that it runs, with a loop's body at every turn."""
     bodies = dict(re.findall(r"^(?:ENTRY )?(%\S+) .*\{\n((?:.+\n)*?)\}", text, re.MULTILINE))
 
-    def called(line):
-        return [name for name in re.findall(r"%[\w.-]+", line) if name in bodies]
+    def inside(line):
+        called = [name for name in re.findall(r"%[\w.-]+", line) if name in bodies]
+        return [sum(map(total, bodies[name].splitlines())) for name in called]
 
-    def waits(line):
-        inner = [sum(map(waits, bodies[name].splitlines())) for name in called(line)]
+    def total(line):
+        inner = inside(line)
         if " while(" in line:
             turns = re.search(r'known_trip_count":\{"n":"(\d+)', line)
-            return int(turns[1]) * sum(inner) if turns else math.inf
-        return 1 + max(inner) if " conditional(" in line else sum(inner)
+            if turns:
+                return int(turns[1]) * sum(inner)
+            return math.inf if own(line) + sum(inner) else 0
+        return own(line) + (max(inner) if " conditional(" in line else sum(inner))
 
+    return inside
+
+
+def is_a_wait(line):
+    """A GPU tells the host each branch's choice, and whether a loop of unknown length goes on."""
+    return " conditional(" in line or (" while(" in line and "known_trip" not in line)
+
+
+def is_a_factorisation(line):
+    return bool(re.search(r'custom_call_target="[^"]*(geqrf|potrf|cholesky|syevd)', line))
+
+
+def waits_in_a_pass(text):
     # The passes are the outermost loop of unknown length. Any other is in it, or before it.
-    unknown = [line for line in text.splitlines() if " while(" in line and "known_trip" not in line]
+    unknown = [line for line in text.splitlines() if " while(" in line and is_a_wait(line)]
     assert unknown
-    return max(
-        1 + sum(waits(inner) for name in called(line) for inner in bodies[name].splitlines())
-        for line in unknown
-    )
+    return max(1 + sum(times_run(text, is_a_wait)(line)) for line in unknown)
+
+
+def in_a_whole_run(text, own):
+    return sum(times_run(text, own)(re.search(r"^ENTRY (%\S+)", text, re.MULTILINE)[1]))
 
 
 def multiplies_bytes(text):
@@ -117,6 +135,26 @@ def test_ten_classes_share_one_kernel_and_their_waits(programs, method):
 def test_the_passes_that_have_no_kernel_do_not_wait_either(programs, options):
     text = the_passes(programs(fitting(reflin.Perceptron(), classes=10, **options)))
     assert waits_in_a_pass(text) <= MAX_WAITS
+
+
+@on_cuda
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+@pytest.mark.parametrize("name", ["least-squares", "fisher"])
+def test_a_million_rows_take_few_factorisations_and_few_waits(programs, name, dtype):
+    """With the fallback to QR, which `fit` runs here because every result is 0."""
+    X, labels = np.full((10**6, 100), 0.5, dtype), np.arange(10**6) % 2
+    texts = programs(lambda: reflin.fit(METHODS[name](), X, labels))
+    assert 0 < sum(in_a_whole_run(text, is_a_factorisation) for text in texts) <= 20
+    assert sum(in_a_whole_run(text, is_a_wait) for text in texts) <= MAX_WAITS
+
+
+@on_cuda
+def test_the_cpus_small_blocks_would_be_seen(programs, monkeypatch):
+    monkeypatch.setattr(Blocks, "block_of", lambda _, rows: rows)
+    texts = programs(
+        lambda: reflin.fit(reflin.Fisher(), *(x[:, :99] if x.ndim > 1 else x for x in pixels()))
+    )
+    assert sum(in_a_whole_run(text, is_a_factorisation) for text in texts) > 200
 
 
 @on_cuda

@@ -28,10 +28,14 @@ BACK_ENDS = {  # the type of X, the platform, the entries that pixel kernels nee
     "Sharded": (float, "cpu", 0, True),
     "ShardedPixels": (np.uint8, "cpu", 0, True),
 }
+SAMPLE = ("Blocks", "Blocks-tpu")  # for plain `pytest`
 seeds = st.integers(0, 10**6)
 
 
-@pytest.fixture(scope="module", params=BACK_ENDS)
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(x, marks=[] if x in SAMPLE else pytest.mark.slow) for x in BACK_ENDS],
+)
 def place(request):
     """A function that puts X, t and weights where this back end will be chosen for them."""
     dtype, where, entries, sharded = BACK_ENDS[request.param]
@@ -85,7 +89,6 @@ def operations(Y, a, c, order):
     }
 
 
-@pytest.mark.slow
 @settings(max_examples=10)
 @given(seeds)
 def test_each_operation_has_the_references_bits(place, seed):

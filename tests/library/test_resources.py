@@ -65,6 +65,13 @@ def test_small_sets_of_any_width_share_compiled_code(method):
         assert d == 3 or times.compile_seconds == 0
 
 
+@pytest.mark.parametrize("shape", [(64, 32), (64, 40)])
+def test_the_largest_elimination_that_is_one_kernel_and_the_next(shape):
+    X, y = clouds(*shape)
+    model, twin = reflin.fit(reflin.Fisher(), X, y), twin_of(reflin.Fisher(), X, 2 * y - 1)
+    assert column_error(vector(model), vector(twin), X) < 1e-11
+
+
 def tripled(x):
     tripled.traces += 1
     return 3 * x
