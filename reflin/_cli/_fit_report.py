@@ -107,7 +107,7 @@ class Report(NamedTuple):
         (model, _, cv), X, labels = self.fits[0], self.train.X, self.train.labels
         if self.compares:
             sound = [fit.model for fit in self.fits if not _training.has_diverged(fit.model)]
-            return _figures.comparison_panels(sound or [model])
+            return _figures.comparison_panels(sound or [model], X)
         test = (self.test.X, self.test.labels) if self.test else None
         drawn = _figures.model_panels(model, (X, labels), test)
         if not cv:

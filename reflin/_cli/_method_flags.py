@@ -10,8 +10,8 @@ from typing import Any, ClassVar, Literal, get_args, get_origin
 import click
 import numpy as np
 
-from reflin._cli._bundles import bundle, comma_separated, option, switch
 from reflin._cli._help import section
+from reflin._cli._options import bundle, comma_separated, switch
 from reflin._methods import METHODS
 
 FIELDS = {name: dataclasses.fields(method) for name, method in METHODS.items()}
@@ -121,12 +121,10 @@ def _settings(**given: Any) -> Settings:
     return Settings(options, **given)
 
 
-_FLAGS = {
-    "--start-weights": option(
-        "One number for all, or one for each feature.", metavar="W,...", callback=_value
-    ),
-    "--start-bias": option("The first bias.  [default: 0]", type=float),
-    "--start-seed": option("Draw a random start from this seed.", type=click.IntRange(0)),
+_FLAGS: dict[str, dict[str, Any]] = {
+    "--start-weights": {"help": "One number for all, or a list such as 1,-2.", "callback": _value},
+    "--start-bias": {"help": "The first bias.  [default: 0]", "type": float},
+    "--start-seed": {"help": "Draw a random start from this seed.", "type": click.IntRange(0)},
     **{flag: attributes | {"cls": _Flag} for flag, attributes in map(_flag, OPTIONS.values())},
 }
 method_flags = section("Where an iteration starts", bundle("settings", _settings, _FLAGS))

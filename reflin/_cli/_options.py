@@ -1,11 +1,12 @@
 """Flags that several commands share. It loads no JAX, so the methods are only named here."""
 
+import csv
+import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
-
-from reflin._cli._bundles import INPUT_FILE as INPUT_FILE
 
 METHOD_NAMES = (
     "perceptron",
@@ -19,6 +20,7 @@ METHOD_NAMES = (
 )
 DIRECT_METHODS = ("least-squares", "fisher")
 METHOD = click.Choice(METHOD_NAMES)
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 STEPS = click.IntRange(1, 2**31 - 1)
 
 
@@ -38,6 +40,32 @@ OUTPUT_FILE = OutputFile(dir_okay=False, writable=True, path_type=Path)
 def check_not_an_input(output: Path | None, *inputs: Path | None) -> None:
     if output and output.is_file() and any(path and output.samefile(path) for path in inputs):
         raise ValueError(f"{output} is an input of this command, and would be overwritten")
+
+
+def bundle(argument: str, build: Callable[..., Any], flags: dict[str, dict[str, Any]]) -> Any:
+    """Adds the flags to a command, which gets what `build` makes of them as one `argument`."""
+    names = {flag: flag.split("/")[0].lstrip("-").replace("-", "_") for flag in flags}
+
+    def decorate(command: Any) -> Any:
+        @functools.wraps(command)
+        def bundled(**given: Any) -> Any:
+            chosen = {name: x for name in names.values() if (x := given.pop(name)) is not None}
+            return command(**given, **{argument: build(**chosen)})
+
+        for flag, attributes in reversed(flags.items()):
+            click.option(flag, names[flag], **attributes)(bundled)
+        return bundled
+
+    return decorate
+
+
+def switch(help: str) -> dict[str, Any]:
+    return {"help": help, "is_flag": True, "default": None}
+
+
+def comma_separated(ctx: Any, param: Any, values: tuple[str, ...]) -> tuple[str, ...]:
+    rows = csv.reader((value.replace("\n", " ") for value in values), skipinitialspace=True)
+    return tuple(name for row in rows for name in row)
 
 
 def steps_option(default: int) -> Any:

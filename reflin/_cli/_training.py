@@ -145,9 +145,7 @@ def print_trace(model: Any) -> None:
 
 
 def _traces(model: Any) -> list[Any]:
-    if model.trace is None:
-        return []
-    return [model.trace] if len(model.classes) == 2 else list(model.trace)
+    return list(model.trace if model.multiclass else [model.trace]) if model.trace else []
 
 
 def _each(value: Any) -> list[Any]:

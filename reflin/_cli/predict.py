@@ -42,11 +42,15 @@ def command(
 
     Columns are matched by name when the model and the file both have names. Otherwise a file
     as wide as the training file is read as that was. If the file has the true classes, the
-    errors and a confusion matrix go to standard error. Only a model that was fitted with
-    --method fisher --threshold bayes has probabilities.
+    errors and a confusion matrix go to standard error.
     """
     _options.check_not_an_input(output, model_file, file, layout.label_file)
     model = reflin.load(model_file)
+    if probabilities and (model.method._variant != "bayes" or model.multiclass == "ovo"):
+        raise ValueError(
+            "--probabilities needs a model from --method fisher --threshold bayes, "
+            "and not --multiclass ovo"
+        )
     table = _files.read_for(model, file, layout)
     predicted = reflin.predict(model, table.X)
     report = {"predictions": predicted, "rows": table.rows, "data": _output.reading_json(table)}

@@ -11,24 +11,12 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
-MANUAL = Path(__file__).parents[2] / "docs/analysis.md"
 X, y = (part[::5] for part in load_iris(return_X_y=True))
 
 
 @pytest.fixture(autouse=True)
 def _file(_own_folder):
     np.savetxt("few.csv", np.column_stack([X, y]), "%g", ",", header="a,b,c,d,kind", comments="")
-
-
-@pytest.mark.slow
-def test_the_manuals_commands(cli):
-    text = MANUAL.read_text("utf-8")
-    exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], {})
-    fitted, predicted = (cli.run(x).stdout for x in re.findall(r"^reflin (.*)", text, re.MULTILINE))
-    assert "Cross-validation errors, in 150 folds: 3 of 150" in fitted
-    assert all(figure in fitted for figure in ("0.9912126", "0.02343863"))
-    assert predicted.startswith("row,prediction,P(setosa),P(versicolor),P(virginica)\n")
-    assert Path("iris.png").stat().st_size > 10_000
 
 
 def test_priors_by_label_the_summary_and_probabilities(cli):

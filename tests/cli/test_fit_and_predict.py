@@ -74,6 +74,13 @@ def test_fit_agrees_with_the_textbook(cli, flags, options):
     assert [*report["weights"], report["bias"]] == pytest.approx(np.array(twin.a, float), rel=1e-12)
 
 
+def test_fit_computes_in_the_type_that_is_asked_for(cli):
+    write("tenths.csv", "x,label\n0.1,a\n0.7,b\n")
+    line = "fit tenths.csv --method batch-perceptron --steps 1"
+    assert cli.json(line)["weights"] == [0.7 - 0.1]
+    assert cli.json(f"{line} --dtype float32")["weights"] == [np.float32(0.7) - np.float32(0.1)]
+
+
 def test_a_direct_method_takes_no_start(cli):
     assert "cannot take a start" in cli.error("fit train.csv --method fisher --start-bias 1")
 
@@ -108,6 +115,7 @@ def test_predict_matches_columns_by_name_or_else_by_order(cli):
     report = cli.json("predict model.json bare.csv --scores")
     assert (report["predictions"], report["errors"]) == (["yes", "no"], 1)
     twin = textbook.perceptron(X, T)
+    assert "--threshold bayes" in cli.error("predict model.json bare.csv --probabilities")
     assert report["scores"] == [np.dot(twin.a, x) for x in ([5, 1, 1], [0, 2, 1])]
 
 

@@ -10,8 +10,8 @@ import pytest
 
 from files.builders import IDX_CODES, idx_bytes, tiny_mnist, write_mnist
 from reflin._io.layout import Layout
-from reflin._io.mnist_folder import read_idx
 from reflin._io.read import read_table
+from reflin.datasets import _read_idx as read_idx
 
 HARD = json.loads((resources.files("reflin_oracle") / "vectors/hard.json").read_bytes())
 LOAD = {case["name"]: case for case in HARD if case["method"] == "load"}

@@ -11,10 +11,11 @@ from sklearn.linear_model import Perceptron
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 from sklearn.utils.validation import has_fit_parameter
 
 import reflin
+from reflin._api import batches, rows
 from reflin.sklearn import LinearClassifier
 from support import ALL_METHODS, SEPARABLE_T, SEPARABLE_X
 
@@ -26,9 +27,30 @@ ESTIMATORS = [
 ]
 
 
-@parametrize_with_checks(ESTIMATORS)
+# These test the wrapper alone, and each brings a new shape, for which the dual compiles anew.
+OF_THE_WRAPPER = {
+    "check_classifier_data_not_an_array",
+    "check_dont_overwrite_parameters",
+    "check_dtype_object",
+    "check_estimators_nan_inf",
+    "check_estimators_overwrite_params",
+    "check_n_features_in_after_fitting",
+    "check_positive_only_tag_during_fit",
+}
+CHECKS = [
+    pytest.param(estimator, check, id=f"{estimator.method!r}-{check.func.__name__}")
+    for each in ESTIMATORS
+    for estimator, check in estimator_checks_generator(each, mark=None)
+    if not (each.method == reflin.DualPerceptron() and check.func.__name__ in OF_THE_WRAPPER)
+]
+
+
 @pytest.mark.slow
-def test_scikit_learns_own_checks(estimator, check):
+@pytest.mark.parametrize(("estimator", "check"), CHECKS)
+def test_scikit_learns_own_checks(estimator, check, monkeypatch):
+    """Their time is all compiling. So but for the default estimator, they share one size."""
+    for module in (rows, batches) if estimator.method else ():
+        monkeypatch.setattr(module, "padded_rows", lambda n, d: max(n, 512))
     check(estimator)
 
 

@@ -132,15 +132,17 @@ def _other_labels(cells: Cells, labels: Coded, label: int) -> Iterator[str]:
     is_named = cells.basis == "name" or LIKELY_LABEL_NAME.fullmatch(name)
     # Against a named label, a likely name counts only in the usual place of labels, the last.
     likely = [k for k, other in enumerate(cells.names) if LIKELY_LABEL_NAME.fullmatch(other)]
-    likely = [k for k in likely if not is_named or label < features[k] == features[-1]]
-    named = [k for k, other in enumerate(cells.names) if LABEL_NAME.fullmatch(other) or k in likely]
+    counted = {k for k in likely if not is_named or label < features[k] == features[-1]}
+    named = [k for k, x in enumerate(cells.names) if LABEL_NAME.fullmatch(x) or k in counted]
 
     def doubt(evidence: str, *rivals: int) -> str:
         ends = [*named, *range(len(features))[:3], len(features) - 1]
         rivals = rivals or tuple(k for k in ends if _can_be_classes(cells.spelled(k)))
         columns = [*(features[k] for k in rivals[:1]), label]
         flags = {f"column {i + 1} holds the classes": cells.labelling(i) for i in columns}
-        return either(evidence, flags if rivals else flags | {"another does": "its --label"})
+        return either(
+            evidence, flags if rivals else flags | {"another does": "--label with that column"}
+        )
 
     if _is_measured(numbers, len(texts), count) and not cells.request.classes:
         yield doubt(f"{title} has {len(texts):,} different values, like a measurement or an id")

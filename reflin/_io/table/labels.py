@@ -67,7 +67,7 @@ def find(cells: Cells, request: Request) -> None:
     is_spare = cells.basis == "name" or cells.label is None
     is_asked = request.label or request.labels_apart or request.classes or request.needs_labels
     if cells.labels and is_spare and not is_asked and _strangers(cells.labels, request):
-        request.notes.append(f"Not all of {cells.label_title} are classes, so it was not scored")
+        request.notes.append(f"Not scored: {cells.label_title} holds more than the model's classes")
         cells.labels = cells.label = None
 
 
