@@ -111,9 +111,10 @@ def intercept(factor: Factor, means: Means, ridge: Array | None, with_bias: Arra
         share /= 1 + ridge / factor.units.total_weight
         solved, null_parts = jax.vmap(factor.split)(jnp.stack([sample, along]))
         tilt = null_parts[0] + ridge * share * solved[1]
-    size = jnp.maximum(1, lax.stop_gradient(jnp.abs(tilt).max()))  # against overflow
-    effect = 1 / size + dot(tilt / size, along)
-    lift, unmet = jnp.append(tilt, share) / size / effect, (1 - share) / size / effect
+    # Against overflow. XLA would turn two divisions into one, by a product that overflows.
+    unit = 1 / jnp.maximum(1, lax.stop_gradient(jnp.abs(tilt).max()))
+    effect = unit + dot(tilt * unit, along)
+    lift, unmet = jnp.append(tilt, share) * unit / effect, (1 - share) * unit / effect
     all_by_bias = jnp.zeros_like(lift).at[-1].set(1)
     lift = jnp.where(with_bias, lift, all_by_bias)
     return Intercept(means.overall, lift, with_bias * unmet, with_bias)

@@ -224,6 +224,13 @@ def test_float32_keeps_its_stated_accuracy(method):
         assert error < 1e-6 * result.condition, case["name"]
 
 
+@pytest.mark.parametrize("size", [2.0**520, 2.0**1000])
+def test_a_huge_constant_column_takes_the_place_of_the_bias(size):
+    X, t = np.array([[1, 3], [2, 3], [4, 3], [5, 3]]) * size, np.array([-1, 1, 1, 1])
+    model, exact = reflin.fit(reflin.LeastSquares(), X, t), textbook.least_squares(X, t)
+    np.testing.assert_allclose(model.weights, vector(exact)[:-1], rtol=1e-13)
+
+
 @pytest.mark.parametrize("method", ALL_METHODS, ids=name_of)
 def test_overflow_is_never_convergence_with_wrong_weights(method):
     X, labels = clouds(8, 2, gap=9)
