@@ -80,12 +80,13 @@ def fill(cells: Cells, rows: Iterator[Row], comma: bool = False) -> None:
     blocks, labels, written = [], Coder(), Coder(numbers.BYTE_VALUES)
     words: defaultdict[int, Coder] = defaultdict(Coder)
     cells.rows, cells.unit = array("i"), "line"
-    while some := list(islice(rows, BLOCK_CELLS // width + 1)):
-        block: list[str] = []
-        for row in some:
-            block += row.cells[run] if is_run else [row.cells[index] for index in features]
-        cells.rows.extend([row.line for row in some])
-        labels.add(() if label is None else [row.cells[label] for row in some])
+    for first in rows:
+        block, texts = [], []
+        for line, row, _ in chain([first], islice(rows, BLOCK_CELLS // width)):
+            cells.rows.append(line)
+            block += row[run] if is_run else [row[index] for index in features]
+            texts.append(row[label or 0])
+        labels.add(() if label is None else texts)
         values = numbers.to_array(block, comma)
         if cells.request.exact and values is not None and values.dtype == np.uint8:
             written.codes.frombytes(values.astype(np.intc).tobytes())  # each is its own code
