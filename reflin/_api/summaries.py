@@ -43,7 +43,8 @@ def fit_summary(method: Method, summary: Summary, classes: np.ndarray, d: int) -
         [None] * tasks.discriminants(len(classes), "ovr"),
         Runner(),
     )
-    return model_of(method, classes, "ovr", states, np.dtype(float))
+    model = model_of(method, classes, "ovr", states, np.dtype(float))
+    return dataclasses.replace(model, _device=device_of().device_kind)
 
 
 class _Summarised(Rows):
