@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import ml_dtypes
 import numpy as np
 
-from reflin_oracle import check_gradient
+from reflin_oracle.gradient_checker._check import GradientCheck
 
 DTYPES = {
     "float64": np.float64,
@@ -276,18 +276,23 @@ class Subject:
 
         return {"jax": _custom_vjp, "torch": _autograd_function}[framework](run, backward)
 
-    def check(self, **options):
+    def function(self):
         run = self.formulas()
 
         def gradient(*arguments):
             found = run(arguments)
             return [found[name] for name in self.results]
 
-        declared = ("form", "autodiff", "classes", "labels", "reduction", "scale", "l2", "margin")
-        fn = self.in_framework(self.autodiff) if self.autodiff else gradient
-        options = {name: getattr(self, name) for name in declared} | options
-        options.setdefault("penalty", PENALTIES[self.penalty][0])
-        return check_gradient(fn, OWN.get(self.loss, self.loss), **options)
+        return self.in_framework(self.autodiff) if self.autodiff else gradient
+
+    def declared(self):
+        names = ("form", "autodiff", "classes", "labels", "reduction", "scale", "l2", "margin")
+        options = {name: getattr(self, name) for name in names}
+        criterion = OWN.get(self.loss, self.loss)
+        return GradientCheck(criterion, penalty=PENALTIES[self.penalty][0], **options)
+
+    def check(self):
+        return self.declared().of_function(self.function())
 
     def arguments(self, rng, n, d):
         X, K = rng.normal(size=(n, d)), self.classes

@@ -2,12 +2,13 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import ml_dtypes
 import numpy as np
 import pytest
 
-from gradient_subjects import STATED, right_subjects, wrong_subjects
+from gradient_subjects import STATED, wrong_subjects
 from reflin_oracle import as_tests, check_gradient
 from reflin_oracle.gradient_checker._local import joints
 from reflin_oracle.gradient_checker._pytest import means_gradient
@@ -41,18 +42,14 @@ def one_hot_squared_error(W, b, X, y):
 
 
 @slow
-def test_generated_right_gradients_pass_in_their_precision():
-    for subject in itertools.islice(right_subjects(1), 32):
-        report = subject.check()
-        assert (report.verdict, report.precision) == ("pass", subject.precision), subject
-
-
-@slow
-def test_generated_mutants_are_caught(monkeypatch):
+def test_generated_mutants_are_caught_and_their_originals_pass_in_their_precision(monkeypatch):
     # The search for another declaration cannot change a verdict, and takes half of the time.
     monkeypatch.setattr("reflin_oracle.gradient_checker._check.declaration", lambda *_: {})
-    for subject in itertools.islice(wrong_subjects(2), 64):
-        assert subject.check().verdict == "bug", subject
+    for mutant in itertools.islice(wrong_subjects(2), 64):
+        check, original = mutant.declared(), replace(mutant, fault=None)  # one truth for both
+        report = check.of_function(original.function())
+        assert (report.verdict, report.precision) == ("pass", original.precision), original
+        assert check.of_function(mutant.function()).verdict == "bug", mutant
 
 
 def test_a_report_is_true_only_if_it_passes():

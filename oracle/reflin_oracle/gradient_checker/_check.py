@@ -1,20 +1,19 @@
 """Hold anyone's gradient to the exact one, and say how it differs."""
 
 import functools
-import numbers
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from . import _points
-from ._answers import Asker, Evaluate, call_at, in_process
+from ._answers import Asker, Evaluate, Failure, call_at
 from ._autodiff import differentiated
 from ._declarations import declaration
-from ._loss import Arguments, Loss, require
+from ._loss import Arguments, Loss
 from ._precision import FORMATS
 from ._report import GradientReport, report
-from ._trial import Declared, run
+from ._trial import run
 from ._truth import truth
 
 Criterion = str | Callable[..., Any]
@@ -53,45 +52,28 @@ def check_gradient(
     'pass'
     """
     options = dict(locals())
-    del options["fn"]
-    check = GradientCheck(**options)
-    return check.judge(in_process(check.adapt(fn)))
+    if not callable(options.pop("fn")):
+        raise ValueError("fn must be a function that returns the gradient")
+    return GradientCheck(**options).of_function(fn)
 
 
 class GradientCheck:
     """A check whose target may be anywhere. It takes `check_gradient`'s options."""
 
     def __init__(self, criterion: Criterion, *, at: Iterable[Any] = (), **options: Any) -> None:
-        self.declared = Declared(*(options.pop(name, None) for name in Declared._fields))
-        require("precision", self.declared.precision, (None, *FORMATS))
-        for name, least in ("decimals", 0), ("digits", 1):
-            n = getattr(self.declared, name)
-            if n is not None and not (isinstance(n, numbers.Integral) and least <= int(n) <= 300):
-                raise ValueError(f"{name} must be a whole number from {least} to 300, not {n!r}")
         options["criterion"] = criterion
-        for name in "criterion", "penalty":
-            if callable(
-                options.get(name)
-            ):  # a new key for the caches: its globals may have changed
-                options[name] = functools.partial(options[name])
-        self.loss = Loss(**options)
+        # A function gets a new key for the caches, since its globals may have changed.
+        anew: Any = {name: functools.partial(f) for name, f in options.items() if callable(f)}
+        self.loss = Loss(**options | anew)
         truth(self.loss, _points.generic(self.loss)[0], FORMATS["float64"])  # or says what is amiss
         self.own = [_points.own(self.loss, arguments) for arguments in at]
         if not all(truth(self.loss, point, FORMATS["float64"]) for point in self.own):
             raise ValueError("the loss has no gradient that float64 can hold at one of your points")
 
-    def adapt(self, fn: Callable[..., Any]) -> Callable[[Arguments], Any]:
-        """A Python target as a function of one call."""
-        if not callable(fn):
-            raise ValueError("fn must be a function that returns the gradient")
-        if not self.loss.autodiff:
-            return lambda call: fn(*call.values())
-        return differentiated(fn, *self.autodiff)
-
     @property
     def autodiff(self) -> tuple[Any, ...]:
         wrt = list(self.loss.results) if self.loss.wrt else None
-        return self.loss.autodiff, wrt, self.declared.precision, self.loss.reduction
+        return self.loss.autodiff, wrt, self.loss.precision, self.loss.reduction
 
     def calls(self) -> list[Arguments]:
         """The first batch, which alone decides the verdict."""
@@ -100,6 +82,17 @@ class GradientCheck:
     def judge(self, evaluate: Evaluate) -> GradientReport:
         ask = Asker(evaluate)
         with np.errstate(all="ignore"):  # answers may be NaN or huge
-            trial = run(self.loss, ask, self.declared, self.own)
-            declare = {} if trial.passed else declaration(trial, ask, self.declared, self.own)
-            return report(trial, declare)
+            trial = run(self.loss, ask, self.own)
+            return report(trial, {} if trial.passed else declaration(trial, ask, self.own))
+
+    def of_function(self, fn: Callable[..., Any]) -> GradientReport:
+        both = differentiated(fn, *self.autodiff) if self.loss.autodiff else None
+
+        def attempt(call: Arguments) -> Any:
+            call = {name: x.copy() for name, x in call.items()}
+            try:
+                return both(call) if both else fn(*call.values())
+            except Exception as error:
+                return Failure(f"{type(error).__name__}: {error}")
+
+        return self.judge(functools.partial(map, attempt))

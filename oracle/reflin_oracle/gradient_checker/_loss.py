@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,12 +10,19 @@ from typing import Any
 import numpy as np
 
 from ._autodiff import CONSTANTS, VALUE
+from ._precision import FORMATS
 from ._terms import NAMED, Term, named, own, takes_class
 
 CRITERIA = (*NAMED, "fisher")
 REDUCTIONS = ("sum", "mean", "weighted-mean")
 
 Arguments = dict[str, np.ndarray]
+CHOICES = {
+    "labels": (None, "pm1", "01", "one-hot"),
+    "reduction": REDUCTIONS,
+    "autodiff": (None, "jax", "torch"),
+    "precision": (None, *FORMATS),
+}
 
 
 @dataclass(frozen=True)
@@ -34,68 +41,77 @@ class Loss:
     penalise_bias: bool = False
     margin: float | None = None
     autodiff: str | None = None
+    precision: str | None = None
+    decimals: int | None = None
+    digits: int | None = None
     negative_target: int = -1  # of the squared error; see `readings`
     value_at: int | None = None  # 0 or −1, if the value comes back before or after the gradient
 
     def __post_init__(self) -> None:
+        for message in self._faults():
+            raise ValueError(message)
+
+    def _faults(self) -> Iterator[str]:
         if not callable(self.criterion) and self.criterion not in CRITERIA:
             choices = f"{', '.join(CRITERIA)}, or a function of the margin or of scores and a class"
-            raise ValueError(f"criterion must be one of {choices}, not {self.criterion!r}")
-        require("labels", self.labels, (None, "pm1", "01", "one-hot"))
-        require("reduction", self.reduction, REDUCTIONS)
-        require("autodiff", self.autodiff, (None, "jax", "torch"))
+            yield f"criterion must be one of {choices}, not {self.criterion!r}"
+        for name, x in vars(self).items():
+            if name in CHOICES and x not in CHOICES[name]:
+                yield f"{name} must be {_either(CHOICES[name])}, not {x!r}"
         for name, x in ("scale", self.scale), ("l2", self.l2), ("margin", self.margin or 0):
             if not isinstance(x, numbers.Real) or not math.isfinite(x):
-                raise ValueError(f"{name} must be a finite number, not {x!r}")
+                yield f"{name} must be a finite number, not {x!r}"
+        for name, n in self.printing.items():
+            least = int(name == "digits")
+            if not (isinstance(n, numbers.Integral) and least <= int(n) <= 300):
+                yield f"{name} must be a whole number from {least} to 300, not {n!r}"
         if not (callable(self.penalty) or isinstance(self.penalty, str | None)):
-            raise ValueError(f"penalty must be a function of w and n, not {self.penalty!r}")
-        if self.scale == 0:
-            raise ValueError("scale must not be 0")
-        self._require_classes_to_fit()
-        plain = sorted(self._written)
-        if "weight" in plain and self.criterion != "fisher":
+            yield f"penalty must be a function of w and n, not {self.penalty!r}"
+        yield from self._faults_of_classes()
+        fisher, plain = self.criterion == "fisher", sorted(self._written)
+        if "weight" in plain and not fisher:
             plain.remove("weight")
         if plain not in [sorted(form.split(",")) for form in self.forms]:
-            forms = " or ".join(f'"{form}"' for form in self.forms)
-            weighted = ' and with or without "weight"' * (self.criterion != "fisher")
-            raise ValueError(f"form must be {forms}, in any order{weighted}, not {self.form!r}")
-        if not set(self.results) <= {VALUE, *self.floating} or VALUE in _split(self.wrt or ""):
-            raise ValueError(f"wrt must be among {', '.join(self.floating)}, not {self.wrt!r}")
-        if len(set(self.results)) < len(self.results) or self.results in ((), (VALUE,)):
-            raise ValueError(f"wrt must name each argument once, not {self.wrt!r}")
+            weighted = ' and with or without "weight"' * (not fisher)
+            yield f"form must be {_either(self.forms)}, in any order{weighted}, not {self.form!r}"
+        if not set(wrt := _split(self.wrt or self.weights)) <= set(self.floating):
+            yield f"wrt must be among {', '.join(self.floating)}, not {self.wrt!r}"
+        if not 0 < len(wrt) == len(set(wrt)):
+            yield f"wrt must name each argument once, not {self.wrt!r}"
+        if self.scale == 0:
+            yield "scale must not be 0"
         if self.margin is not None and (self.criterion not in NAMED or self.has_targets):
-            raise ValueError("margin has no effect on Fisher, on targets b or on your own loss")
-        if self.reduction != "sum" and self.criterion == "fisher":
-            raise ValueError("Fisher's criterion has no sum over samples to reduce")
+            yield "margin has no effect on Fisher, on targets b or on your own loss"
+        if fisher and (self.reduction != "sum" or self.penalty is not None):
+            yield "Fisher's criterion has no sum over samples to reduce, nor an n for a penalty"
         if self.labels == "01" and "y" not in self.names:
-            raise ValueError('labels has no effect without y: declare form="w,b,X,y"')
+            yield 'labels has no effect without y: declare form="w,b,X,y"'
         if self.reduction == "weighted-mean" and "weight" not in self.names:
-            raise ValueError(
-                'a weighted mean needs the samples\' weights: add "weight" to the form'
-            )
+            yield 'a weighted mean needs the samples\' weights: add "weight" to the form'
         if self.on_scores and (self.l2 or self.penalty):
-            raise ValueError("a loss on scores has no weights w for l2 or a penalty")
-        if self.penalty is not None and self.criterion == "fisher":
-            raise ValueError("Fisher's criterion has no number of samples for a penalty: use l2")
+            yield "a loss on scores has no weights w for l2 or a penalty"
 
-    def _require_classes_to_fit(self) -> None:
-        kind = NAMED.get(str(self.criterion))
+    def _faults_of_classes(self) -> Iterator[str]:
+        kind, many = NAMED.get(str(self.criterion)), [x for x in NAMED if NAMED[x].many_scores]
         if self.classes is None:
             if self.labels == "one-hot" or (kind and not kind.one_score):
                 needy = "one-hot" if self.labels == "one-hot" else self.criterion
-                raise ValueError(f'"{needy}" needs classes, the number of classes')
+                yield f'"{needy}" needs classes, the number of classes'
         elif not isinstance(self.classes, numbers.Integral) or self.classes < 2:
-            raise ValueError(f"classes must be a whole number from 2, not {self.classes!r}")
+            yield f"classes must be a whole number from 2, not {self.classes!r}"
         elif self.criterion == "hinge":
-            raise ValueError(
+            yield (
                 'with classes, "hinge" could mean "multiclass-hinge", which adds the hinges of all '
                 'the rival classes, or "crammer-singer", which takes the largest of them'
             )
-        elif not callable(self.criterion):
-            many = tuple(name for name in NAMED if NAMED[name].many_scores)
-            require("with classes, the criterion", self.criterion, many)
-        elif not takes_class(self.criterion):
-            raise ValueError("with classes, your loss must take a sample's scores and its class")
+        elif not (takes_class(f) if callable(f := self.criterion) else f in many):
+            own = "a function of a sample's scores and its class"
+            yield f"with classes, the criterion must be {_either(many)}, or {own}"
+
+    @property
+    def printing(self) -> dict[str, int]:
+        """The decimals and digits, as far as they are declared."""
+        return {k: n for k in ("decimals", "digits") if (n := getattr(self, k)) is not None}
 
     @property
     def forms(self) -> list[str]:
@@ -150,11 +166,14 @@ class Loss:
     def floating(self) -> tuple[str, ...]:
         return tuple(name for name in self.names if name not in CONSTANTS)
 
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return (self.weights, "b") if self.has_bias else (self.weights,)
+
     @cached_property
     def results(self) -> tuple[str, ...]:
         """What must come back, in order."""
-        parameters = (self.weights, "b") if self.has_bias else (self.weights,)
-        wrt = _split(self.wrt) if self.wrt else self.floating if self.autodiff else parameters
+        wrt = _split(self.wrt) if self.wrt else self.floating if self.autodiff else self.parameters
         return (VALUE, *wrt) if self.autodiff or self.value_at is not None else tuple(wrt)
 
     @property
@@ -192,10 +211,8 @@ class Loss:
         return np.repeat(list(shapes), [math.prod(shape) for shape in shapes.values()])
 
 
-def require(name: str, value: Any, choices: tuple[Any, ...]) -> None:
-    if value not in choices:
-        listed = " or ".join(f'"{choice}"' for choice in choices if choice)
-        raise ValueError(f"{name} must be {listed}, not {value!r}")
+def _either(choices: Iterable[Any]) -> str:
+    return " or ".join(f'"{choice}"' for choice in choices if choice)
 
 
 def _split(names: str) -> list[str]:

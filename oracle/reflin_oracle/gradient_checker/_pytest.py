@@ -7,20 +7,8 @@ from ._check import Criterion, check_gradient
 from ._loss import CRITERIA
 
 _ALSO_METHODS = ("perceptron", "fisher")
-_GRADIENTS_ONLY = {
-    "gradient",
-    "wrt",
-    "at",
-    "form",
-    "reduction",
-    "scale",
-    "l2",
-    "penalty",
-    "penalise_bias",
-    "margin",
-    "autodiff",
-    "precision",
-}
+_ALSO_OF_METHODS = {"labels", "classes", "decimals", "digits"}
+_GRADIENTS_ONLY = {"gradient", *check_gradient.__kwdefaults__} - _ALSO_OF_METHODS  # type: ignore[misc]
 
 
 def means_gradient(criterion: Any, options: Mapping[str, Any]) -> bool:

@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ._answers import describe_call
 from ._autodiff import VALUE
 from ._declarations import Changes, simplest
 from ._loss import Loss
 from ._points import GENERIC, ZERO, Point, points
-from ._subgradients import allows
 from ._trial import Case, Trial
 
 
@@ -71,31 +69,27 @@ def _verdict(trial: Trial, declare: Changes) -> GradientReport:
         return _diagnose(trial, declare)
     if trial.failures:
         point, failure = min(trial.failures, key=lambda pair: pair[1].missing)
-        call = f"from {describe_call(loss, point)} ({failure.reason})."
+        kinds = (
+            f"{x.dtype}{list(x.shape)}" if x.shape else "a number" for x in _copies(loss, point)
+        )
+        call = f"from fn({', '.join(map('{}: {}'.format, loss.names, kinds))}) ({failure.reason})."
         if not trial.answered or failure.missing:
             return GradientReport("inconclusive", f"no gradient came back {call}")
         message = f"no gradient came back at {point.where}, {call}"
         return GradientReport("bug", message, "no answer", arguments=_copies(loss, point))
     if sum(case.truth.expected.any() for case in trial.cases) < len(points(loss)) / 10:
-        message = (
-            f"the loss is flat, or beyond the range of {trial.precision.name}, at most points."
-        )
-        return GradientReport("inconclusive", message)
+        why = f"the loss is flat, or beyond the range of {trial.precision.name}, at most points."
+        return GradientReport("inconclusive", why)
 
     gradients = " and ".join(", ".join(n for n in loss.results if n != VALUE).rsplit(", ", 1))
-    subject = (
-        f"the value and the gradient in {gradients} are"
-        if VALUE in loss.results
-        else f"the gradient in {gradients} is"
-    )
+    both = "the value and {} are" if VALUE in loss.results else "{} is"
+    subject = both.format(f"the gradient in {gradients}")
     message = f"in {trial.precision}, {subject} right at all {len(trial.cases)} points."
     if len(loss.readings) > 1:
-        message += (
-            f" Its targets are {loss.threshold:g} and {loss.negative_target * loss.threshold:g}."
-        )
-    if any(
-        c.point.where == ZERO and c.truth.expected.any() and not c.got.any() for c in trial.cases
-    ):
+        high = loss.threshold
+        message += f" Its targets are {high:g} and {loss.negative_target * high:g}."
+    at_zero = [case for case in trial.cases if case.point.where == ZERO]
+    if any(case.truth.expected.any() and not case.got.any() for case in at_zero):
         message += " At a = 0 it is 0: a valid subgradient, but a descent from there never moves."
     return GradientReport("pass", message)
 
@@ -119,13 +113,11 @@ def _diagnose(trial: Trial, declare: Changes) -> GradientReport:
         return GradientReport("bug", message, fault, factor, shown, _copies(loss, point), name)
 
     several = len(loss.results) > 1
-    subject = (
-        "the value" if name == VALUE else f"the gradient in {name}" if several else "the gradient"
-    )
+    subject = "the value" if name == VALUE else "the gradient" + f" in {name}" * several
     j = int(wrong.argmax())
     example = _contrast(got[j], truth.expected[j])
     only_value = name == VALUE and all(
-        allows(c.truth, np.r_[c.truth.expected[0], c.got[1:]]) for c in trial.wrong
+        c.truth.allows(np.r_[c.truth.expected[0], c.got[1:]]) for c in trial.wrong
     )
     rest = " The gradient is right." * (only_value and not trial.failures)
     if not np.isfinite(got[owners == name]).all():
@@ -138,25 +130,20 @@ def _diagnose(trial: Trial, declare: Changes) -> GradientReport:
         under = f"under {point.cotangent:g}, [{differ[0]}] {example}"
         return bug("cotangent", f"{subject} {how} its cotangent: {under}.")
     if all(c.truth.others for c in trial.wrong) and not beyond.any():
-        rule = "on a kink, a slope must lie between those of the two sides"
-        return bug(
-            "kink", f"right where the loss is smooth, but no subgradient at {where}: {rule}."
-        )
+        rule = f"at {where}: on a kink, a slope must lie between those of the two sides"
+        return bug("kink", f"right where the loss is smooth, but no subgradient {rule}.")
 
     if point.where == GENERIC:
         for names, what in (set(loss.results) - {VALUE}, "the gradient"), ({name}, subject):
             if found := _multiple(trial, names, what):
                 return bug(*found)
 
-    listed = ", ".join(map(str, differ[:10])) + (", …" if len(differ) > 10 else "")
-    which = f"coordinates {listed} differ" if len(differ) > 1 else f"coordinate {differ[0]} differs"
-    size = (owners == name).sum()
-    if name == "a" and differ == (size - 1,) and "l2" not in declare:
-        which = f"coordinate {differ[0]}, the bias, differs"
-    if not point.arguments[name].shape:
+    if (size := point.arguments[name].size) == 1:
         return bug("coordinates", f"{subject} differs at {where}: it {example}.")
-    within = f"in the gradient in {name}, " if several else ""
-    return bug("coordinates", f"{within}{which} at {where}: [{differ[0]}] of {size} {example}.")
+    which = f"all {size}" if len(differ) == size else f"{len(differ)} of its {size}"
+    bias = ", the bias," * (name == "a" and differ == (size - 1,) and "l2" not in declare)
+    first = f"Entry {differ[0]}{bias} {example}."
+    return bug("coordinates", f"{subject} differs in {which} entries at {where}. {first}")
 
 
 def _beyond_kinks(case: Case) -> np.ndarray:

@@ -1,22 +1,69 @@
-"""Whether an answer is the gradient, or at a kink one of the subgradients."""
+"""The right results at a point, and whether an answer is among them."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._truth import Truth
+
+class Kink(NamedTuple):
+    """A sample on a kink may change its slopes, and so the results at these places."""
+
+    places: np.ndarray
+    rows: np.ndarray  # what each slope adds to those results
+    low: np.ndarray  # the bounds on each slope's change and, last, on the sum of the changes
+    high: np.ndarray
 
 
-def allows(truth: Truth, got: np.ndarray) -> bool:
-    if any((abs(got - side) <= truth.tolerance).all() for side in (truth.expected, *truth.others)):
-        return True
-    miss, (low, high) = got - truth.expected, truth.leeway()
-    if not ((low - truth.tolerance <= miss) & (miss <= high + truth.tolerance)).all():
-        return False
-    # The linear program works in floats itself, which takes some room.
-    room = truth.tolerance + 2**-26 * (abs(low) + abs(high))
-    return _least_miss(truth, miss / room, room, (low != 0) | (high != 0)) <= 1
+class Truth(NamedTuple):
+    expected: np.ndarray
+    others: list[np.ndarray]  # exactly on a kink, the other usual answers
+    tolerance: np.ndarray
+    kinks: list[Kink]
+    reach: float  # the largest number that a right function may meet on the way
+
+    def leeway(self) -> np.ndarray:
+        """The least and the most that the kinks may add to each number."""
+        ends = np.zeros((2, len(self.expected)))
+        for places, rows, low, high in self.kinks:
+            both = rows * low[:-1, None], rows * high[:-1, None]
+            ends[:, places] += np.minimum(*both).sum(axis=0), np.maximum(*both).sum(axis=0)
+        return ends
+
+    @property
+    def room(self) -> np.ndarray:
+        return self.tolerance + abs(self.leeway()).max(axis=0)
+
+    def allows(self, got: np.ndarray) -> bool:
+        """Whether this is the gradient, or at a kink one of the subgradients."""
+        if any((abs(got - side) <= self.tolerance).all() for side in (self.expected, *self.others)):
+            return True
+        miss, (low, high) = got - self.expected, self.leeway()
+        if not ((low - self.tolerance <= miss) & (miss <= high + self.tolerance)).all():
+            return False
+        # The linear program works in floats itself, which takes some room.
+        room = self.tolerance + 2**-26 * (abs(low) + abs(high))
+        return _least_miss(self.kinks, miss / room, room, (low != 0) | (high != 0)) <= 1
+
+    def times(self, factor: Any) -> "Truth":
+        """`factor` is a number, or one for each result."""
+        each = np.broadcast_to(factor, self.expected.shape)
+        return Truth(
+            each * self.expected,
+            [each * other for other in self.others],
+            abs(each) * self.tolerance,
+            [kink._replace(rows=each[kink.places] * kink.rows) for kink in self.kinks],
+            self.reach * max(1, abs(each).max()),
+        )
+
+    def plus(self, other: "Truth") -> "Truth":
+        sums = [
+            x + y for x in (self.expected, *self.others) for y in (other.expected, *other.others)
+        ]
+        tolerance, kinks = self.tolerance + other.tolerance, self.kinks + other.kinks
+        return Truth(sums[0], sums[1:], tolerance, kinks, max(self.reach, other.reach))
 
 
-def _least_miss(truth: Truth, miss: np.ndarray, room: np.ndarray, free: np.ndarray) -> float:
+def _least_miss(kinks: list[Kink], miss: np.ndarray, room: np.ndarray, free: np.ndarray) -> float:
     """Choose slopes within the kinks' bounds that minimise the largest miss, measured in `room`.
 
     Each unknown is a slope's share of the way from its lower bound to its upper.
@@ -24,7 +71,7 @@ def _least_miss(truth: Truth, miss: np.ndarray, room: np.ndarray, free: np.ndarr
     from scipy import optimize, sparse
 
     miss, pieces, sums, limits = miss.copy(), [], [], []
-    for places, rows, low, high in truth.kinks:
+    for places, rows, low, high in kinks:
         widths = (high - low)[:-1]
         miss[places] -= low[:-1] @ rows / room[places]
         pieces += [(places, row) for row in widths[:, None] * rows / room[places]]

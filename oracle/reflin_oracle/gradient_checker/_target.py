@@ -5,7 +5,6 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any
 
 from .. import targets
@@ -43,7 +42,7 @@ def open_target(
             raise ValueError("--autodiff needs a Python function as TARGET")
         given = targets.given_binding(target, call, set, read)
         if isinstance(target, targets.Program):
-            yield lambda calls: list(_called(target, check, given, arguments or {}, calls))
+            yield lambda calls: _called(target, check, given, arguments or {}, calls)
         else:
             yield lambda calls: _asked(target, calls)
 
@@ -90,15 +89,5 @@ def _result(reply: dict[str, Any]) -> Any:
         return Failure("the file has no reply to it; export with the same declarations", True)
     if reply.get("error"):
         return Failure(str(reply["error"]), missing=reply.get("fault") in targets.OVERRUNS)
-    if "result" in reply:
-        return _with_types(reply["result"])
-    return reply.get("gradient", Failure('the reply has neither "gradient" nor "error"'))
-
-
-def _with_types(result: Any) -> Any:
-    """Python's arrays come with their type, which tells the precision."""
-    if isinstance(result, Mapping) and result.keys() == {"dtype", "values"}:
-        return SimpleNamespace(dtype=result["dtype"], tolist=lambda: result["values"])
-    if isinstance(result, Mapping):
-        return {name: _with_types(part) for name, part in result.items()}
-    return [_with_types(part) for part in result] if isinstance(result, list | tuple) else result
+    absent = Failure('the reply has neither "gradient" nor "error"')
+    return reply.get("result", reply.get("gradient", absent))

@@ -4,7 +4,7 @@ The results are laid end to end in one vector, in the order of `loss.results`.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -14,52 +14,10 @@ from ._local import examine
 from ._loss import Arguments, Loss
 from ._points import Point
 from ._precision import Precision
+from ._subgradients import Kink, Truth
 from ._terms import formula
 
 Results = dict[str, Any]
-
-
-class Kink(NamedTuple):
-    """A sample on a kink may change its slopes, and so the results at these places."""
-
-    places: np.ndarray
-    rows: np.ndarray  # what each slope adds to those results
-    low: np.ndarray  # the bounds on each slope's change and, last, on the sum of the changes
-    high: np.ndarray
-
-
-class Truth(NamedTuple):
-    expected: np.ndarray
-    others: list[np.ndarray]  # exactly on a kink, the other usual answers
-    tolerance: np.ndarray
-    kinks: list[Kink]
-    reach: float  # the largest number that a right function may meet on the way
-
-    def leeway(self) -> np.ndarray:
-        """The least and the most that the kinks may add to each number."""
-        ends = np.zeros((2, len(self.expected)))
-        for places, rows, low, high in self.kinks:
-            both = rows * low[:-1, None], rows * high[:-1, None]
-            ends[:, places] += np.minimum(*both).sum(axis=0), np.maximum(*both).sum(axis=0)
-        return ends
-
-    def times(self, factor: Any) -> "Truth":
-        """`factor` is a number, or one for each result."""
-        each = np.broadcast_to(factor, self.expected.shape)
-        return Truth(
-            each * self.expected,
-            [each * other for other in self.others],
-            abs(each) * self.tolerance,
-            [kink._replace(rows=each[kink.places] * kink.rows) for kink in self.kinks],
-            self.reach * max(1, abs(each).max()),
-        )
-
-    def plus(self, other: "Truth") -> "Truth":
-        sums = [
-            x + y for x in (self.expected, *self.others) for y in (other.expected, *other.others)
-        ]
-        tolerance, kinks = self.tolerance + other.tolerance, self.kinks + other.kinks
-        return Truth(sums[0], sums[1:], tolerance, kinks, max(self.reach, other.reach))
 
 
 def truth(loss: Loss, point: Point, precision: Precision) -> Truth | None:
@@ -99,7 +57,7 @@ def _divisor(loss: Loss, arguments: Arguments, precision: Precision) -> tuple[fl
 
 def _penalised(loss: Loss, arguments: Arguments) -> tuple[np.ndarray, np.ndarray]:
     """The numbers that a penalty sees, and their places among the results, or −1."""
-    names = [loss.weights, *["b"] * (loss.has_bias and loss.penalise_bias)]
+    names = loss.parameters if loss.penalise_bias else [loss.weights]
     owners, w = loss.owners(arguments), np.concatenate([arguments[k].ravel() for k in names])
     places = [
         np.flatnonzero(owners == k) if k in loss.results else np.full(arguments[k].size, -1)
@@ -155,13 +113,9 @@ def exact(x: np.ndarray) -> np.ndarray:
     return np.array(distinct, dtype=object)[places.ravel()].reshape(np.shape(x))
 
 
-def rounded(x: np.ndarray) -> np.ndarray:
-    return np.array(x, dtype=float)
-
-
 def _laid_out(loss: Loss, arguments: Arguments, results: Results) -> np.ndarray:
     shapes = loss.shapes(arguments).items()
-    return np.concatenate([rounded(results.get(k, np.zeros(s))).ravel() for k, s in shapes])
+    return np.concatenate([np.ravel(results.get(k, np.zeros(s))) for k, s in shapes]).astype(float)
 
 
 def _product(A: np.ndarray, B: np.ndarray) -> np.ndarray:
@@ -178,11 +132,9 @@ def _linear(loss: Loss, arguments: Arguments, precision: Precision, underflow: f
     # Scores are samples whose weights are the identity.
     W = np.eye(X.shape[1]) if loss.on_scores else arguments[loss.weights]
     W = W.T if loss.transposed else np.atleast_2d(W)
-    d = X.shape[1]
-    Z, A = (
-        (np.c_[X, np.ones(len(X))], np.c_[W, np.ravel(arguments["b"])]) if loss.has_bias else (X, W)
-    )
-    used = Z != 0
+    Z = np.c_[X, np.ones(len(X))] if loss.has_bias else X
+    A = np.c_[W, np.ravel(arguments["b"])] if loss.has_bias else W
+    d, used = X.shape[1], Z != 0
 
     def results(value: Any, in_A: Any, in_X: Any, in_scores: np.ndarray) -> np.ndarray:
         in_b = in_A[:, -1] if loss.has_bias else in_scores
@@ -191,7 +143,7 @@ def _linear(loss: Loss, arguments: Arguments, precision: Precision, underflow: f
         return _laid_out(loss, arguments, parts)
 
     S, size = _product(Z, exact(A.T)), abs(Z) @ abs(A.T)
-    errors = precision.of_sum(size, rounded(S), used.sum(axis=1, keepdims=True))
+    errors = precision.of_sum(size, S.astype(float), used.sum(axis=1, keepdims=True))
     errors += precision.tiny * (abs(Z).sum(axis=1, keepdims=True) + used @ (1 + abs(A.T)))
     if loss.has_targets:
         S = S - exact(arguments["b"])[:, None]
@@ -221,7 +173,7 @@ def _linear(loss: Loss, arguments: Arguments, precision: Precision, underflow: f
     def exactly(slopes: np.ndarray) -> np.ndarray:
         E = exact(slopes)
         in_A = A if loss.on_scores else _product(Z.T, E).T
-        in_X = rounded(_product(W.T, E.T).T) + through_norm if samples in loss.results else None
+        in_X = _product(W.T, E.T).T.astype(float) + through_norm if samples in loss.results else 0
         return results(math.fsum(V[:, 0]), in_A, in_X, -slopes)
 
     kinks, index, E = [], np.arange(len(X))[:, None], np.eye(len(W))
