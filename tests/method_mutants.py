@@ -1,29 +1,40 @@
-"""Generates one-token mutants of the methods and the criteria, and tries `reflin prove` on them.
+"""Plants one-token mutants in the rules, the back ends and the linear algebra, for `reflin prove`.
 
-`python tests/method_mutants.py [FIRST [LAST]]` tries that slice of them, or all.
+    python tests/method_mutants.py --seed 2 --count 150 --list    # to label them, by reading
+    python tests/method_mutants.py --seed 2 --count 150           # to try those that matter
+
+Each mutant runs in a new process, which tries first the claims that execute its line.
 """
 
+import argparse
 import ast
 import hashlib
-import importlib
+import importlib.util
 import itertools
+import multiprocessing
+import os
 import pickle
+import resource
 import shutil
 import sys
 import tempfile
+import threading
+import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import NamedTuple
-from unittest import mock
 
-import jax
+from mutant_labels import label
 
-import reflin
-from reflin._cli._runtime import compile_cache
-from reflin_oracle.proofs._theorems import THEOREMS
-
-PACKAGE = Path(reflin.__file__).parent
-FILES = [PACKAGE / "criteria.py", *sorted(PACKAGE.glob("_methods/[!_]*.py"))]
+PACKAGE = Path(importlib.util.find_spec("reflin").origin).parent
+# `reflin selftest` tries the GPU's kernel, and a fingerprint computes no result.
+LEFT_OUT = ("__init__.py", "gpu.py", "fingerprint.py")
+PATTERNS = ("criteria.py", "_methods/*.py", "_designs/**/*.py", "_linalg/*.py")
+FILES = [x for pattern in PATTERNS for x in sorted(PACKAGE.glob(pattern)) if x.name not in LEFT_OUT]
+PRELOADED = ["jax", "scipy.optimize", "scipy.sparse", "reflin_oracle.proofs._theorems"]
+SECONDS_FOR_A_PART = 40  # of CPU, past which a mutant hangs
 
 PAIRS = [
     *[(ast.Add, ast.Sub), (ast.Mult, ast.Div), (ast.BitAnd, ast.BitOr), (ast.And, ast.Or)],
@@ -34,44 +45,11 @@ PAIRS = [
 SWAPS = dict(PAIRS) | {b: a for a, b in PAIRS}
 SWAPS |= dict.fromkeys(["DIVERGED", "NOT_SEPARABLE", "NO_DIRECTION", "INVALID_INPUT"], "STALLED")
 
-# To save time, only these methods are fitted anew. Too short a list could only hide a catch.
-USERS = {
-    "batch.py": ["batch-perceptron"],
-    "descent.py": ["least-squares-descent"],
-    "dual.py": ["dual-perceptron"],
-    "fisher.py": ["fisher"],
-    "ho_kashyap.py": ["ho-kashyap"],
-    "least_squares.py": ["least-squares", "least-squares-descent"],
-    "path.py": ["perceptron", "batch-perceptron", "variable-step-perceptron"],
-    "perceptron.py": ["perceptron", "dual-perceptron"],
-    "schedules.py": ["perceptron", "batch-perceptron", "least-squares-descent"],
-    "thresholds.py": ["fisher"],
-    "variable_step.py": ["variable-step-perceptron"],
-    "widrow_hoff.py": ["least-squares-descent"],
-}
-
-# Mutants that change no result, each with the reason. Model-labelled. Any other survivor is a miss.
-EQUIVALENT = {
-    "_J=(jnp.ones_like)(self.rate))": "Ho-Kashyap's first ‖e‖² is replaced before it is read",
-    "from_first[(2)]": "JAX clamps the index to the last row",
-    "jnp.where((divisor >= 0), divisor": "with a divisor of 0 the quotient is not used",
-    "ridge=None, reused=(False)": "Y⁺ is then applied by substitution, which is only slower",
-    "(counts / Y.t)": "t is ±1",
-    "- w0[(2)]": "JAX clamps the index to the last row",
-    "self._cut(Y, W[(2)]": "JAX clamps the index to the last row",
-    "((amounts != 0) / 1)": "× 1 and / 1 are the same",
-    "Path((state.a * unit), unit": "the unit is 1 unless a is 0",
-    "(Y.X.epsilon > 0), self.rate, (2))": "to count in units of 2 is exact",
-}
-
-
-def is_equivalent(name):
-    return any(words in name for words in EQUIVALENT)
-
 
 class Mutant(NamedTuple):
     name: str  # the file, and the line as changed
-    file: Path
+    file: str
+    line: int
     source: str
 
 
@@ -102,6 +80,7 @@ def variants(node):
 def mutants_of(file):
     source = file.read_text("utf-8")
     tree, lines = ast.parse(source), source.encode().splitlines(keepends=True)
+    place = file.relative_to(PACKAGE).as_posix()
     hints = [getattr(x, field, None) for x in ast.walk(tree) for field in ("annotation", "returns")]
     in_hints = {node for hint in hints if hint for node in ast.walk(hint)}
     for node in ast.walk(tree):
@@ -111,94 +90,137 @@ def mutants_of(file):
             head = lines[node.lineno - 1][: node.col_offset]
             line = head + text.encode() + lines[node.end_lineno - 1][node.end_col_offset :]
             whole = b"".join([*lines[: node.lineno - 1], line, *lines[node.end_lineno :]])
-            yield Mutant(f"{file.name}: {line.decode().strip()}", file, whole.decode())
+            yield Mutant(
+                f"{file.name}: {line.decode().strip()}", place, node.lineno, whole.decode()
+            )
 
 
-def all_mutants():
+def all_mutants(seed=0):
     """In the order of their names' hashes, so that an edit elsewhere leaves a sample as it is."""
     mutants = itertools.chain.from_iterable(map(mutants_of, FILES))
-    return sorted(mutants, key=lambda mutant: hashlib.sha256(mutant.name.encode()).digest())
+    return sorted(mutants, key=lambda x: hashlib.sha256(f"{seed} {x.name}".encode()).digest())
 
 
 class Bench:
-    """A copy of the package in which to plant mutants."""
+    """A copy of the package in which to plant mutants, and compiled code for all of them."""
 
     def __init__(self, folder):
-        self.folder, self.outcomes, self.recording = Path(folder), {}, False
+        self.folder = Path(folder)
+        shutil.rmtree(self.folder / "reflin", ignore_errors=True)
         shutil.copytree(PACKAGE, self.folder / "reflin")
 
-    def first_failure(self, mutant):
-        """The basis of the first claim of `reflin prove` that fails, "crash", or None."""
-        file = self.folder / mutant.file.relative_to(PACKAGE.parent)
-        original = file.read_text("utf-8")
-        self._write(file, mutant.source)
-        ours = [name for name in sys.modules if name.split(".")[0] == "reflin"]
-        kept = {name: sys.modules.pop(name) for name in ours}
+    def first_failure(self, mutant, parts):
+        """Of these parts of the theorems: the first that fails, and how; or None."""
+        file = self.folder / "reflin" / mutant.file
+        original = file.read_bytes()
+        file.write_text(mutant.source, "utf-8")
         try:
-            with mock.patch.object(sys, "path", [str(self.folder), *sys.path]):
-                return self._prove(USERS.get(file.name))
+            return self._in_new_process(_first_failure, parts)
+        except BrokenProcessPool:
+            return None, "the process dies or hangs"
         finally:
-            for name in [name for name in sys.modules if name.split(".")[0] == "reflin"]:
-                del sys.modules[name]
-            sys.modules.update(kept)
-            self._write(file, original)
-            jax.clear_caches()  # or the copies' compiled code would use up the memory maps
+            file.write_bytes(original)
 
-    def survives_unchanged(self):
-        """The control. It also records the fits that a mutant of another method leaves alone."""
-        self.recording = True
-        try:
-            return self.first_failure(Mutant("", FILES[0], FILES[0].read_text("utf-8"))) is None
-        finally:
-            self.recording = False
+    def survey(self):
+        """The control: every claim must hold. For each part, its time and its lines."""
+        file = self.folder / "survey.pickle"
+        if not file.exists():
+            file.write_bytes(pickle.dumps(self._in_new_process(_survey)))
+        return pickle.loads(file.read_bytes())
 
-    def _prove(self, users):
-        try:
-            rules, prove = (
-                importlib.import_module(f"reflin._bridge.{x}") for x in ("formal", "on_data")
-            )
-        except Exception:
-            return "crash"
-        assert Path(prove.__file__).is_relative_to(self.folder)
+    def _in_new_process(self, function, *arguments):
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(PRELOADED)
+        with ProcessPoolExecutor(1, context, _use_copy, [self.folder]) as pool:
+            return pool.submit(function, *arguments).result()
 
-        def fit(method, *data, **options):
-            key = hashlib.sha256(pickle.dumps((method, data, options))).digest()
-            if users and method not in users and key in self.outcomes:
-                return self.outcomes[key]
-            outcome = prove.fit(method, *data, **options)
-            if self.recording:
-                self.outcomes[key] = outcome
-            return outcome
 
-        general = (theorem.in_general(rules) for theorem in THEOREMS)
-        widest_first = sorted(
-            THEOREMS, key=lambda theorem: theorem.name not in ("gradients", "twins")
-        )
-        on_data = (theorem.on_data(fit, prove.criterion) for theorem in widest_first)
-        for claim in itertools.chain(*general, *on_data):
+def likeliest_first(mutant, survey):
+    """All the parts. Compiled code is shared, so one may depend on a line that it did not run."""
+
+    def rank(part):
+        seconds, lines = survey[part]
+        gaps = [abs(line - mutant.line) for file, line in lines if file == mutant.file]
+        return min(gaps, default=10**6), seconds
+
+    return sorted(survey, key=rank)
+
+
+def _use_copy(folder):
+    import jax
+
+    sys.path.insert(0, str(folder))
+    sys.dont_write_bytecode = True
+    assert Path(importlib.util.find_spec("reflin").origin).is_relative_to(folder)
+    cache = os.environ.get("JAX_COMPILATION_CACHE_DIR", str(folder / "compiled"))
+    jax.config.update("jax_compilation_cache_dir", cache)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    jax.config.update("jax_num_cpu_devices", 3)
+
+
+def _first_failure(order):
+    try:
+        from reflin._bridge.proving import parts
+    except Exception as error:
+        return None, f"the import fails: {error}"
+    for name, k in order:
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        limit = int(time.process_time()) + SECONDS_FOR_A_PART
+        resource.setrlimit(resource.RLIMIT_CPU, (limit, resource.RLIM_INFINITY))
+        for claim in parts(name)[k]:
             if not claim.holds:
-                return "crash" if "can be checked" in claim.text else claim.basis
-        return None
-
-    def _write(self, file, source):
-        file.write_text(source, "utf-8")
-        Path(importlib.util.cache_from_source(file)).unlink(missing_ok=True)
+                return (name, k), f"{claim.text}: {claim.objection}"
+    return None
 
 
-def trial(mutants):
-    """Each mutant's name, with its first failure."""
-    with tempfile.TemporaryDirectory() as folder, compile_cache():
-        bench = Bench(folder)
-        assert bench.survives_unchanged()
-        for mutant in mutants:
-            yield mutant.name, bench.first_failure(mutant)
+def _survey():
+    from reflin._bridge import proving
+
+    root, found = Path(proving.__file__).parents[1], {}
+    places = {str(root / x): x for x in (x.relative_to(PACKAGE).as_posix() for x in FILES)}
+
+    def trace(frame, event, _):
+        if place := places.get(frame.f_code.co_filename):
+            lines.add((place, frame.f_lineno))
+            return trace
+
+    threading.settrace(trace)
+    sys.settrace(trace)
+    for name in proving.BY_NAME:
+        for k, part in enumerate(proving.parts(name)):
+            lines, began = set(), time.process_time()
+            assert not (failed := [claim for claim in part if not claim.holds]), failed
+            found[name, k] = time.process_time() - began, lines
+    return found
+
+
+def main(options, folder):
+    mutants, tally = all_mutants(options.seed)[: options.count], Counter()
+    mutants = [x for x in mutants if options.only in x.name]
+    if options.list:
+        print(*(f"{label(x.name) or '':6}{x.line:4} {x.name}" for x in mutants), sep="\n")
+        return
+    bench = Bench(folder)
+    survey = bench.survey()
+    for mutant in mutants:
+        kind = label(mutant.name) or "result"
+        if kind == "same":
+            tally[kind] += 1
+            continue
+        failure = bench.first_failure(mutant, likeliest_first(mutant, survey)[: options.parts])
+        tally[kind, "caught" if failure else "missed"] += 1
+        print(f"{kind:7}{mutant.name}\n    {str(failure or 'MISSED')[:150]}", flush=True)
+    print(dict(tally))
 
 
 if __name__ == "__main__":
-    first, last = [*map(int, sys.argv[1:]), None, None][:2]
-    tally = Counter()
-    for name, failure in trial(all_mutants()[first:last]):
-        verdict = failure or ("equivalent" if is_equivalent(name) else "missed")
-        tally[verdict] += 1
-        print(f"{verdict:14} {name}", flush=True)
-    print(dict(tally))
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--count", type=int, default=150)
+    parser.add_argument("--only", default="", help="only those whose name has these words")
+    parser.add_argument("--list", action="store_true", help="print them, with their labels")
+    parser.add_argument("--parts", type=int, help="give up after so many parts of the theorems")
+    parser.add_argument("--folder", help="keep the survey and the compiled code there, for reruns")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(options, options.folder or scratch)

@@ -1,83 +1,105 @@
 """reflin, in the form in which the theorems call an implementation on data."""
 
+import functools
 import warnings
 from typing import Any
+from unittest import mock
 
 import jax
 import numpy as np
+from jax.sharding import AxisType, NamedSharding, PartitionSpec
 from scipy.sparse import csr_array
 
 import reflin
 from reflin._core.numerics import x64
+from reflin._designs import choice
 from reflin._methods import METHODS
-from reflin_oracle._exact import Vector, vector
-from reflin_oracle.proofs._claims import Outcome
+from reflin._runtime.compile import compiled
+from reflin_oracle.proofs._claims import Outcome, exact
 
-OF_THE_RUN = {"max_steps", "start", "sample_weight", "bias", "multiclass", "backend"}
+OF_THE_RUN = {"max_steps", "start", "sample_weight", "bias", "multiclass", "backend", "classes"}
+SHARDS = 3
+SMALL_BLOCKS: Any = {"max_rows": 24, "panel_columns": 16, "small_work": 0}
 
 
-def fit(
-    method: str,
-    X: Any,
-    t: Any,
-    *,
-    trace: bool | None = None,
-    pause: int | None = None,
-    stream: bool = False,
-    online: bool = False,
-    classes: int | None = None,
-    sparse: bool = False,
-    probe: Any = None,
-    **options: Any,
-) -> Outcome:
-    run: Any = {key: options.pop(key) for key in options.keys() & OF_THE_RUN}
-    run["trace"] = not METHODS[method]._direct if trace is None else trace
-    rule, X, t, models = METHODS[method](**options), np.array(X, dtype=float), np.array(t), []
-    if online or classes:
-        with x64():
-            state = (
-                reflin.update(rule, None, X, t)
-                if online
-                else reflin.solve(rule, X, t, classes=classes)
-            )
-        state = jax.device_get(state)
-        a, status = vector(np.ravel(state.a)), reflin.Status(np.max(state.status)).name.lower()
-        projected = reflin.project(state, X) if method == "fisher" else None
-        updates = int(np.sum(state.updates))
-        return Outcome(a, status, updates, (), None, 1, None, (), False, projected, None)
-    with warnings.catch_warnings(record=True) as caught:
+def fit(method: str, X: Any, t: Any, *, place: str = "", **options: Any) -> Outcome:
+    """The oracle's `Fit`."""
+    run = {key: options.pop(key) for key in options.keys() & OF_THE_RUN}
+    run["trace"] = options.pop("trace", not METHODS[method]._direct)
+    if place == "shards":
+        run["devices"] = jax.devices()[:SHARDS]
+    how = {key: options.pop(key) for key in options.keys() & {"pause", "stream", "sparse", "jit"}}
+    X, probe = np.array(X, float), np.array(options.pop("probe", X[:32]), float)
+    tuning = choice.ACCELERATOR if place == "accelerator" else choice.CPU
+    with (
+        mock.patch.object(choice, "CPU", tuning._replace(**SMALL_BLOCKS) if place else tuning),
+        warnings.catch_warnings(record=True) as caught,
+    ):
         warnings.simplefilter("always", UserWarning)
-        if pause:
-            models.append(reflin.fit(rule, X, t, **run | {"max_steps": pause}))
-            run |= {"start": models[0], "max_steps": run["max_steps"] - pause}
-        batches = [(X[::2], t[::2]), (X[1::2], t[1::2])]
-        rows = csr_array(X) if sparse else X
-        model = reflin.fit_stream(rule, batches) if stream else reflin.fit(rule, rows, t, **run)
+        warnings.filterwarnings("ignore", ".*compilation cache")  # another process may be writing
+        way: Any = _in_callers_jit if "jit" in how else _by_fit
+        models, uses = way(METHODS[method](**options), X, np.array(t), probe, run, **how)
+    model, traces = models[-1], [x.trace for x in models if x.trace]
     weights = model.coefficients if model.weights is None else model.weights
-    traces = [x.trace for x in [*models, model] if x.trace is not None]
+    statuses = (reflin.Status(status).name.lower() for status in np.ravel(model.status))
     return Outcome(
-        a=vector(np.column_stack([np.atleast_2d(weights), model.bias]).ravel()),
-        status=reflin.Status(np.max(model.status)).name.lower(),
+        a=exact(np.concatenate([weights, np.expand_dims(model.bias, -1)], axis=-1)),
+        path=exact([a for x in traces for a in np.c_[x.weights, x.bias]]),
+        criteria=[J for x in traces for J in x.criterion.tolist()],
+        status=", ".join(statuses).replace("running", "max_steps"),  # as an update leaves it
+        steps=int(np.sum(model.steps)),
         updates=int(np.sum(model.updates)),
-        path=tuple(vector(a) for x in traces for a in np.c_[x.weights, x.bias]),
-        counts=None if model.counts is None else tuple(model.counts.tolist()),
-        steps=int(np.max(model.steps)),
-        rank=None if model.rank is None else int(np.max(model.rank)),
-        criteria=tuple(float(J) for x in traces for J in x.criterion),
-        warned=any(x.category is reflin.ConditioningWarning for x in caught),
-        projected=reflin.project(model, X) if method == "fisher" else None,
-        posterior=reflin.posterior(model, X) if options.get("threshold") == "bayes" else None,
-        remarks=" ".join(str(x.message) for x in caught),
-        summary=reflin.summary(model) if method == "fisher" else None,
-        cuts=model.cuts,
-        targets=model.targets,
-        scores=None if probe is None else reflin.decision_function(model, probe),
-        predicted=None if probe is None else reflin.predict(model, probe),
+        warnings=" ".join(str(x.message) for x in caught),
+        uses=uses,
+        model=model,
     )
 
 
-def criterion(name: str, *arrays: Any) -> tuple[Vector, Vector]:
-    """A function of `reflin.criteria`, in the form in which the theorems call it."""
+def _by_fit(
+    rule: Any, X: Any, t: Any, probe: Any, run: Any, pause: int = 0, **form: bool
+) -> tuple[list[Any], dict[str, Any]]:
+    models, X = [], csr_array(X) if form.get("sparse") else X
+    if pause:
+        models.append(reflin.fit(rule, X, t, **run | {"max_steps": pause}))
+        run |= {"start": models[0], "max_steps": run["max_steps"] - pause}
+    if form.get("stream"):
+        order = np.argsort(-t, kind="stable")  # so that a class arrives late
+        model = reflin.fit_stream(rule, [(X[rows], t[rows]) for rows in np.array_split(order, 3)])
+    else:
+        model = reflin.fit(rule, X, t, **run)
+    summary = {"summary": reflin.summary(model)} if model._projection else {}
+    has_answer = reflin.Status.DIVERGED not in np.ravel(model.status)
+    return [*models, model], _uses(rule, model, probe) | summary if has_answer else {}
+
+
+def _in_callers_jit(rule: Any, X: Any, t: Any, probe: Any, run: Any, jit: str) -> Any:
+    with x64():
+        if devices := run.pop("devices", None):  # explicit axes, so that `jit` shows the sharding
+            mesh = jax.make_mesh((len(devices),), ("rows",), (AxisType.Explicit,), devices=devices)
+            X, t = jax.device_put((X, t), NamedSharding(mesh, PartitionSpec("rows")))
+        fixed = jit, tuple(sorted(run.items())), choice.CPU  # all that the program depends on
+        return jax.device_get(_program(rule, X, t, probe, fixed=fixed))
+
+
+@functools.partial(compiled, static_argnames="fixed")
+def _program(rule: Any, X: Any, t: Any, probe: Any, fixed: Any) -> tuple[list[Any], dict[str, Any]]:
+    solve: Any = functools.partial(reflin.solve, rule, t=t, **dict(fixed[1]))
+    if fixed[0] == "jvp":
+        both = jax.vmap(lambda X: jax.jvp(solve, [X], [probe]))(jax.numpy.stack([2 * X, X]))
+        return [jax.tree.map(lambda x: x[1], both[0])], {"slopes": both[1].a[1]}
+    state = reflin.update(rule, None, X, t) if fixed[0] == "update" else solve(X)
+    return [state], _uses(rule, state, probe)
+
+
+def _uses(rule: Any, model: Any, X: Any) -> dict[str, Any]:
+    uses = {"scores": reflin.decision_function(model, X), "classes": reflin.predict(model, X)}
+    if model._projection:
+        uses["projection"] = reflin.project(model, X)
+    return uses | ({"posterior": reflin.posterior(model, X)} if rule._variant == "bayes" else {})
+
+
+def criterion(name: str, *arrays: Any) -> tuple[Any, Any]:
+    """The oracle's `Criterion`."""
 
     @jax.jit
     def both(first: Any, *rest: Any) -> tuple[Any, Any]:
@@ -85,5 +107,5 @@ def criterion(name: str, *arrays: Any) -> tuple[Vector, Vector]:
         return value, *back(jax.numpy.ones_like(value))
 
     with x64():
-        value, gradient = both(*(np.array(x, dtype=float) for x in arrays))
-    return vector(np.ravel(value)), vector(np.ravel(gradient))
+        value, gradient = jax.device_get(both(*(np.array(x, dtype=float) for x in arrays)))
+    return exact(value), exact(gradient)

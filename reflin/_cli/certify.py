@@ -1,20 +1,25 @@
 """`reflin certify`: decide whether data is linearly separable, with a proof either way."""
 
+import json
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import click
+import numpy as np
 
+from reflin import datasets
 from reflin._cli import EXIT_UNDECIDED, _figures, _files, _options, _output
 from reflin._cli._file_options import file_options
 from reflin._cli._help import Command, section
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from reflin._io.layout import Layout, Table
-    from reflin_oracle.proofs._certificate import Certificate
+from reflin._io.atomic import write_text
+from reflin._io.layout import Layout, Table
+from reflin._io.table.labels import positive_class
+from reflin._io.table.numbers import to_fraction
+from reflin_oracle import proofs
+from reflin_oracle.proofs._certificate import Certificate
+from reflin_oracle.proofs._samples import Fractions
+from reflin_oracle.proofs._separability import separability
 
 MAX_PRINTED_ROWS = 20
 EXAMPLES = """
@@ -32,17 +37,14 @@ data_options = section(
 
 
 class TwoClasses(NamedTuple):
-    X: "np.ndarray"
-    t: "np.ndarray"
+    X: np.ndarray
+    t: np.ndarray
     positive: str
     negative: str
-    table: "Table | None"  # None for MNIST
+    table: Table | None  # None for MNIST
 
     def exact(self) -> Any:
         """X for the oracle: a decimal in a file is that decimal, and not the float nearest it."""
-        from reflin._io.table.numbers import to_fraction
-        from reflin_oracle.proofs._samples import Fractions
-
         if not (written := self.table and self.table.written):
             return self.X
         return Fractions([to_fraction(text) for text in written.texts], written.codes)
@@ -58,18 +60,12 @@ class TwoClasses(NamedTuple):
 
 def read_two_classes(
     file: _files.Files | None,
-    layout: "Layout",
+    layout: Layout,
     positive: str | None,
     task: str | None = None,
     data: Path | None = None,
 ) -> TwoClasses:
     """A file or an MNIST task as X and t = ±1. With more classes, --positive faces the rest."""
-    import numpy as np
-
-    from reflin import datasets
-    from reflin._io.layout import Layout
-    from reflin._io.table.labels import positive_class
-
     table, chosen = None, None
     if file and not task:
         if data:
@@ -96,9 +92,7 @@ def read_two_classes(
     return TwoClasses(X, np.where(labels == label, 1, -1), str(label), negative, table)
 
 
-@click.command(
-    "certify", cls=Command, epilog=EXAMPLES, short_help="Prove whether data is separable."
-)
+@click.command("certify", cls=Command, epilog=EXAMPLES)
 @files_argument
 @data_options
 @section(
@@ -122,18 +116,13 @@ def command(
     time_limit: float,
     plot_file: Path | None,
     as_json: bool,
-    layout: "Layout",
+    layout: Layout,
 ) -> None:
     """Prove that two classes are linearly separable, or that they are not.
 
     Give one file, or one for each class. Exits with 0 for either proof, and with 3 if a limit
     leaves the question undecided.
     """
-    import json
-
-    from reflin._io.atomic import write_text
-    from reflin_oracle import proofs, separability
-
     for path in (output, plot_file):
         _options.check_not_an_input(path, *files, layout.label_file)
     if output and plot_file and output.resolve() == plot_file.resolve():
@@ -161,8 +150,7 @@ def command(
         }
         _output.print_json(report | problem.json())
     else:
-        for line in (*problem.lines(), "", str(certificate)):
-            _output.say(line)
+        _output.say(*problem.lines(), "", str(certificate))
         _print_proof(certificate, problem)
         if limit:
             _output.say(f"Perceptron: {limit}")
@@ -172,7 +160,7 @@ def command(
         raise click.exceptions.Exit(EXIT_UNDECIDED)
 
 
-def _print_proof(certificate: "Certificate", problem: TwoClasses) -> None:
+def _print_proof(certificate: Certificate, problem: TwoClasses) -> None:
     """A proof that is short enough to check by hand."""
     table, a = problem.table, certificate.separator
     if table and a and len(a) <= MAX_PRINTED_ROWS and max(map(abs, a)) < 10**40:
@@ -189,9 +177,7 @@ def _print_proof(certificate: "Certificate", problem: TwoClasses) -> None:
         _output.print_table(["class", "line", "share of its class's blend"], sorted(rows))
 
 
-def _draw(path: Path, certificate: "Certificate", problem: TwoClasses) -> None:
-    import numpy as np
-
+def _draw(path: Path, certificate: Certificate, problem: TwoClasses) -> None:
     from reflin import plot
 
     if certificate.separable is not False:

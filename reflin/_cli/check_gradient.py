@@ -12,6 +12,9 @@ import click
 from reflin._cli import _targets
 from reflin._cli._help import Command, section
 from reflin._cli._output import print_json, say
+from reflin_oracle.gradient_checker._check import GradientCheck
+from reflin_oracle.gradient_checker._target import open_target, request
+from reflin_oracle.gradient_checker._terms import formula
 
 EXAMPLES = """
 reflin check-gradient logistic mine.py:gradient --labels 01 --reduction mean
@@ -21,7 +24,7 @@ reflin check-gradient "max(0, 1 - m) ** 3" -- ./gradient
 """
 
 
-@click.command(cls=Command, epilog=EXAMPLES, short_help="Judge the gradient of a loss.")
+@click.command(cls=Command, epilog=EXAMPLES)
 @click.argument("criterion")
 @section(
     "The loss",
@@ -63,9 +66,6 @@ def command(
     TARGET is as for `reflin check`. The exit code is 0 for pass, 1 for bug, 2 for misuse and 3 for
     inconclusive.
     """
-    from reflin_oracle.gradient_checker._check import GradientCheck
-    from reflin_oracle.gradient_checker._target import open_target
-
     options = _targets.given(options)
     limits = {name: options.pop(name) for name in _targets.LIMITS if name in options}
     with _targets.errors_as_json(as_json):
@@ -74,7 +74,8 @@ def command(
             raise ValueError("--autodiff needs a Python function as TARGET")
         check = GradientCheck(_criterion(criterion), **options)
         if export:
-            _export(check.calls(), export, options, as_json)
+            unused = options.keys() & {"decimals", "digits", "precision"}
+            _targets.export(list(map(request, check.calls())), export, unused, as_json)
             return
         with open_target(implementation, check, **limits) as evaluate:
             report = check.judge(evaluate)
@@ -89,8 +90,6 @@ def command(
 
 def _criterion(text: str) -> str | Callable[..., Any]:
     """A name as it is, and an expression in m, or in s and y, as a function."""
-    from reflin_oracle.gradient_checker._terms import formula
-
     text = re.sub(r"^\s*lambda (m|s, ?y):", "", text)
     if re.search(r"\bs\b", text):
         return formula(text, "s", "y")
@@ -103,10 +102,3 @@ def _flag(option: tuple[str, Any]) -> str:
     if value is None or isinstance(value, bool):
         return flag if value else f"(without {flag})"
     return value if name == "criterion" else f"{flag} {shlex.quote(str(value))}"
-
-
-def _export(calls: list[Any], path: Path, options: dict[str, Any], as_json: bool) -> None:
-    from reflin_oracle.gradient_checker._target import request
-
-    unused = options.keys() & {"decimals", "digits", "precision"}
-    _targets.export(list(map(request, calls)), path, unused, as_json)

@@ -2,16 +2,14 @@
 
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from reflin._cli import EXIT_WRONG, _options, _output, _runtime
-from reflin._cli._help import Command
+from reflin._cli._help import Command, section
 
-if TYPE_CHECKING:
-    from reflin_oracle.proofs._claims import Claim
-
+EXAMPLES = "reflin prove\nreflin prove convergence --smt obligations"
 LEGEND = (
     "general: proved by Z3 for all real data, of any size, from reflin's rules run on symbols.",
     "  Z3 also found an example of the premises, and a counterexample without each one.",
@@ -24,82 +22,54 @@ LEGEND = (
     "  what the factorisation returns; and real numbers in place of floats. See docs/proofs.md.",
 )
 NOT_COVERED = (
-    "the code for GPUs and TPUs (see reflin selftest), sharded rows, float32, cross-validation "
-    "and the reading of files."
+    "real GPUs and TPUs and the GPU's own kernel (see reflin selftest), several hosts, float32, "
+    "most derivatives of a fit, standardising, cross-validation and files."
 )
+FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
-@click.command(
-    "prove",
-    cls=Command,
-    short_help="Prove the theorems about reflin's own code.",
-    epilog="reflin prove\nreflin prove convergence --smt obligations",
-)
+@click.command("prove", cls=Command, epilog=EXAMPLES)
 @click.argument("names", metavar="[THEOREM]...", nargs=-1)
-@click.option(
-    "--smt",
-    metavar="DIR",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Write the obligations of the general proofs there, as SMT-LIB.",
+@section(
+    "Output",
+    click.option("--smt", metavar="DIR", type=FOLDER, help="Write what Z3 is asked, as SMT-LIB."),
+    _options.json_option,
 )
-@_options.json_option
 def command(names: tuple[str, ...], smt: Path | None, as_json: bool) -> None:
     """Prove the theorems behind the methods, about reflin's own code.
 
-    Without a THEOREM, all are checked. Exits with 1 if any claim fails.
+    Without a THEOREM, all are checked, which takes about a minute. Exits with 1 if any claim fails.
     """
-    from reflin._bridge import formal, on_data
-    from reflin_oracle.proofs._theorems import THEOREMS
+    from reflin._bridge.proving import BY_NAME, prove
 
-    known = [theorem.name for theorem in THEOREMS]
-    if unknown := [name for name in names if name not in known]:
-        raise ValueError(f"no theorem is named {unknown[0]!r}; choose from {', '.join(known)}")
-    if smt:
-        smt.mkdir(parents=True, exist_ok=True)
-    results = []
-    for theorem in THEOREMS:
-        if names and theorem.name not in names:
-            continue
-        with _runtime.compile_cache():
-            claims = [
-                *theorem.in_general(formal, smt),
-                *theorem.on_data(on_data.fit, on_data.criterion),
-            ]
-        results.append(
-            {
-                "name": theorem.name,
-                "statement": theorem.statement,
-                "notation": theorem.notation,
-                "holds": all(claim.holds for claim in claims),
-                "claims": [claim._asdict() for claim in claims],
-            }
-        )
+    results: list[Any] = []
+    for theorem, claims in prove(names, smt, _runtime.compile_cache):
+        about = {key: getattr(theorem, key) for key in ("name", "statement", "notation")}
+        holds = all(claim.holds for claim in claims)
+        results.append(about | {"holds": holds, "claims": [claim._asdict() for claim in claims]})
         if not as_json:
-            _output.say(f"{theorem.name}: {theorem.statement}")
-            for line in textwrap.wrap(theorem.notation, 94):
-                _output.say(f"  {line}")
-            for claim in claims:
-                _show(claim)
-            _output.say()
-    failed = [str(result["name"]) for result in results if not result["holds"]]
-    skipped = "the other theorems, " * (len(results) < len(known))
+            _show(theorem, claims)
+    failed = ", ".join(result["name"] for result in results if not result["holds"])
+    not_covered = "the other theorems, " * (len(results) < len(BY_NAME)) + NOT_COVERED
     if as_json:
-        _output.print_json({"holds": not failed, "not_covered": NOT_COVERED, "theorems": results})
+        _output.print_json({"holds": not failed, "not_covered": not_covered, "theorems": results})
     else:
-        for line in LEGEND:
-            _output.say(line)
-        _output.say(
-            f"FAILED: {', '.join(failed)}"
-            if failed
-            else f"Every claim holds. Not covered: {skipped}{NOT_COVERED}"
+        verdict = (
+            f"FAILED: {failed}" if failed else f"Every claim holds. Not covered: {not_covered}"
         )
+        _output.say(*LEGEND, verdict)
     if failed:
         raise click.exceptions.Exit(EXIT_WRONG)
 
 
-def _show(claim: "Claim") -> None:
-    _output.say(f"  {'ok' if claim.holds else 'FAILED':6} {claim.basis:14} {claim.text}")
-    objections = [claim.objection] if claim.objection else []
-    for word, lines in ("if", claim.premises), ("then", claim.conclusions), ("but", objections):
-        for k, line in enumerate(lines):
-            _output.say(f"{'':26}{'and' if k else word:5}{line}")
+def _show(theorem: Any, claims: list[Any]) -> None:
+    _output.say(f"{theorem.name}: {theorem.statement}")
+    for line in textwrap.wrap(theorem.notation, 94):
+        _output.say(f"  {line}")
+    for claim in claims:
+        _output.say(f"  {'ok' if claim.holds else 'FAILED':6} {claim.basis:14} {claim.text}")
+        objections = [claim.objection] if claim.objection else []
+        for word, lines in ("if", claim.premises), ("then", claim.conclusions), ("but", objections):
+            for k, line in enumerate(lines):
+                _output.say(f"{'':26}{'and' if k else word:5}{line}")
+    _output.say()

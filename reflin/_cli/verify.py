@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -10,9 +9,9 @@ from reflin._cli import EXIT_WRONG, _options, _output
 from reflin._cli._file_options import file_options
 from reflin._cli._help import Command
 from reflin._cli.certify import data_options, files_argument, read_two_classes
-
-if TYPE_CHECKING:
-    from reflin._io.layout import Layout
+from reflin._io.layout import Layout
+from reflin_oracle.proofs._certificate import Certificate, objection
+from reflin_oracle.proofs._samples import Samples
 
 EXAMPLES = "reflin verify proof.json iris.csv --classes setosa,virginica"
 ROUNDED = (
@@ -21,7 +20,7 @@ ROUNDED = (
 )
 
 
-@click.command("verify", cls=Command, epilog=EXAMPLES, short_help="Check a saved certificate.")
+@click.command("verify", cls=Command, epilog=EXAMPLES)
 @click.argument("certificate_file", metavar="CERTIFICATE", type=_options.INPUT_FILE)
 @files_argument
 @data_options
@@ -34,15 +33,12 @@ def command(
     data: Path | None,
     positive: str | None,
     as_json: bool,
-    layout: "Layout",
+    layout: Layout,
 ) -> None:
     """Check a certificate in plain integer arithmetic.
 
     Give the data and its options as they were given to certify. Exits with 1 if it is rejected.
     """
-    from reflin_oracle.proofs._certificate import Certificate, objection
-    from reflin_oracle.proofs._samples import Samples
-
     certificate = Certificate.load(certificate_file)
     problem = read_two_classes(files, layout, positive, task, data)
     written, report = Samples(problem.exact(), problem.t), problem.json()
@@ -61,7 +57,6 @@ def command(
         _output.print_json(verdict | report)
     else:
         result = f"Rejected: {reason}." if reason else f"Verified. {certificate}"
-        for line in (*problem.lines(), "", result):
-            _output.say(line)
+        _output.say(*problem.lines(), "", result)
     if reason:
         raise click.exceptions.Exit(EXIT_WRONG)

@@ -1,4 +1,4 @@
-"""Time the general proofs and the whole of `reflin prove`, each from the start of a new process."""
+"""Time the general proofs and the whole of `reflin prove`, each in a new process with no cache."""
 
 import argparse
 import os
@@ -6,6 +6,7 @@ import resource
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 
 GENERAL = """
@@ -13,13 +14,16 @@ from reflin._bridge import formal
 from reflin_oracle.proofs._theorems import THEOREMS
 assert all(claim.holds for theorem in THEOREMS for claim in theorem.in_general(formal))
 """
-JOBS = {"general proofs": (["-c", GENERAL], 10), "reflin prove": (["-m", "reflin", "prove"], 60)}
+JOBS = {"general proofs": (["-c", GENERAL], 10), "reflin prove": (["-m", "reflin", "prove"], 90)}
 
 
 def seconds(arguments):
     """On the wall, and of CPU."""
     cpu, began = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
-    subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
+    with tempfile.TemporaryDirectory() as empty:
+        env = os.environ | {"REFLIN_CACHE_DIR": empty, "JAX_COMPILATION_CACHE_DIR": empty}
+        env["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"  # as the command sets it
+        subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL, env=env)
     return time.perf_counter() - began, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu
 
 

@@ -1,5 +1,6 @@
 """The prover itself: it must not accept what is false, empty or undecided."""
 
+import signal
 import subprocess
 import sys
 from collections import Counter
@@ -148,7 +149,7 @@ def test_another_subgradient_at_the_kink_is_found(monkeypatch, terms):
     monkeypatch.setattr(reflin.criteria, "_perceptron_terms", terms)
     (claim,) = failures("gradients")
     assert claim.objection == "the conclusion does not follow"
-    assert not all(x.holds for x in BY_NAME["gradients"].claims_of_criteria(on_data.criterion))
+    assert not all(x.holds for x in BY_NAME["gradients"].of_criteria[0](on_data.criterion))
 
 
 def test_a_rule_that_cannot_be_run_on_symbols_fails_the_command(monkeypatch):
@@ -175,7 +176,8 @@ def test_only_prove_loads_z3():
 
 
 CVC5 = """
-import sys, cvc5
+import resource, sys, cvc5
+resource.setrlimit(resource.RLIMIT_CPU, (2, 2))
 solver = cvc5.Solver(cvc5.TermManager())
 solver.setOption("rlimit-per", sys.argv[2])
 parser = cvc5.InputParser(solver)
@@ -188,11 +190,8 @@ while not (command := parser.nextCommand()).isNull():
 
 def second_opinion(path, work):
     """In its own process, since cvc5 can overrun its limits. To give up is no failure."""
-    try:
-        command = [sys.executable, "-c", CVC5, path, str(work)]
-        return subprocess.check_output(command, text=True, timeout=10).split()[0]
-    except subprocess.TimeoutExpired:
-        return "unknown"
+    done = subprocess.run([sys.executable, "-c", CVC5, path, str(work)], capture_output=True)
+    return "unknown" if done.returncode == -signal.SIGKILL else done.stdout.decode().split()[0]
 
 
 @pytest.mark.slow

@@ -1,13 +1,13 @@
 import json
 from fractions import Fraction as F
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from reflin._bridge import on_data
 from reflin._cli import main
-from reflin_oracle._exact import matrix
-from reflin_oracle.proofs._claims import is_positive_semidefinite
+from reflin_oracle.proofs._claims import exact, is_positive_semidefinite
 from reflin_oracle.proofs._theorems import THEOREMS
 
 
@@ -22,6 +22,7 @@ def test_every_theorem_holds_for_reflin_and_has_a_counterexample():
     assert result.exit_code == 0
     on_data_only = [x["name"] for x in theorems if x["claims"][0]["basis"] != "general"]
     assert on_data_only == ["least-squares-bayes", "twins", "routes"]
+    assert "GPUs" in json.loads(result.stdout)["not_covered"]
 
 
 def tampered(change, only=None, fit=on_data.fit):
@@ -31,37 +32,28 @@ def tampered(change, only=None, fit=on_data.fit):
         outcome = fit(method, X, t, **options)
         if only not in (None, method):
             return outcome
-        return outcome._replace(a=change(outcome.a), path=tuple(map(change, outcome.path)))
+        return outcome._replace(a=change(outcome.a), path=np.array(list(map(change, outcome.path))))
 
     return faulty
 
 
 def nudge(a):
-    return (a[0] * (1 + F(1, 10**4)), *a[1:])
+    return a * np.r_[1 + F(1, 10**4), [1] * (a.shape[-1] - 1)]
 
 
 FAULTS = {
-    "alternative": tampered(lambda a: (*a[:-1], 0)),
+    "alternative": tampered(lambda a: a * [1, 1, 0]),
     "primal-dual": tampered(nudge, "dual-perceptron"),
     "least-squares-fisher": tampered(nudge, "least-squares"),
-    "descent": tampered(lambda a: tuple(-x for x in a)),
+    "descent": tampered(np.negative),
 }
 
 
-@pytest.mark.parametrize(
-    "theorem",
-    [
-        pytest.param(x, marks=[pytest.mark.slow] * (x.name == "routes"))
-        for x in THEOREMS
-        if x.name != "gradients"
-    ],
-    ids=lambda theorem: theorem.name,
-)
+@pytest.mark.parametrize("theorem", [x for x in THEOREMS if x.checks], ids=lambda x: x.name)
 def test_every_theorem_notices_a_faulty_implementation(theorem):
     faulty = FAULTS.get(theorem.name, tampered(nudge))
-    assert any(
-        not claim.holds and claim.basis != "counterexample" for claim in theorem.claims(faulty)
-    )
+    claims = (claim for check in theorem.checks for claim in check(faulty))
+    assert any(not claim.holds and claim.basis != "counterexample" for claim in claims)
 
 
 def test_the_sampled_claims_notice_a_missing_prior():
@@ -71,7 +63,9 @@ def test_the_sampled_claims_notice_a_missing_prior():
         )
 
     (theorem,) = [theorem for theorem in THEOREMS if theorem.name == "fisher-bayes"]
-    assert not next(claim for claim in theorem.claims(midpoint) if claim.basis == "sampled").holds
+    assert not next(
+        claim for claim in theorem.checks[0](midpoint) if claim.basis == "sampled"
+    ).holds
 
 
 def test_a_failed_theorem_is_printed_and_exits_with_1(monkeypatch):
@@ -83,6 +77,6 @@ def test_a_failed_theorem_is_printed_and_exits_with_1(monkeypatch):
 
 def test_positive_semidefinite():
     for A in [[0, 0], [0, 1]], [[1, 1], [1, 1]]:
-        assert is_positive_semidefinite(matrix(A))
+        assert is_positive_semidefinite(exact(A))
     for A in [[0, 1], [1, 5]], [[1, 2], [2, 1]], [[0, 0], [0, -1]]:
-        assert not is_positive_semidefinite(matrix(A))
+        assert not is_positive_semidefinite(exact(A))

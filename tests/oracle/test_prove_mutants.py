@@ -1,25 +1,49 @@
-from collections import Counter
+"""A few mutants, one for each route. `python tests/method_mutants.py` measures the share caught."""
 
 import pytest
 
-from method_mutants import all_mutants, is_equivalent, trial
+from method_mutants import PACKAGE, Bench, all_mutants
+from reflin_oracle.proofs._agreement import Case
+from reflin_oracle.proofs._routes import CHECKS
+
+# Words of a mutant's name, and of the claim that must then fail.
+PINNED = {
+    "cpu.py: return (t / (score + w0))": "pixels: perceptron",
+    "pixels.py: return (self.times(w) + dot(": "pixels: ho-kashyap",
+    "blockwise.py: return i, jnp.where((places != i)": "place=accelerator, decay",
+    "placed(t, 1), placed(weight, (1))": "batch-perceptron, max_steps=3, place=shards",
+    "self.entrywise(jnp.abs).scores((a))": "sparse rows: perceptron",
+    "kernel.py: new = rho.any(axis=0) & (C[": "kernel=poly, copies",
+    "kesler.py: return A[:, :-1].T, A[:, (1)]": "multiclass=joint",
+    "((origins + shared[None]))": "stream=True",
+    "rows.shortest(dot(Z, mean))[(1)]": "wide rows: least-squares, place=cpu, penalise_bias",
+    "zeros = jnp.zeros((k, k), N.dtype), (jnp.ones_like)": "hard data: fisher",
+    "conjugate.py: p = z + (size * earlier) * p": "sparse rows: least-squares",
+    "(self.rate * (self.margin - a @ y) * square)": "floats: variable-step-perceptron",
+}
 
 
-def test_each_mutant_is_valid_python_that_differs_from_its_file():
-    mutants = all_mutants()
-    assert len(mutants) > 300
+@pytest.fixture(scope="module")
+def mutants():
+    return all_mutants()
+
+
+def test_each_mutant_is_valid_python_that_differs_from_its_file(mutants):
+    assert {x.file.split("/")[0] for x in mutants} >= {"_methods", "_designs", "_linalg"}
     for mutant in mutants[:60]:
         compile(mutant.source, mutant.name, "exec")
-        assert mutant.source != mutant.file.read_text("utf-8")
+        assert mutant.source != (PACKAGE / mutant.file).read_text("utf-8")
 
 
 @pytest.mark.slow
-def test_prove_fails_for_95_percent_of_the_mutants_that_change_behaviour():
-    results = list(trial(all_mutants()[:48]))
-    changing = [(name, failure) for name, failure in results if not is_equivalent(name)]
-    missed = [name for name, failure in changing if failure is None]
-    print(Counter(failure for _, failure in changing), missed)
-    assert len(changing) >= 40
-    assert len(missed) <= 0.05 * len(changing), missed
-    # Either such a label is wrong, or the proofs fail for right code.
-    assert [name for name, failure in results if failure and is_equivalent(name)] == []
+def test_a_mutant_on_each_route_gives_an_answer_that_prove_rejects(mutants, tmp_path):
+    texts = {("routes", k): x.text for k, x in enumerate(CHECKS, 1) if isinstance(x, Case)}
+    found = {words: [x for x in mutants if words in x.name] for words in PINNED}
+    assert sum(map(bool, found.values())) >= 10, "their lines have changed: pin others"
+    bench = Bench(tmp_path)
+    for mutant, words in ((found[x][0], PINNED[x]) for x in PINNED if found[x]):
+        part = next(part for part, text in texts.items() if words in text)
+        failure = bench.first_failure(mutant, [part])
+        assert "differs" in str(failure) or "no digit" in str(failure), (mutant.name, failure)
+    unchanged = mutant._replace(source=(PACKAGE / mutant.file).read_text("utf-8"))
+    assert bench.first_failure(unchanged, [part]) is None

@@ -1,50 +1,57 @@
 """What the theorems ask of an implementation, and what they report."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple, Protocol
 
-from .._exact import Matrix, Vector, subtract
+import numpy as np
 
-TOLERANCE = Fraction(1, 10**10)  # float64 on small, well-conditioned data is far inside this
+from .._exact import number
+from ..textbook._fisher import class_moments, within_scatter
+
+TOLERANCE = Fraction(1, 10**10)  # float64 on well-conditioned data is far inside this
+
+T, UNEVEN = [1, 1, 1, 1, -1, -1, -1, -1], [1, 1, 1, -1, -1, -1, -1, -1]
+SEPARABLE = [[3, 1], [4, 3], [5, 2], [6, 5], [0, 1], [1, 3], [2, 4], [1, 0]]  # by T
+XOR = [[0, 0], [1, 1], [3, 3], [4, 4], [0, 4], [4, 0], [1, 3], [3, 1]]
+REGULAR = [[4, 0], [8, 2], [1, 2], [0, 0], [0, 4], [1, 1], [1, 5], [2, 2]]  # S_w, with UNEVEN
+FLAT = [[1, 0], [1, 2], [1, 5], [0, 1], [0, 2], [0, 4], [0, 0], [0, 1]]  # and here it is singular
 
 
 class Outcome(NamedTuple):
-    a: Vector  # bias last; with more than two classes, one after the other
+    """A fit. With several discriminants, `a` has a row for each and the counters are totals."""
+
+    a: Any  # fractions, bias last
+    path: Any  # likewise: a after each step
+    criteria: Any  # after each step
     status: str
-    updates: int
-    path: tuple[Vector, ...]  # a after each step of an iterative method
-    counts: tuple[int, ...] | None
     steps: int
-    rank: int | None
-    criteria: tuple[float, ...]  # after each step of the path
-    warned: bool  # of lost digits
-    projected: Any  # Fisher's projection of the samples
-    posterior: Any  # of each sample and class, under the bayes threshold
-    remarks: str = ""  # all the warnings
-    summary: Any = None  # Fisher's counts, priors, means, loadings and shrinkage
-    cuts: Any = None  # those that the grid threshold tried, and the accuracy of each
-    scores: Any = None  # of the `probe`'s rows
-    predicted: Any = None  # their classes
-    targets: Any = None  # Ho-Kashyap's last b
+    updates: int
+    warnings: str
+    uses: dict[str, Any]  # the scores, classes, projection and posterior of the `probe`'s rows
+    model: Any  # for its rank, counts, targets, cuts and summary
 
 
 class Fit(Protocol):
     """The implementation on trial. Methods and options bear the command line's names.
 
-    It raises ValueError to refuse. With `pause`, it stops after so many steps and is continued.
-    With `stream`, it gets the rows in batches. With `online`, they are one batch of new rows.
-    With `sparse`, they come as a sparse matrix. A `probe` is rows for the model to classify.
-    With `classes`, there are so many, though some may have no rows.
+    It raises ValueError to refuse. The options in `HOW` say how it is to be run.
     """
 
     def __call__(self, method: str, X: Any, t: Any, **options: Any) -> Outcome: ...
 
 
-class Criterion(Protocol):
-    """Its criteria, by their names: the value, and the gradient of its sum in the first array."""
-
-    def __call__(self, name: str, *arrays: Any) -> tuple[Vector, Vector]: ...
+HOW = {
+    "trace": "keep the path; an iteration does so by default",
+    "pause": "stop after so many steps, and go on",
+    "stream": "take the rows in chunks",
+    "sparse": "take them as a sparse matrix",
+    "backend": "dense is the reference",
+    "place": "cut even small data into blocks, as for a cpu, for an accelerator, or in shards",
+    "jit": "solve, update, or jvp along the probe, inside the caller's own compiled function",
+    "classes": "there are so many, though some may have no rows",
+    "probe": "rows for the model to classify",
+}
 
 
 class Claim(NamedTuple):
@@ -60,6 +67,20 @@ class Claim(NamedTuple):
     objection: str | None = None  # why it does not hold, where more is known
 
 
+Check = Callable[[Fit], Iterator[Claim]]
+
+
+def exact(values: Any) -> Any:
+    """An array of fractions, on which NumPy's operators round nothing."""
+    return np.frompyfunc(number, 1, 1)(np.asarray(values, dtype=object))
+
+
+def scatter(X: Any, t: Any, weights: Any = 1) -> tuple[Any, Any]:
+    """S_w, and the mean of each class."""
+    classes = class_moments(exact(X), t, exact(np.broadcast_to(weights, len(t))))
+    return np.array(within_scatter(classes)), np.array([group.mean for group in classes])
+
+
 def refuses(words: str, function: Callable[..., object], *arguments: Any, **options: Any) -> bool:
     """Whether the call raises a ValueError with these words."""
     try:
@@ -69,19 +90,18 @@ def refuses(words: str, function: Callable[..., object], *arguments: Any, **opti
     return False
 
 
-def close(found: Sequence[Fraction], exact: Sequence[Fraction]) -> bool:
-    miss = max(map(abs, subtract(tuple(found), tuple(exact))))
-    return miss <= TOLERANCE * max(map(abs, exact))
+def close(found: Any, right: Any, size: Any = None, tolerance: Any = TOLERANCE) -> bool:
+    """Relative to the largest of `size`, which is by default the right answer itself."""
+    found, right = np.asarray(found, float), np.asarray(right, float)
+    allowed = float(tolerance * np.max(np.abs(right if size is None else size)))
+    return found.shape == right.shape and bool((abs(found - right) <= allowed).all())
 
 
-def is_positive_semidefinite(A: Matrix) -> bool:
+def is_positive_semidefinite(A: Any) -> bool:
     """By symmetric elimination: no pivot may be negative, nor 0 in a row that is not."""
-    while A:
-        pivot, rest = A[0][0], A[0][1:]
+    while len(A):
+        pivot, rest = A[0, 0], A[0, 1:]
         if pivot < 0 or (pivot == 0 and any(rest)):
             return False
-        A = tuple(
-            tuple(x - row[0] * y / (pivot or 1) for x, y in zip(row[1:], rest, strict=True))
-            for row in A[1:]
-        )
+        A = A[1:, 1:] - np.outer(rest, rest) / (pivot or 1)
     return True

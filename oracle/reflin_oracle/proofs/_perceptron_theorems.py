@@ -4,18 +4,17 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from .. import textbook
-from .._exact import apply, normalised_samples, zeros
-from ._certificate import verify
-from ._claims import Claim, Fit, Outcome, close
-from ._convergence import convergence_bound
-from ._samples import Samples
-from ._separability import separability
-from ._verifier import cancels, dot
+import numpy as np
 
-T = [1, 1, 1, 1, -1, -1, -1, -1]
-SEPARABLE = [[3, 1], [4, 3], [5, 2], [6, 5], [0, 1], [1, 3], [2, 4], [1, 0]]
-XOR = [[0, 0], [1, 1], [3, 3], [4, 4], [0, 4], [4, 0], [1, 3], [3, 1]]
+from .. import textbook
+from .._exact import normalised_samples
+from ._agreement import twins
+from ._certificate import verify
+from ._claims import SEPARABLE, XOR, Claim, Fit, Outcome, T, close
+from ._convergence import convergence_bound
+from ._separability import separability
+from ._verifier import cancels
+
 WIDE_MARGIN = [[2, 0], [2, 1], [2, -1], [3, 0], [-2, 0], [-2, 1], [-2, -1], [-3, 0]]
 
 VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -30,7 +29,7 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
 
 def alternative(fit: Fit) -> Iterator[Claim]:
     def separated(X: Any) -> bool:
-        return min(apply(normalised_samples(X, T), fit("perceptron", X, T).a)) > 0
+        return min(normalised_samples(X, T) @ fit("perceptron", X, T).a) > 0
 
     proof = separability(SEPARABLE, T)
     holds = proof.separable is True and verify(proof, SEPARABLE, T) and separated(SEPARABLE)
@@ -42,9 +41,9 @@ def alternative(fit: Fit) -> Iterator[Claim]:
     yield Claim("exact", "8 points in a cross have a witness, and Ho-Kashyap says so", holds)
 
     X, t, weights = [[0], [1], [2]], [-1, 1, 1], [1, 2, -1]
-    Y = list(Samples(X, t).rows())
-    sums_to_zero = not any(dot(weights, column) for column in zip(*Y, strict=True))
-    holds = sums_to_zero and separability(X, t).separable is True and not cancels(weights, Y)
+    Y = np.array(normalised_samples(X, t), int)
+    holds = not any(weights @ Y) and separability(X, t).separable is True
+    holds = holds and not cancels(weights, Y.tolist())
     yield Claim("counterexample", "with a negative weight, 3 separable points sum to 0", holds)
 
 
@@ -54,7 +53,7 @@ def convergence(fit: Fit) -> Iterator[Claim]:
         bound = convergence_bound(certificate, SEPARABLE, T, method, **options)
         run = fit(method, SEPARABLE, T, **options)
         # A run shows only the end of each pass. The twin, which must agree there, shows the rest.
-        twin = getattr(textbook, method.replace("-", "_"))(SEPARABLE, T, **options)
+        (twin,) = twins(method, SEPARABLE, T, **options)
         path = [correction.a for correction in twin.corrections]
         totals = itertools.accumulate(len(correction.rows) for correction in twin.corrections)
         holds = (
@@ -64,10 +63,7 @@ def convergence(fit: Fit) -> Iterator[Claim]:
             and all(close(a, step.a) for a, step in zip(run.path, twin.history, strict=True))
             and bound.violation(path, totals, tolerance=0) is None
         )
-        limit = (
-            f"{bound.corrections:,}" if bound.corrections < 10**6 else f"{bound.corrections:.2g}"
-        )
-        text = f"8 points, {title}: {run.updates} corrections of at most {limit}"
+        text = f"8 points, {title}: {run.updates} corrections of at most {bound.corrections:,.6g}"
         yield Claim("rounded", text, holds)
 
     bound = convergence_bound(certificate, SEPARABLE, T)
@@ -89,7 +85,7 @@ def convergence(fit: Fit) -> Iterator[Claim]:
 
 def primal_equals_dual(fit: Fit) -> Iterator[Claim]:
     def same(primal: Outcome, dual: Outcome) -> bool:
-        return (primal.path, primal.updates) == (dual.path, dual.updates)
+        return np.array_equal(primal.path, dual.path) and primal.updates == dual.updates
 
     for title, X in ("8 separable points", SEPARABLE), ("8 points in a cross", XOR):
         twin = textbook.dual_perceptron(X, T, max_steps=20)
@@ -97,10 +93,10 @@ def primal_equals_dual(fit: Fit) -> Iterator[Claim]:
         holds = (
             twin.corrections == textbook.perceptron(X, T, max_steps=20).corrections
             and same(fit("perceptron", X, T, max_steps=20), dual)
-            and dual.counts == twin.counts
+            and tuple(dual.model.counts) == twin.counts
         )
         yield Claim("exact", f"{title}: the same {twin.updates} corrections", holds)
 
-    primal = fit("perceptron", XOR, T, max_steps=20, start=[*zeros(2), 0.5])
+    primal = fit("perceptron", XOR, T, max_steps=20, start=[0, 0, 0.5])
     text = "a primal that does not start from 0 takes another path"
     yield Claim("counterexample", text, not same(primal, dual))

@@ -1,159 +1,266 @@
-"""Each route through the tuned code, on data that is large, wide or sparse enough to take it.
+"""Each back end and each way to solve, on data that is large, wide or sparse enough to take it.
 
-A twin sees only a few dozen rows. The implementation gets them among absent rows, or many times
-over, which the twin counts as weights.
+A twin sees only a few dozen rows. To compile costs far more than to run, so each route gets many
+hard data sets of one shape.
 """
 
 from collections.abc import Iterator
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from .. import textbook
-from .._exact import vector
-from ..textbook._kernels import kernel_matrix
-from ._claims import Claim, Fit, Outcome, close
+from ._agreement import DIGITS, DIRECT, Case, twins
+from ._claims import Check, Claim, Fit, close, exact, refuses
+from ._separability import separability
 
-ROWS, COLUMNS = 60, 40
-SOME, MANY = 200, 900  # copies: enough for the quick factorisation, and for the kernels on pixels
-STEPS = 3
+THREE = np.array([0, 0, 1, 0, 1, 2, 2, 0, 1, 0] * 4)
+TWO = np.where(THREE == 1, 1, -1)
+WEIGHTS = np.resize([0.5, 2, 1, 0, 3, 1.25, 1], len(TWO))
+UNITS = 2.0 ** np.resize([0, -20, 3, 0, 10, -6], 40)
+EPSILON = 2.0**-52
 
 
-def _table(largest: int, rows: int = ROWS, columns: int = COLUMNS) -> np.ndarray:
-    """Whole numbers, with a constant column, a dependent one, and one that nearly is."""
-    X = np.random.default_rng(largest).integers(0, largest + 1, (rows, columns))
-    X[:, 0], X[:, 1], X[:, 2] = 1, X[:, 3] + X[:, 4], X[:, 5] + X[:, 6] + X[:, 2] % 2
+def _table(largest: int, columns: int, rows: int = len(TWO)) -> np.ndarray:
+    return 1.0 * np.random.default_rng(largest).integers(0, largest + 1, (rows, columns))
+
+
+def _dependent(X: np.ndarray, gap: float = 1) -> np.ndarray:
+    """With a constant column, a sum, a third, and one that is within `gap` of a sum."""
+    X = X.copy()
+    X[:, 0], X[:, 1], X[:, 2] = 1, X[:, 3] + X[:, 4], X[:, 5] + X[:, 6] + X[:, 2] % 2 * gap
+    X[:, 7], X[:, 8] = X[:, 7] // 3, X[:, 7] // 3 * 3
     return X
 
 
-# The bias decides many visits only if the entries are small.
-SMALL, PIXELS, WIDE = _table(2), _table(127), _table(3, 9, 260)
-THREE = np.arange(ROWS) % 3
-TWO = np.where(THREE == 1, 1, -1)
+def _with_ties(X: np.ndarray, K: int = 1) -> list[Any]:
+    """Small entries, so that many scores are 0. Then K discriminants that separate the last row by
+    a little less than rounding could make, which is a tie; and by a little more, which is none."""
+    X = np.r_[2 * X[-1:], X[1:]]  # so that every class has a row
+    signs, lengths = np.where(X[-1] < 0, -1, 1), (-2) ** np.arange(K)[:, None]
+    W = np.random.default_rng(0).integers(-500, 1000, (K, len(signs))) * signs * lengths
+    A, scores, labels = np.c_[W, -W @ X[-1]], (X - X[-1]) @ W.T, THREE if K > 1 else TWO
+    t, doubt = scores.argmax(axis=1) if K > 1 else np.where(scores[:, 0] >= 0, 1, -1), 0 * A
+    doubt[0, -1] = (A.size + 1) * EPSILON * min(K, 2) * max(abs(A) @ np.r_[abs(X[-1]), 1])
+    exactly, less, more = ({"start": np.squeeze(A + k * doubt)} for k in (0, 0.8, 1.25))
+    return [(X, labels), (X[::-1], -labels), (X, t, less | {"as_if": exactly}), (X, t, more)]
 
 
-def routes(fit: Fit) -> Iterator[Claim]:
-    options: Any
-    kernel = {"gamma": 2**-6, "keep": "average"}
-    for name, X, copies, method, options in [
-        ("many pixels", SMALL, MANY, "perceptron", {}),
-        ("many pixels", SMALL, MANY, "batch-perceptron", {}),
-        ("many floats", SMALL / 2, MANY, "perceptron", {"bias": False}),
-        ("many floats", SMALL / 2, MANY, "perceptron", {}),
-        ("floats", SMALL / 2, SOME, "variable-step-perceptron", {}),
-        ("floats", SMALL / 2, SOME, "least-squares-descent", {}),
-        ("pixels", SMALL, 20, "dual-perceptron", {}),
-        ("pixels", SMALL, 20, "dual-perceptron", {"kernel": "poly"} | kernel),
-        ("floats", SMALL / 2, 20, "dual-perceptron", {"kernel": "rbf"} | kernel),
-        ("sparse rows", SMALL, 2, "perceptron", {"sparse": True, "keep": "pocket"}),
-        ("sparse rows", SMALL, 2, "batch-perceptron", {"sparse": True}),
-        ("the reference", SMALL, 2, "perceptron", {"backend": "dense"}),
-    ]:
-        own = _for_twin(options) | {"max_steps": STEPS}
-        twin = _twin(method)(X, TWO, **own)
-        run = _among_absent_rows(fit, method, X, TWO, copies, options)
-        yield _agrees(f"{name}: {method}", options, X, run, [twin])
-    for options in {"keep": "average"}, {"sparse": True}:
-        twins = textbook.joint_perceptron(SMALL, THREE, max_steps=STEPS, **_for_twin(options))
-        run = _among_absent_rows(
-            fit, "perceptron", SMALL, THREE, 2, options | {"multiclass": "joint"}
-        )
-        yield _agrees("the joint rule", options, SMALL, run, twins)
-    yield from _factorised(fit)
-    yield from _ties(fit)
+def _hard(X: np.ndarray, t: Any, ridge: float | None = None) -> list[Any]:
+    """Dependent columns, also far from the origin and at the ends of the range; unequal units;
+    and a rank of 2. A ridge keeps in proportion."""
+    X, Z, far = X - 63.5, _dependent(X), 2.0 ** (400 if ridge else 500)
+    uneven, low = X * UNITS[: X.shape[1]], X[:, :2] @ Z[:2] / 64
+    scaled = [(X * 2**30, 2.0**30), (Z, 1), (Z + 2**30, 1), (uneven, 16), (low, 4)]
+    scaled += [(Z * far, far), (Z / far, 1 / far)]
+    return [(X, t, {} if ridge is None else {"ridge": ridge * unit * unit}) for X, unit in scaled]
 
 
-def _factorised(fit: Fit) -> Iterator[Claim]:
-    ridge, shrunk = {"ridge": 0.5}, {"shrinkage": 0.25}
-    for name, X, copies, method, options in [
-        ("many pixels", PIXELS, MANY, "least-squares", {}),
-        ("pixels", PIXELS, SOME, "fisher", {}),
-        ("pixels over 255", PIXELS[:, 2:] / 255, SOME + 20, "fisher", {}),
-        ("floats", PIXELS - 0.5, SOME, "fisher", {}),
-        ("floats", PIXELS - 0.5, SOME, "least-squares", {"ridge": 2.0**16, "bias": False}),
-        ("wide rows", WIDE, 1, "least-squares", ridge | {"penalise_bias": True}),
-        ("wide rows", WIDE, 1, "fisher", shrunk),
-        (
-            "sparse rows",
-            SMALL[:, :8],
-            2,
-            "least-squares",
-            ridge | {"sparse": True, "penalise_bias": True},
-        ),
-        ("sparse rows", SMALL[:, :8], 2, "fisher", shrunk | {"sparse": True}),
-    ]:
-        t = TWO[: len(X)]
-        twin = _twin(method)(X, t, sample_weight=[copies] * len(X), **_for_twin(options))
-        run = fit(method, np.tile(X, (copies, 1)), np.tile(t, copies), probe=X, **options)
-        yield _agrees(f"{name}: {method}", options, X, run, [twin])
-
-
-def _ties(fit: Fit) -> Iterator[Claim]:
-    X, probe = np.eye(3), np.zeros((1, 3))
-    two = fit("perceptron", X, [1, -1, -1], bias=False, probe=probe)
-    three = fit("perceptron", X, [0, 1, 2], bias=False, trace=False, probe=probe)
-    holds = not (two.scores.any() or three.scores.any()) and [*two.predicted, *three.predicted] == [
-        1,
-        0,
+def _doubtful(X: np.ndarray, t: Any, option: str, size: float) -> list[Any]:
+    """Dependent columns, where a ridge or shrinkage of 10⁻ᵏ times this size costs k digits."""
+    return [
+        (X * unit, t, {option: size * 10**-k * unit ** (2 * (option == "ridge")), "loses": loses})
+        for k, loses in [(4, 0), (8, 8), (10, 10), (18, DIGITS)]
+        for unit in (2.0**-20, 2.0**20)
     ]
-    yield Claim(
-        "exact", "a score of 0 is positive, and of more classes the first wins a tie", holds
-    )
-
-    run = fit(
-        "perceptron", SMALL, THREE, multiclass="ovo", trace=False, max_steps=STEPS, probe=SMALL
-    )
-    votes = np.zeros((ROWS, 3), int)
-    for low, high in (0, 1), (0, 2), (1, 2):
-        rows = np.isin(THREE, (low, high))
-        twin = textbook.perceptron(
-            SMALL[rows], np.where(THREE[rows] == high, 1, -1), max_steps=STEPS
-        )
-        votes[np.arange(ROWS), np.where(_scores(SMALL, twin) >= 0, high, low)] += 1
-    yield Claim(
-        "exact", "pairs: the most votes win", bool(np.all(run.predicted == votes.argmax(axis=1)))
-    )
-
-    run, other = fit("fisher", SMALL[:, :8], TWO), textbook.fisher(SMALL[1:, :8], TWO[1:])
-    yield Claim(
-        "counterexample",
-        "a twin that lacks one row gives another answer",
-        not close(run.a, other.a),
-    )
 
 
-def _twin(method: str) -> Any:
-    return getattr(textbook, method.replace("-", "_"))
+BYTES, SIGNED, LONG = _table(2, 40), _table(4, 40) / 2 - 1, _table(4, 150) / 2 - 1
+PLAIN, WIDE = _table(127, 20), _table(127, 40, 10)
+IRREGULAR, TALL = (PLAIN - 63.5) / 64, _dependent(PLAIN)
+IMAGES = np.c_[_dependent(_table(127, 28)), np.eye(len(TWO), 2), 255 - np.eye(len(TWO), 2, -2)]
+SPARSE = IRREGULAR * (PLAIN % 3 > 0)
+ONE_SIDED = abs(SPARSE) * np.outer(TWO < 0, np.arange(20) > 0)
+CLUSTERS = IRREGULAR + 2**20 * (np.arange(len(TWO)) % 2)[:, None]
+NULL = np.c_[THREE == 1, TALL[:, 1:]]  # one class differs where none varies
+SHIFTED = np.c_[TALL[:, :1] + TALL[:, 3:4] + THREE[:, None], TALL[:, 1:]]  # likewise, but aslant
+# Each column is far from those before it, and yet together they are nearly dependent.
+CHAIN = (PLAIN - 63.5) @ (np.eye(20) - 0.75 * np.tri(20, k=-1).T) / 2 ** (np.arange(20) // 2)
+FITTED = np.c_[_dependent(PLAIN, 2**-7)[:, :-1], 64 * TWO]  # an exact fit, which needs refining
+NEARLY: Any = [(x, TWO) for x in (CHAIN, _dependent(PLAIN, 2**-7), FITTED)]
+NEARLY += [(_dependent(PLAIN, 2**-23), TWO, {"loses": 9})]
+CLOSE_MEANS = np.r_[TALL[:20], TALL[:20] + (TALL[1] - TALL[2]) / 64], np.repeat([-1, 1], 20)
+BLANK_MARGINS = [np.pad(x[:, :10], [(0, 0), (0, 30)]) for x in (TALL * UNITS[:20], NULL)]
+TWICE = np.r_[WIDE[:8], WIDE[:2]]  # two rows are repeated
+# Fisher's w is along (1, −1), so many projections are tied, and floats round them apart.
+LEVELS = np.c_[[0, 1, 2, 3, 4, 0, 2, 3, 4, 5]] * [1, 0] + np.c_[np.arange(10) ** 4] * [1, 1]
+LEVELS = np.r_[LEVELS[:5], -LEVELS[:5], LEVELS[5:], LEVELS[5:] - 2 * LEVELS[5:, 1:]]
+MIRRORED = np.r_[LEVELS, -LEVELS[:, ::-1]], np.repeat([-1, 1, -1, 1], 10)
+TIED = [(np.c_[MIRRORED[0] * unit, 0 * PLAIN[:, 2:]], MIRRORED[1]) for unit in range(-7, 24, 6)]
+ENDINGS = [(SPARSE, TWO, {"tolerance": k / 32}) for k in range(3, 12, 2)]
+
+CPU, ACCELERATOR, SHARDS = ({"place": place} for place in ("cpu", "accelerator", "shards"))
+MANY, CSR, DENSE = {"copies": 1700}, {"sparse": True}, {"backend": "dense"}
+DECAY, NO_BIAS, WITH_BIAS = {"decay": True}, {"bias": False}, {"penalise_bias": True}
+JOINT, PAIRS = {"multiclass": "joint"}, {"multiclass": "ovo"}
+SHRUNK, POOLED = {"shrinkage": 0.25}, {"shrinkage": 0.25, "pool": "covariance"}
+POLY, RBF = {"kernel": "poly", "max_steps": 25}, {"kernel": "rbf", "max_steps": 25}
+
+# For each kind of data: the method, its data sets and its options.
+ROUTES: dict[str, list[tuple[str, list[Any], dict[str, Any]]]] = {
+    "pixels": [
+        ("perceptron", _with_ties(BYTES), MANY),
+        ("batch-perceptron", _with_ties(BYTES), MANY),
+        ("perceptron", [(BYTES, THREE), (127 * BYTES, THREE)], ACCELERATOR | {"copies": 30}),
+        ("dual-perceptron", _with_ties(BYTES), {"copies": 30, "rate": 0.5}),
+        (
+            "dual-perceptron",
+            [(BYTES, THREE)],
+            POLY | {"copies": 30, "degree": 2, "keep": "average"},
+        ),
+        ("dual-perceptron", [(PLAIN, TWO)], RBF | {"copies": 50}),
+        (
+            "least-squares",
+            [(IMAGES, TWO, {"sample_weight": s}) for s in (WEIGHTS > 0, WEIGHTS)],
+            MANY,
+        ),
+        ("ho-kashyap", [(IMAGES, TWO)], MANY),
+        ("fisher", [(IMAGES, TWO)], MANY | {"trace": True}),
+        ("fisher", [(IMAGES, THREE)], ACCELERATOR | PAIRS | SHRUNK | {"copies": 50}),
+        ("fisher", [(IMAGES, THREE)], SHARDS | {"copies": 31}),
+        ("fisher", [(IMAGES[:, 2:7] / 255, TWO)], CPU | {"copies": 200}),
+    ],
+    "floats": [
+        ("perceptron", _with_ties(LONG), {"copies": 400}),
+        ("perceptron", [(_table(2, 2100, 10), TWO[:10])], {}),
+        ("perceptron", [(SIGNED, THREE)], NO_BIAS | {"margin": 2}),
+        ("perceptron", [(IRREGULAR, TWO)], ACCELERATOR | DECAY | {"copies": 2}),
+        ("perceptron", [(IRREGULAR, TWO)], DENSE | DECAY),
+        ("perceptron", [(SIGNED[:36], TWO[:36])], SHARDS | NO_BIAS | {"jit": "solve"}),
+        ("perceptron", [(IRREGULAR, THREE)], JOINT | DECAY | {"keep": "average"}),
+        ("perceptron", _with_ties(SIGNED, 3), JOINT),
+        ("batch-perceptron", _with_ties(SIGNED), SHARDS | {"copies": 31}),
+        ("variable-step-perceptron", [(SIGNED, TWO)], {"copies": 100}),
+        ("least-squares-descent", ENDINGS, {"copies": 100, "max_steps": 12}),
+        ("least-squares-descent", [(IRREGULAR, TWO)], ACCELERATOR | NO_BIAS | {"order": "cyclic"}),
+        ("dual-perceptron", _with_ties(SIGNED), DENSE | {"pause": 1}),
+        ("dual-perceptron", [(SIGNED[:, :2], TWO)], {"copies": 100}),  # too many for a Gram matrix
+        ("dual-perceptron", [(IRREGULAR + 2**20, TWO), (CLUSTERS, TWO, {"gamma": 0.1})], CPU | RBF),
+        ("dual-perceptron", [(IRREGULAR, TWO)], POLY | {"jit": "solve"}),
+        ("dual-perceptron", [(IRREGULAR, TWO)], POLY | DENSE | {"degree": 1}),
+    ],
+    "hard data": [
+        ("least-squares", [*_hard(PLAIN, TWO), *NEARLY], CPU | {"sample_weight": WEIGHTS}),
+        ("least-squares", _hard(PLAIN, TWO, 64) + _doubtful(TALL, TWO, "ridge", 1e5), CPU),
+        ("least-squares", _hard(PLAIN, TWO, 64)[:2], CPU | WITH_BIAS),
+        ("least-squares", [*_hard(PLAIN, TWO)[:2], (FITTED, TWO)], DENSE | NO_BIAS),
+        ("ho-kashyap", [(np.c_[TALL, np.zeros((len(TWO), 110))], TWO)], {"copies": 7}),
+        ("fisher", [*_hard(PLAIN, TWO), *NEARLY, (NULL, TWO), CLOSE_MEANS], CPU),
+        ("fisher", TIED, CPU | {"threshold": "best"}),
+        ("fisher", _hard(PLAIN, THREE) + _doubtful(TALL, THREE, "shrinkage", 1), CPU | SHRUNK),
+        ("fisher", _hard(PLAIN, THREE), CPU | PAIRS | {"pool": "covariance", "copies": 2}),
+        (
+            "fisher",
+            _hard(PLAIN, THREE)[1:4],
+            {"stream": True, "threshold": "bayes", "copies": 2000},
+        ),
+    ],
+    "wide rows": [
+        ("least-squares", _hard(WIDE, TWO[:10], 64), CPU | {"sample_weight": WEIGHTS[:10]}),
+        ("least-squares", _hard(WIDE, TWO[:10], 64) + _hard(WIDE, TWO[:10], 0), CPU | WITH_BIAS),
+        ("least-squares", _hard(WIDE, TWO[:10], 64)[:2], CPU | NO_BIAS),
+        ("fisher", _hard(WIDE, TWO[:10]), CPU | SHRUNK | {"sample_weight": WEIGHTS[:10]}),
+        ("fisher", [(WIDE, TWO[:10], {"shrinkage": x}) for x in (0, 1e-5, 1e-9)], CPU),
+        ("least-squares", _doubtful(TWICE, TWO[:10], "ridge", 1e5)[:4], CPU),
+        ("least-squares", [(TWICE, TWO[:10], {"ridge": x}) for x in (0, 1e-9)], CPU),
+        ("fisher", [(x[:10], TWO[:10]) for x in BLANK_MARGINS], CPU | {"shrinkage": "auto"}),
+    ],
+    "sparse rows": [
+        ("perceptron", _with_ties(SIGNED), CSR | {"keep": "pocket"}),
+        ("perceptron", [(SPARSE, TWO)], CSR | DECAY | NO_BIAS | {"copies": 600}),
+        ("perceptron", [(SIGNED, THREE)], CSR | JOINT | {"keep": "pocket"}),
+        ("batch-perceptron", [(SIGNED, TWO)], CSR),
+        ("least-squares-descent", ENDINGS, CSR | {"max_steps": 12}),
+        (
+            "least-squares",
+            [(x, TWO) for x in (SPARSE, SPARSE * UNITS[:20], ONE_SIDED)],
+            CSR | {"ridge": 0.5, "sample_weight": WEIGHTS},
+        ),
+        ("least-squares", [(SPARSE + 1, TWO)], CSR | WITH_BIAS | {"ridge": 8}),
+        ("least-squares", [(SPARSE[:10], TWO[:10])], CSR | NO_BIAS | {"ridge": 0.5}),
+        ("fisher", [(SPARSE, TWO), *TIED], CSR | POOLED | {"threshold": "best", "trace": True}),
+        ("fisher", [(SPARSE * unit, THREE) for unit in (1, 2.0**-200, 2.0**200)], CSR | SHRUNK),
+        ("fisher", _doubtful(SHIFTED, THREE, "shrinkage", 0.01), CSR),
+    ],
+}
 
 
-def _for_twin(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: x for name, x in options.items() if name not in ("sparse", "backend")}
+def _null_space(fit: Fit) -> Iterator[Claim]:
+    """One linear score stands for a limit, so what can be compared is what it predicts."""
+    faults, varying = [], TALL[:, 9:17] + 5000 * np.outer(THREE, np.arange(8) == 0)
+    for others in [[0, 0], [4, 2]], [[1, 0], [99, 0]], [[3, 1], [1, 5]], [[8, 0], [8, 2**-6]]:
+        for unit in 1, 2**-20, 2**20:
+            X = np.c_[unit * np.array([[0, 0], *others])[THREE], varying]
+            blends = np.c_[(5 * X + 4 * np.roll(X, 3, axis=0))[:, :2] / 9, X[:, 2:]]
+            probe = np.r_[X, np.c_[X[:, :2], X[::-1, 2:]], blends]
+            A = np.array([x.a for x in twins("fisher", X, THREE, shrinkage=Fraction(1, 2**300))])
+            limit = (exact(probe) @ A[:, :-1].T + A[:, -1]).argmax(axis=1)
+            run, tied = fit("fisher", X, THREE, probe=probe), others[0] == [0, 0]
+            faults += [run.warnings, *(run.uses["classes"] != limit), run.a[:, 2:-1].any() != tied]
+            faults += [run.uses["summary"].wilks]
+    text = "fisher, three classes and a singular S_w: it predicts as a vanishing shrinkage does"
+    yield Claim("exact", text, not any(faults))
+    holds = "lost" in fit("fisher", np.c_[X[:, :2] / unit + 2**24, X[:, 2:]], THREE).warnings
+    yield Claim("exact", "and it warns if the levels are close together and far from 0", holds)
 
 
-def _among_absent_rows(
-    fit: Fit, method: str, X: np.ndarray, t: np.ndarray, copies: int, options: dict[str, Any]
-) -> Outcome:
-    present = np.arange(ROWS * copies) % copies == copies - 1
-    rows, labels = np.tile(X[::-1], (copies, 1)), np.tile(t, copies)
-    rows[present], labels[present] = X, t
-    run = {"sample_weight": present, "max_steps": STEPS, "trace": False, "probe": X}
-    return fit(method, rows, labels, **run, **options)
+def _kernel_ties(fit: Fit) -> Iterator[Claim]:
+    """The last row is off the middle of the others by a little less, or more, than rounding."""
+    X, t, found = np.zeros_like(PLAIN), np.where(np.arange(len(PLAIN)) > 0, 1, -1), []
+    X[:, 0], X[:, 1] = t, 2
+    for options, offsets in (CPU | RBF, (1000, 4000)), (POLY | DENSE, (150, 400)):
+        for X[-1, 0] in np.multiply(offsets, EPSILON):
+            run = fit("dual-perceptron", X, t, gamma=0.25, **options | {"trace": False})
+            found.append(run.model.counts[-1] > 0)
+    text = "dual-perceptron: a kernel's score is a tie just when rounding could have made it"
+    yield Claim("exact", text, found == [1, 0, 1, 0])
 
 
-def _scores(X: np.ndarray, twin: textbook.Run) -> np.ndarray:
-    return X @ np.array(twin.weights, float) + float(twin.bias)
+def _near_misses(fit: Fit) -> Iterator[Claim]:
+    t, faults = np.repeat([-1, 1], 3), []
+    left, right = np.array([[0, 0], [1, 0], [1, 2]]), np.array([[1, 0.5], [1, 1], [2, 3]])
+    tables = [
+        u * np.r_[left, np.add(right, [gap, 0])]
+        for gap in (0, 2**-50, -0.5)
+        for u in (1, -0.1, 3e9)
+    ]
+    x = np.array([0, 2, 3, 0.5, 1, 4])  # and a column that seems to repeat it
+    for k, X in enumerate([*tables, np.c_[x, x], np.c_[x, x + 2**-50 * t]]):
+        refused = fit("ho-kashyap", X, t).status == "not_separable"
+        faults += [k] * (refused == separability(X, t).separable)
+    text = "ho-kashyap refuses classes that touch or overlap, and none that are 2^-50 apart"
+    yield Claim("exact", text, not faults, objection=f"it errs on {faults}" if faults else None)
+    rows = np.r_[8 * IRREGULAR[:1], SPARSE[1:13]] / 3  # in three orders, an outlier first
+    same = rows[np.r_[:13, 0, 12:0:-1, :13]], np.repeat([0, 1, 2], 13)
+    holds = all(refuses("equal", fit, "fisher", *same, **SHRUNK, **x) for x in (CPU, CSR))
+    yield Claim("exact", "fisher has no direction if the means differ only by rounding", holds)
 
 
-def _agrees(text: str, options: dict[str, Any], X: np.ndarray, run: Outcome, twins: Any) -> Claim:
-    if kernel := options.get("kernel"):
-        X = np.array(kernel_matrix(X, kernel, gamma=options["gamma"]), float)
-    scores = np.concatenate([_scores(X, twin) for twin in twins])
-    agrees = {
-        "the status": run.status == twins[0].status,
-        "updates": run.updates == twins[0].updates * len(twins),
-        "a": bool(kernel) or close(run.a, sum((twin.a for twin in twins), ())),
-        "the scores": close(vector(run.scores.T.ravel()), vector(scores)),
-    }
-    faults = [f"{name} differs" for name, same in agrees.items() if not same]
-    words = [text, *(f"{name}={x}" for name, x in _for_twin(options).items())]
-    return Claim("rounded", ", ".join(words), not faults, objection=", ".join(faults) or None)
+def _derivatives(fit: Fit) -> Iterator[Claim]:
+    step, ridge = Fraction(1, 2**100), {"ridge": 512.0} | WITH_BIAS
+    options: Any
+    for method, X, options in [
+        ("fisher", TALL[:, :12], CPU | SHRUNK),
+        ("fisher", TALL[:, :12], {}),
+        ("least-squares", TALL[:, :12], ridge),
+        ("least-squares", WIDE[:6, :12], {}),
+        ("least-squares", WIDE[:6, :12], CPU | ridge),
+    ]:
+        t, along = TWO[: len(X)], exact(SIGNED[: len(X), :12])
+        if method == "fisher" and not options:  # it has a derivative only if the rank stays
+            along = exact(X @ SIGNED[:12, :12])
+        own = {name: x for name, x in options.items() if name != "place"}
+        here, there = (twins(method, exact(X) + h * along, t, **own)[0].a for h in (0, step))
+        found = fit(method, X, t, jit="jvp", probe=along, **options).uses["slopes"]
+        text = f"{', '.join([method, *own])}, {len(X)} rows, under vmap: the twin's derivative in X"
+        yield Claim("rounded", text, close(found, (exact(there) - here) / step))
+    holds = not close(fit("fisher", PLAIN, TWO, **CPU).a, twins("fisher", PLAIN[1:], TWO[1:])[0].a)
+    yield Claim("counterexample", "a twin that lacks one row gives another answer", holds)
+
+
+CHECKS: list[Check] = [
+    Case(method, sets, ({} if method in DIRECT else {"max_steps": 3, "trace": False}) | x, title)
+    for title in ROUTES
+    for method, sets, x in ROUTES[title]
+]
+CHECKS += [_null_space, _kernel_ties, _near_misses, _derivatives]

@@ -1,41 +1,40 @@
 """The theorems, each with its proof for all data and its claims on data."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from . import _fisher_theorems as fisher
 from . import _least_squares_theorems as least_squares
 from . import _perceptron_theorems as perceptron
-from . import _twin_theorems as twins
-from ._claims import Claim, Criterion, Fit
+from . import _routes, _twins
+from ._claims import Check, Claim, Fit
 from ._general import fisher as general_fisher
 from ._general import least_squares as general_least_squares
 from ._general import perceptrons as general_perceptron
 from ._general.lemma import Lemma, objection
 from ._general.rules import Rules
-from ._routes import routes
-
-
-def _nothing(_: object) -> Iterator:
-    return iter(())
+from ._least_squares_theorems import Criterion
 
 
 class Theorem(NamedTuple):
     name: str
     statement: str
-    claims: Callable[[Fit], Iterator[Claim]] = _nothing
-    lemmas: Callable[[Rules], Iterator[Lemma]] = _nothing
+    checks: Sequence[Check] = ()
+    lemmas: Callable[[Rules], Iterable[Lemma]] = lambda _: ()
     notation: str = ""
-    claims_of_criteria: Callable[[Criterion], Iterator[Claim]] = _nothing
+    of_criteria: Sequence[Callable[[Criterion], Iterator[Claim]]] = ()
+
+    def parts(
+        self, rules: Rules, fit: Fit, criterion: Criterion, folder: Path | None = None
+    ) -> list[Iterator[Claim]]:
+        """Its claims, in parts that can be run in any order. Nothing runs until it is read."""
+        on_data = [*(x(fit) for x in self.checks), *(x(criterion) for x in self.of_criteria)]
+        return [self.in_general(rules, folder), *(_or_failure("rounded", x) for x in on_data)]
 
     def in_general(self, rules: Rules, folder: Path | None = None) -> Iterator[Claim]:
         """The lemmas, as Z3 judges them. Their obligations are written to the folder."""
         return _or_failure("general", self._judged(rules, folder))
-
-    def on_data(self, fit: Fit, criterion: Criterion) -> Iterator[Claim]:
-        yield from _or_failure("rounded", self.claims(fit))
-        yield from _or_failure("rounded", self.claims_of_criteria(criterion))
 
     def _judged(self, rules: Rules, folder: Path | None) -> Iterator[Claim]:
         for k, lemma in enumerate(self.lemmas(rules), 1):
@@ -51,7 +50,7 @@ class Theorem(NamedTuple):
 def _or_failure(basis: str, claims: Iterator[Claim]) -> Iterator[Claim]:
     """Code that crashes, or that cannot be run on symbols, has not been shown to be right."""
     try:
-        yield from claims
+        yield from (claim._replace(holds=bool(claim.holds)) for claim in claims)
     except OSError:
         raise
     except Exception as error:
@@ -63,13 +62,13 @@ THEOREMS = (
     Theorem(
         "alternative",
         "Either some a has Ya > 0, or some nonzero weights >= 0 on the samples sum them to 0.",
-        perceptron.alternative,
+        [perceptron.alternative],
         general_perceptron.alternative,
     ),
     Theorem(
         "convergence",
         "On separable data every perceptron stops within its own bound on corrections.",
-        perceptron.convergence,
+        [perceptron.convergence],
         general_perceptron.convergence,
         "v is a separator. A step begins with the weights a, which are p by the time that it "
         "visits y and adds rho y. There have been k corrections.",
@@ -77,62 +76,62 @@ THEOREMS = (
     Theorem(
         "primal-dual",
         "The dual perceptron makes the same corrections as the primal.",
-        perceptron.primal_equals_dual,
+        [perceptron.primal_equals_dual],
         general_perceptron.primal_equals_dual,
     ),
     Theorem(
         "fisher-optimal",
         "No direction has a larger J_F than Fisher's.",
-        fisher.optimality,
+        [fisher.optimality],
         general_fisher.optimality,
         "S_w is invertible.",
     ),
     Theorem(
         "fisher-bayes",
         "For two Gaussians with one covariance, Fisher with the bayes threshold is the Bayes rule.",
-        fisher.equals_bayes,
+        [fisher.equals_bayes],
         general_fisher.equals_bayes,
         "S_w is invertible, and g(x) = w.x + w0 is the fitted score.",
     ),
     Theorem(
         "least-squares-fisher",
         "With balanced targets, least squares is Fisher's direction, cut at the overall mean.",
-        least_squares.equals_fisher,
+        [least_squares.equals_fisher],
         general_least_squares.equals_fisher,
         "g(x) = w.x + w0 is the fitted score, and the classes have the sizes n+ and n-.",
     ),
     Theorem(
         "least-squares-bayes",
         "With b = 1, least squares is the best linear fit to P(+|x) - P(-|x).",
-        least_squares.approximates_bayes,
+        [least_squares.approximates_bayes],
     ),
     Theorem(
         "ho-kashyap",
         "Ho-Kashyap's error is orthogonal to Y's columns and never grows, and b never falls.",
-        least_squares.ho_kashyap,
+        [least_squares.ho_kashyap],
         general_least_squares.ho_kashyap,
         "a', b' and e' belong to the next step.",
     ),
     Theorem(
         "descent",
         "The descent contracts for rates below 2 over the largest eigenvalue of Y'Y.",
-        least_squares.descent,
+        [least_squares.descent],
         general_least_squares.descent,
     ),
     Theorem(
         "gradients",
         "jax.grad of each criterion is the formula derived by hand.",
         lemmas=general_least_squares.gradients,
-        claims_of_criteria=twins.criteria,
+        of_criteria=[least_squares.criteria],
     ),
     Theorem(
         "twins",
         "Each method does what its textbook twin does, for each default, option and status.",
-        twins.agreement,
+        _twins.CHECKS,
     ),
     Theorem(
         "routes",
-        "The tuned code for large, wide and sparse data does the same, and so does predict.",
-        routes,
+        "Every back end and every way to solve does the same, on hard data too.",
+        _routes.CHECKS,
     ),
 )

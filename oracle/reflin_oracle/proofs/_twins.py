@@ -1,19 +1,24 @@
-"""The data and options on which an implementation is held to its twins.
+"""The implementation beside its twins: each default, option, threshold and status.
 
-All the data has two features, and nearly all eight rows, so that few programs are compiled.
+This covers what the general proofs take on trust or leave out. All the data has two features, and
+nearly all eight rows, so that few programs are compiled.
 """
 
+import itertools
 import math
+from collections.abc import Iterator
 from typing import Any
 
-from ._perceptron_theorems import SEPARABLE, XOR, T
+import numpy as np
 
-UNEVEN = [1, 1, 1, -1, -1, -1, -1, -1]
+from .. import textbook
+from ._agreement import DIGITS, DIRECT, Case
+from ._claims import FLAT, SEPARABLE, UNEVEN, XOR, Check, Claim, Fit, T, close, refuses, scatter
+
 MIXED = [1, -1, -1, 1, -1, 1, -1, -1]
 THREE = [0, 0, 1, 1, 1, 2, 2, 2]
 NARROW = [[41, 3], [83, 22], [11, 19], [2, -3], [-1, 43], [13, 9], [9, 53], [17, 23]]
 OVERLAP = [[7, 2], [1, 5], [-3, 1], [2, 3], [4, -1], [9, 7], [11, 4], [-2, -5]]
-FLAT = [[1, 0], [1, 2], [1, 5], [0, 1], [0, 2], [0, 4], [0, 0], [0, 1]]  # S_w is singular
 LINE = [[x, 2 * x] for x in (3, 0, 4, 1, 7, 9, 2, -5)]
 COLUMN = [[x, 0] for x in (2, 6, 7, 0, 1, 2, 3, 4)]
 
@@ -37,11 +42,12 @@ WEIGHTS = [0.5, 2, 1, 3, 1.25, 0, 1, 2]
 LIGHT = {"sample_weight": [0.25] * 3 + [1] * 5}  # a class may weigh less than one sample
 TARGETS = [1, 2, 0.5, 3, 1, 4, 2, 0.25]
 START = [-6, 9, 0.5]
+ONLINE = {"jit": "update", "max_steps": 1, "trace": False}
+BY_PRIORS = {"threshold": "bayes", "priors": [1, 5, 2]}
+PLAIN = {"threshold": "bayes", "priors": [3, 1], "pseudo_inverse": True}
+POOLED = {"threshold": "bayes", "pool": "covariance"}
 
-DIRECT = ("least-squares", "fisher")
-
-Case = tuple[list, dict[str, Any]]
-CASES: dict[str, list[Case]] = {
+CASES: dict[str, list[tuple[list[Any], dict[str, Any]]]] = {
     "perceptron": [
         (WITH_TIES, {}),
         (WITH_TIES, {"rate": 0.1}),  # which must not round a tie away
@@ -54,6 +60,8 @@ CASES: dict[str, list[Case]] = {
         (WITH_TIES, {"order": "restart", "keep": "average", "start": START}),
         (WITH_TIES, {"keep": "pocket", "max_steps": 2}),
         (WITH_TIES, {"keep": "pocket", "max_steps": 1, "start": START}),
+        ([(OVERLAP, MIXED)], ONLINE),
+        ([(OVERLAP, THREE), (XOR, THREE)], {"multiclass": "ovo", "trace": False}),
     ],
     "batch-perceptron": [
         (WITH_TIES, {}),
@@ -103,6 +111,7 @@ CASES: dict[str, list[Case]] = {
         (IRREGULAR, {"order": "cyclic", "rate": 2**-9, "max_steps": 6, "sample_weight": WEIGHTS}),
         (IRREGULAR, {"order": "cyclic", "rate": 0.125, "max_steps": 6, "sample_weight": WEIGHTS}),
         (ROUND, {"order": "cyclic", "rate": 0.25, "decay": True, "max_steps": 3, "pause": 1}),
+        ([(OVERLAP, MIXED)], ONLINE),
     ],
     "ho-kashyap": [
         ([(SEPARABLE, T), (XOR, T), (NARROW, UNEVEN)], {}),
@@ -110,6 +119,7 @@ CASES: dict[str, list[Case]] = {
         ([(NARROW, UNEVEN)], {"rate": 1, "start": [0.125, 0, 0]}),
         ([(SEPARABLE, T)], {"tolerance": 0.25, "max_steps": 60}),
         ([(NARROW, UNEVEN)], {"targets": TARGETS, "max_steps": 3}),
+        ([(NARROW, UNEVEN)], {"copies": 2, "max_steps": 3}),
     ],
     "fisher": [
         (SINGULAR, {"trace": True}),
@@ -127,14 +137,13 @@ CASES: dict[str, list[Case]] = {
             (TWO_BEST, {"threshold": "best", "sample_weight": [1.1, p, q, p, q, 1, 1, 1]})
             for p, q in [(0.2, 0.1), (0.1, 0.3)]
         ),
+        *((SINGULAR, PLAIN | {"ddof": k}) for k in (-1, 7.5)),
+        *((FEW, POOLED | LIGHT | {"shrinkage": gamma}) for gamma in (0, 0.25, 1)),
         *(
-            (SINGULAR, {"threshold": "bayes", "priors": [3, 1], "ddof": k, "pseudo_inverse": True})
-            for k in (-1, 7.5)
+            ([(LINE, MIXED)], POOLED | {"sample_weight": [2] * 8, "shrinkage": 10**-k, "loses": k})
+            for k in (12, DIGITS)
         ),
-        *(
-            (FEW, {"threshold": "bayes", "pool": "covariance", "shrinkage": gamma} | LIGHT)
-            for gamma in (0, 0.25, 1)
-        ),
+        ([(OVERLAP, THREE)], BY_PRIORS),
     ],
 }
 
@@ -166,7 +175,7 @@ BAD_OPTIONS: list[tuple[str, str, dict[str, Any]]] = [
     ("fisher", "priors", {"priors": [0, 1]}),
     ("fisher", "priors", {"priors": [3, 1], "threshold": "midpoint"}),
     ("fisher", "ddof", {"ddof": math.inf}),
-    ("fisher", "ddof", {"threshold": "bayes", "priors": [3, 1], "ddof": 8, "pseudo_inverse": True}),
+    ("fisher", "ddof", PLAIN | {"ddof": 8}),
     *(("fisher", "grid", {"grid": k}) for k in (0, 10**6 + 1)),
     *(("fisher", "shrinkage", {"shrinkage": gamma}) for gamma in (-0.5, 1.5)),
     ("fisher", "stream", {"threshold": "best", "stream": True}),
@@ -174,3 +183,90 @@ BAD_OPTIONS: list[tuple[str, str, dict[str, Any]]] = [
     ("least-squares", "stream", {"ridge": "loo", "stream": True}),
     ("fisher", "stream", {"pool": "covariance", "stream": True}),
 ]
+
+
+def _failures(fit: Fit) -> Iterator[Claim]:
+    huge = [*SEPARABLE[:4], [3e200, 1e200], *SEPARABLE[5:]]
+    runs = [fit(x, huge, T, max_steps=25) for x in CASES if "perceptron" in x or "descent" in x]
+    holds = all(run.status == "diverged" and run.steps <= 2 for run in runs)
+    yield Claim("exact", "a run has diverged as soon as one sample's score overflows", holds)
+
+    level = [[x, y] for (x, _), y in zip(FLAT, [0, 1, 2, 1, 1, 1, 0, 2], strict=True)]
+    holds = refuses("equal", fit, "fisher", level, UNEVEN, **PLAIN, ddof=0)
+    holds &= refuses("equal", fit, "fisher", XOR, T)
+    yield Claim("exact", "Fisher has no direction if the means are equal where it may look", holds)
+
+    accepted = [
+        f"{method} {options}"
+        for method, words, options in BAD_OPTIONS
+        if not refuses(words, fit, method, NARROW, UNEVEN, **options)
+    ]
+    text = f"{len(BAD_OPTIONS)} options that are out of range are refused"
+    yield Claim("exact", text, not accepted, objection="; ".join(accepted) or None)
+
+    other = textbook.fisher(NARROW, UNEVEN, threshold="bayes")
+    holds = not close(fit("fisher", NARROW, UNEVEN).a, other.a)
+    yield Claim("counterexample", "the twin with another threshold gives another answer", holds)
+
+
+def _starts_and_shuffles(fit: Fit) -> Iterator[Claim]:
+    starts = [3, 0, -7], [7.1, -0.3, -17.3]
+    holds = all(list(fit("perceptron", SEPARABLE, T, rate=0.1, start=a).a) == a for a in starts)
+    yield Claim("exact", "perceptron, rate=0.1: a start that separates is not even rounded", holds)
+
+    X, t = [*OVERLAP[:3], OVERLAP[0]], [1, -1, 1, -1]  # a point in both classes: it never ends
+
+    def orders(before: Any, after: Any) -> set[tuple[int, ...]]:
+        """Those in which the twin would have made this pass."""
+        one_pass: Any = {"order": "shuffle", "start": before, "max_steps": 1}
+        every = itertools.permutations(range(len(X)))
+        return {
+            x for x in every if all(textbook.perceptron(X, t, orders=[x], **one_pass).a == after)
+        }
+
+    paths = (fit("perceptron", X, t, order="shuffle", seed=k, max_steps=12).path for k in (1, 2))
+    one, other = (list(map(orders, [None, *path], path)) for path in paths)
+    holds = all(one + other) and one != other and not set.intersection(*one)
+    yield Claim("exact", "perceptron, order=shuffle: each pass and seed has its own order", holds)
+
+
+def _three_classes(fit: Fit) -> Iterator[Claim]:
+    run, priors = fit("fisher", OVERLAP, THREE, **BY_PRIORS), np.array([1, 5, 2]) / 8
+    within, means = (x.astype(float) for x in scatter(run.uses["projection"], THREE))
+    between = means.T * priors @ means
+    holds = close(within / (len(THREE) - 3), np.eye(2)) and close(priors @ means, [0, 0], 1)
+    holds &= close(np.diag(run.uses["summary"].explained), between / np.trace(between))
+    text = "fisher, three classes: the projection is centred and whitened, the best axis first"
+    yield Claim("rounded", text, holds and between[0, 0] > between[1, 1])
+
+    labels, four = [k + (k > 0) for k in THREE], BY_PRIORS | {"priors": [1, 7, 5, 2], "classes": 4}
+    more = fit("fisher", OVERLAP, labels, jit="solve", **four)
+    holds = close(more.a[[0, 2, 3]], run.a) and more.a[1, -1] < -(2**100)
+    holds &= close(abs(more.uses["projection"]), abs(run.uses["projection"]))
+    yield Claim("rounded", "and a fourth class with no rows changes nothing, and never wins", holds)
+    holds = refuses("two classes", fit, "fisher", OVERLAP, THREE, threshold="grid", grid=10**6)
+    yield Claim("exact", "and a fitted threshold, which cuts two classes, is refused", holds)
+
+
+def _reports(fit: Fit) -> Iterator[Claim]:
+    run = fit("fisher", OVERLAP, MIXED, threshold="grid", grid=3)
+    (S_w, means), found = scatter(OVERLAP, MIXED), run.uses["summary"]
+    holds = close(found.means, means) and close(found.counts, [5, 3])
+    holds &= close(found.loadings.T @ S_w @ found.loadings, [[6]])
+    yield Claim("rounded", "fisher: the summary's counts, means and loadings", holds)
+    low, high = (means @ run.a[:-1]).astype(float)
+    cuts = np.linspace(low, high, 3, endpoint=False)
+    accuracy = np.mean((run.uses["projection"] >= cuts) == (np.c_[MIXED] > 0), axis=0)
+    yield Claim("rounded", "and the accuracy at each cut", close(run.model.cuts, [cuts, accuracy]))
+
+    def warning(X: Any, *priors: int) -> str:
+        return fit("fisher", X, UNEVEN, threshold="gaussian", priors=priors, ddof=1).warnings
+
+    others = [fit("fisher", NARROW, UNEVEN, **x).warnings for x in ({}, {"priors": [3, 1]})]
+    holds = not any([*others, warning(COLUMN, 1, 1), warning(FLAT, 1, 1)])
+    holds &= "cross" in warning(COLUMN, 1, 999)
+    yield Claim("exact", "only Gaussians that do not cross give a warning", holds)
+
+
+CHECKS: list[Check] = [Case(method, *case) for method in CASES for case in CASES[method]]
+CHECKS += [_starts_and_shuffles, _three_classes, _reports, _failures]
