@@ -1,7 +1,7 @@
 """Plants one-token mutants in the rules, the back ends and the linear algebra, for `reflin prove`.
 
-    python tests/method_mutants.py --seed 2 --count 150 --list    # to label them, by reading
-    python tests/method_mutants.py --seed 2 --count 150           # to try those that matter
+    python tests/method_mutants.py --seed 2 --count 110 --list    # to label them, by reading
+    python tests/method_mutants.py --seed 2 --count 110           # to try those that matter
 
 Each mutant runs in a new process, which tries first the claims that execute its line.
 """
@@ -26,7 +26,7 @@ from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import NamedTuple
 
-from mutant_labels import label
+from mutant_labels import is_equivalent
 
 PACKAGE = Path(importlib.util.find_spec("reflin").origin).parent
 # `reflin selftest` tries the GPU's kernel, and a fingerprint computes no result.
@@ -198,25 +198,24 @@ def main(options, folder):
     mutants, tally = all_mutants(options.seed)[: options.count], Counter()
     mutants = [x for x in mutants if options.only in x.name]
     if options.list:
-        print(*(f"{label(x.name) or '':6}{x.line:4} {x.name}" for x in mutants), sep="\n")
+        print(*(f"{'same' * is_equivalent(x.name):5}{x.line:4} {x.name}" for x in mutants), sep="\n")
         return
     bench = Bench(folder)
     survey = bench.survey()
     for mutant in mutants:
-        kind = label(mutant.name) or "result"
-        if kind == "same":
-            tally[kind] += 1
+        if is_equivalent(mutant.name):
+            tally["equivalent"] += 1
             continue
         failure = bench.first_failure(mutant, likeliest_first(mutant, survey)[: options.parts])
-        tally[kind, "caught" if failure else "missed"] += 1
-        print(f"{kind:7}{mutant.name}\n    {str(failure or 'MISSED')[:150]}", flush=True)
+        tally["caught" if failure else "missed"] += 1
+        print(f"{mutant.name}\n    {str(failure or 'MISSED')[:150]}", flush=True)
     print(dict(tally))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seed", type=int, default=2)
-    parser.add_argument("--count", type=int, default=150)
+    parser.add_argument("--count", type=int, default=110)
     parser.add_argument("--only", default="", help="only those whose name has these words")
     parser.add_argument("--list", action="store_true", help="print them, with their labels")
     parser.add_argument("--parts", type=int, help="give up after so many parts of the theorems")

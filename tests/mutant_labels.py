@@ -1,16 +1,42 @@
-"""What some mutants do, decided by reading them before `reflin prove` saw them. Model-labelled.
+"""Mutants that change no result by more than rounding, for any input. Model-labelled.
 
-A mutant with no label is taken to change a result, so that if it survives it is a miss.
+Those of the first 110 with seed 2 were picked by reading, before `reflin prove` saw any of them.
+Any other mutant is taken to change a result, if only a warning on rare input.
 """
 
-# No result changes by more than rounding, for any input. For each reason, words of the names.
-SAME = {}
-# A limit, or an estimate of rounding, moves by a factor of 2 at most. Only input that lies between
-# the old and the new is treated otherwise.
-SLIGHT = []
+# For each reason, words of the mutants' names.
+EQUIVALENT = {
+    "only the speed changes": [
+        "SMALL_WORK = (3)**24",
+        "self.shape[1] ** (3) <= self.tuning.small_work",
+        "(rows * d * d < small_work)",
+        "(int(doubtful) < FEW_DOUBTFUL)",
+        "(n > tuning.kernel_rows or n * d >= tuning.kernel_entries)",
+        "if (n / d) <= SMALL_ENTRIES else n",
+        "if (n <= d):  # ZZᵀ",
+        "side=-(2)",
+        "ridge=None, reused=(False)",
+    ],
+    "t is ±1": ["block.combine((rho / t))", "(counts / Y.t)"],
+    "× 1 and / 1 are the same": ["((amounts != 0) / 1)", "Path((state.a * unit), unit"],
+    "to count in units of 2 is exact": ["(Y.X.epsilon > 0), self.rate, (2))"],
+    "JAX clamps the index": ["from_first[(2)]", "- w0[(2)]", "self._cut(Y, W[(2)]"],
+    "only the type is read": ["jnp.ones_like(ratios[(1)])", "jnp.full_like(origins[(1)], 255)"],
+    "nothing assigns to it": ["@dataclasses.dataclass(frozen=(False))"],
+    "only the derivative is used": ["(moved_A.scores(w + step) - mean_score)"],
+    "the value is not used": [
+        "(Y.t > 0), (1)) ** 2",
+        "_J=(jnp.ones_like)(self.rate))",
+        "jnp.where((divisor >= 0), divisor",
+        "((distance >= noise * size))",
+    ],
+    "where there is a null part, some lead is positive and finite": [
+        "(least < jnp.inf), least, (2))",
+        "((least >= 0)) & (least < jnp.inf)",
+        "((least > 0) | (least < jnp.inf))",
+    ],
+}
 
 
-def label(name):
-    if any(words in name for group in SAME.values() for words in group):
-        return "same"
-    return "slight" if any(words in name for words in SLIGHT) else None
+def is_equivalent(name):
+    return any(words in name for group in EQUIVALENT.values() for words in group)

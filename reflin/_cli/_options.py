@@ -18,7 +18,6 @@ METHOD_NAMES = (
     "ho-kashyap",
     "fisher",
 )
-DIRECT_METHODS = ("least-squares", "fisher")
 METHOD = click.Choice(METHOD_NAMES)
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 STEPS = click.IntRange(1, 2**31 - 1)
