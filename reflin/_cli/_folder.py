@@ -4,6 +4,7 @@ import csv
 import io
 from collections import Counter
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 from xml.etree import ElementTree
 
@@ -17,16 +18,7 @@ COLUMNS = ("target", "verdict", "reason", "confirmed", "entry", "warnings", "bin
 LONGEST_REASON = 110  # on the terminal
 
 
-def check_folder(
-    method: str,
-    folder: Path,
-    options: dict[str, Any],
-    as_json: bool,
-    *,
-    table: Path | None,
-    reports: Path | None,
-    junit: Path | None,
-) -> int:
+def check_folder(method: str, folder: Path, options: Any, as_json: bool, outputs: Any) -> int:
     from reflin_oracle.checker._many import check_submissions
     from reflin_oracle.targets import is_source
 
@@ -37,25 +29,28 @@ def check_folder(
         raise ValueError(f"{folder} holds no file of Python, Octave, R or JavaScript")
     with progress_bar("Files") as progress:
         results = check_submissions(folder, sources, method, options, progress)
-    if junit:
-        write_junit(junit, method, results)
+    if outputs["junit"]:
+        write_junit(outputs["junit"], method, results)
     texts = {result["target"]: result.pop("text") for result in results}
     skipped = [file.as_posix() for file in files if file not in sources]
     verdicts = Counter(result["verdict"] for result in results)
     if as_json:
         print_json({"method": method, "results": results, "skipped": skipped})
     else:
-        rows = [(r["target"], r["verdict"], _shortened(r["reason"])) for r in results]
+        rows = [
+            (r["target"], r["verdict"], shorten(r["reason"], LONGEST_REASON, placeholder="..."))
+            for r in results
+        ]
         print_table(("file", "verdict", "reason"), rows, text_columns=3)
         say(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
     if skipped:
         note(f"Not judged, as they are in no language that it reads: {', '.join(skipped)}")
     if helpers := [file for result in results for file in result["helpers"]]:
         note(f"Taken as helpers of their submissions: {', '.join(helpers)}")
-    if table:
-        write_text(table, _as_csv(results))
-    for file, text in texts.items() if reports else ():
-        path = (reports or Path()) / f"{file}.txt"
+    if outputs["csv"]:
+        write_text(outputs["csv"], _as_csv(results))
+    for file, text in texts.items() if outputs["reports"] else ():
+        path = outputs["reports"] / f"{file}.txt"
         path.parent.mkdir(parents=True, exist_ok=True)
         write_text(path, "".join(f"{printable(x)}\n" for x in (file, "", *text.split("\n"))))
     return EXIT_WRONG if verdicts["bug"] else EXIT_UNDECIDED * bool(verdicts["inconclusive"])
@@ -64,11 +59,8 @@ def check_folder(
 def write_junit(path: Path, method: str, results: list[dict[str, Any]]) -> None:
     """A bug is a failure, and no verdict is an error."""
     verdicts = Counter(result["verdict"] for result in results)
-    counts = {
-        "tests": len(results),
-        "failures": verdicts["bug"],
-        "errors": verdicts["inconclusive"],
-    }
+    counts = {"tests": len(results), "failures": verdicts["bug"]}
+    counts["errors"] = verdicts["inconclusive"]
     suite = ElementTree.Element("testsuite", {k: str(n) for k, n in counts.items()}, name=method)
     for result in results:
         name, reason = printable(result["target"]), printable(result["reason"])
@@ -77,10 +69,6 @@ def write_junit(path: Path, method: str, results: list[dict[str, Any]]) -> None:
         body = ElementTree.SubElement(case, tag or "system-out", {"message": reason} if tag else {})
         body.text = "\n".join(map(printable, result["text"].split("\n")))
     write_text(path, ElementTree.tostring(suite, "unicode") + "\n")
-
-
-def _shortened(reason: str) -> str:
-    return reason if len(reason) <= LONGEST_REASON else f"{reason[: LONGEST_REASON - 3]}..."
 
 
 def _as_csv(results: list[dict[str, Any]]) -> str:

@@ -1,6 +1,7 @@
 """What `check` and `check-gradient` share: targets on the command line, and exit codes."""
 
 import ast
+import functools
 import json
 import shlex
 from collections.abc import Callable, Iterator, Sequence, Set
@@ -9,61 +10,52 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click import option
 
 from reflin._cli import EXIT_UNDECIDED, EXIT_WRONG
 from reflin._cli._help import section
+from reflin._cli._options import OUTPUT_FILE, json_option
 from reflin._cli._output import console, print_json, say
 
 EXIT_CODES = {"pass": 0, "variant": 0, "bug": EXIT_WRONG, "inconclusive": EXIT_UNDECIDED}
 LIMITS = ("timeout", "memory", "arguments", "call", "set", "read", "python")
-FILE = click.Path(path_type=Path)
+SET = (
+    "Replace its first assignment to NAME, its second to NAME@2, or a number such as 100 "
+    "everywhere. Without --call, it is run whole."
+)
+ARG = "A further argument, such as rate=0.1 or 'w=zeros(d+1)'."
 
 
 def target_options(command: Callable[..., None]) -> Callable[..., None]:
-    option = click.option
     parts = [
         click.argument("target", nargs=-1),
         section(
             "Calling source code (reflin proposes whatever is left out)",
             option("--call", metavar="CODE", help="Statements to run for each input."),
-            option(
-                "--set",
-                metavar="NAME=EXPR",
-                multiple=True,
-                callback=lambda context, flag, pairs: dict(map(_pair, pairs)),
-                help="Replace its first assignment to NAME. Without --call, it is run whole.",
-            ),
+            option("--set", metavar="NAME=EXPR", multiple=True, help=SET),
             option("--read", metavar="'W[, BIAS]'", help="Expressions for the answer."),
-            option(
-                "--arg",
-                "arguments",
-                metavar="NAME=VALUE",
-                multiple=True,
-                callback=lambda context, flag, pairs: {k: _value(v) for k, v in map(_pair, pairs)},
-                help="A further argument, such as rate=0.1 or 'w=zeros(d+1)'.",
-            ),
+            option("--arg", "arguments", metavar="NAME=VALUE", multiple=True, help=ARG),
             option("--python", metavar="PATH", help="Run it in this interpreter."),
         ),
         section(
             "Code that runs by itself",
-            option(
-                "--command", "program", metavar="TEXT", help="A program that speaks JSON lines."
-            ),
-            option("--export", type=FILE, help="Write the inputs to this file."),
-            option("--answers", type=FILE, help="Judge this file of answers."),
+            option("--command", "program", metavar="TEXT", help="A program that talks in JSON."),
+            option("--export", type=OUTPUT_FILE, help="Write the inputs to this file."),
+            option("--answers", type=Path, help="Judge this file of answers."),
             option("--decimals", type=int, help="The decimal places of its output."),
             option("--digits", type=int, help="The significant digits of its output."),
         ),
         option("--timeout", type=float, help="Seconds allowed for each input.  [default: 10]"),
         option("--memory", type=float, help="Megabytes that it may hold.  [default: 4096]"),
-        option("--json", "as_json", is_flag=True, help="Print one JSON document."),
+        json_option,
     ]
-    for part in reversed(parts):
-        command = part(command)
-    return command
+    return functools.reduce(lambda made, part: part(made), reversed(parts), command)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Those that were, as keywords of the check."""
+    arguments = {name: _value(text) for name, text in map(_pair, options["arguments"])}
+    options = options | {"set": dict(map(_pair, options["set"])), "arguments": arguments}
     return {name: value for name, value in options.items() if value not in (None, (), {})}
 
 
@@ -93,10 +85,8 @@ def implementation(target: Sequence[str], program: str | None = None) -> str | l
     """A name of source code, or a command."""
     from reflin_oracle.targets import is_source
 
-    if program:
-        return shlex.split(program)
-    if len(target) > 1:
-        return list(target)
+    if program or len(target) > 1:
+        return shlex.split(program) if program else list(target)
     (name,) = target
     names_a_member = ":" in name and name.rpartition(":")[2].replace(".", "_").isidentifier()
     if names_a_member or is_source(name):
@@ -107,7 +97,7 @@ def implementation(target: Sequence[str], program: str | None = None) -> str | l
 def _pair(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not (equals and name):
-        raise click.BadParameter(f"write NAME=VALUE, not {text!r}")
+        raise ValueError(f"write NAME=VALUE, not {text!r}")
     return name.strip(), value
 
 

@@ -1,12 +1,9 @@
 """What `check` and `check-result` do with a report: print it, draw its bug, and exit."""
 
 import sys
-from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
-
-import click
 
 from reflin._cli import _figures, _output, _targets
 
@@ -15,28 +12,17 @@ def finish(report: Any, as_json: bool) -> NoReturn:
     if as_json:
         _output.print_json(report.to_dict())
     else:
-        for line in str(report).split("\n"):
-            _output.say(line)
+        _output.say(*str(report).split("\n"))
     sys.exit(_targets.EXIT_CODES[report.verdict])
 
 
-def fraction(context: click.Context, flag: click.Parameter, text: str | None) -> float | None:
-    try:
-        return None if text is None else float(Fraction(text))
-    except (ValueError, ZeroDivisionError, OverflowError):
-        raise click.BadParameter(f"write a number such as 0.01 or 1/256, not {text!r}") from None
-
-
 def own_data(path: Path) -> tuple[Any, Any]:
-    """As lists, so that they can be sent to the judges of a folder."""
     from reflin._cli import _files
     from reflin._io.layout import Layout
 
     table = _files.read(path, Layout())
-    for line in _output.reading_lines(table):
-        _output.note(line)
-    X = table.X.toarray() if hasattr(table.X, "toarray") else table.X
-    return X.tolist(), table.labels.tolist()
+    _output.note(*_output.reading_lines(table))
+    return table.X.toarray() if hasattr(table.X, "toarray") else table.X, table.labels
 
 
 def plot(path: Path, report: Any) -> None:
@@ -52,18 +38,12 @@ def plot(path: Path, report: Any) -> None:
 
 
 def _draw_weights(bug: Any, ax: Any) -> Any:
-    last = len(bug.run) - 1
+    steps = [max(len(bug.run) - 2, 0), len(bug.run) - 1]  # the last, where they part
     names = [*(f"w{j}" for j in range(1, len(bug.run[0]))), "bias"]
-    for j, (name, values) in enumerate(zip(names, zip(*bug.run, strict=True), strict=True)):
+    for name, right, *values in zip(names, bug.reference[-1], *bug.run, strict=True):
         (line,) = ax.plot(values, "o-", label=name if len(names) <= 6 else None)
-        right = [values[max(last - 1, 0)], bug.reference[-1][j]]
-        ax.plot(
-            [max(last - 1, 0), last],
-            right,
-            "--" * bool(last) + "x",
-            color=line.get_color(),
-            markevery=[1],
-        )
+        style = "--x" if steps[1] else "x"
+        ax.plot(steps, [values[steps[0]], right], style, color=line.get_color(), markevery=[1])
     ax.plot([], "x--", color="grey", label="the rule")
     ax.set(xlabel="step")
     ax.xaxis.get_major_locator().set_params(integer=True)
@@ -79,13 +59,9 @@ def _draw_boundaries(bug: Any, ax: Any) -> Any:
         ax.scatter(*X[t == label].T, marker=marker, color="black", label=f"class {label:+d}")
     room = np.ptp(X) / 2 + 1
     grid = np.meshgrid(*np.linspace(X.min(axis=0) - room, X.max(axis=0) + room, 2).T)
-    for name, (u, v, bias), style in (
-        ("yours", bug.run[-1], "-"),
-        ("the rule", bug.reference[-1], "--"),
-    ):
-        (line,) = ax.plot([], style, label=name)
-        ax.contour(
-            *grid, u * grid[0] + v * grid[1] + bias, [0], colors=line.get_color(), linestyles=style
-        )
+    for name, run, style in (("yours", bug.run, "-"), ("the rule", bug.reference, "--")):
+        (line,), (u, v, bias) = ax.plot([], style, label=name), run[-1]
+        scores = u * grid[0] + v * grid[1] + bias
+        ax.contour(*grid, scores, [0], colors=line.get_color(), linestyles=style)
     ax.legend()
     return ax

@@ -2,82 +2,63 @@
 
 import os
 import sys
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import click
+from click import option
 
 from reflin._cli import _figures, _folder, _targets, _verdicts
 from reflin._cli._help import Command, section
+from reflin._cli._options import INPUT_FILE, OUTPUT_FILE, check_not_an_input
 
 WIRING = ("labels", "bias", "layout", "returns", "dimension", "classes")
-INPUTS = ("largest", "quantum", "data")
-
+INPUTS, OUTPUTS = ("largest", "quantum", "data"), ("junit", "csv", "reports")
+LAYOUTS = "rows|columns|augmented|normalised|classes|labelled"
 EXAMPLES = """
     reflin check perceptron work.py
     reflin check fisher lda.m --call '[w, c] = lda(X1, X2)' --read 'w, -c'
-    reflin check widrow-hoff script.py --set data=X --set labels=t --read 'w, b'
+    reflin check widrow-hoff script.py --set data=X --set labels=t --set 100=n --read 'w, b'
     reflin check perceptron submissions/ --junit verdicts.xml
 """
-LAYOUTS = "rows|columns|augmented|normalised|classes|labelled"
 
 
-@click.command(cls=Command, epilog=EXAMPLES, short_help="Judge an implementation of a method.")
+def number(text: str) -> float:
+    try:
+        return float(Fraction(text))
+    except ArithmeticError:
+        raise ValueError(f"write a number such as 0.01 or 1/256, not {text!r}") from None
+
+
+@click.command(cls=Command, epilog=EXAMPLES)
 @click.argument("method")
 @_targets.target_options
 @section(
     "What it takes and returns",
-    click.option("--labels", metavar="pm1|01|12", help="The labels it takes: negative, positive."),
-    click.option("--bias", metavar="last|first|none|threshold", help="Where its bias stands."),
-    click.option("--layout", metavar=LAYOUTS, help="How it takes X."),
-    click.option(
-        "--returns", metavar="weights|direction|predictions|counts", help="What comes back."
-    ),
-    click.option("--dimension", type=int, help="The only number of features that it takes."),
-    click.option("--classes", type=int, help="Check it on this many classes, labelled from 0."),
+    option("--labels", metavar="pm1|01|12", help="The labels it takes: negative, positive."),
+    option("--bias", metavar="last|first|none|threshold", help="Where its bias stands."),
+    option("--layout", metavar=LAYOUTS, help="How it takes X."),
+    option("--returns", metavar="weights|direction|predictions|counts", help="What comes back."),
+    option("--dimension", type=int, help="The only number of features that it takes."),
+    option("--classes", type=int, help="Check it on this many classes, labelled from 0."),
 )
 @section(
-    "The inputs",
-    click.option("--data", type=_targets.FILE, help="Judge it on this file's samples as well."),
-    click.option(
-        "--largest", callback=_verdicts.fraction, help="The largest number that a port holds."
-    ),
-    click.option(
-        "--quantum",
-        callback=_verdicts.fraction,
-        help="The step between its numbers, such as 1/256.",
-    ),
-)
-@section(
-    "Being strict",
-    click.option(
-        "--require",
-        metavar="TOPICS",
-        multiple=True,
-        help="Hold it to reflin's conventions on these, such as bias,cap.",
-    ),
-    click.option("--like", metavar="TARGET", help="Hold it to the conventions of this solution."),
+    "What it is held to",
+    option("--data", type=INPUT_FILE, help="Judge it on this file's samples as well."),
+    option("--largest", type=number, help="The largest number that a port holds."),
+    option("--quantum", type=number, help="The step between its numbers, such as 1/256."),
+    option("--require", metavar="TOPICS", multiple=True, help="Reflin's way on, say, bias,cap."),
+    option("--like", metavar="TARGET", help="The conventions of this solution."),
 )
 @section(
     "Writing the verdicts",
-    click.option("--junit", type=_targets.FILE, help="As JUnit XML, for CI."),
-    click.option("--csv", "table", type=_targets.FILE, help="For a folder: as a table."),
-    click.option("--reports", type=_targets.FILE, help="For a folder: each report, in this one."),
+    option("--junit", type=OUTPUT_FILE, help="As JUnit XML, for CI."),
+    option("--csv", type=OUTPUT_FILE, help="For a folder: as a table."),
+    option("--reports", type=Path, help="For a folder: each report, in this one."),
     _figures.plot_option,
 )
-def command(
-    method: str,
-    target: tuple[str, ...],
-    program: str | None,
-    export: Path | None,
-    answers: Path | None,
-    table: Path | None,
-    reports: Path | None,
-    junit: Path | None,
-    plot_file: Path | None,
-    as_json: bool,
-    **options: Any,
-) -> None:
+def command(method: str, target: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """Judge an implementation of METHOD: pass, variant, bug or inconclusive.
 
     METHOD is perceptron, batch-perceptron, variable-step-perceptron, dual-perceptron,
@@ -91,37 +72,35 @@ def command(
     """
     from reflin_oracle import check
 
-    options = _targets.given(options)
-    if "require" in options:
-        options["require"] = [topic.strip() for x in options["require"] for topic in x.split(",")]
+    program, export, answers, plot = map(flags.pop, ("program", "export", "answers", "plot_file"))
+    outputs, options = {name: flags.pop(name) for name in OUTPUTS}, _targets.given(flags)
+    is_folder = len(target) == 1 and os.path.isdir(target[0])
     with _targets.errors_as_json(as_json):
         implementation = _targets.chosen(target, program, export, answers)
+        inputs = [*filter(os.path.isfile, map(Path, target)), answers, options.get("data")]
+        for output in (export, *outputs.values()):
+            check_not_an_input(output, *inputs)
+        if plot and (export or is_folder):
+            raise ValueError("--plot draws the bug of one target")
+        if (outputs["csv"] or outputs["reports"]) and not is_folder:
+            raise ValueError("--csv and --reports need a folder as the TARGET")
+        if "require" in options:
+            options["require"] = [x.strip() for x in ",".join(options["require"]).split(",")]
         if "like" in options:
             options["like"] = _targets.implementation([options["like"]])
         if "data" in options:
             options["data"] = _verdicts.own_data(options["data"])
-        if plot_file and (export or (target and os.path.isdir(target[0]))):
-            raise ValueError("--plot draws the bug of one target")
-        for file in (table, junit):
-            if file and not file.parent.is_dir():
-                raise ValueError(f"there is no folder {file.parent} for {file.name}")
-        if len(target) == 1 and os.path.isdir(target[0]):
-            outputs = {"table": table, "reports": reports, "junit": junit}
-            sys.exit(_folder.check_folder(method, Path(target[0]), options, as_json, **outputs))
-        if table or reports:
-            raise ValueError("--csv and --reports need a folder as the TARGET")
+        if is_folder:
+            sys.exit(_folder.check_folder(method, Path(target[0]), options, as_json, outputs))
         if export:
-            _export(method, export, options, as_json)
-            return
+            return _export(method, export, options, as_json)
         with _targets.progress_bar("Inputs") as progress:
             report = check(implementation, method, **options, _progress=progress)
-    if junit:
-        name = " ".join(target) or program or str(answers)
-        _folder.write_junit(
-            junit, method, [report.to_dict() | {"target": name, "text": str(report)}]
-        )
-    if plot_file:
-        _verdicts.plot(plot_file, report)
+    if outputs["junit"]:
+        named = {"target": " ".join(target) or program or str(answers), "text": str(report)}
+        _folder.write_junit(outputs["junit"], method, [report.to_dict() | named])
+    if plot:
+        _verdicts.plot(plot, report)
     _verdicts.finish(report, as_json)
 
 

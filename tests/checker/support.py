@@ -12,11 +12,11 @@ from reflin_oracle.targets._python import Python
 
 class InProcess(Python):
     def __init__(self, implementation, **_):
-        self._code, self._scratch, self._child = implementation, None, None
-        self.timeout = 10
-        self.name = _python._name_of(implementation)
-        self._program = _worker.Program({"name": self.name}, implementation)
-        self.entries = [_python.as_entry(**entry) for entry in self._program.entries()]
+        super().__init__(implementation, "", None, 10, 4096)
+
+    def _start(self):
+        self._program = _worker.Program(self._setup, self._code)
+        self.entries = _python.as_entries(self._program.entries()["entries"])
 
     def exchange(self, line):
         return self._program.answer(json.loads(line))

@@ -17,6 +17,7 @@ from checker.submissions import notebook, python
 from checker.support import cli, cli_json, sampled
 from reflin._cli import main
 from reflin_oracle import check, textbook
+from reflin_oracle.checker import _wiring
 from reflin_oracle.checker._answers import Wiring, read_reply
 from reflin_oracle.checker._case import Case
 from reflin_oracle.checker._spec import spec_for
@@ -124,7 +125,7 @@ def test_with_no_verdict_the_message_is_true(tmp_path, kind, words):
         ("flat_script", "--set X=X --set y=t --read 'w, b'"),
         ("adapter_ignored", "--call 'adapter(X, t)'"),
         ("one_step", "label = t[i]) => model.train(x, label))"),
-        ("odd_layout", "cbind(t, cbind("),
+        ("odd_layout", "perceptron(cbind(t, X, 1))"),
     ],
 )  # fmt: skip
 def test_a_binding_is_proposed_and_settled_by_value(tmp_path, kind, flags):
@@ -154,19 +155,10 @@ def test_code_that_takes_2y_minus_1_gets_0_and_1_though_it_separates_with_either
     assert "fit(X, y)" in bound(path, "perceptron").binding
 
 
-def test_a_script_gets_its_data_after_it_has_split_its_own(tmp_path):
-    text = f"""{NUMPY}def split(X, y):\n    return X[1:], y[1:]
-X, y = np.eye(4), np.ones(4)
-X_train, y_train = split(X, y)
-w = np.linalg.pinv(np.c_[X_train, np.ones(len(X_train))]) @ y_train
-"""
-    assert solves(written(tmp_path, "a.py", text))
-
-
 def test_a_script_with_no_sign_of_the_method_is_not_run(tmp_path):
-    path = written(tmp_path, "a.py", f"data = [1]\nopen({str(tmp_path / 'ran')!r}, 'w')")
-    assert "defines no function" in bound(path).problem
-    assert not (tmp_path / "ran").exists()
+    path = written(tmp_path, "a.py", "data = [1]\nprint(data)")
+    found = bound(path)
+    assert ("defines no function" in found.problem, found.target.noise) == (True, "")
 
 
 def test_a_threshold_may_stand_first_among_the_weights(tmp_path):
@@ -174,9 +166,59 @@ def test_a_threshold_may_stand_first_among_the_weights(tmp_path):
     assert "--read 'np.roll(result, -1)' --bias threshold" in bound(path, "perceptron").binding
 
 
-def test_weights_that_are_only_printed_are_found_in_r(tmp_path):
-    text = "fit <- function(X, t) {\n  w <- qr.solve(cbind(X, 1), t)\n  cat(w)\n}"
-    assert solves(written(tmp_path, "a.R", text))
+PRINTS = {
+    "a.R": "fit <- function(X, t) {\n  w <- qr.solve(cbind(X, 1), t)\n  cat(w)\n}",
+    "a.m": "function fit(X, t)\n  w = [X, t .^ 2] \\ t;\n  if w(1), return, end\n  disp(w)\nend",
+    "a.js": """function fit(X, t) {
+  let w = [...X[0], 1].map(() => 0);
+  const step = (x, e) => { w = w.map((v, j) => v + e * x[j]); };
+  for (let k = 0; k < 50; k++) X.map((x) => [...x, 1]).forEach((x, i) => {
+    if (t[i] * x.reduce((s, v, j) => s + v * w[j], 0) <= 0) step(x, t[i]);
+  });
+}""",
+}
+
+
+@pytest.mark.parametrize("name", sampled(PRINTS, 3))
+def test_weights_that_stay_inside_a_function_are_found(tmp_path, name):
+    method = "perceptron" if name == "a.js" else "least-squares"
+    found = bound(written(tmp_path, name, PRINTS[name]), method)
+    assert (found.binding, found.problem) == ("--call 'fit(X, t)' --read w", "")
+
+
+def test_of_several_methods_in_a_file_the_one_asked_for_is_taken(tmp_path):
+    text = python("def dual_perceptron(X, y):") + python("def primal_perceptron(X, y):")
+    path = written(tmp_path, "a.py", text)
+    entries = [bound(path, method).entry for method in ("perceptron", "dual-perceptron")]
+    assert entries == ["primal_perceptron", "dual_perceptron"]
+
+
+def test_a_number_of_passes_that_is_named_n_is_not_the_number_of_samples(tmp_path):
+    passes = python("def fit(X, y, n):", epochs="n") + "fit(A, b, 50)"
+    assert "fit(X, t, 200)" in bound(written(tmp_path, "a.py", passes), "perceptron").binding
+    samples = python("def fit(X, y, n):\n    X[n - 1]") + "fit(A, b, 50)"
+    assert "fit(X, t, n)" in bound(written(tmp_path, "a.py", samples), "perceptron").binding
+
+
+def test_an_integer_too_large_for_a_float_is_passed_over(tmp_path):
+    text = NUMPY + RIGHT.replace("@ t", "@ t, 10**400, [10**400, 1]")
+    assert solves(written(tmp_path, "a.py", text))
+
+
+def test_code_that_waits_before_it_fails_uses_up_the_search(tmp_path, monkeypatch):
+    tried, trial = [], _wiring.Trial
+    monkeypatch.setattr(_wiring, "Trial", lambda *given: tried.append(1) or trial(*given))
+    monkeypatch.setattr(_wiring, "WHOLE_EFFORT", 0.15)
+    text = "import time\ndef fit(X, t):\n    k = time.sleep(0.1)\n    return X[k + 1]"
+    assert "TypeError" in bound(written(tmp_path, "a.py", text)).problem
+    assert 0 < len(tried) <= 2
+
+
+def test_a_file_that_only_a_neighbour_names_is_there(tmp_path):
+    written(tmp_path, "data/one.txt", "1")
+    written(tmp_path, "settings.py", "ONE = float(open('data/one.txt').read())")
+    text = f"{NUMPY}from settings import ONE\n" + RIGHT.replace("@ t", "@ t * ONE")
+    assert solves(written(tmp_path, "a.py", text))
 
 
 ONE_STEP = """class Unit:
@@ -264,58 +306,6 @@ def test_an_error_in_a_notebook_has_its_cell(tmp_path):
     assert "(a.ipynb, cell 2, line 3)" in bound(written(tmp_path, "a.ipynb", text)).problem
 
 
-# Each reads a file beside it, fits, and writes over a file by a relative and by an absolute path.
-SCRIPTS = {
-    "a.py": """import numpy as np
-one = np.loadtxt("one.txt")
-data, labels = np.loadtxt("absent.txt")
-def main():
-    a = np.linalg.pinv(np.c_[data, one * np.ones(len(data))]) @ labels
-    np.savetxt("kept.txt", a)
-if __name__ == "__main__":
-    main()
-np.savetxt("FOLDER/kept.txt", data)
-""",
-    "a.R": """setwd("FOLDER")
-one <- scan("one.txt")
-data <- read.csv(
-  "absent.csv")
-labels = data$class
-a <- qr.solve(cbind(data, one), labels)
-write(a, "kept.txt"); write(a, "FOLDER/kept.txt")
-""",
-    "a.m": """clear all; one = load('one.txt');
-data = [1 2; 3 4
-        5 6];
-labels = csvread('absent.csv');
-a = [data, one * ones(rows(data), 1)] \\ labels;
-csvwrite('kept.txt', a); csvwrite('FOLDER/kept.txt', a);
-""",
-    "a.js": """const fs = require("fs");
-const one = Number(fs.readFileSync(__dirname + "/" + "one.txt"));
-const data = JSON.parse(fs.readFileSync("absent.json"));
-let labels = [], a = Array(data[0].length + 1).fill(0);
-for (let k = 0; k < 20000; k++) {
-  const A = data.map((x) => [...x, one]);
-  const e = A.map((x, i) => x.reduce((s, v, j) => s - v * a[j], labels[i]));
-  a = a.map((v, j) => A.reduce((s, x, i) => s + 0.01 * e[i] * x[j], v));
-}
-fs.writeFileSync("kept.txt", `${a}`); fs.writeFileSync("FOLDER/kept.txt", `${a}`);
-""",
-}
-
-
-@pytest.mark.parametrize("name", sampled(SCRIPTS, 4))
-def test_a_script_that_is_run_whole_overwrites_no_file(tmp_path, monkeypatch, name):
-    monkeypatch.chdir(tmp_path)
-    for file, text in (("one.txt", "1\n"), ("kept.txt", "mine")):
-        (tmp_path / file).write_text(text)
-    path = written(tmp_path, name, SCRIPTS[name].replace("FOLDER", str(tmp_path)))
-    assert solves(path, set={"data": "X", "labels": "t"}, read="a")
-    assert sorted(os.listdir(tmp_path)) == [name, "kept.txt", "one.txt"]
-    assert (tmp_path / "kept.txt").read_text() == "mine"
-
-
 def test_a_bound_name_hides_the_files_own_in_the_call_but_not_in_the_reading(tmp_path):
     text = f"{NUMPY}X = d = 1\n" + RIGHT.replace("return", "y = d *")
     assert solves(written(tmp_path, "a.py", text), call="least_squares(X, t)", read="y")
@@ -327,6 +317,7 @@ def test_a_bound_name_hides_the_files_own_in_the_call_but_not_in_the_reading(tmp
         (["--set", "absent=X"], "no assignment to absent"),
         (["--call", "least_squares(X, t"], "SyntaxError"),
         (["--call", "least_squares(X, t)", "--read", "absent"], "'absent' is not defined"),
+        (["--set", "A@2=X"], "no assignment to A@2"),
         (["--python", "absent"], "there is no Python at absent"),
     ],
 )
@@ -372,6 +363,33 @@ def test_a_gradient_takes_a_binding(tmp_path, factor, code):
     flags = ["--call", "m = Model(); m.a, m.goal = a, b; m.backward(Y)", "--read", "m.grad"]
     result = CliRunner().invoke(main, ["check-gradient", "squared-error", path, *flags])
     assert result.exit_code == code, result.output
+
+
+LOSS = """import jax.numpy as jnp
+def loss(a, Y, b):
+    return jnp.sum((Y @ a - b) ** 2)
+"""
+
+
+@pytest.mark.slow
+@needs_old_python
+def test_a_loss_is_differentiated_in_the_users_own_python(tmp_path):
+    def outcome(text, python):
+        flags = [written(tmp_path, "a.py", text), "--autodiff", "jax", "--python", python]
+        result = CliRunner().invoke(main, ["check-gradient", "squared-error", *flags])
+        return result.exit_code, result.output
+
+    assert outcome(LOSS, sys.executable)[0] == 0
+    assert outcome(LOSS.replace("- b", "+ b"), sys.executable)[0] == 1
+    code, output = outcome(LOSS.replace("jax.numpy", "numpy"), OLD_PYTHON)
+    assert (code > 1, "No module named 'jax'" in output) == (True, True), output
+
+
+@pytest.mark.parametrize("flag", ["--junit", "--csv"])
+def test_the_target_is_not_overwritten_by_its_verdict(tmp_path, flag):
+    path = written(tmp_path, "a.py", NUMPY + RIGHT)
+    result = cli("least-squares", path, flag, path)
+    assert (result.exit_code, "would be overwritten" in result.output) == (2, True)
 
 
 @pytest.mark.slow

@@ -54,10 +54,9 @@ def test_misuse_on_a_folder_is_no_verdict_on_its_files(tmp_path, flags):
 
 
 def test_a_demonstration_is_not_run(tmp_path):
-    marks = "".join(f"{line}open({str(tmp_path / 'ran')!r}, 'w')\n" for line in ("", "result = "))
-    (path := tmp_path / "work.py").write_text(python("def fit(X, y):") + marks + "fit = fit(1, 2)")
+    marks = "import os\nos._exit(1)\nresult = os._exit(2)\nfit = fit(os._exit(3), 2)"
+    (path := tmp_path / "work.py").write_text(python("def fit(X, y):") + marks)
     assert check(str(path), "perceptron").verdict == "pass"
-    assert not (tmp_path / "ran").exists()
 
 
 def test_a_named_function_is_loaded_by_running_its_file(tmp_path):

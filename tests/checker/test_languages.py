@@ -11,6 +11,9 @@ from click.testing import CliRunner
 from checker.support import cli, cli_json, sampled
 from reflin._cli import main
 from reflin_oracle import check
+from reflin_oracle.checker._answers import Wiring
+from reflin_oracle.checker._spec import spec_for
+from reflin_oracle.checker._wiring import reach
 from reflin_oracle.targets import Binding, open_target
 
 PROGRAMS = {".m": "octave", ".R": "Rscript", ".js": "node"}
@@ -217,6 +220,19 @@ def test_an_error_has_its_line_and_a_command_line_is_offered(tmp_path, name, tex
     assert report.verdict == "inconclusive"
     assert f"({name}, line 3)" in report.reason
     assert "fit(X, t)" in report.adapter
+
+
+def test_the_leading_eigenvector_is_read_inside_a_function_that_has_no_end(tmp_path):
+    text = """function Z = project(X, L)
+P = X(L > 0, :); Q = X(L <= 0, :); gap = mean(P) - mean(Q);
+[W, D] = eig(gap' * gap, cov(P) + cov(Q));
+[~, order] = sort(diag(D), 'descend'); W = W(:, order);
+Z = X * W(:, 1);"""
+    with reach(written(tmp_path, "a.m", text), spec_for("fisher"), Wiring()) as found:
+        assert (found.binding, found.problem) == (
+            "--call '[Z] = project(X, t)' --read 'W(:, 1)'",
+            "",
+        )
 
 
 @pytest.mark.parametrize("suffix", PROGRAMS)

@@ -134,7 +134,10 @@ def check(
                 return replace(report, reason=doubt)
             for topic, words in bound.conventions.items():
                 judged.version.note(topic, words)
-            report = _verdict(report, session, judged, implementation)
+            verdict = _verdict(report, session, judged, implementation)
+            if verdict.bugs and bound.caveat:
+                return replace(report, reason=f"{bound.caveat} {verdict.reason}")
+            report = replace(verdict, adapter="")
         except OutOfTimeError as error:
             return replace(report, reason=str(error))
         hard = robustness(session, judged) if report and port == Port() else ()

@@ -1,19 +1,16 @@
 """Judges many files at once, each in a judge's process, so that no file can harm another."""
 
-import json
+import multiprocessing
 import os
-import queue
 import re
-import sys
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import fields
-from math import inf
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..targets import Child, Served, python_command
 from . import _strict
 from ._answers import Wiring
 from ._check import check, solution, validate
@@ -22,20 +19,7 @@ from ._spec import spec_for
 from ._wiring import NO_ENTRY
 
 MOST_JUDGES = 8
-
-
-class Judge(Served):
-    def __init__(self, method: str, options: dict[str, Any]) -> None:
-        self._setup = json.dumps({"method": method, "options": options})
-        super().__init__(inf, inf, inf)  # its target has limits of its own
-
-    def _start(self) -> Child:
-        child = Child(python_command(__name__, "serve", ["OPENBLAS_NUM_THREADS=1"]), inf)
-        child.send(f"{self._setup}\n")
-        if misuse := self._await_ready(child).get("misuse"):
-            child.close()
-            raise ValueError(misuse)
-        return child
+_options: dict[str, Any] = {}  # in a judge's process, once they are known to be good
 
 
 def check_submissions(
@@ -45,12 +29,46 @@ def check_submissions(
     options: dict[str, Any],
     done: Callable[[int, int], None],
 ) -> list[dict[str, Any]]:
-    """A result for each file of the folder, and one for each folder in it."""
-    results = _check_files([str(folder / file) for file in sources], method, options, done)
+    """The fields and the `text` of a report for each file of the folder, and each folder in it."""
     submissions: dict[str, dict[Path, dict[str, Any]]] = {}
-    for file, result in zip(sources, results, strict=True):
-        submissions.setdefault(file.parts[0], {})[file] = result
+    count = min(os.cpu_count() or 1, MOST_JUDGES, len(sources))
+    with ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_judge) as pool:
+        results = pool.map(partial(_judged, method, options), [folder / file for file in sources])
+        for k, (file, result) in enumerate(zip(sources, results, strict=True), 1):
+            submissions.setdefault(file.parts[0], {})[file] = result
+            done(k, len(sources))
     return [_main_result(folder, files, spec_for(method).hints) for files in submissions.values()]
+
+
+def _start_judge() -> None:
+    """It ends when the checker does, however that ends."""
+    parent: Any = multiprocessing.parent_process()
+    threading.Thread(target=lambda: parent.join() or os._exit(1), daemon=True).start()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the judges keep every core busy
+
+
+def _judged(method: str, options: dict[str, Any], file: Path) -> dict[str, Any]:
+    """Misuse is raised. Whatever else goes wrong is that file's outcome."""
+    if not _options:
+        spec = spec_for(method)
+        wiring = Wiring(**{f.name: options[f.name] for f in fields(Wiring) if f.name in options})
+        limits = {
+            k: options[k] for k in options.keys() & {"timeout", "memory", "arguments", "python"}
+        }
+        validate(options.get("decimals"), options.get("digits"), limits)
+        _strict.topics(spec, options.get("require", ()))
+        like = options.get("like")
+        _options.update(options, like=like and solution(like, spec, wiring, **limits))
+    try:
+        report = check(str(file), method, **_options)
+    except Exception as error:
+        cause = (
+            str(error)
+            if isinstance(error, ValueError | OSError)
+            else f"the check failed: {error!r}"
+        )
+        report = Report(method, "inconclusive", f"{cause[:1].upper()}{cause[1:]}", ())
+    return report.to_dict() | {"text": str(report)}
 
 
 def _main_result(
@@ -67,74 +85,9 @@ def _main_result(
         use = rf"\b(import|from|source|require)\b.*\b{re.escape(file.stem)}\b"
         serves = any(re.search(use, text) for other, text in texts.items() if other != file)
         could_be_it = is_named and not result["reason"].startswith(NO_ENTRY)
-        return (
-            not serves,
-            could_be_it,
-            file in judged,
-            bool(result["entry"]),
-            result["verdict"] == "bug",
-        )
+        is_bug = result["verdict"] == "bug"
+        return not serves, could_be_it, file in judged, bool(result["entry"]), is_bug
 
     main = max(results, key=rank)
     helpers = [file.as_posix() for file in results if file != main]
     return {"target": main.as_posix(), "helpers": helpers} | results[main]
-
-
-def _check_files(
-    files: Sequence[str], method: str, options: dict[str, Any], done: Callable[[int, int], None]
-) -> list[dict[str, Any]]:
-    """For each file, its report's fields, and its `text`."""
-    results: dict[str, dict[str, Any]] = {}
-    idle: queue.SimpleQueue[Judge] = queue.SimpleQueue()
-
-    def judge(file: str) -> None:
-        reply = (free := idle.get()).exchange(json.dumps(file))
-        idle.put(free)
-        results[file] = reply.get("report") or _worded(_undecided(method, reply["error"]))
-        done(len(results), len(files))
-
-    count = min(os.cpu_count() or 1, MOST_JUDGES, len(files))
-    pool = ThreadPoolExecutor(count)
-    with ExitStack() as stack:
-        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
-        for _ in range(count):
-            idle.put(stack.enter_context(closing(Judge(method, options))))
-        list(pool.map(judge, files))
-    return [results[file] for file in files]
-
-
-def _undecided(method: str, cause: str) -> Report:
-    return Report(method, "inconclusive", f"{cause[:1].upper()}{cause[1:]}", ())
-
-
-def _worded(report: Report) -> dict[str, Any]:
-    return report.to_dict() | {"text": str(report)}
-
-
-def serve() -> None:
-    setup = json.loads(input())
-    method, options = setup["method"], setup["options"]
-
-    def send(**reply: Any) -> None:
-        print(json.dumps(reply), flush=True)
-
-    try:
-        spec = spec_for(method)
-        wiring = Wiring(**{f.name: options[f.name] for f in fields(Wiring) if f.name in options})
-        limits = {
-            k: v for k, v in options.items() if k in ("timeout", "memory", "arguments", "python")
-        }
-        validate(options.get("decimals"), options.get("digits"), limits)
-        _strict.topics(spec, options.get("require", ()))
-        if "like" in options:
-            options["like"] = solution(options["like"], spec, wiring, **limits)
-    except (ValueError, OSError) as error:
-        send(id="ready", misuse=str(error))
-        return
-    send(id="ready")
-    for line in sys.stdin:
-        try:
-            report = check(json.loads(line), method, **options)
-        except (ValueError, OSError) as error:
-            report = _undecided(method, str(error))
-        send(id="reply", report=_worded(report))

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import groupby, product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..targets._binding import name_in
+from ..targets._source import Source
 from ._answers import Answer, Wiring, read_reply
 from ._case import Case, Draw
 
@@ -105,6 +107,19 @@ def numbers(tree: Any, path: str) -> Iterator[tuple[str, np.ndarray]]:
             yield from numbers(tree[key], path + key)
 
 
+def gathered(found: dict[str, np.ndarray], say: Mapping[str, str], axes: bool) -> dict[str, Any]:
+    """With the vector that numbers such as `w1` and `w2` make up, and the first of some `axes`."""
+    scalars = [path for path in sorted(found) if found[path].size == 1 and path[-1].isdigit()]
+    for stem, group in groupby(scalars, lambda path: path[:-1]):
+        if len(parts := list(group)) > 1 and WEIGHTS.fullmatch(name_in(stem)):
+            vector = say.get("vector", "[{0}]").format(", ".join(parts))
+            found[vector] = np.array([found[part].item() for part in parts])
+    for path, array in list(found.items()) if axes else ():
+        if array.ndim == 2 and min(array.shape) > 1 and WEIGHTS.fullmatch(name_in(path)):
+            found[say["first column"].format(path)] = array[:, 0]
+    return found
+
+
 class Reading(NamedTuple):
     read: tuple[str, ...]  # the expressions for the weights, and for the bias if it stands apart
     wiring: Wiring
@@ -114,12 +129,14 @@ class Reading(NamedTuple):
     predicts: bool  # as the model itself does
 
 
-class Reader(NamedTuple):
+@dataclass(frozen=True)
+class Reader:
     values: Values
     wiring: Wiring
+    source: Source
     names: Mapping[str, str]  # that the source gives to expressions such as `result[1]`
     said: Answers  # the model's own predictions
-    rolled: str  # how to say that a vector's first entry goes last, if a threshold may stand there
+    may_subtract: bool  # a threshold may stand among the weights, in place of the bias
 
     def best(self, *, counts: bool, ones: str) -> Reading | None:
         """The weights that give its predictions, or else that separate, or else have the name."""
@@ -128,7 +145,6 @@ class Reader(NamedTuple):
         if self.said or len({reading.read[0] for reading in found}) > 1:
             enough = EXACT if self.said else SEPARATES
             found = [r for r in found if r.is_named or r.predicts or r.grade >= enough]
-
         if self.said:  # those of an inner step, as in a pipeline, need not be the model's
             found = [r for r in found if r.predicts or len(re.findall(r"[.$[]", r.read[0])) < 2]
 
@@ -148,82 +164,76 @@ class Reader(NamedTuple):
             for case, said in self.said.items()
             if (a := answers.get(case, Answer()).a) is not None and said.predictions is not None
         ]
-        is_named = bool(WEIGHTS.fullmatch(self._name(read[0])))
-        return Reading(
-            read, wiring, answers, grade(answers), is_named, min(shares, default=0) > 0.97
-        )
+        is_named, predicts = WEIGHTS.fullmatch(self._name(read[0])), min(shares, default=0) > 0.97
+        return Reading(read, wiring, answers, grade(answers), bool(is_named), predicts)
 
     def _name(self, path: str) -> str:
-        return self.names.get(path, "" if re.search(r"\d[\]}]+$", path) else name_in(path))
+        return self.names.get(path, "" if re.search(r"\d[\]})]+$", path) else name_in(path))
 
     def _readings(self, path: str, counts: bool, ones: str) -> Iterator[Reading]:
         """Those for which it has the size of weights with a bias, of weights alone or of counts."""
         wiring, kinds = self.wiring, dict[str, dict[Case, Any]]()
         for case, found in self.values.items():
             (n, d), size, K = case.X.shape, np.size(found.get(path, [])), case.classes or 1
-            sizes = {k * (d + 1): "whole" for k in (K, K if K > 2 else 1)}
-            sizes |= {k * d: "alone" for k in (K, K if K > 2 else 1)}
-            if wiring.returns == "direction":  # several axes, or every eigenvector
-                sizes |= {k * d: "alone" for k in range(1, max(d, K))} | {d * d: "alone"}
+            rows = (K, K if K > 2 else 1)
+            axes = [*range(1, max(d + 1, K))] * (wiring.returns == "direction")
+            sizes = {k * (d + 1): "whole" for k in rows} | {k * d: "alone" for k in (*rows, *axes)}
             sizes = {n: "counts"} if wiring.returns == "counts" else sizes | {n * counts: "counts"}
             if size and size in sizes:
                 kinds.setdefault(sizes[size], {})[case] = found
         for kind, values in kinds.items():
             returns = "counts" if kind == "counts" else wiring.returns
-            part = self._replace(values=values, wiring=replace(wiring, returns=returns))
-            if kind != "whole" and not ones:
-                yield part._completed(path)
-            # A column of ones must not make up for a bias of its own that goes wrong.
-            elif kind == "whole" and not (
-                ones and any(part._all(p).any() for p in part._biases(path))
-            ):
+            part = replace(self, values=values, wiring=replace(wiring, returns=returns))
+            scalars = part._scalars(path)
+            if kind != "whole":
+                yield from [] if ones else [part._completed(path, scalars)]
+            elif not ones:
                 places = ["last", "first"] if wiring.bias == "last" else [wiring.bias]
-                yield from (part.reading(path, bias=x) for x in ([ones] if ones else places))
-                yield from (
-                    part._subtracted(path) if self.rolled and not (ones or wiring.classes) else ()
-                )
+                yield from (part.reading(path, bias=place) for place in places)
+                yield from part._subtracted(path) if self.may_subtract else ()
+            # A column of ones must not make up for a bias of its own that goes wrong.
+            elif not any(x.any() and self._is_meant(p, x) for p, x in scalars.items()):
+                yield part.reading(path, bias=ones)
 
     def _subtracted(self, path: str) -> Iterator[Reading]:
         """Some code adds −1 to each sample, and so holds a threshold in place of the bias."""
-        turned = self.rolled.format(path)
+        turned = self.source.say["rolled"].format(path)
         values = {c: {path: v[path], turned: np.roll(v[path], -1)} for c, v in self.values.items()}
-        part = self._replace(values=values, names={turned: self._name(path), **self.names})
+        part = replace(self, values=values, names={turned: self._name(path), **self.names})
         readings = (part.reading(text, bias="threshold") for text in (path, turned))
-        yield from (reading for reading in readings if classifies(reading.answers))
+        return (reading for reading in readings if classifies(reading.answers))
 
-    def _all(self, path: str) -> np.ndarray:
-        return np.concatenate([found[path].ravel() for found in self.values.values()])
-
-    def _scalars(self, weights: str) -> list[str]:
+    def _scalars(self, weights: str) -> dict[str, np.ndarray]:
+        """The values, on all the inputs, of whatever has the size of a bias."""
         K, everywhere = self.wiring.classes or 1, list(self.values.values())
-        sizes = {p: {np.size(found.get(p, [])) for found in everywhere} for p in everywhere[0]}
-        return [p for p in sizes if p != weights and sizes[p] in ({K}, {K if K > 2 else 1})]
+        return {
+            path: np.concatenate([found[path].ravel() for found in everywhere])
+            for path in everywhere[0]
+            if path != weights
+            and {np.size(found.get(path, [])) for found in everywhere} in ({K}, {K if K > 2 else 1})
+        }
 
-    def _biases(self, weights: str) -> Iterator[str]:
-        """The numbers that are meant as one. A setting never changes, and a count is positive."""
-        for path in self._scalars(weights):
-            name, values = self._name(path), self._all(path)
-            if BIAS.search(name) or THRESHOLD.search(name):
-                yield from [path] * (len(set(values)) > 1 or len(values) == 1 or not values.any())
-            elif (path in self.names or path.startswith("result[")) and not (
-                name and (values > 0).all()
-            ):
-                yield path
+    def _is_meant(self, path: str, values: np.ndarray) -> bool:
+        """As a bias. A setting never changes, and a count is positive."""
+        if BIAS.search(name := self._name(path)) or THRESHOLD.search(name):
+            return len(set(values)) > 1 or len(values) == 1 or not values.any()
+        is_returned = path in self.names or path.startswith("result[")
+        return is_returned and not (name and (values > 0).all())
 
-    def _completed(self, weights: str) -> Reading:
-        """With the number that completes these weights; or else with one that is meant to."""
-        if self.wiring.returns == "direction" or self.wiring.bias == "none":
-            return self.reading(weights)
-        meant = sorted(self._biases(weights), key=lambda p: not BIAS.search(self._name(p)))
-        usual, other = [], []
-        varying = [path for path in self._scalars(weights) if np.ptp(self._all(path))]
-        named = [path for path in self._scalars(weights) if BIAS.search(self._name(path))]
-        for path in dict.fromkeys([*meant, *named, *varying]):
-            is_cut = self.wiring.bias == "threshold" or THRESHOLD.search(self._name(path))
-            added, taken = (self.reading(weights, path, bias=x) for x in ("last", "threshold"))
-            usual += [taken, added] if is_cut else [added]
-            other.append(taken)
-        found = [r for r in usual + other if r.predicts] + [
-            r for r in usual if classifies(r.answers)
-        ]
-        return [*found, *usual[: len(meant)], self.reading(weights)][0]
+    def _completed(self, weights: str, scalars: Mapping[str, np.ndarray]) -> Reading:
+        """With the number that completes these weights; or else with one that is meant to. It is
+        subtracted only if the model's predictions or its source show it to be a threshold."""
+        ranked = [((False, False, True, -1), self.reading(weights))]
+        is_wanted = self.wiring.returns != "direction" and self.wiring.bias != "none"
+        for (path, values), place in product(scalars.items(), ["last", "threshold"] * is_wanted):
+            name, is_meant = self._name(path), self._is_meant(path, values)
+            if is_meant or np.ptp(values) or BIAS.search(name):
+                is_compared = name and re.search(rf"[<>]=?\s*[\w.]*\b{name}\b", self.source.code)
+                is_cut = self.wiring.bias == "threshold" or THRESHOLD.search(name) or is_compared
+                r = self.reading(weights, path, bias=place)
+                is_usual = bool(is_cut) == (place == "threshold")
+                is_right = bool(is_usual or is_cut) and classifies(r.answers)
+                ranked += [
+                    ((r.predicts, is_right, is_meant and is_usual, bool(BIAS.search(name))), r)
+                ]
+        return max(ranked, key=lambda pair: pair[0])[1]

@@ -1,19 +1,21 @@
-"""Tries one call on the easy inputs, and completes its binding from what comes back."""
+"""Tries one proposal on the easy inputs, and completes its binding from what comes back."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from ..targets import OVERRUNS, Binding, Program
 from ..targets._binding import AXES, POINTS, as_reply, name_in
+from ..targets._forms import Form, Proposal, role
 from ..targets._process import Message
-from ..targets._proposals import Form, Proposal
+from . import _readings
 from ._answers import Wiring, read_reply
 from ._case import Case
-from ._readings import NOTHING, SEPARATES, Answers, Reader, classifies, easy_cases, grade, numbers
+from ._readings import NOTHING, SEPARATES, Answers, Reader, classifies, easy_cases, numbers
 from ._spec import Spec
 
 FURTHER_KEYS = ("separable", "error", "predictions", "trace", "start", "projection")
@@ -24,85 +26,62 @@ NEGATED = (
 Ran = Mapping[Case, Message]  # on each input that it got through, the value of each expression
 
 
-@dataclass
 class Trial:
-    target: Program
-    spec: Spec
-    proposal: Proposal
-    binding: Binding
-    wiring: Wiring
-    answers: Answers = field(default_factory=dict)  # by its weights, or else by its predictions
-    said: Answers = field(default_factory=dict)  # by its predictions
-    is_sure: bool = False  # nothing was guessed, so that wrong answers are its own
-    error: str = ""
-    overran: bool = False
-    problem: str = ""  # that stands in the way of a verdict, whatever the answers
-
-    @property
-    def form(self) -> Form:
-        return self.proposal.form
-
-    @property
-    def grade(self) -> int:
-        return grade(self.answers)
-
-    @property
-    def is_confirmed(self) -> bool:
-        return self.grade >= SEPARATES or self.is_sure
-
-    def run(self) -> "Trial":
-        """Code that answers for only one number of features is tried again on that alone."""
-        fresh = replace(self)
+    def __init__(self, target: Program, spec: Spec, proposal: Proposal, wiring: Wiring) -> None:
+        self.target, self.spec, self.proposal, self.wiring = target, spec, proposal, wiring
+        self.binding, self.form = proposal.binding, proposal.form
+        self.answers: Answers = {}  # by its weights, or else by its predictions
+        self.said: Answers = {}  # by its predictions
+        self.is_sure = False  # nothing was guessed, so that wrong answers are its own
+        self.error, self.overran = "", False
+        self.problem = ""  # that stands in the way of a verdict, whatever the answers
         self._run()
-        widths = {case.X.shape[1] for case in self.answers}
-        if len(widths) != 1 or self.wiring.dimension:
-            return self
-        return replace(fresh, wiring=replace(fresh.wiring, dimension=widths.pop())).run()
+        self.grade = _readings.grade(self.answers)
+        self.is_confirmed = self.grade >= SEPARATES or self.is_sure
 
     def _run(self) -> None:
-        target, given, proposal = self.target, self.binding.read, self.proposal
-        entry, inner = proposal.entry, target.text(target.source).variables()
-        owner = [entry.name] if entry.made_with is None and entry.method else []
-        made = [*owner, *target.text(self.binding.call).variables(), "result"]
-        made = made if self.binding.call or given else inner
-        ran = self._evaluated(
-            [*given, *made], easy_cases(self.wiring.dimension, self.wiring.classes)
-        )
-        if not ran or not made:
-            return
-        first = next(iter(ran.values()))
-        if self.binding.call:
-            self._predict({root: first[root].get("value") for root in made}, ran)
-        reader = self._reader(ran, given or made)
-        reading = reader.best(counts=self.spec.has_counts, ones=self.form.ones)
-        reading = reader.reading(*given) if len(given) > 1 else reading
-        is_plain = not reading or reading.is_named or not entry.is_model
-        self.is_sure = proposal.is_sure and bool(given or (self.binding.call and is_plain))
-        if not (reading or given or self.said) and self.binding.call and target.path:
-            names = inner + [parameter.name for parameter in entry.parameters]  # they stay inside
-            reader = self._reader(self._evaluated(names, ran), names)
-            reading, self.is_sure = reader.best(counts=False, ones=self.form.ones), False
+        source, (entry, is_sure) = self.target.source, (self.proposal.entry, self.proposal.is_sure)
+        call, given = self.binding.call, self.binding.read
+        owner = [entry.name] * (entry.is_model and not entry.is_class)
+        made = [*owner, *source.of(call).variables, "result"]
+        ran: Ran = {key: {} for key in easy_cases(self.wiring.dimension, self.wiring.classes)}
+        reading = None
+        if call or given:
+            if not (ran := self._evaluated(self.binding, [*given, *made], ran)):
+                return
+            self._predict({root: next(iter(ran.values()))[root].get("value") for root in made}, ran)
+            reader = self._reader(ran, given or made)
+            reading = reader.best(counts=self.spec.has_counts, ones=self.form.ones)
+            reading = reader.reading(*given) if len(given) > 1 else reading
+        is_plain = given or not entry.is_model or (reading and reading.is_named)
+        self.is_sure = is_sure and bool(reading and is_plain)
+        if not (reading or given or self.said) and self.target.path:  # they may stay inside
+            names = [*source.variables, *(parameter.name for parameter in entry.parameters)]
+            inside = self._evaluated(replace(self.binding, read=names), names, ran)
+            reader = self._reader(inside, names)
+            reading = reader.best(counts=False, ones=self.form.ones)
+            meant = (x for found in inside.values() for k, x in found.items() if role(k) == "start")
+            self.error = self.error or next((x.get("error", "") for x in meant if not call), "")
         if not reading or self.wiring.returns == "predictions":
-            self.answers = self.said
             refuses = all(found.get("result") == {"value": None} for found in ran.values())
-            if refuses and self.spec.needs_ones and proposal.entry.outputs and not self.said:
+            if refuses and self.spec.needs_ones and entry.outputs and not self.said:
                 self.binding = replace(self.binding, read=given or ["result"])
-            self.is_sure = proposal.is_sure and bool(self.said or self.binding.read != given)
+            self.answers = self.said
+            self.is_sure = is_sure and bool(self.said or self.binding.read != given)
         else:
-            shapes = (
-                found.get(reading.read[0], np.empty(0)).shape for found in reader.values.values()
-            )
+            shapes = (np.shape(found.get(reading.read[0], 0)) for found in reader.values.values())
             turned = any(len(s) == 2 and s[0] != s[1] == self.wiring.classes for s in shapes)
             self.binding = replace(self.binding, read=reading.read, turned=turned)
             self.answers, self.wiring = reading.answers, reading.wiring
-            self.is_sure &= reading.grade > NOTHING or (bool(reading.answers) and not target.path)
-            if target.path and len(reading.read) > len(given) + 1 and not classifies(self.answers):
-                is_open = classifies(reader.reading(*reading.read, bias="threshold").answers)
-                self.problem = NEGATED * (is_open and not reading.predicts)
-        if self.grade == NOTHING and self.binding.read:
-            case, values = next(iter(ran.items()))
-            detail = self._answers(replace(self.binding, read=given, extras={}), {case: values})
-            self.error = str(next(iter((self.answers or detail).values())))
+            self.is_sure &= reading.grade > NOTHING or bool(
+                reading.answers and not self.target.path
+            )
+            if self.target.path and len(reading.read) > len(given) + 1 and not reading.predicts:
+                subtracted = reader.reading(*reading.read, bias="threshold").answers
+                self.problem = NEGATED * (classifies(subtracted) and not classifies(self.answers))
+        if self.binding.read and not _readings.grade(self.answers) and (self.answers or given):
+            detail = self.answers or self._answers(Binding(read=given), ran)
+            self.error = str(next(iter(detail.values())))
 
     @cached_property
     def is_even(self) -> bool:
@@ -110,17 +89,18 @@ class Trial:
         case, a = next(((c, r.a) for c, r in self.answers.items() if not c.classes), (None, None))
         if not case or a is None or not a.any():
             return False
-        binding, other = replace(self.binding, extras={}), replace(case, t=-case.t)
-        found = self._answers(binding, replace(self)._evaluated(binding.read, [other])).values()
+        binding = replace(self.binding, extras={})
+        ran = copy(self)._evaluated(binding, binding.read, [replace(case, t=-case.t)])
+        found = self._answers(binding, ran).values()
         return any(r.a is not None and np.abs(r.a + a).max() <= np.abs(a).max() / 10 for r in found)
 
     def _request(self, case: Case) -> Message:
         return self.wiring.request(self.spec.method, case, points=True)
 
-    def _evaluated(self, asked: Sequence[str], cases: Iterable[Case]) -> Ran:
+    def _evaluated(self, binding: Binding, asked: Sequence[str], cases: Iterable[Case]) -> Ran:
         ran: dict[Case, Message] = {}
         for case in cases:
-            reply = self.target.evaluate(self.binding, self._request(case), asked)
+            reply = self.target.evaluate(binding, self._request(case), asked)
             self.error = self.error or reply.get("error", "")
             if reply.get("fault") in OVERRUNS:
                 self.error, self.overran = reply["error"], True
@@ -133,65 +113,51 @@ class Trial:
         return {case: read_reply(reply, case, self.wiring) for case, reply in replies.items()}
 
     def _reader(self, ran: Ran, roots: Sequence[str]) -> Reader:
-        values = {
-            case: dict(pair for root in roots for pair in numbers(found[root].get("value"), root))
-            for case, found in ran.items()
-        }
-        may_subtract = self.target.path and not (self.spec.usual_answers or self.binding.read)
-        rolled = self.target.phrases["rolled"] if may_subtract else ""
-        names = {f"result[{k}]": name for k, name in enumerate(self.proposal.entry.outputs)}
-        names = names if len(names) > 1 else {}
-        names |= {name: name for name in self.target.text(self.binding.call).variables()}
-        return Reader(values, self.wiring, names, self.said, rolled)
+        source, outputs, values = self.target.source, self.proposal.entry.outputs, {}
+        has_axes = self.spec.method == "fisher" and not (self.wiring.classes or self.binding.read)
+        for case, found in ran.items():
+            arrays = dict(pair for x in roots for pair in numbers(found[x].get("value"), x))
+            values[case] = _readings.gathered(arrays, source.say, has_axes)
+        names = {f"result[{k}]": name for k, name in enumerate(outputs) if len(outputs) > 1}
+        names |= {name: name for name in source.of(self.binding.call).variables}
+        is_settled = self.spec.usual_answers or self.binding.read or self.wiring.classes
+        may_subtract = bool(self.target.path and not is_settled)
+        return Reader(values, self.wiring, source, names, self.said, may_subtract)
 
     def _predict(self, trees: Message, cases: Iterable[Case]) -> None:
         """Adds to the binding whatever it offers beside weights: above all, its way to predict."""
-        say, extras = self.target.phrases, dict[str, str]()
+        say, extras = self.target.source.say, dict[str, str]()
         for root, tree in trees.items():
-            keys = {name_in(key): root + key for key in tree} if isinstance(tree, dict) else {}
-            if keys.keys() & {"weights", *FURTHER_KEYS} and not self.proposal.entry.is_model:
-                extras |= {
-                    k: say["key"].format(root, k)
-                    for k in {*FURTHER_KEYS[:2], *keys}
-                    if k in FURTHER_KEYS
-                }
-            if keys.keys() & {"transform", "scaling"} and self.spec.method == "fisher":
-                extras["projection"] = say["transform"].format(root, AXES)
-        ways = (
-            {extras.pop("predictions"): True}
-            if "predictions" in extras
-            else dict(self._ways(trees))
-        )
-        base = replace(self.binding, read=(), extras=extras)
-        ran = replace(self)._evaluated([*ways, *extras.values()], cases) if ways or extras else {}
-        options = [self._predicting(base, text, ran) for text in ways]
-        # Only where reflin wrote the call does it know how `predict` takes its samples.
-        is_known = bool(self.proposal.entry.name) or bool(
-            re.match(r"result[(\[]", next(iter(ways), ""))
-        )
-        named = [
-            x for x, is_named in zip(options, ways.values(), strict=True) if is_named and is_known
-        ]
+            keys = {name_in(key) for key in tree} if isinstance(tree, dict) else set()
+            if keys & {"weights", *FURTHER_KEYS} and not self.proposal.entry.is_model:
+                present = {*FURTHER_KEYS[:2], *keys}
+                extras |= {k: say["key"].format(root, k) for k in FURTHER_KEYS if k in present}
+            if keys & {"transform", "scaling"} and self.spec.method == "fisher":
+                extras["projection"] = say.get("transform", "0").format(root, AXES)
+        own = extras.pop("predictions", None)
+        ways, base = {own: True} if own else dict(self._ways(trees)), replace(self.binding, read=())
+        asked, base = [*ways, *extras.values()], replace(base, extras=extras)
+        ran = copy(self)._evaluated(base, asked, cases) if asked else {}
+        options = {text: self._predicting(base, text, ran) for text in ways}
         raises = ran and all("error" in found[text] for found in ran.values() for text in ways)
-        found = [x for x in options if classifies(x[1])] + [x for x in named if x[1] or raises]
-        projected = {
-            c: r for c, r in self._answers(base, ran).items() if not (r.fault or r.is_empty)
-        }
-        binding, self.said = [*found, (base, projected)][0]
+        found = [x for x in options.values() if classifies(x[1])]
+        found += [x for text, x in options.items() if ways[text] and (x[1] or raises)]
+        axes = {c: r for c, r in self._answers(base, ran).items() if not (r.fault or r.is_empty)}
+        binding, self.said = [*found, (base, axes)][0]
         self.binding = replace(binding, read=self.binding.read)
 
     def _predicting(self, binding: Binding, text: str, ran: Ran) -> tuple[Binding, Answers]:
         values = (a for found in ran.values() for _, a in numbers(found[text].get("value"), ""))
         seen, K = {x for array in values for x in array.flat}, self.wiring.classes or 2
-        lowest = next(
-            (k for k in (0, 1) if seen == set(range(k, k + K))), 0 if seen == {0} else None
-        )
+        lowest = 0 if seen in ({0}, {*range(K)}) else 1 if seen == {*range(1, K + 1)} else None
         binding = replace(binding, extras={**binding.extras, "predictions": text}, lowest=lowest)
         answers = self._answers(binding, ran)
         return binding, {case: r for case, r in answers.items() if r.predictions is not None}
 
     def _ways(self, trees: Message) -> Iterator[tuple[str, bool]]:
-        """Each expression that may give its predictions, and whether it is named for that."""
+        """Each expression that may give its predictions, and whether it is sure to be meant to:
+        only where reflin wrote the call does it know how `predict` takes its samples."""
+        source = self.target.source
         paths = [
             root + key
             for root, tree in trees.items()
@@ -199,12 +165,12 @@ class Trial:
             if isinstance(part, dict) and part.get("()") == 1
         ]
         named = [path for path in paths if re.search(r"(?i)\.(predict|classify)$|^result$", path)]
-        paths = paths if self.proposal.is_sure or self.form.loop != "CALL" else []  # they may act
+        is_meant = bool(named and self.proposal.entry.name) or named == ["result"]
         others = [p for p in paths if not re.search(r"(?i)\._|fit|train|plot|draw|save|load", p)]
-        say = self.target.phrases
-        layouts = dict.fromkeys([self.form.samples, "{0}", say["ones last"], say["ones first"]])
-        for points in (layout.format(POINTS) for layout in layouts):
+        others *= self.proposal.is_sure or " for " in f" {self.binding.call}"  # they may act
+        forms = [self.form, Form(), Form(ones="last"), Form(ones="first")]
+        for points in dict.fromkeys(form.samples(source.say, POINTS) for form in forms):
             for path in named[:1] or others[:8]:
-                yield from ((way.format(path, points), bool(named)) for way in self.target.predicts)
+                yield from ((way.format(path, points), is_meant) for way in source.predicts)
             if isinstance(trees["result"], dict):
-                yield from ((way.format(points), False) for way in self.target.dispatches)
+                yield from ((way.format(points), False) for way in source.dispatches)

@@ -7,30 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from . import _survey, _worker
-from ._binding import Binding, Entry
+from ._binding import Binding
+from ._bridged import Bridged
 from ._languages import LANGUAGES
-from ._process import Child, Lost
-from ._python import Python, definitions, python_command
-from ._target import LOAD_TIMEOUT, OVERRUNS, AnswerFile, Command, Program, Served, Target
-
-__all__ = [
-    "DEFAULT_MEMORY",
-    "OVERRUNS",
-    "Binding",
-    "Child",
-    "Entry",
-    "Lost",
-    "Program",
-    "Python",
-    "Served",
-    "Target",
-    "definitions",
-    "given_binding",
-    "is_source",
-    "open_target",
-    "python_command",
-    "require_limits",
-]
+from ._program import Program
+from ._python import Python
+from ._python import definitions as definitions
+from ._target import OVERRUNS as OVERRUNS
+from ._target import AnswerFile, Command, Target
 
 DEFAULT_TIMEOUT, DEFAULT_MEMORY = 10.0, 4096  # seconds and megabytes
 COMPILED = {".c": "C", ".cc": "C++", ".cpp": "C++", ".cxx": "C++", ".java": "Java", ".rs": "Rust"}
@@ -56,7 +40,7 @@ def open_target(
         if not (callable(implementation) or _survey.is_estimator(implementation)):
             kind = type(implementation).__name__
             raise ValueError(f"{kind} is neither a function nor an estimator")
-        return Python(implementation, "", None, timeout, memory, LOAD_TIMEOUT)
+        return Python(implementation, "", None, timeout, memory)
     whole = is_source(implementation)
     source, _, name = (implementation, "", "") if whole else implementation.rpartition(":")
     if not source:
@@ -71,12 +55,10 @@ def open_target(
             "speaks the protocol in docs/targets.md, and check that; or run it as it is, and give "
             "its data and weights to `reflin check-result`"
         )
-    # Only definitions are run, so a file that is long in loading is stuck.
-    limits = timeout, memory, max(3 * timeout, 20) if whole else LOAD_TIMEOUT
     if suffix in LANGUAGES:
-        return LANGUAGES[suffix](source, name, *limits)
+        return Bridged(LANGUAGES[suffix], source, name, timeout, memory)
     code = Path(source).resolve() if is_file else source
-    return Python(code, name, os.fspath(python or ""), *limits)
+    return Python(code, name, os.fspath(python or ""), timeout, memory)
 
 
 def given_binding(
@@ -91,8 +73,9 @@ def given_binding(
         raise ValueError("--set needs a source file as the target")
     if not all(isinstance(part, str) for part in (call or "", read or "")):
         raise ValueError("`call` and `read` are strings of code")
-    edits = {k: v if isinstance(v, str) else target.literal(v) for k, v in (set or {}).items()}
-    return Binding((call or "").strip(), edits, target.text(read or "").listed())
+    source = target.source
+    edits = {k: v if isinstance(v, str) else source.literal(v) for k, v in (set or {}).items()}
+    return Binding((call or "").strip(), edits, source.of(read or "").listed())
 
 
 def require_limits(**limits: Any) -> None:

@@ -12,8 +12,6 @@ from ._process import Message
 
 POINTS, AXES = "points__", "axes__"  # where a model is asked to predict, and to project
 
-Key = tuple[bool, str]  # of a parameter: whether it is a constructor's, and its name
-
 
 @dataclass(frozen=True)
 class Binding:
@@ -29,10 +27,10 @@ class Binding:
         pairs += [("--call", self.call), ("--read", ", ".join(self.read))]
         return [f"{flag} {_quoted(text)}" for flag, text in pairs if text]
 
-    def mentions(self, *expressions: str) -> frozenset[str]:
-        return frozenset(
-            re.findall(r"\w+", " ".join([self.call, *self.set.values(), *expressions]))
-        )
+    def data(self, request: Message, expressions: Sequence[str]) -> dict[str, Any]:
+        """Those of a request's values that it, or one of these expressions, names."""
+        used = re.findall(r"\w+", " ".join([self.call, *self.set.values(), *expressions]))
+        return {name: value for name, value in _bound_names(request).items() if name in used}
 
 
 def _quoted(text: str) -> str:
@@ -44,31 +42,28 @@ class Parameter(NamedTuple):
     name: str
     required: bool = True
     by_name: bool = False
+    made: bool = False  # it is the constructor's
 
 
 class Entry(NamedTuple):
-    """A function; or a method, of a class that is `made_with` some parameters or of an object."""
+    """A function, a class, or a method of a class or of an object."""
 
-    name: str
-    parameters: Sequence[Parameter]
+    name: str = ""
+    parameters: Sequence[Parameter] = ()
     uses: Sequence[str] = ()
     outputs: Sequence[str] = ("",)  # the names of what it returns, where its source has them
     method: str = ""
-    made_with: Sequence[Parameter] | None = None
+    is_class: bool = False
 
     @property
     def is_model(self) -> bool:
-        return bool(self.method) or self.made_with is not None
-
-    def keyed(self) -> dict[Key, Parameter]:
-        made = {(True, parameter.name): parameter for parameter in self.made_with or ()}
-        return made | {(False, parameter.name): parameter for parameter in self.parameters}
+        return bool(self.method) or self.is_class
 
     def __str__(self) -> str:
         return f"{self.name}.{self.method}" if self.method else self.name
 
 
-def bound_names(request: Message) -> dict[str, Any]:
+def _bound_names(request: Message) -> dict[str, Any]:
     """What a binding may call the data of a request."""
     X, labels = np.array(request["X"], request.get("dtype", float)), np.array(request["t"])
     (n, d), classes = X.shape, request.get("classes")

@@ -11,7 +11,6 @@ import time
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from math import inf
-from pathlib import Path
 from typing import Any
 
 import psutil
@@ -53,9 +52,10 @@ def parse_line(line: str, ids: Collection[str]) -> Message | None:
 
 class Child:
     def __init__(
-        self, start: Sequence[str] | Callable[[], None], memory: float, folder: Path | None = None
+        self, start: Sequence[str] | Callable[[], None], memory: float, **how: Any
     ) -> None:
-        """`start` is a command, or a function to call in a fork. `memory` is in megabytes."""
+        """`start` is a command, run as `how` tells Popen, or a function to call in a fork.
+        `memory` is in megabytes."""
         if not hasattr(os, "killpg"):
             raise ValueError(
                 "running a target needs process groups, as on Linux, macOS or WSL. "
@@ -75,7 +75,7 @@ class Child:
                 GUARD, stdin=lifeline, stdout=quiet, stderr=quiet, process_group=0
             )
             try:
-                self._launch(start, (stdin, stdout, stderr), folder)
+                self._launch(start, (stdin, stdout, stderr), how)
             except BaseException:
                 self._close(*self._open)
                 self._guard.wait()
@@ -85,11 +85,11 @@ class Child:
                     os.close(end)
         os.set_blocking(self._input, False)
 
-    def _launch(self, start: Any, ends: tuple[int, int, int], folder: Path | None) -> None:
+    def _launch(self, start: Any, ends: tuple[int, int, int], how: Any) -> None:
         self._process: Any
         if not callable(start):
-            pipes: Any = dict(zip(("stdin", "stdout", "stderr"), ends, strict=True))
-            self._process = psutil.Popen(start, **pipes, cwd=folder, process_group=self._guard.pid)
+            how |= dict(zip(("stdin", "stdout", "stderr"), ends, strict=True))
+            self._process = psutil.Popen(start, **how, process_group=self._guard.pid)
             self._inherited = 0
             return
         # Python warns of BLAS's idle threads. Only a lone thread may touch the warning filters.

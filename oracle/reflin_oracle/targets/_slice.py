@@ -1,7 +1,5 @@
 """Which top-level statements of a program a call depends on, in any language."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence, Set
 from typing import NamedTuple
 
@@ -10,6 +8,8 @@ ARGUMENTS = "(arguments)"  # changed by a function that alters what it is given
 
 
 class Statement(NamedTuple):
+    line: int  # on which it starts, counted from 0
+    text: str
     writes: Set[str]  # the names that it binds or alters
     reads: Set[str]
     calls: Set[str] = frozenset()  # as it runs, and so none for a definition
@@ -19,44 +19,34 @@ class Statement(NamedTuple):
 
 def with_effects(statements: Sequence[Statement]) -> list[Statement]:
     """A statement also writes whatever the functions that it calls do."""
-    definitions = [statement for statement in statements if statement.defines]
+    definitions, found = [statement for statement in statements if statement.defines], []
     functions = {name for statement in definitions for name in statement.writes}
-
-    def completed(statement: Statement) -> Statement:
-        changes = {name for k in _closure(definitions, statement.calls) for name in changed(k)}
+    for statement in statements:
+        changes = {name for s in _closure(definitions, statement.calls) for name in s.changes}
         if ARGUMENTS in changes:
             changes |= statement.reads - statement.calls - functions
-        return statement._replace(writes=statement.writes | changes - {ARGUMENTS})
-
-    def changed(k: int) -> Set[str]:
-        return definitions[k].changes
-
-    return [completed(statement) for statement in statements]
+        found.append(statement._replace(writes=statement.writes | changes - {ARGUMENTS}))
+    return found
 
 
-def needed(statements: Sequence[Statement], wanted: Set[str], entries: Set[str]) -> list[int]:
+def needed(statements: Sequence[Statement], wanted: Set[str], entries: Set[str]) -> list[Statement]:
     """All that can affect the wanted names, less the demonstration: whatever calls one of the
     `entries`, directly or not, or uses the outcome."""
     definitions = [statement for statement in statements if statement.defines]
-    shown: set[str] = set()
-    kept = []
+    shown, kept = set[str](), []
     for statement in statements:
-        reached = _closure(definitions, statement.calls)
-        called = statement.calls | {name for k in reached for name in definitions[k].writes}
-        if not statement.defines and (called & entries or statement.reads & shown):
+        called = {name for s in _closure(definitions, statement.calls) for name in s.writes}
+        if (called | statement.calls) & entries or (
+            statement.reads & shown and not statement.defines
+        ):
             shown |= statement.writes - entries
-            statement = Statement(frozenset(), frozenset())
         else:
             shown -= statement.writes
-        kept.append(statement)
+            kept.append(statement)
     return _closure(kept, wanted | {ANYTHING})
 
 
-def _closure(statements: Sequence[Statement], names: Set[str]) -> list[int]:
-    found: list[int] = []
-    while True:
-        more = [k for k, statement in enumerate(statements) if statement.writes & names]
-        if len(more) == len(found):
-            return found
-        found = more
-        names = names | {name for k in found for name in statements[k].reads}
+def _closure(statements: Sequence[Statement], names: Set[str]) -> list[Statement]:
+    found = [statement for statement in statements if statement.writes & names]
+    more = {name for statement in found for name in statement.reads}
+    return found if more <= names else _closure(statements, names | more)

@@ -13,7 +13,7 @@ import numpy as np
 
 TRAINERS = ("fit", "train", "learn", "training")
 ANY = [["X", True, False], ["t", True, False]]  # for a callable that does not say what it takes
-DEEPEST, LARGEST_PART = 4, 10_000
+DEEPEST, LARGEST, LARGEST_PART = 3, 200_000, 10_000
 
 
 def is_estimator(value: Any) -> bool:
@@ -32,14 +32,9 @@ def parameters(function: Any) -> list[list[Any]]:
     return [[p.name, p.default is p.empty, p.kind == p.KEYWORD_ONLY] for p in named]
 
 
-def _signature(function: Any, *, has_self: bool = False) -> dict[str, Any]:
-    taken = parameters(function)
-    code = getattr(function, "__code__", None)
-    return {
-        "parameters": taken[has_self and taken is not ANY :],
-        "uses": code.co_names if code else [],
-        "outputs": _outputs(function),
-    }
+def _uses(code: Any) -> list[str]:
+    inner = (name for part in getattr(code, "co_consts", ()) for name in _uses(part))
+    return [*getattr(code, "co_names", ()), *inner]
 
 
 def _outputs(function: Any) -> list[str]:
@@ -58,18 +53,23 @@ def _outputs(function: Any) -> list[str]:
 def entries(name: str, value: Any) -> Iterator[dict[str, Any]]:
     """The ways to set it going: a function; or a class or an object, by each of its methods."""
     is_class = inspect.isclass(value)
+    made = [[*p, True] for p in parameters(value) if is_class and parameters(value) is not ANY]
+
+    def entry(function: Any, taken: list[Any], method: str = "") -> dict[str, Any]:
+        code = {"uses": _uses(getattr(function, "__code__", None)), "outputs": _outputs(function)}
+        return dict(code, name=name, method=method, is_class=is_class, parameters=made + taken)
+
     if not is_class and callable(value) and not is_estimator(value):
-        yield {"name": name, **_signature(value)}
+        yield entry(value, parameters(value))
         return
-    made = {"made_with": [] if parameters(value) is ANY else parameters(value)} if is_class else {}
     for method in dir(value):
         member = inspect.getattr_static(value, method, None)
         is_static = isinstance(member, (staticmethod, classmethod))
         if (callable(member) or is_static) and not method.startswith("_"):
-            signature = _signature(getattr(value, method), has_self=is_class and not is_static)
-            yield {"name": name, "method": method, **made, **signature}
+            taken = parameters(function := getattr(value, method))
+            yield entry(function, taken[is_class and not is_static and taken is not ANY :], method)
     if is_class:
-        yield {"name": name, **made, **_signature(value.__init__), "parameters": []}
+        yield entry(value.__init__, [])
 
 
 def tree(value: Any, depth: int = 0) -> Any:
@@ -79,15 +79,18 @@ def tree(value: Any, depth: int = 0) -> Any:
         return value
     if isinstance(value, complex):
         return repr(value) if value.imag else value.real
+    if inspect.ismodule(value) or inspect.isclass(value) or "matplotlib" in type(value).__module__:
+        return None
+    size = len(value) if isinstance(value, list) else np.prod(getattr(value, "shape", ()))
+    if size > (LARGEST_PART if depth else LARGEST):
+        return None
     if hasattr(value, "tolist") or hasattr(value, "to_numpy"):
-        if depth and np.prod(getattr(value, "shape", ())) > LARGEST_PART:
-            return None
         return tree(value.tolist() if hasattr(value, "tolist") else value.to_numpy())
     if isinstance(value, list) or (isinstance(value, tuple) and all(map(np.isscalar, value))):
         return [tree(item, depth) for item in value]
     if hasattr(value, "__float__"):
         return float(value)
-    if depth >= DEEPEST or inspect.ismodule(value) or inspect.isclass(value):
+    if depth >= DEEPEST:
         return None
     if isinstance(value, (dict, tuple)) and not hasattr(value, "_fields"):
         items = value.items() if isinstance(value, dict) else enumerate(value)

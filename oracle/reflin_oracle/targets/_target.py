@@ -1,21 +1,13 @@
 """What every target offers, and the two kinds that speak the protocol themselves."""
 
 import json
-import re
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from math import inf
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-from ._binding import POINTS, Binding, Entry, Key, as_reply, bound_names
 from ._process import Child, Lost, Message, parse_line
-from ._scratch import Scratch
-from ._text import NAME, Text
 
-LOAD_TIMEOUT = 120.0
 LARGEST_ANSWER_FILE = 64 * 2**20
 OVERRUNS = ("hang", "memory")
 
@@ -37,164 +29,8 @@ class Target:
         """Code that repeats a request."""
         raise NotImplementedError
 
-    @contextmanager
-    def hurried(self, seconds: float) -> Iterator[None]:
-        usual, self.timeout = self.timeout, min(self.timeout, seconds)
-        try:
-            yield
-        finally:
-            self.timeout = usual
-
     def close(self) -> None:
         pass
-
-
-class Served(Target):
-    """Code behind a server of ours, which says when it is ready and answers at once."""
-
-    def __init__(self, timeout: float, memory: float, load_timeout: float = LOAD_TIMEOUT) -> None:
-        self.timeout, self._memory, self._load_timeout = timeout, memory, load_timeout
-        self._cold = True
-        self._child: Child | None = None
-        try:
-            self._child = self._start()
-        except BaseException:
-            self.close()
-            raise
-
-    def _start(self) -> Child:
-        raise NotImplementedError
-
-    def _await_ready(self, child: Child) -> Message:
-        try:
-            ready = child.receive(["ready"], self._load_timeout)
-            if "error" in ready:
-                raise ValueError(f"cannot load the target: {ready['error']}")
-        except BaseException as error:
-            child.close()
-            if isinstance(error, Lost):
-                raise ValueError(f"cannot load the target: {error}") from None
-            raise
-        return ready
-
-    def exchange(self, line: str) -> Message:
-        """The reply, which has the id "reply", to one line."""
-        child = self._child = self._child or self._start()
-        child.send(f"{line}\n")
-        allowed, self._cold = 1 + self._cold, False  # the first call may import and compile
-        began, clock = child.worked(), time.monotonic()
-        try:
-            reply = child.receive(["reply"], self.timeout * allowed, self.effort * allowed)
-        except Lost as lost:
-            self._child, reply = None, lost.reply
-        spent = child.worked() - began if self._child else min(self.effort, self.timeout)
-        self.worked += max(spent, (time.monotonic() - clock) / 4)  # so that waiting counts too
-        self.noise = self.noise or (child.noise or child.last_words()) * bool(self._child)
-        return reply
-
-    def close(self) -> None:
-        if self._child:
-            self._child.close()
-            self._child = None
-
-
-class Program(Served):
-    """Code that is reached through a binding."""
-
-    called = True
-    binding = Binding()
-    entries: Sequence[Entry] = ()
-    path: Path | None = None  # of its source, unless it is an object or a library's
-    name = ""  # of the entry point, if the user gave one
-    source = ""
-    not_code: str  # the language's comments and strings, for `Text`
-    phrases: ClassVar[Mapping[str, str]]  # how the language says what a proposed binding may need
-    kinds: ClassVar[Mapping[str, str]] = {}  # of array, each for a source that has this word
-    predicts: Sequence[str] = ()  # ways to apply a method to samples
-    dispatches: Sequence[str] = ()  # and to ask a result for its predictions
-    _scratch: Scratch | None = None
-
-    def run(self, binding: Binding, names: Message, asked: Sequence[str], **more: Any) -> Message:
-        """A fault, an `error`, or `values`: a `value` or an `error` for each expression asked."""
-        raise NotImplementedError
-
-    def literal(self, value: Any) -> str:
-        raise NotImplementedError
-
-    def evaluate(self, binding: Binding, request: Message, asked: Sequence[str]) -> Message:
-        """As `run`, on a request's data, and with the values under their expressions."""
-        used = binding.mentions(*asked)
-        names = {name: value for name, value in bound_names(request).items() if name in used}
-        more = {"watch": request["watch"]} if "watch" in request else {}
-        reply = self.run(binding, names, asked, **more)
-        if "values" in reply:
-            reply["values"] = dict(zip(asked, reply["values"], strict=True))
-        return reply
-
-    def ask(self, requests: Sequence[Message]) -> Iterator[Message]:
-        binding = self.binding
-        if "refused" in self.phrases and "result" in "".join(
-            [*binding.read, *binding.extras.values()]
-        ):
-            binding = replace(
-                binding, extras={**binding.extras, "refused": self.phrases["refused"]}
-            )
-        for request in requests:
-            reply = self.evaluate(binding, request, [*binding.read, *binding.extras.values()])
-            if "values" in reply:
-                reply |= as_reply(binding, request, reply.pop("values"))
-            yield reply | {"id": request["id"]}
-            if reply.get("fault") in OVERRUNS:
-                return
-
-    def text(self, source: str) -> Text:
-        return Text.of(source, self.not_code)
-
-    def spelled(self, entry: Entry, values: Mapping[Key, str]) -> str:
-        """The call that gives each parameter its value."""
-
-        def listed(made: bool) -> str:
-            parts, gaps = list[str](), 0
-            for key, parameter in ((k, p) for k, p in entry.keyed().items() if k[0] == made):
-                if key not in values:
-                    gaps += 1
-                elif "keyword" in self.phrases and (gaps or parameter.by_name):
-                    parts.append(self.phrases["keyword"].format(parameter.name, values[key]))
-                else:
-                    parts += [self.phrases.get("omitted", "")] * gaps + [values[key]]
-                    gaps = 0
-            return ", ".join(parts)
-
-        if entry.made_with is None:
-            return f"{entry}({listed(False)})"
-        model = "model" + "_" * any("model" in (e.name, *e.uses) for e in self.entries)
-        made = self.phrases["new"].format(model, entry.name, listed(True))
-        return f"{made}; {model}.{entry.method}({listed(False)})" if entry.method else made
-
-    def trimmed(self, binding: Binding) -> Binding:
-        """Without any part of the call that its answer does not need."""
-        return binding
-
-    def snippet(self, request: Message) -> str:
-        binding, say = self.binding, self.phrases
-        used, (made, _, last) = binding.mentions(*binding.read), binding.call.rpartition("; ")
-        names = {name: value for name, value in bound_names(request).items() if name in used}
-        lines = [say["assign"].format(name, self.literal(value)) for name, value in names.items()]
-        notes = [f"In your file, make {name} = {value}." for name, value in binding.set.items()]
-        shown = binding.read or [binding.extras.get("predictions", "result").replace(POINTS, "X")]
-        if not {"result", self.name, *self.text(binding.call).variables()} & set(
-            re.findall(NAME, shown[0])
-        ):
-            notes, shown = [*notes, f"Run it, and look at {', '.join(shown)} at the end."], []
-        elif "result" in shown[0] and not self.text(last).variables():
-            last = say["assign"].format("result", last)
-        lines += [*map(say["comment"].format, notes), made, last, *map(say["show"].format, shown)]
-        return "\n".join(filter(None, lines))
-
-    def close(self) -> None:
-        super().close()
-        if self._scratch:
-            self._scratch.close()
 
 
 class Command(Target):

@@ -9,28 +9,30 @@ import ast
 import base64
 import contextlib
 import copy
+import functools
 import importlib
 import inspect
 import json
+import linecache
 import os
 import pickle
 import random
 import sys
 import sysconfig
 import traceback
+import types
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Dict
 
 import numpy as np
 
-from . import _scripts, _survey
-from ._scripts import GIVEN, Script
+from . import _survey
 
 Message = Dict[str, Any]
 
 IN_WORKER = "REFLIN_CHECK_WORKER"
+GIVEN = "given__"  # before a bound name, so that it hides the file's own in the binding alone
 OURS = str(Path(__file__).parents[1])
 LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 PYTHON_2 = ("Missing parentheses in call", "'xrange'", "'raw_input'", "must be parenthesized")
@@ -53,68 +55,81 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {text.splitlines()[0] if text else ''}{where}"
 
 
+@functools.lru_cache(4096)
+def _compiled(text: str, file: str = "<call>", mode: str = "eval") -> Any:
+    return compile(text, file, mode)  # with this file's lenient annotations
+
+
 class Program:
     """An object in memory, or a script with the `path` and `cells` of the set-up."""
 
     def __init__(self, setup: Message, held: Any = None) -> None:
         self._setup, self._name = setup, setup["name"].partition(".")[0]
-        self._scripts: dict[str, Script] = {}
-        self._script: Script | None = None
-        self._files = {name for name, _ in setup.get("cells", ())}
+        self.failed: list[list[str]] = []  # the names that a statement spoilt, and its error
+        self._frames: dict[Any, Any] = {}
         if "pickle" in setup:
             held = pickle.loads(base64.b64decode(setup["pickle"]))
-        elif "module" in setup:
+        elif setup.get("module"):
             sys.path.insert(0, os.getcwd())
             held = getattr(importlib.import_module(setup["module"]), self._name)
-        self._held = held
+        self._held, self._files = held, set()
+        for file, text in setup.get("cells", ()):
+            linecache.cache[file] = (0, None, text.splitlines(True), file)
+            compile(text, file, "exec")
+            self._files.add(file)
         for code in (getattr(held, "func", held), type(held)):
             with contextlib.suppress(TypeError):  # a built-in has no file
                 self._files.add(inspect.getfile(code))
 
-    def entries(self) -> list[Message]:
-        if "cells" not in self._setup:
-            return self._named({self._name: self._held})
-        script, found = self._edited({}, {}), []
-        for name in [self._name] if self._name else dict.fromkeys(script.defined):
-            namespace = script.module()
-            plan = script.plan(frozenset([name]), frozenset([name]), to_call=False)
-            script.run(plan if name in script.written else None, namespace, {})
-            if self._name:
-                return self._named(namespace)
-            if name in namespace:
-                uses = script.uses(name)
-                for entry in _survey.entries(name, namespace[name]):
-                    found.append({**entry, "uses": [*entry["uses"], *uses]})
-        for name in script.failures.keys() & script.defined if not found else ():
-            raise script.failures[name]
-        return found
+    def loaded(self, script: Any, given: Message, is_main: bool = False) -> Message:
+        """A new namespace, in which these statements have run. One that fails takes with it every
+        name that it would have changed, so that what is judged never differs from what was written.
+        """
+        self.failed = []
+        if "path" not in self._setup:
+            is_code = inspect.isclass(self._held) or not _survey.is_estimator(self._held)
+            return {**given, self._name: self._held if is_code else copy.deepcopy(self._held)}
+        path = Path(self._setup["path"])
+        module, package = types.ModuleType("__main__" if is_main else path.stem), [path.parent]
+        while (package[0].parent / "__init__.py").exists():
+            package.insert(0, package[0].parent)
+        space = vars(module)
+        space.update(given, __file__=str(path), __package__=".".join(p.name for p in package))
+        sys.modules.setdefault(module.__name__, module)
+        for file, line, text, writes in script:
+            earlier = dict(self._frames)
+            try:
+                exec(_compiled("\n" * line + text + "\n\n", file, "exec"), space)
+            except (Exception, SystemExit) as error:
+                if isinstance(error, SystemExit) and is_main and not error.code:
+                    break
+                self._frames = earlier
+                self.failed.append([writes, describe(error)])
+                for name in writes.split():
+                    space.pop(name, None)
+        return space
 
-    def _named(self, namespace: Message) -> list[Message]:
-        name = self._setup["name"]
-        owner, _, method = name.rpartition(".")
-        value = eval(name, namespace)
-        if owner and not inspect.ismodule(holder := eval(owner, namespace)):
-            named = [e for e in _survey.entries(owner, holder) if e.get("method") == method]
-            if named and inspect.isfunction(inspect.getattr_static(holder, method)):
-                return named
+    def entries(self) -> Message:
+        self.loaded(self._setup.get("whole", ()), {})
+        space, name = self.loaded(self._setup.get("script"), {}), self._setup["name"]
+        if not name:
+            names = [name for name in self._setup["defined"] if name in space]
+            for name in self._setup["defined"] if not names else ():
+                eval(name, space)  # it says why none could be defined
+            return {"entries": [e for name in names for e in _survey.entries(name, space[name])]}
+        value, (owner, _, method) = eval(name, space), name.rpartition(".")
+        holder = eval(owner or "None", space)
+        is_function = inspect.isfunction(inspect.getattr_static(holder, method, None))
+        if is_function and not inspect.ismodule(holder):
+            return {"entries": [e for e in _survey.entries(owner, holder) if e["method"] == method]}
         if not (callable(value) or _survey.is_estimator(value)):
-            raise LookupError(f"{type(value).__name__} is neither a function nor an estimator")
-        return list(_survey.entries(name, value))
-
-    def _edited(self, edits: Message, names: Message) -> Script:
-        if (key := repr(edits)) not in self._scripts:
-            values = {k: _scripts.parse(v, set(names), "eval").body for k, v in edits.items()}
-            self._scripts[key] = Script(self._setup["path"], self._setup["cells"], values)
-        self._script = self._scripts[key]
-        return self._script
+            raise TypeError(f"{type(value).__name__} is neither a function nor an estimator")
+        return {"entries": list(_survey.entries(name, value))}
 
     def answer(self, request: Message) -> Message:
         """The value of each of the request's expressions, once its binding has run."""
-        reply: Message
-        names = {
-            name: np.array(value, request["types"][name]) if isinstance(value, list) else value
-            for name, value in request["names"].items()
-        }
+        arrays = {k: np.array(request["names"][k], kind) for k, kind in request["types"].items()}
+        names = {**request["names"], **arrays}
         watcher: Any = contextlib.nullcontext()
         if "watch" in request:
             module = importlib.import_module("._watch", __package__)
@@ -125,26 +140,17 @@ class Program:
                 if "gradient" in request:
                     return {"result": _survey.with_types(self._gradient(request, names))}
                 scope = self._run(request, names, watcher)
-                reply = {"values": [self._value(text, scope) for text in request["expressions"]]}
+                reply: Message = {"values": [_value(text, scope) for text in request["asked"]]}
             except BaseException as error:  # sys.exit too
-                reply = {"error": self.describe(error)}
+                reply = {"error": describe(error)}
         return {**reply, "watched": watcher.result()} if "watch" in request else reply
 
-    def describe(self, error: BaseException) -> str:
-        return describe(self._script.cause(error) if self._script else error)
-
-    def _value(self, expression: str, scope: Message) -> Message:
-        try:
-            return {"value": _survey.tree(eval(compile(expression, "<call>", "eval"), scope))}
-        except Exception as error:
-            return {"error": self.describe(error)}
-
     def _gradient(self, request: Message, names: Message) -> Any:
-        """It may go `through` a function of ours, which differentiates it."""
+        """It may go through a function of ours, which differentiates it."""
 
         def function(*values: Any) -> Any:
             scope = self._run(request, dict(zip(names, values)), contextlib.nullcontext())
-            return eval(compile(", ".join(request["read"]) or "result", "<call>", "eval"), scope)
+            return eval(_compiled(", ".join(request["read"]) or "result"), scope)
 
         if not request["gradient"]:
             return function(*names.values())
@@ -154,56 +160,42 @@ class Program:
 
     def _run(self, request: Message, names: Message, watcher: Any) -> Message:
         """The scope in which the answer is read."""
-        call, frames = _scripts.parse(request["call"], set(names)), {}  # type: ignore[var-annotated]
-        given = {"np": np, **{GIVEN + name: value for name, value in names.items()}}
+        call: Any = ast.parse(request["call"], "<call>")
+        if call.body and isinstance(last := call.body[-1], ast.Expr):
+            call.body[-1] = ast.Assign([ast.Name("result", ast.Store())], last.value)
+        for node in ast.walk(ast.fix_missing_locations(call)):
+            for field in ("id", "arg") if not isinstance(node, ast.keyword) else ():
+                if getattr(node, field, None) in names:
+                    setattr(node, field, GIVEN + getattr(node, field))
+        given = {"np": np, GIVEN: names, **{GIVEN + name: x for name, x in names.items()}}
         _seed()
-        if "cells" not in self._setup:
-            is_code = inspect.isclass(self._held) or not _survey.is_estimator(self._held)
-            space = {**given, self._name: self._held if is_code else copy.deepcopy(self._held)}
-        else:
-            script = self._edited(request["set"], names)
-            space = script.module("" if call.body else "__main__")
-            space.update(given)
-            if call.body:
-                script.run(self._plan(script, call), space, {})
-                _seed()
-        result, assigned = None, _scripts.facts(call).writes
-        last = call.body.pop().value if call.body and isinstance(call.body[-1], ast.Expr) else None
-        with watcher, self._keeping(frames if request.get("locals") else None):
-            if not request["call"]:
-                script.run(None, space, frames)
-            exec(compile(call, "<call>", "exec"), space)
-            if last:
-                result = eval(compile(ast.Expression(last), "<call>", "eval"), space)
-        local = {name: value for f in frames.values() for name, value in f.f_locals.items()}
-        own = {name.replace(GIVEN, ""): space[name] for name in assigned if name in space}
-        scopes = (
-            ({**space, **local}, {"result": result}, own) if request["call"] else (local, space)
-        )
-        return {name: value for scope in (names, *scopes) for name, value in scope.items()}
-
-    def _plan(self, script: Script, call: ast.Module) -> Any:
-        if self._name and self._name not in script.written:  # it is made in some way unseen
-            return None
-        facts = _scripts.facts(call, script.imported)
-        return script.plan(frozenset(facts.reads), frozenset(facts.calls & script.written))
-
-    @contextlib.contextmanager
-    def _keeping(self, frames: Any) -> Iterator[None]:
-        """Keeps the last frame of each of the user's functions, the outermost at the end."""
-
-        def keep(frame: Any, event: str, _: Any) -> None:
-            code = frame.f_code
-            if event == "return" and code.co_filename in self._files and code.co_name[0] != "<":
-                frames.pop(code, None)
-                frames[code] = frame
-
-        usual = sys.getprofile()
-        sys.setprofile(usual if frames is None else keep)
+        space = self.loaded(request["script"], given) if call.body else {}
+        usual, self._frames = sys.getprofile(), {}
+        _seed()
+        sys.setprofile(self._keep if request["hidden"] else usual)
         try:
-            yield
+            with watcher:
+                space = space or self.loaded(request["script"], given, is_main=True)
+                exec(compile(call, "<call>", "exec"), space)
         finally:
             sys.setprofile(usual)
+        local = {name: x for frame in self._frames.values() for name, x in frame.f_locals.items()}
+        hidden = {name: local[name] for name in request["hidden"] if name in local}
+        return {**{name: space[GIVEN + name] for name in names}, "result": None, **space, **hidden}
+
+    def _keep(self, frame: Any, event: str, _: Any) -> None:
+        """Keeps the last frame of each of the user's functions, the outermost at the end."""
+        code = frame.f_code
+        if event == "return" and code.co_filename in self._files and code.co_name[0] != "<":
+            self._frames.pop(code, None)
+            self._frames[code] = frame
+
+
+def _value(expression: str, scope: Message) -> Message:
+    try:
+        return {"value": _survey.tree(eval(_compiled(expression), scope))}
+    except Exception as error:
+        return {"error": describe(error)}
 
 
 def _seed() -> None:
@@ -213,22 +205,16 @@ def _seed() -> None:
         sys.modules["torch"].manual_seed(0)
 
 
-def _protect_files() -> None:
-    """A script runs in a folder of copies. Elsewhere it may change only what it made itself."""
-    scratch, made = os.path.realpath(os.getcwd()) + os.sep, set()
-
-    def audit(event: str, details: Any) -> None:
-        writes = event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR)
-        if not (writes or event in ("os.remove", "os.rename", "os.truncate", "shutil.rmtree")):
-            return
+def _guard(writable: list[str], event: str, details: Any) -> None:
+    """Stands in for a system that cannot confine this process."""
+    if event == "os.system":
+        raise PermissionError("reflin does not let the code that it checks use a shell here")
+    writes = event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR)
+    if writes or event in ("os.remove", "os.rename", "os.truncate", "shutil.rmtree"):
         for name in details[: 2 if event == "os.rename" else 1]:
-            path = "/dev/" if isinstance(name, int) else os.path.realpath(os.fsdecode(name))
-            if not os.path.exists(path):
-                made.add(path)
-            elif not (path in made or path.startswith((scratch, "/dev/")) or "cache" in path):
+            path = Path(os.devnull if isinstance(name, int) else os.fsdecode(name)).resolve()
+            if not {*map(str, path.parents)} & {*writable}:
                 raise PermissionError(f"reflin does not let the code that it checks change {path}")
-
-    sys.addaudithook(audit)
 
 
 def serve(held: Any = None) -> None:
@@ -240,24 +226,23 @@ def serve(held: Any = None) -> None:
     sys.stdin = open(os.devnull)  # noqa: SIM115
     sys.stdout = sys.stderr = os.fdopen(os.dup(2), "w", errors="replace")
 
-    def send(reply: Message) -> None:
+    def send(name: str, reply: Message) -> None:
         sys.stdout.flush()
+        reply = {**reply, "id": name, "failed": program.failed if program else []}
         print(json.dumps(reply, default=repr), file=replies, flush=True)
 
     setup, program = json.loads(requests.readline()), None
-    if "cells" in setup:
+    if "path" in setup:
         # After the standard library, so that a neighbour called random.py does not hide it.
         place = next((k for k, path in enumerate(sys.path) if "-packages" in path), len(sys.path))
         sys.path[place:place], sys.argv = setup["folders"], [setup["path"]]
         sys.dont_write_bytecode = True
-        _protect_files()
+    if setup.get("writable"):
+        sys.addaudithook(functools.partial(_guard, setup["writable"]))
     try:
         program = Program(setup, held)
-        send({"id": "ready", "entries": program.entries()})
+        send("ready", program.entries())
     except BaseException as error:
-        words = program.describe(error) if program else describe(error)
-        send({"id": "ready", "error": str(error) if type(error) is LookupError else words})
-        return
+        return send("ready", {"error": describe(error)})
     for line in requests:
-        request = json.loads(line)
-        send({**program.answer(request), "id": request["id"]})
+        send("reply", program.answer(json.loads(line)))

@@ -1,4 +1,4 @@
-// Each line of standard input is a list: "load_target" or "answer", and then its arguments.
+// Evaluates each line of standard input: first load__(...), then answer__(...).
 const fs = require("fs");
 const path = require("path");
 const vm = require("vm");
@@ -33,53 +33,50 @@ function failure(error) {
 
 // One function holds the script, so that every input finds it as new.
 function compiled(script) {
-  const head = "(async function (given__, spoilt__, spoil__, call__) { with (spoilt__) {";
-  const tail = "var result__; with (given__) result__ = await eval(call__); return [result__, (result, code__) => eval(code__)]; } })";
+  const head = "(async function (given__, spoilt__, spoil__, scopes__, call__) { with (spoilt__) {";
+  const tail = "var result__; with (given__) result__ = await eval(call__); return [result__, (kept__, code__) => { with (kept__) return eval(code__); }]; } })";
   return vm.runInThisContext(`${head}${fs.readFileSync(script, "utf8")}\n;${tail}`, { filename: file });
 }
 
-const actions = {
-  load_target(script, source) {
-    file = source;
-    Object.defineProperty(process, "stdin", { value: Readable.from([]) });
-    const module = { exports: {} };
-    Object.assign(globalThis, { module, exports: module.exports, require: createRequire(file), __dirname: process.cwd() });
-    globalThis.require.main = undefined;
-    compiled(script);
-    return '"values":[]';
-  },
+function load__(script, source) {
+  file = source;
+  Object.defineProperty(process, "stdin", { value: Readable.from([]) });
+  const module = { exports: {} };
+  Object.assign(globalThis, { module, exports: module.exports, require: createRequire(file), __dirname: process.cwd() });
+  globalThis.require.main = undefined;
+  compiled(script);
+  return [];
+}
 
-  async answer(script, given, call, asked) {
-    let seed = 1;
-    Math.random = () => (seed = (seed * 48271 + 1013904223) % 2147483647) / 2147483647;
-    Object.assign(globalThis, given); // for the expressions, where the script's own names win
-    const spoilt = {};
-    const spoil = (error, names) => names.match(/[\w$]+/g)?.forEach((name) => {
-      const set = (value) => Object.defineProperty(spoilt, name, { value, writable: true });
-      Object.defineProperty(spoilt, name, { configurable: true, get() { throw error; }, set });
-    });
-    const statements = call.replace(/(^|;)(\s*)(const|let)\b/gm, "$1$2var");
-    const [result, evaluate] = await compiled(script)(given, spoilt, spoil, statements);
-    const values = asked.map((code) => {
-      try {
-        return `{"value":${asJson(evaluate(result, code))}}`;
-      } catch (error) {
-        return `{${failure(error)}}`;
-      }
-    });
-    return `"values":[${values}]`;
-  },
-};
+async function answer__([script], hidden, names, values, call, asked) {
+  let seed = 1;
+  Math.random = () => (seed = (seed * 48271 + 1013904223) % 2147483647) / 2147483647;
+  const given = Object.fromEntries(names.map((name, k) => [name, values[k]]));
+  Object.assign(globalThis, given); // for the expressions, where the script's own names win
+  const [spoilt, scopes] = [{}, new Map()];
+  const spoil = (error, names) => names.match(/[\w$]+/g)?.forEach((name) => {
+    const set = (value) => Object.defineProperty(spoilt, name, { value, writable: true });
+    Object.defineProperty(spoilt, name, { configurable: true, get() { throw error; }, set });
+  });
+  const statements = call.replace(/(^|;)(\s*)(const|let)\b/gm, "$1$2var");
+  const [result, evaluate] = await compiled(script)(given, spoilt, spoil, scopes, statements);
+  const kept = call ? { result } : {};
+  for (const look of scopes.values()) for (const name of hidden) { // the outermost function first
+    try { kept[name] ??= look(name); } catch {}
+  }
+  return asked.map((code) => {
+    try {
+      return `{"value":${asJson(evaluate(kept, code))}}`;
+    } catch (error) {
+      return `{${failure(error)}}`;
+    }
+  });
+}
 
 (async () => {
   for await (const line of requests) {
-    const [action, ...given] = JSON.parse(line);
-    let reply;
-    try {
-      reply = await actions[action](...given);
-    } catch (error) {
-      reply = failure(error);
-    }
-    write(`\n{"id":"${action === "answer" ? "reply" : "ready"}",${reply}}\n`);
+    if (!line) continue;
+    const reply = await (async () => `"values":[${await eval(line)}]`)().catch(failure);
+    write(`\n{"id":"${line.startsWith("load") ? "ready" : "reply"}",${reply}}\n`);
   }
 })();

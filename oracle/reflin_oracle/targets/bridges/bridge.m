@@ -1,4 +1,4 @@
-% Evaluates each line of standard input: first load_target__(...), then answer__(...).
+% Evaluates each line of standard input: first load__(...), then answer__(...).
 % Its names end in __, so that the target may use any other.
 1;
 
@@ -10,7 +10,7 @@ function text = as_json__(value)
     text = parts__(strcat('.', fieldnames(value)), struct2cell(value));
   elseif iscell(value)
     text = parts__(arrayfun(@(k) sprintf('{%d}', k), 1:numel(value), 'UniformOutput', false), value);
-  elseif ~(isnumeric(value) || islogical(value)) || any(imag(double(value(:))))
+  elseif ~(isnumeric(value) || islogical(value)) || numel(value) > 2e5 || any(imag(double(value(:))))
     text = '"not real numbers"';
   elseif rows(value) > 1 && columns(value) > 1
     text = ['[', strjoin(cellfun(@as_json__, num2cell(value(:, :), 2)', 'UniformOutput', false), ','), ']'];
@@ -28,39 +28,32 @@ function text = parts__(keys, values)
   text = ['{', strjoin(pairs, ','), '}'];
 end
 
-function send__(id, text)
-  printf('\n{"id": "%s", %s}\n', id, text);
+function send__(id, key, json)
+  global state__
+  printf('\n{"id": "%s", "failed": [%s], "%s": %s}\n', id, strjoin(state__.failed, ','), key, json);
   fflush(stdout);
 end
 
-% With its line; for a name without a value, the error of the statement that should have given one.
+% The error with its line, in JSON.
 function text = describe__(problem)
   global state__
-  missing = regexp(problem.message, '^''(\w+)'' undefined', 'tokens', 'once');
-  if ~isempty(missing) && isfield(state__.failures, missing{1})
-    text = state__.failures.(missing{1});
-    return
-  end
-  text = ['error: ', regexprep(problem.message, '/\S*/script\d+\.m', state__.name)];
+  text = ['error: ', problem.message];
   for frame = problem.stack(:)'
-    [folder, name] = fileparts(frame.file);
-    if frame.line > 0 && any(strcmp(folder, state__.folders))
-      name = regexprep([name, '.m'], '^script\d+\.m$', state__.name);
-      text = sprintf('%s (%s, line %d)', text, name, frame.line);
-      return
+    if frame.line > 0 && any(strcmp(fileparts(frame.file), state__.folders))
+      [~, name] = fileparts(frame.file);
+      text = sprintf('%s (%s.m, line %d)', text, name, frame.line);
+      break
     end
   end
+  text = as_json__(regexprep(text, '(/\S*/)?script\d+\.m', state__.name));
 end
 
-function code = spoil__(problem, names)
+function code = spoil__(problem, names, kept)
   global state__
-  cause = describe__(problem);
-  code = '';
-  for name = regexp(names, '\w+', 'match')
-    state__.failures.(name{1}) = cause;
-    % A function would find a global that is cleared empty, and go on.
-    code = sprintf('%s if isglobal("%s") rethrow(failure__); end; clear %s;', code, name{1}, name{1});
-  end
+  state__.failed{end + 1} = ['["', names, '",', describe__(problem), ']'];
+  state__.kept = kept;
+  % A function would find a global that is cleared empty, and go on.
+  code = regexprep(strrep(names, '*', ''), '(\w+)', 'if isglobal("$1") rethrow(e__); end; clear $1;');
 end
 
 function values = given__()
@@ -68,54 +61,60 @@ function values = given__()
   values = state__.given;
 end
 
-function load_target__(functions, file)
+% Keeps the hidden variables of the function that calls it; or, for a result, gives those so far.
+function kept = keep__()
+  global state__
+  if nargout kept = state__.kept; return; end
+  for name = intersect(evalin('caller', 'who'), state__.hidden)(:)'
+    state__.kept.(name{1}) = evalin('caller', name{1});
+  end
+end
+
+function load__(functions, file)
   global state__
   [folder, name, ending] = fileparts(file);
-  state__ = struct('name', [name, ending], 'folders', {{folder, fileparts(functions)}}, 'failures', struct());
+  state__ = struct('name', [name, ending], 'folders', {{folder, fileparts(functions)}}, 'failed', {{}});
   addpath(folder, '-end');
   eval('function x = input(varargin), error("it waits for the keyboard"); end');
   try
     source(functions);
-    send__('ready', '"values": []');
+    send__('ready', 'values', '[]');
   catch problem
-    send__('ready', ['"error": ', as_json__(describe__(problem))]);
+    send__('ready', 'error', describe__(problem));
   end
 end
 
-function answer__(script__, names__, values__, call__, asked__)
+function answer__(scripts__, hidden__, names__, values__, call__, asked__)
   global state__
   clear('-global', '-exclusive', 'state__');
-  state__.failures = struct();
-  state__.given = values__;
-  bind__ = sprintf('[%s] = values__{:};', strjoin(names__, ','));
+  [state__.failed, state__.kept, state__.hidden, state__.given] = deal({}, struct(), hidden__, values__);
   rand('state', 0);
   randn('state', 0);
   try
-    source(script__);
-    if ~isempty(call__)
-      if ~isempty(names__) eval(bind__); end
-      clear ans
-      eval([call__, ';']);
-      if exist('ans', 'var') result = ans; end
+    source(scripts__{1});
+    source(scripts__{2});
+    for k__ = 1:numel(names__)
+      if ~(isempty(call__) && exist(names__{k__}, 'var')) eval([names__{k__}, ' = values__{k__};']); end
     end
+    clear ans
+    eval([call__, ';']);
+    if exist('ans', 'var') result = ans; end
   catch problem__
-    send__('reply', ['"error": ', as_json__(describe__(problem__))]);
+    send__('reply', 'error', describe__(problem__));
     return
   end
-  for k__ = 1:numel(names__)
-    if ~exist(names__{k__}, 'var') && ~isfield(state__.failures, names__{k__})
-      eval([names__{k__}, ' = values__{k__};']);
-    end
+  for [value__, name__] = state__.kept
+    eval([name__, ' = value__;']);
   end
   for k__ = 1:numel(asked__)
     try
       if isvarname(asked__{k__}) && ~exist(asked__{k__}, 'var') error("'%s' undefined", asked__{k__}); end
       asked__{k__} = ['{"value": ', as_json__(eval([asked__{k__}, ';'])), '}'];
     catch problem__
-      asked__{k__} = ['{"error": ', as_json__(describe__(problem__)), '}'];
+      asked__{k__} = ['{"error": ', describe__(problem__), '}'];
     end
   end
-  send__('reply', ['"values": [', strjoin(asked__, ','), ']']);
+  send__('reply', 'values', ['[', strjoin(asked__, ','), ']']);
 end
 
 warning('off', 'all');
