@@ -31,8 +31,9 @@ reflin mnist --task digits --method fisher --method perceptron --keep average
         "--method",
         "names",
         type=_options.METHOD,
+        metavar="NAME",
         multiple=True,
-        help="A method to train; repeat for several.  [default: all]",
+        help="One of the methods listed below; repeat the flag for several.  [default: all]",
     ),
     _options.steps_option(20),
     _training.multiclass_option,
@@ -105,7 +106,7 @@ def command(
         held_out = test if len(test[1]) else None
         _figures.save_panels(plot_file, _figures.model_panels(models[0], train, held_out))
     elif plot_file:
-        _figures.save_panels(plot_file, _figures.comparison_panels(models))
+        _figures.save_panels(plot_file, _figures.comparison_panels(models, train[0]))
     if as_json:
         _output.print_json(report)
         return
@@ -117,9 +118,10 @@ def command(
 
 def _obstacle(method: Any, no_bias: bool, multiclass: str) -> str | None:
     """Why a method cannot run with these options, if it cannot."""
-    if multiclass == "joint" and method.name != "perceptron":
-        return "only the perceptron has the joint rule"
-    return "its threshold is its bias" if no_bias and method.name == "fisher" else None
+    limits = method._limits
+    return (limits.joint if multiclass == "joint" else None) or (
+        limits.no_bias if no_bias else None
+    )
 
 
 def _print_report(report: dict[str, Any], models: list[Any], source: str) -> None:

@@ -47,7 +47,7 @@ def test_a_method_that_cannot_run_is_left_out_with_the_reason(cli, tiny):
     report = cli.json(f"{line} --method perceptron")
     assert [result["bias"] for result in report["results"]] == [[0] * 10]
     assert report["left_out"][0]["method"] == "fisher"
-    assert "Left out fisher: its threshold" in cli.run(f"{line} --method perceptron").stdout
+    assert "whose threshold is its bias" in cli.run(f"{line} --method perceptron").stdout
 
 
 def test_divergence_is_a_result_and_strict_json(cli, tiny):
