@@ -193,6 +193,18 @@ def test_of_several_methods_in_a_file_the_one_asked_for_is_taken(tmp_path):
     assert entries == ["primal_perceptron", "dual_perceptron"]
 
 
+def test_a_sample_that_a_model_stores_is_not_taken_for_its_weights(tmp_path):
+    text = (
+        "class Perceptron:\n    def __init__(self, data):\n        self.rows = [data[0][0], '']\n"
+    )
+    assert bound(written(tmp_path, "a.py", text + "        len(data[0][0])"), "perceptron").problem
+
+
+def test_code_that_wants_a_column_for_each_class_is_not_blamed_for_having_one(tmp_path):
+    path, method, _ = program(tmp_path, "label_shape")
+    assert "add --classes" in bound(path, method).problem
+
+
 def test_a_number_of_passes_that_is_named_n_is_not_the_number_of_samples(tmp_path):
     passes = python("def fit(X, y, n):", epochs="n") + "fit(A, b, 50)"
     assert "fit(X, t, 200)" in bound(written(tmp_path, "a.py", passes), "perceptron").binding
@@ -266,7 +278,8 @@ LOADED = {
     "state.py": f"{NUMPY}calls = []\n"
     + RIGHT.replace("@ t", "@ t + len(calls) + (calls.append(1) or 0)"),
     "draws.py": f"import matplotlib.pyplot as plt\n{NUMPY}"
-    + RIGHT.replace("    return", "    plt.plot(X[:, 9])\n    return"),
+    + RIGHT.replace("A =", "_, ax = plt.subplots(); ax.bar(X[99]); plt.plot(\nX[99]); A ="),
+    "axes.py": f"{NUMPY}axes = []\naxes.append(1)\n" + RIGHT.replace("@ t", "@ t * len(axes)"),
     "script.ipynb": notebook(
         NUMPY, RIGHT, f"%%script false\n{WRONG}", f"%%writefile a.py\n{WRONG}"
     ),

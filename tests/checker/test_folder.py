@@ -11,14 +11,11 @@ from checker.submissions import FLAGS, SUBMISSIONS, python, write
 from checker.support import cli, sampled
 from reflin_oracle import check
 
-QUICK = ["demonstration.py", "group/notebook.ipynb", "=SUM(1)\x1b[31m.py", "shouts.py", "random.py"]
-
 
 @pytest.mark.slow
-@pytest.mark.parametrize("names", [QUICK, pytest.param(SUBMISSIONS, marks=pytest.mark.slow)])
-def test_each_file_gets_its_own_outcome(tmp_path, names):
-    if names is SUBMISSIONS and not all(map(shutil.which, ("octave", "Rscript", "node"))):
-        pytest.skip("octave, Rscript and node are not all installed")
+def test_each_file_gets_its_own_outcome(tmp_path):
+    present = all(map(shutil.which, ("octave", "Rscript", "node")))
+    names = [name for name in SUBMISSIONS if present or name.endswith((".py", ".ipynb"))]
     (folder := tmp_path / "class").mkdir()
     (write(folder, names) / "notes.pdf").write_text("")
     outputs = ["--csv", tmp_path / "table.csv", "--reports", tmp_path / "reports"]

@@ -51,11 +51,25 @@ cut = v' * (mean(p, 2) + mean(q, 2)) / 2;
 plot(p, q)
 """,
     ),
+    "neuron.m": (
+        "perceptron",
+        "--set \"p=X'\" --set goal=t --read 'w, bias' --bias threshold --dimension 2",
+        """p = [2 2.5 1; 0 -1 -2]; goal = [1; 1; -1];
+w = [0 0]; bias = 0;
+for k = repmat(1:columns(p), 1, 20)
+  miss = goal(k) - sign(w * p(:, k) - bias);
+  w += miss * p(:, k)'; bias -= miss;
+  plot(w)
+end
+""",
+    ),
     "regression.R": (
         "least-squares",
         "--set 'm=cbind(y + 1, 1, X)' --set 6=n --read fit --bias first --dimension 2",
         """m <- cbind(c(1, 2, 2, 1, 2, 1), 1, runif(6), runif(6))
 fit <- qr.solve(m[1:6, -1], 2 * m[, 1] - 3)
+shape <- y ~
+  x
 """,
     ),
     "perceptron.js": (

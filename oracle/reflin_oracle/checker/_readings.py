@@ -17,7 +17,9 @@ from ._case import Case, Draw
 # How far answers bear a reading out: they have the right size, point about the right way, separate
 # the classes, or lie along least squares' weights, which on these inputs are Fisher's too.
 NOTHING, SIZED, ROUGH, SEPARATES, EXACT = range(5)
-WEIGHTS = re.compile(r"(?i)|result|_*(\w+_)?(w|weights?|theta|coef\w*|a|beta|alphas?|counts)_?")
+WEIGHTS = re.compile(
+    r"(?i)(result)?|_*(\w*_)?(w\d?|weights?|theta|coef\w*|a|beta|alphas?|counts)_?"
+)
 BIAS = re.compile(r"(?i)bias|intercept|offset|(^|_)(b|w_?0)(_|$)")
 THRESHOLD = re.compile(r"(?i)thr|cut|theta|y_?0")
 
@@ -168,7 +170,7 @@ class Reader:
         return Reading(read, wiring, answers, grade(answers), bool(is_named), predicts)
 
     def _name(self, path: str) -> str:
-        return self.names.get(path, "" if re.search(r"\d[\]})]+$", path) else name_in(path))
+        return self.names.get(path, name_in(path).removeprefix("result"))
 
     def _readings(self, path: str, counts: bool, ones: str) -> Iterator[Reading]:
         """Those for which it has the size of weights with a bias, of weights alone or of counts."""
@@ -228,7 +230,10 @@ class Reader:
         for (path, values), place in product(scalars.items(), ["last", "threshold"] * is_wanted):
             name, is_meant = self._name(path), self._is_meant(path, values)
             if is_meant or np.ptp(values) or BIAS.search(name):
-                is_compared = name and re.search(rf"[<>]=?\s*[\w.]*\b{name}\b", self.source.code)
+                before = "[<>]=?" + r"|[\w)\]] *-" * self.may_subtract
+                is_compared = name and re.search(
+                    rf"({before})\s*[\w.]*\b{name}\b", self.source.code
+                )
                 is_cut = self.wiring.bias == "threshold" or THRESHOLD.search(name) or is_compared
                 r = self.reading(weights, path, bias=place)
                 is_usual = bool(is_cut) == (place == "threshold")

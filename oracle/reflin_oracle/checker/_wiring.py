@@ -22,6 +22,10 @@ from ._trial import Trial
 EFFORT, WHOLE_EFFORT = 2.0, 12.0  # seconds of the target's work: on one easy input, and on all
 FEW_CALLS = 30  # for an entry point that nothing shows to be a trainer
 NO_ENTRY = "It defines no function or class that takes the data and gives weights."
+BY_CLASS = (
+    "With the labels in one column, its predictions are wrong. If it takes a column for each "
+    "class, add --classes 3. If not, give the binding below as it is."
+)
 CHOSEN = (
     "reflin chose which of its variables to replace, so a failure may be reflin's doing. If the "
     "binding below is right, give it as it is. With that binding:"
@@ -277,6 +281,8 @@ class Search:
         changes = {k: x for k, x in found if x not in (getattr(self.declared, k), *free)}
         if changes and not (self.adapts or problem):
             problem = _miswired(changes)
+        if form.shape != "{0}" and not wiring.classes and trial.said and not classifies(trial.said):
+            problem = problem or BY_CLASS
         if rivals and target.path:
             names = ", ".join(str(t.proposal.entry) for t in (trial, *rivals))
             example = f"{target.path.name}:{entry}"

@@ -13,7 +13,7 @@ from ._source import Source
 ROLES = {  # of a parameter or a variable, by its name
     "rate": r".*rate.*|\w*(lr|eta|alpha)\d?(?<!theta)(?<!beta)|lr_?\w*|rho|mu|step(_?size)?",
     "cap": r".*epoc.*|.*iter.*|(max|n|num)?_?(steps|passes|rounds|loops?|times|it)|k_?max",
-    "tolerance": r"tol\w*|eps\w*|b_?min",
+    "tolerance": r"tol\w*|eps\w*|b_?min|\w*thresh\w*",
     "size": r"[kmn]|(n|nb|no|num\w*?)_\w+|num\w*|\w*(dim|size|len|count|num)\w*",
     "labels": r"(\w+_|train)?(y|t|label|target|clas+e?|output)s?(_?(train|test|data|y))?|d",
     "samples": r"(\w+_|train(ing)?\.?)?(x|data|set|table|df|features|samples|inputs?|points)s?\w*",

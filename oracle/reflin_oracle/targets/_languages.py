@@ -13,9 +13,9 @@ from ._slice import Statement
 from ._source import BRACKETS, INDEXED, NAME, QUOTED, Source
 
 # In R and JavaScript a statement goes on after an operator or a head, and before the likes of else.
-HEAD = rf"=>|\belse|\b(?:if|for|while|function[ \w]*)\s*{BRACKETS}"
+HEAD = rf"\belse|\b(?:if|for|while|function[ \w]*)\s*{BRACKETS}"
 JOINS = (
-    rf"(?:[-+](?<!\+\+)(?<!--)|[*/=&|%,]|{HEAD})\s*\n"
+    rf"(?:[-+](?<!\+\+)(?<!--)|[*/=&|%,?~<>]|{HEAD})\s*\n"
     r"|[;\n]\s*(?=[.?:,{]\D|else\b|catch\b|finally\b|&&|\|\|)"
 )
 
@@ -26,7 +26,7 @@ class PythonSource(Source):
     setup = r"\bimport \*|\A[\w.]*(config\.|\.set_(default|float|num)|seterr|sys\.path\.)"
     writes = r"(?m)(?:^|[;:])[ \t]*(\w[\w, ]*)[-+*/]?=(?!=)"
     changes = (
-        rf"(?m)(?:^|[;:,])[ \t]*({NAME})(?=[.\[]|\s*\S+=){INDEXED}\s*[-+*/@]*=(?!=)"
+        rf"(?m)(?:^|[;:,])[ \t]*({NAME})(?=[.\[]|\s*[-+*/@]+=){INDEXED}\s*[-+*/@]*=(?!=)"
         rf"|(?:^|[;:])[ \t]*({NAME}){INDEXED}\.\w+\(|\bglobal (.*)"
     )
     imports, undefined = r"(?m)\bimport (.*)", r"name '(\w+)' is not defined"
@@ -63,24 +63,22 @@ class PythonSource(Source):
     }
     GUARD = r"(?m)^if\W*__name__\s*==[ \")]*:\s*\n([ \t]+)(\S.*(?:\n(?!\S).*)*+)(?!\nel)"
     DISPLAY = r"(?m)^\s*(?:from|import) (?:matplotlib|seaborn|pylab|plotly|IPython).*\b(\w+)"
-    SHOWS = (
-        r"(?:[\w.]*\.)?(?:plot|draw|visuali)\w*(?:\.\w+)?|\S*\.(?:describe|info|hist|sleep)|input"
-    )
+    SHOWS = r"([\w.]*\.)?(plot|draw|visuali)\w*(\.\w+)?|\S*\.(describe|info|hist|sleep)|input"
 
     def prepared(self) -> Self:
         """What stands under `__main__` is brought to the top level, where it can be left out."""
-        text = self.text
+        text = self.text + "\n"
         for m in reversed([*re.finditer(self.GUARD, self.code)]):
+            head = "\n" * text.count("\n", m.start(), m.start(2))
             body = text[m.start(2) : m.end()].replace(f"\n{m[1]}", "\n")
-            text = (
-                text[: m.start()]
-                + "\n" * text.count("\n", m.start(), m.end(1))
-                + body
-                + text[m.end() :]
+            text = text[: m.start()] + head + body + text[m.end() :]
+        source, drawing = self.of(text), ["get_ipython", *self.found(self.DISPLAY)]
+        for _ in ("figures", "their axes"):
+            drawing += self.found(
+                rf"(?m)^([\w, \t()]+)=\s*(?:{'|'.join(drawing)})\.\w*(?:subplot|fig|ax)"
             )
-        source, drawing = self.of(f"{text}\n"), "|".join(["get_ipython", *self.found(self.DISPLAY)])
-        idle = rf"(?:{drawing})(?: *\. *\w+)*|(?:fig|ax|axs|axes)\d*{INDEXED}\.\w+|{self.SHOWS}"
-        starts = (m.end() for m in re.finditer(rf"(?m)(?:^|;)[ \t]*(?=(?:{idle})\()", source.code))
+        idle = rf"({'|'.join(drawing)})( *\. *\w+|\[[^\]]*\])*|{self.SHOWS}"
+        starts = (m.end() for m in re.finditer(rf"(?m)(^|;)[ \t]*(?=({idle})\()", source.code))
         return source.spliced((*source.trimmed(at, source.end(at, ";\n")), "pass") for at in starts)
 
     def cuts(self) -> Iterator[int]:
@@ -158,7 +156,7 @@ class Octave(Source):
         own = [*source.variables, *source.found(self.definition)]
         idle = re.finditer(rf"(?m)(?:^|[;,])[ \t]*(\w+\s*=\s*)?({self.IDLE})\b", source.code)
         changes = [
-            (m.start(2), source.end(m.start(2), self.stops), "[]" if m[1] else "idle__ = 0")
+            (m.start(2), source.end(m.start(2), self.stops), "[]" * bool(m[1]))
             for m in idle
             if m[2] not in own and source.end(m.start(2), "") == len(source.code)  # in no bracket
         ]

@@ -31,7 +31,7 @@ class Scratch:
             if file.stem in words and file.is_file():
                 text += "\n" + file.read_text("utf-8", "replace")
         names = {"".join(groups) for groups in re.findall(FILE_NAME, text)}
-        for name in (name + suffix for name in names for suffix in ("", ".mat")):
+        for name in (x + end for x in names for end in ("", ".mat") if not os.path.isabs(x)):
             with contextlib.suppress(OSError, ValueError):  # most strings are no file's name
                 if original := next(filter(Path.exists, (Path(name), path.parent / name)), None):
                     self._copy(original, self._mirror(path.parent / name))
@@ -40,8 +40,7 @@ class Scratch:
         return self.root / os.path.normpath(path).lstrip(os.sep)
 
     def _copy(self, original: Path, place: Path) -> None:
-        is_vast = original.is_absolute() and len(original.parts) < 3
-        for file in () if is_vast else [original, *islice(original.rglob("*"), MOST_FILES)]:
+        for file in [original, *islice(original.rglob("*"), MOST_FILES)]:
             copy = place / file.relative_to(original)
             (copy if file.is_dir() else copy.parent).mkdir(parents=True, exist_ok=True)
             if file.is_file() and file.stat().st_size <= self._room:

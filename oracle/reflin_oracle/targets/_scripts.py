@@ -78,7 +78,7 @@ def _own_data(
     for name, found in zip(names, values, strict=True):
         with contextlib.suppress(TypeError, ValueError, OverflowError):
             array = np.array(found.get("value", []), float)
-            if array.size > 3 or ("value" not in found and (name in feeding or not feeding)):
+            if array.size > 2 or ("value" not in found and (name in feeding or not feeding)):
                 own[name] = array
     return own
 
