@@ -19,10 +19,12 @@ from reflin._cli._output import console, print_json, say
 
 EXIT_CODES = {"pass": 0, "variant": 0, "bug": EXIT_WRONG, "inconclusive": EXIT_UNDECIDED}
 LIMITS = ("timeout", "memory", "arguments", "call", "set", "read", "python")
+CALL = "Statements to run for each input, with X (samples in rows), t (±1) and y (0 and 1)."
 SET = (
-    "Replace its first assignment to NAME, its second to NAME@2, or a number such as 100 "
-    "everywhere. Without --call, it is run whole."
+    "Replace the value in the file's first assignment to NAME (NAME@2 is the second; 100=n "
+    "replaces a number everywhere). Without --call, the whole file runs for each input."
 )
+COMMAND = "A program that reads JSON requests and writes JSON replies (docs/targets.md)."
 ARG = "A further argument, such as rate=0.1 or 'w=zeros(d+1)'."
 
 
@@ -31,7 +33,7 @@ def target_options(command: Callable[..., None]) -> Callable[..., None]:
         click.argument("target", nargs=-1),
         section(
             "Calling source code (reflin proposes whatever is left out)",
-            option("--call", metavar="CODE", help="Statements to run for each input."),
+            option("--call", metavar="CODE", help=CALL),
             option("--set", metavar="NAME=EXPR", multiple=True, help=SET),
             option("--read", metavar="'W[, BIAS]'", help="Expressions for the answer."),
             option("--arg", "arguments", metavar="NAME=VALUE", multiple=True, help=ARG),
@@ -39,7 +41,7 @@ def target_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         section(
             "Code that runs by itself",
-            option("--command", "program", metavar="TEXT", help="A program that talks in JSON."),
+            option("--command", "program", metavar="TEXT", help=COMMAND),
             option("--export", type=OUTPUT_FILE, help="Write the inputs to this file."),
             option("--answers", type=Path, help="Judge this file of answers."),
             option("--decimals", type=int, help="The decimal places of its output."),

@@ -16,10 +16,11 @@ from reflin._cli._options import INPUT_FILE, OUTPUT_FILE, check_not_an_input
 WIRING = ("labels", "bias", "layout", "returns", "dimension", "classes")
 INPUTS, OUTPUTS = ("largest", "quantum", "data"), ("junit", "csv", "reports")
 LAYOUTS = "rows|columns|augmented|normalised|classes|labelled"
+REQUIRE = "Make it a bug to differ from reflin's convention on these topics, such as bias,cap."
 EXAMPLES = """
     reflin check perceptron work.py
     reflin check fisher lda.m --call '[w, c] = lda(X1, X2)' --read 'w, -c'
-    reflin check widrow-hoff script.py --set data=X --set labels=t --set 100=n --read 'w, b'
+    reflin check perceptron script.py --set samples=X --set labels=t --read 'w, b'
     reflin check perceptron submissions/ --junit verdicts.xml
 """
 
@@ -46,16 +47,16 @@ def number(text: str) -> float:
 @section(
     "What it is held to",
     option("--data", type=INPUT_FILE, help="Judge it on this file's samples as well."),
-    option("--largest", type=number, help="The largest number that a port holds."),
+    option("--largest", type=number, help="The largest number that a fixed-point port can hold."),
     option("--quantum", type=number, help="The step between its numbers, such as 1/256."),
-    option("--require", metavar="TOPICS", multiple=True, help="Reflin's way on, say, bias,cap."),
-    option("--like", metavar="TARGET", help="The conventions of this solution."),
+    option("--require", metavar="TOPICS", multiple=True, help=REQUIRE),
+    option("--like", metavar="TARGET", help="Require all the conventions of this other program."),
 )
 @section(
     "Writing the verdicts",
     option("--junit", type=OUTPUT_FILE, help="As JUnit XML, for CI."),
     option("--csv", type=OUTPUT_FILE, help="For a folder: as a table."),
-    option("--reports", type=Path, help="For a folder: each report, in this one."),
+    option("--reports", type=Path, help="For a folder: write each report into this folder."),
     _figures.plot_option,
 )
 def command(method: str, target: tuple[str, ...], as_json: bool, **flags: Any) -> None:

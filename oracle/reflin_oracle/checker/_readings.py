@@ -11,8 +11,9 @@ import numpy as np
 
 from ..targets._binding import name_in
 from ..targets._source import Source
-from ._answers import Answer, Wiring, read_reply
+from ._answers import MAX_DIMENSION, Answer, Wiring, read_reply
 from ._case import Case, Draw
+from ._spec import Spec
 
 # How far answers bear a reading out: they have the right size, point about the right way, separate
 # the classes, or lie along least squares' weights, which on these inputs are Fisher's too.
@@ -27,13 +28,19 @@ Answers = Mapping[Case, Answer]
 Values = Mapping[Case, Mapping[str, np.ndarray]]  # on each input, by the expression that gives them
 
 
+def easy_cases(spec: Spec, wiring: Wiring) -> tuple[Case, ...]:
+    """Only a method that solves equations needs more samples than features."""
+    solves = spec.usual_answers or spec.needs_ones
+    return _easy_cases(wiring.dimension, wiring.classes, MAX_DIMENSION if solves else 30)
+
+
 @cache
-def easy_cases(dimension: int | None, classes: int | None) -> tuple[Case, ...]:
+def _easy_cases(dimension: int | None, classes: int | None, most: int) -> tuple[Case, ...]:
     """Equal classes with a wide gap. The origin lies within one of them, so the bias matters."""
     K, cases = classes or 2, []
     widths = [K + 1, K + 2] * 2 if classes else [2, 3, 4, 2]
     for k, d in enumerate([dimension] * 4 if dimension else widths):
-        draw, n = Draw(k), K * (d + 3)
+        draw, n = Draw(k), K * (min(d, most) + 3)
         labels, X = draw.shuffled(np.arange(n) % K), draw.uniform(n, d)
         if classes:
             ring = np.exp(2j * np.pi * np.arange(K) / K)

@@ -44,7 +44,7 @@ class Trial:
         call, given = self.binding.call, self.binding.read
         owner = [entry.name] * (entry.is_model and not entry.is_class)
         made = [*owner, *source.of(call).variables, "result"]
-        ran: Ran = {key: {} for key in easy_cases(self.wiring.dimension, self.wiring.classes)}
+        ran: Ran = {key: {} for key in easy_cases(self.spec, self.wiring)}
         reading = None
         if call or given:
             if not (ran := self._evaluated(self.binding, [*given, *made], ran)):

@@ -98,7 +98,7 @@ def _protocol(target: Target, spec: Spec, wiring: Wiring, stored: Sequence[Case]
     """A program or a file of answers is held to its declarations, unless others suit it better."""
 
     def answers(way: Wiring) -> dict[Case, Answer]:
-        easy = easy_cases(way.dimension, way.classes) if target.live else stored
+        easy = easy_cases(spec, way) if target.live else stored
         cases, points = {case.id: case for case in easy}, wiring.returns == "predictions"
         replies = target.ask([way.request(spec.method, case, points=points) for case in easy])
         return {cases[r["id"]]: read_reply(r, cases[r["id"]], way) for r in replies}

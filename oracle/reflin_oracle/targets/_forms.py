@@ -16,7 +16,7 @@ ROLES = {  # of a parameter or a variable, by its name
     "tolerance": r"tol\w*|eps\w*|b_?min|\w*thresh\w*",
     "size": r"[kmn]|(n|nb|no|num\w*?)_\w+|num\w*|\w*(dim|size|len|count|num)\w*",
     "labels": r"(\w+_|train)?(y|t|label|target|clas+e?|output)s?(_?(train|test|data|y))?|d",
-    "samples": r"(\w+_|train(ing)?\.?)?(x|data|set|table|df|features|samples|inputs?|points)s?\w*",
+    "samples": r"(\w+_|train(ing)?\.?)?(x|data|set|table|df|feature|sample|input|point|pattern)\w*",
     "start": r"(\w+_|init\w*)?(w|weights?|theta|beta|coef\w*|a)_?(0|init\w*|start|vec\w*)?",
     "bias": r"(\w+_)?(b|bias)_?(0|init\w*)?",
 }
