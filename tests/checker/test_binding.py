@@ -243,11 +243,10 @@ ONE_STEP = """class Unit:
 """
 
 
-@pytest.mark.slow
 def test_predict_is_not_blamed_for_a_column_of_ones_that_the_call_adds(tmp_path):
     call = "u = Unit(d + 1); [u.train([*x, 1], k) for _ in range(50) for x, k in zip(X, y)]"
-    report = check(written(tmp_path, "a.py", ONE_STEP), "perceptron", call=call)
-    assert report.ok, report
+    found = bound(written(tmp_path, "a.py", ONE_STEP), "perceptron", call=call)
+    assert (found.problem, "np.ones(" in found.target.binding.extras["predictions"]) == ("", True)
 
 
 def test_a_model_that_takes_no_data_gets_a_command_line_to_fill_in(tmp_path):
@@ -378,24 +377,23 @@ def test_a_gradient_takes_a_binding(tmp_path, factor, code):
     assert result.exit_code == code, result.output
 
 
-LOSS = """import jax.numpy as jnp
-def loss(a, Y, b):
-    return jnp.sum((Y @ a - b) ** 2)
-"""
+LOSS = "def loss(a, Y, b):\n    return ((Y @ a - b) ** 2).sum()"
 
 
 @pytest.mark.slow
 @needs_old_python
 def test_a_loss_is_differentiated_in_the_users_own_python(tmp_path):
+    pytest.importorskip("torch")
+
     def outcome(text, python):
-        flags = [written(tmp_path, "a.py", text), "--autodiff", "jax", "--python", python]
+        flags = [written(tmp_path, "a.py", text), "--autodiff", "torch", "--python", python]
         result = CliRunner().invoke(main, ["check-gradient", "squared-error", *flags])
         return result.exit_code, result.output
 
     assert outcome(LOSS, sys.executable)[0] == 0
     assert outcome(LOSS.replace("- b", "+ b"), sys.executable)[0] == 1
-    code, output = outcome(LOSS.replace("jax.numpy", "numpy"), OLD_PYTHON)
-    assert (code > 1, "No module named 'jax'" in output) == (True, True), output
+    code, output = outcome(LOSS, OLD_PYTHON)
+    assert (code > 1, "No module named 'torch'" in output) == (True, True), output
 
 
 @pytest.mark.parametrize("flag", ["--junit", "--csv"])
