@@ -46,7 +46,8 @@ WRONG = {
 @pytest.mark.parametrize("name", sampled(VALID, 6))
 def test_its_own_start_is_a_variant(name):
     report = check(VALID[name], "ho-kashyap")
-    assert (report.verdict, report.confirmed) in (("variant", "steps"), ("pass", "replay")), report
+    assert report.ok, report
+    assert report.confirmed != "properties"
 
 
 @pytest.mark.parametrize("name", sampled(WRONG, 4))

@@ -11,10 +11,11 @@ from nbformat import v4
 from checker import other_styles, subjects
 from checker.collection import TEXTBOOK, VALID, WRONG
 from checker.support import InProcess, cli, sampled
+from checker.test_new_rules import lms
+from checker.test_own_start import WRONG as OWN_START
 from reflin_oracle import as_tests, check
 from reflin_oracle.checker import _evidence
 
-UNSEEN_FAULTS = ("shuffled plateau", "logistic regression")  # which only the steps show
 OVERWRITES = """\
 import numpy as np
 
@@ -127,12 +128,10 @@ def test_the_users_own_data_shows_a_fault_that_no_other_input_does(method):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("in_process")
-@pytest.mark.parametrize(
-    ("name", "verdict", "features"), [("rate 0.1", "variant", 784), ("bias backwards", "bug", 80)]
-)
-def test_many_features(name, verdict, features):
-    report = check((VALID | WRONG)[name][1], "perceptron", dimension=features)
-    assert (report.verdict, report.sizes["features"]) == (verdict, features)
+@pytest.mark.parametrize(("name", "verdict"), [("rate 0.1", "variant"), ("bias backwards", "bug")])
+def test_many_features(name, verdict):
+    report = check((VALID | WRONG)[name][1], "perceptron", dimension=784)
+    assert (report.verdict, report.sizes["features"]) == (verdict, 784)
 
 
 @pytest.mark.usefixtures("in_process")
@@ -142,26 +141,37 @@ def test_as_tests_is_one_test_that_holds_the_verdict():
         as_tests(WRONG["no threshold"][1], "fisher")()
 
 
+def _each(table, *names):
+    return {name: table[name][:2] for name in names}
+
+
+# Each of these needs a theorem, or a measurement, that watched code can do without.
+UNSEEN_VALID = {
+    **_each(VALID, "shuffled", "slow random start", "shuffled 1/k", "averaged", "random b"),
+    **_each(VALID, "shuffled relaxation", "slow descent", "descent from a random start"),
+    **_each(other_styles.VALID, "geometric decay", "drawn at random", "LMSE, falling rate"),
+    **_each(other_styles.VALID, "standardised, from a random start"),
+    "slow Widrow-Hoff": ("widrow-hoff", lms(rate=1e-4, passes=5)),
+}
+UNSEEN_WRONG = {
+    **_each(WRONG, "shuffled plateau", "logistic regression", "leaking weights", "batch ascent"),
+    **_each(WRONG, "first row skipped", "batch of every sample", "divisor squared twice"),
+    **_each(WRONG, "one step", "sign of the error", "b follows e", "linear program as perceptron"),
+    **_each(other_styles.WRONG, "two shuffled epochs", "hinge loss with decay", "overshoots"),
+    **_each(other_styles.WRONG, "under-relaxed", "batch of the first two", "last row left out"),
+    "a row is missed": ("ho-kashyap", OWN_START["a row is missed"]),
+    "stale bias": ("perceptron", subjects.stale_bias),
+    "renormalised": ("least-squares-descent", subjects.lms_renormalised),
+    "one pass of Widrow-Hoff": ("widrow-hoff", lms(passes=1)),
+}
+
+
 @pytest.mark.slow
 @pytest.mark.usefixtures("in_process")
-@pytest.mark.parametrize("name", [x for x in [*VALID, *WRONG][::5] if x not in UNSEEN_FAULTS])
+@pytest.mark.parametrize("name", UNSEEN_VALID | UNSEEN_WRONG)
 def test_the_verdict_is_the_same_when_it_cannot_be_watched(name, monkeypatch):
     monkeypatch.setattr(InProcess, "watchable", False)
-    method, fit, _ = (VALID | WRONG)[name]
-    assert check(fit, method).verdict == ("variant" if name in VALID else "bug")
-
-
-@pytest.mark.slow
-@pytest.mark.usefixtures("in_process")
-@pytest.mark.parametrize(
-    ("subject", "verdict"),
-    [
-        (WRONG["logistic regression"], "inconclusive"),
-        (other_styles.WRONG["hinge loss with decay"], "inconclusive"),
-        (other_styles.WRONG["overshoots"], "bug"),
-    ],
-    ids=["logistic", "decay", "overshoots"],
-)
-def test_theorems_alone_do_not_call_another_rule_valid(subject, verdict, monkeypatch):
-    monkeypatch.setattr(InProcess, "watchable", False)
-    assert check(subject[1], subject[0]).verdict == verdict
+    other_styles.RANDOM.seed(11)
+    method, fit = (UNSEEN_VALID | UNSEEN_WRONG)[name]
+    report = check(fit, method)
+    assert report.verdict == ("variant" if name in UNSEEN_VALID else "bug"), report

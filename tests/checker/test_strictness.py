@@ -13,7 +13,7 @@ from checker.support import InProcess, cli, cli_json
 from reflin_oracle import check
 from reflin_oracle.checker._answers import Wiring
 from reflin_oracle.checker._check import requests
-from reflin_oracle.checker._spec import cases_for
+from reflin_oracle.checker._spec import cases_for, spec_for
 
 
 @pytest.mark.slow
@@ -107,36 +107,36 @@ def digest(lines):
     return hashlib.sha256(json.dumps(lines).encode()).hexdigest()[:12]
 
 
-# The first is of the small inputs, which are all that release 1.0 exported.
-# Users hold answers to both sets of inputs.
+# Of what release 1.1 exported. Its small inputs are all that release 1.0 did.
 DIGESTS = {
-    "perceptron": ("6ab3ec3acde3", "e389273417c2"),
-    "batch-perceptron": ("8a613e1a9346", "6714539de194"),
-    "variable-step-perceptron": ("5eedaf9aca70", "71b18280c1e6"),
-    "dual-perceptron": ("02a27e3b14d7", "d06d62537d5f"),
-    "least-squares": ("63361752cdd8", "df54b7b99bd4"),
-    "least-squares-descent": ("eb6830d4626f", "1538d86a6bb2"),
-    "ho-kashyap": ("bf725e9e9311", "c74460ee5f2e"),
-    "fisher": ("abb2bb8fd7b2", "e7d33218248c"),
-    "joint-perceptron": ("fc463e02e97e", "681bd6a6c9eb"),
-    "kernel-perceptron": ("616b176b8954", "5dd27031ab8d"),
-    "widrow-hoff": ("160ad4afbae8", "49fa00caea04"),
+    "perceptron": "303f985aca5d",
+    "batch-perceptron": "4ce16458de9e",
+    "variable-step-perceptron": "a1a253b594a8",
+    "dual-perceptron": "21e8e50f5a40",
+    "least-squares": "b4931667dfeb",
+    "least-squares-descent": "c514a5d320c1",
+    "ho-kashyap": "3d8ea4eba279",
+    "fisher": "74ce03cdecde",
+    "joint-perceptron": "76bdb0584924",
+    "kernel-perceptron": "af01e42b0220",
+    "widrow-hoff": "0e5327094301",
 }
 
 
-def released(method, dimension=None, first_only=False):
+def released(method, dimension=None, classes=None, first_only=False):
     """The requests that the earlier releases exported."""
-    left_out = {
-        c.id for c in cases_for(method, dimension, None) if c.recent or (first_only and c.fresh)
-    }
-    found = (r for r in requests(method, Wiring(dimension=dimension)) if r["id"] not in left_out)
-    return [{key: value for key, value in r.items() if key != "version"} for r in found]
+    wiring = spec_for(method).wired(Wiring(dimension=dimension, classes=classes))
+    cases = cases_for(method, dimension, wiring.classes)
+    left_out = {c.id for c in cases if c.recent or (first_only and c.fresh)}
+    found = (r for r in requests(method, wiring) if r["id"] not in left_out)
+    kept = ({key: value for key, value in r.items() if key != "version"} for r in found)
+    return sorted(kept, key=lambda request: request["id"])
 
 
 @pytest.mark.parametrize("method", DIGESTS)
 def test_the_inputs_never_change(method):
-    first = [released(method, dimension, True) for dimension in (None, 1, 3)]
-    assert (digest(first), digest(released(method))) == DIGESTS[method]
+    ways = [(None, None), (1, None), (3, None), *[(None, 4)] * (method != "kernel-perceptron")]
+    assert digest([released(method, *way) for way in ways]) == DIGESTS[method]
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ EXPECTED = {
     "update_drops_the_tail": (P, "bug", ""),
     "descent_on_32_rows": (G, "bug", ""),
     "three_conjugate_steps": (F, "bug", ""),
-    "kashyap_abs_from_random_b": (H, "bug", "b = b + rise(e)"),
+    "kashyap_abs_from_random_b": (H, "bug", "b rises by |e|"),
     "shuffled_and_standardised": (P, "variant", "standardises the features"),
     "start_on_first_axis": (P, "variant", "Confirmed by replaying"),
     "batch_start_already_right": ("batch-perceptron", "variant", "over k"),
@@ -39,7 +39,7 @@ EXPECTED = {
     "large_bias_step": (P, "variant", "9 times the rate"),
     "counts_start_at_one": ("dual-perceptron", "variant", "every count 1"),
     "unfinished_descent": (G, "variant", "judging each of its steps"),
-    "stale_bias": (P, "bug", "is not a step of this method"),
+    "stale_bias": (P, "bug", "The rule adds"),
     "PredictAlwaysRaises": (F, "bug", "Its predict raises AttributeError"),
 }
 OPTIONS = {

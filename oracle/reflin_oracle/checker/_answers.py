@@ -103,10 +103,10 @@ class Answer:
     watched: Watched | None = None
 
     def numbers(self, case: Case) -> np.ndarray | None:
-        """The weights end to end; or, for a kernel, each sample's coefficient and a bias of 0."""
+        """The weights end to end, then the biases. For a kernel, its coefficients and a 0."""
         if self.a is None:
             return None if self.counts is None else np.append(self.counts * case.t, 0.0)
-        return self.a.ravel()
+        return np.append(self.a[..., :-1], self.a[..., -1])
 
     @property
     def is_empty(self) -> bool:
@@ -138,8 +138,8 @@ def show(a: Any, *, bias: bool = True) -> str:
     return f"w = ({', '.join(first)}{more})" + f", w0 = {a[-1] + 0.0:.8g}" * bias
 
 
-def listed(values: Any) -> str:
-    return f"({', '.join(f'{v + 0.0:.6g}' for v in values)})"
+def listed(values: Any, most: int = 10) -> str:
+    return f"({', '.join(f'{v + 0.0:.6g}' for v in values[:most])}{', …' * (len(values) > most)})"
 
 
 def read_reply(reply: dict[str, Any], case: Case, wiring: Wiring) -> Answer:

@@ -30,6 +30,7 @@ Role = Literal[
     # For the perceptrons:
     "probe",  # any one correction settles every row
     "opposed",  # two rows that need one correction each
+    "brief",  # two rows that need three passes, in any order
     "blocks",  # copies of rows that need one correction each
     "still",  # a start separates it, or its opposite, as it stands
     "counter",  # it outlasts any cap, and the weights count the corrections
@@ -55,7 +56,7 @@ Role = Literal[
 ]
 # Valid code may fail on these, or take long.
 OPTIONAL = (
-    *("own", "probe", "opposed", "still", "counter", "tug", "slow", "repeated"),
+    *("own", "probe", "opposed", "brief", "still", "counter", "tug", "slow", "repeated"),
     *("steep", "wide", "thin", "endless"),
 )
 INSEPARABLE = ("inseparable", "zeros")

@@ -255,7 +255,8 @@ def _outcome(name: str, judged: Judgement, found: Sequence[Any]) -> Check:
     if cases:
         return Check(name, "passed", cases, f"{CHECKS[name]} ({cases} inputs)")
     reason = {
-        "predictions": "it needs both weights and predictions",
+        "predictions": "it gives no predictions to compare with its weights",
+        "steps": "its steps were not seen, or replay made that needless",
         "replay": "it follows no known rule step for step",
     }.get(name, "an earlier check failed" if found else "too little comes back")
     return Check(name, "skipped", 0, reason)

@@ -12,13 +12,14 @@ from ..targets import OVERRUNS
 from ._answers import Answer, show
 from ._case import INSEPARABLE, Case
 from ._judge import Failure, Judgement
+from ._replay import STOPS_EARLY
 from ._report import Bug, error_place
 from ._session import Session
 from ._shrink import shrink
 from ._spec import Fault, Outcome, Spec, Version
 
 LARGEST_RUN = 3000  # numbers in an input on which an exact twin is still quick
-SYMPTOMS = (None, "stops before it separates")
+SYMPTOMS = (None, STOPS_EARLY)  # in place of which the name of a wrong rule says more
 
 
 def bugs(session: Session, judged: Judgement, implementation: Any) -> tuple[Bug, ...]:
@@ -29,13 +30,8 @@ def bugs(session: Session, judged: Judgement, implementation: Any) -> tuple[Bug,
 
 def _rank(failure: Failure) -> tuple[Any, ...]:
     """A wrong value comes before an exception, which it may well have caused."""
-    outcome = failure.outcome
-    return (
-        not outcome.fault,
-        outcome.check == "answers",
-        outcome.name in SYMPTOMS,
-        failure.case.size,
-    )
+    check, name = failure.outcome.check, failure.outcome.name
+    return check != "steps", check == "answers", name in SYMPTOMS, failure.case.size
 
 
 def _explained(
@@ -45,21 +41,26 @@ def _explained(
     case, outcome, answer = failure.case, failure.outcome, judged.evidence.answers[failure.case]
     if is_first:
         case, outcome, answer = _shrunk(session, judged, failure)
+    fault = None
     if is_first and (outcome.check in spec.checks or answer.fault == "nan"):
-        name = (
-            version.diagnosis() if outcome.name in SYMPTOMS else None
-        )  # which a wrong rule explains
-        outcome = outcome._replace(
-            name=name or outcome.name, fault=outcome.fault or version.locate(case, outcome)
-        )
+        name = version.diagnosis() if outcome.name in SYMPTOMS else None
+        outcome, fault = outcome._replace(name=name or outcome.name), version.locate(case, outcome)
     snippet = _snippet(session, implementation, session.request(case))
-    made = bug(case, outcome, judged.turned(case, answer), expected(spec, version, case), snippet)
+    right = expected(spec, version, case)
+    made = bug(case, outcome, fault, judged.turned(case, answer), right, snippet)
     is_drawn = not (made.reference or case.classes or judged.in_counts or case.X.size > LARGEST_RUN)
     return replace(made, reference=_rows(spec.expected(case))) if is_first and is_drawn else made
 
 
-def bug(case: Case, outcome: Outcome, answer: Answer, expected: str, snippet: str = "") -> Bug:
-    fault, got = outcome.fault or Fault(""), str(answer)
+def bug(
+    case: Case,
+    outcome: Outcome,
+    fault: Fault | None,
+    answer: Answer,
+    expected: str,
+    snippet: str = "",
+) -> Bug:
+    fault, got = fault or Fault(""), str(answer)
     if answer.predictions is not None:
         got += f"; it predicts {answer.predictions[: len(case.t)].astype(int).tolist()}"
     file, cell, line = error_place(answer.detail * (outcome.check in ("answers", "predictions")))
@@ -100,17 +101,13 @@ def _shrunk(session: Session, judged: Judgement, failure: Failure) -> tuple[Case
         answer = judged.read(case, session.answer(case))
         overran.extend([case] * (answer.fault in OVERRUNS))
         for outcome in judged.outcomes(case, answer) if answer.fault == first.fault else ():
-            if outcome.problem and _likeness(outcome) == _likeness(failure.outcome):
+            if outcome.problem and outcome.check == failure.outcome.check:
                 found[case] = case, outcome._replace(name=failure.outcome.name), answer
         return case in found
 
     if not (failure.alone and session.target.live and not failure.case.original):
         return found[failure.case]
     return found[shrink(failure.case, fails, fixed_width=bool(judged.wiring.dimension))]
-
-
-def _likeness(outcome: Outcome) -> tuple[Any, ...]:
-    return outcome.check, outcome.fault and outcome.fault.place
 
 
 def expected(spec: Spec, version: Version, case: Case) -> str:

@@ -10,8 +10,9 @@ from ..targets import OVERRUNS
 from ._answers import Answer, Wiring
 from ._case import INSEPARABLE, OPTIONAL, Case, augmented
 from ._evidence import Evidence
-from ._partial import AgainstTheRest, Predicting, identify_partial, judge_predictions
+from ._partial import Partial, identify_partial, judge_predictions
 from ._spec import Outcome, Spec, Version
+from ._views import against_the_rest
 
 # An error of these kinds is an accident, and never a way of saying "not separable".
 ACCIDENTS = ("IndexError", "KeyError", "NameError", "UnboundLocalError", "TypeError", "Attribute")
@@ -28,10 +29,6 @@ class Failure(NamedTuple):
     case: Case
     outcome: Outcome
     alone: bool = True  # shows in this answer by itself, and so can be shrunk
-
-    @property
-    def telling(self) -> tuple[bool, bool]:
-        return bool(self.outcome.fault), bool(self.outcome.name)
 
 
 class Judgement:
@@ -76,7 +73,7 @@ class Judgement:
         )
         if classes and (evidence.weights() or (cuts and axes)):
             joint = spec.identify_classes and spec.identify_classes(evidence)
-            version = joint or AgainstTheRest(evidence, spec.identify)
+            version = joint or against_the_rest(evidence, spec.identify)
         elif not evidence.weights("plain") and (classes or not only_refuses):
             return identify_partial(spec, evidence, "predictions only")
         elif not cuts and self._hides_its_bias():
@@ -99,13 +96,13 @@ class Judgement:
 
     def _hides_its_bias(self) -> bool:
         """As declared, or because its predictions show a threshold that did not come back."""
-        answers = [(c, self.evidence.answers[c], a) for c, a in self.evidence.weights("plain")]
-        slack = self.evidence.precision.score_slack
-        return self.wiring.returns == "direction" or any(
-            (answer.predictions * (augmented(case.points) @ a) < -slack(a, case.points)).any()
-            for case, answer, a in answers
-            if answer.predictions is not None and not answer.has_bias
-        )
+        for case, a in self.evidence.weights("plain"):
+            answer, points = self.evidence.answers[case], augmented(case.points)
+            if answer.predictions is not None and not answer.has_bias:
+                slack = self.evidence.precision.score_slack(a, points)
+                if (answer.predictions * (points @ a) < -slack).any():
+                    return True
+        return self.wiring.returns == "direction"
 
     def outcomes(self, case: Case, answer: Answer) -> Iterator[Outcome]:
         """Of an answer that `read` has been through."""
@@ -114,22 +111,18 @@ class Judgement:
         yield Outcome("terminates")
         gave_up = answer.fault == "refused" and self.spec.may_refuse
         if answer.fault and not gave_up:
-            degenerate = (
-                case.role == "inseparable" and answer.fault == "nan" and not self.spec.needs_ones
-            )
-            blown = case.role == "endless" and answer.fault == "nan"
-            if (
-                (blown or case.role not in OPTIONAL)
-                and not degenerate
-                and not self.version.excuses(case)
-            ):
+            # On data that is not separable a perceptron may end at 0/0, but Ho-Kashyap may not.
+            is_fair = case.role not in OPTIONAL
+            if answer.fault == "nan" and case.role in ("inseparable", "endless"):
+                is_fair = self.spec.needs_ones
+            if is_fair and not self.version.excuses(case):
                 yield Outcome("answers", *self._word_fault(answer))
             return
         yield Outcome("answers")
         if gave_up or not answer.is_empty:
             yield from self.version.outcomes(case, answer)
         if answer.a is None and answer.projection is not None:
-            yield from Predicting(self.evidence, self.spec).judge(case, answer)
+            yield from Partial(self.evidence, self.spec, self.spec.expected).judge(case, answer)
         yield from judge_predictions(self.version, case, answer, self.spec.has_threshold)
 
     def _word_fault(self, answer: Answer) -> tuple[str, str | None]:
@@ -147,8 +140,7 @@ class Judgement:
     def _confirm(self) -> None:
         for case, answer in self.evidence.answers.items():
             # One witness is enough, and a wrong answer is the dearest to judge.
-            wrong = [f for f in self.failures.values() if f.outcome.check in self.spec.checks]
-            if wrong and (case.fresh or any(failure.outcome.fault for failure in wrong)):
+            if "steps" in self.failures or (case.fresh and self.failures.keys() & self.spec.checks):
                 continue
             outcomes = list(self.outcomes(case, answer))
             for outcome in outcomes:
@@ -161,11 +153,9 @@ class Judgement:
 
     def _keep(self, failure: Failure) -> None:
         known = self.failures.get(failure.outcome.check)
-        if failure.outcome.problem and known:  # one may have the line, and the other the name
-            name = known.outcome.name or failure.outcome.name
-            best = max(known, failure, key=lambda x: x.telling)
-            failure = best._replace(outcome=best.outcome._replace(name=name))
-        if failure.outcome.problem:
+        if failure.outcome.problem and (
+            not known or (failure.outcome.name and not known.outcome.name)
+        ):
             self.failures[failure.outcome.check] = failure
 
     def overran(self) -> list[Case]:

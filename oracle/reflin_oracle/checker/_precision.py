@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ._case import Case, augmented
+from ._case import Case
 
 SINGLE = 2.0**-23  # float32's precision, the coarsest that a target has unless it says so
 
@@ -54,25 +54,22 @@ class Precision:
     def separates(self, case: Case, a: np.ndarray) -> bool:
         """A score of 0 may count for either class, since valid versions break ties either way."""
         margins = case.Y @ a
-        return bool((margins >= -self.score_slack(a, case.X)).all() and (margins > 0).any())
+        return bool((margins >= -self.score_slack(a, case.Y)).all() and (margins > 0).any())
 
-    def score_slack(self, a: np.ndarray, X: np.ndarray) -> np.ndarray:
-        """How much of each sample's score the rounding of the weights could account for."""
-        sizes = np.abs(augmented(X))
-        return self.absolute * sizes.sum(axis=1) + self.relative * (sizes @ np.abs(a))
+    def score_slack(self, a: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """How much of the score of each row (x, 1) the weights' rounding could account for."""
+        return np.abs(rows) @ (self.absolute + self.relative * np.abs(a))
 
-    def step_slack(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    def step_slack(self, before: np.ndarray, after: np.ndarray, biases: int) -> np.ndarray:
         """For each weight, how far the difference of two states may be from what was added."""
         kept, absolute = 1e-12, 2 * self.quantum
         # A trace that was kept in float32, or printed, shows it in its digits.
-        if any(
-            v and v in (float(np.float32(v)), float(f"{v:.9g}"))
-            for v in after[[0, -2, -1]].tolist()
-        ):
+        some = filter(None, after[[0, -2, -1]].tolist())
+        if any(v in (float(np.float32(v)), float(f"{v:.9g}")) for v in some):
             kept = max(1e-5, self.relative * (self.relative > Precision.relative))
             absolute = 2 * self.absolute
         sizes, change = np.maximum(np.abs(before), np.abs(after)), np.abs(after - before)
-        change[:-1] = change[:-1].max(initial=0)  # the bias has a scale of its own
+        change[:-biases] = change[:-biases].max(initial=0)  # a bias has a scale of its own
         return absolute + kept * sizes + self.relative * change + 1e-300
 
     def drift(self, states: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The result of a check, and its wording."""
 
 import re
+import textwrap
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ CHECKS = {
     "separates": "separates separable data",
     "verdict": 'says "not separable" only when it should',
     "rule": "moves the weights as this method does",
+    "steps": "each step that was seen is a step of this method",
     "replay": "follows a known version step for step",
     "minimum": "minimises the squared error",
     "direction": "finds Fisher's direction",
@@ -19,8 +21,9 @@ CHECKS = {
     "required": "follows the conventions that were asked for",
 }
 LARGEST_SHOWN = 100  # numbers in an input that is printed beside its snippet
+WIDTH = 98
 EVIDENCE = {
-    "replay": "replaying the twin under its conventions",
+    "replay": "replaying the textbook's method under its conventions",
     "steps": "judging each of its steps",
     "properties": "properties alone",
 }
@@ -79,7 +82,8 @@ class Bug:
         if self.source:
             lines += ["", f"  {self.where}:", f"      {self.source}"]
         if self.first_divergence:
-            lines += [f"  {self.first_divergence}", ""]
+            wrapped = textwrap.wrap(self.first_divergence, WIDTH, break_on_hyphens=False)
+            lines += [*(f"  {line}" for line in wrapped), ""]
         if len(self.X) and len(self.X) * len(self.X[0]) > LARGEST_SHOWN:
             lines.append(f"  input     {len(self.X)} samples of {len(self.X[0])} features, below")
         elif self.X:
@@ -133,6 +137,8 @@ class Report:
         ran = [check for check in self.checks if check.outcome != "skipped"]
         failed = sum(check.outcome == "failed" for check in ran)
         lines = [f"{self.method}: {self.verdict}. {self.reason}"]
+        for bug in self.bugs[:1]:
+            lines += ["", str(bug), ""]
         if self.entry:
             lines.append(f"The entry point taken is {self.entry}.")
         if self.binding:
@@ -148,8 +154,6 @@ class Report:
                 f"On the {name} data these weights make {wrong:,} errors in {count:,} samples: "
                 f"{1 - wrong / count:.2%} are right."
             )
-        for bug in self.bugs[:1]:
-            lines += ["", str(bug)]
         sections = {
             "Conventions": [f"{topic}: {words}" for topic, words in self.conventions.items()],
             "It also fails these, perhaps for the same reason": [x.headline for x in self.bugs[1:]],
@@ -163,8 +167,8 @@ class Report:
         }
         if self.robustness:
             met = f"{sum(item.ok for item in self.robustness)} of {len(self.robustness)}"
-            lines_of_misses = [f"{r.case}: {r.detail}" for r in self.robustness if not r.ok]
-            sections[f"Robustness, apart from the verdict: {met} hard inputs met"] = lines_of_misses
+            title = f"Robustness, which alters no verdict: right on {met} ill-conditioned inputs"
+            sections[title] = [f"{r.case}: {r.detail}" for r in self.robustness if not r.ok]
         for title, items in sections.items():
             if title.startswith("Checks") and not ran:
                 continue

@@ -10,11 +10,11 @@ from ._case import Case, augmented
 from ._check import validate
 from ._evidence import Evidence, OutOfTimeError
 from ._explain import bug, expected
-from ._partial import AgainstTheRest
 from ._ports import dense, own_case
 from ._precision import Precision
 from ._report import CHECKS, Check, Report
 from ._spec import Spec, Version, spec_for
+from ._views import against_the_rest
 
 TELLS_NOTHING = (
     "These weights are neither confirmed nor refuted: they have too few digits, or the data is so "
@@ -126,7 +126,7 @@ def _version(spec: Spec, evidence: Evidence, K: int | None) -> Version:
     if K and spec.has_threshold and spec.identify_classes:
         return spec.identify_classes(evidence) or Version(evidence)
     if K and "classes" not in spec.wiring:
-        return AgainstTheRest(evidence, spec.result)
+        return against_the_rest(evidence, spec.result)
     return spec.result(evidence)
 
 
@@ -140,7 +140,7 @@ def _verdict(report: Report, spec: Spec, version: Version, case: Case, answer: A
     report = replace(report, sizes={"inputs": 1, "rows": rows, "features": features})
     if failed:
         first = failed[0]._replace(name=failed[0].name or version.diagnosis())
-        found = bug(case, first, answer, expected(spec, version, case))
+        found = bug(case, first, version.locate(case, first), answer, expected(spec, version, case))
         return replace(report, reason=found.headline, bugs=(found,))
     if doubt := version.doubt or TELLS_NOTHING * (
         not (outcomes or spec.may_refuse or spec.may_diverge)

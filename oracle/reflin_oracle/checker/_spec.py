@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -32,7 +32,6 @@ class Outcome(NamedTuple):
     check: str
     problem: str | None = None
     name: str | None = None  # of a mistake that is common
-    fault: Fault | None = None
 
 
 def holds(check: str, condition: Any, problem: str, name: str | None = None) -> Outcome:
@@ -73,7 +72,7 @@ class Version:
         return ""
 
     def locate(self, case: Case, outcome: Outcome) -> Fault | None:
-        """The line behind a failure that came without one. None is better than a wrong one."""
+        """The line behind a failure. None is better than a wrong one."""
         return None
 
     def diagnosis(self) -> str | None:
@@ -88,10 +87,10 @@ class Version:
 
     def fits(self, *, fresh: bool) -> bool:
         """On the small inputs, or on the others. The user's own data has no say in that."""
-        pairs = self.evidence.weights()
-        cases = [c for c, _ in pairs if fresh == (c.fresh or c.role == "repeated")]
-        cases = [c for c in cases if c.role != "own" or len(pairs) == 1]
-        outcomes = (o for c in cases for o in self.outcomes(c, self.evidence.answers[c]))
+        answers = {c: x for c, x in self.evidence.answers.items() if not (x.fault or x.is_empty)}
+        cases = [c for c in answers if fresh == (c.fresh or c.role == "repeated")]
+        cases = [c for c in cases if c.role != "own" or len(answers) == 1]
+        outcomes = (o for c in cases for o in self.outcomes(c, answers[c]))
         return not self.flaws and not any(outcome.problem for outcome in outcomes)
 
     def note(self, topic: str, words: str, *, usual: bool = False, kind: str | None = None) -> None:
@@ -109,7 +108,10 @@ class Version:
             setattr(self, name, getattr(other, name))
 
 
-def likeliest(versions: Iterable[Version], otherwise: Callable[[], Version]) -> Version:
+V = TypeVar("V", bound=Version)
+
+
+def likeliest(versions: Iterable[V], otherwise: Callable[[], V]) -> V:
     """The first that fits every answer; or else the first that fits the probes, to be refuted."""
     refuted = None
     for version in versions:

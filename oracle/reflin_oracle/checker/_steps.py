@@ -1,341 +1,314 @@
-"""A run as a sequence of steps: from a reply's `trace`, or from the variables that were watched.
+"""Steps: finds the target's runs, judges each step by the method's law, and finds a fault's line.
 
 The variables that hold the weights are found by value. What cannot be read gives no evidence.
 """
 
-import ast
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import pairwise, product
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ._answers import OVERFLOWING, Answer, show
+from ._blame import made_by
 from ._case import Case
 from ._evidence import Evidence
+from ._law import Law, Wrong
 from ._precision import Precision
-from ._spec import Fault, Outcome
-from ._watched import Change, Place, Watched
+from ._replay import Replay
+from ._spec import Fault, Outcome, Version
+from ._traces import LAYOUTS, Form, Holder, Trace, holders
+from ._watched import Place
 
-SURVEYED, SURVEY_LINES = 6, 1500  # the inputs on which every variable is watched, and how far
-SHORT, LONG = {"lines": 2500, "changes": 160}, {"lines": 25_000, "changes": 1200}
+SURVEY = {"lines": 1200, "changes": 500}  # how far every variable is watched, on a few inputs
+SHORT, LONG = {"lines": 2500, "changes": 120}, {"lines": 25_000, "changes": 1200}
 ENOUGH = 8  # right steps, which no variable makes by chance
-
-# Makes the weights, bias last, of an input, a vector variable and a bias. None if it cannot.
-Form = Callable[[Case, np.ndarray, np.ndarray | None], np.ndarray | None]
+WRONG_STEP = "One of its steps breaks the method's rule."
 
 
-def _layout(first: bool) -> Form:
-    def form(case: Case, vector: np.ndarray, bias: np.ndarray | None) -> np.ndarray | None:
-        d, values = case.X.shape[1], vector.ravel()
-        if len(values) == d and not first:
-            return np.append(values, 0.0 if bias is None else bias)
-        return np.roll(values, -first) if len(values) == d + 1 and bias is None else None
-
-    return form
-
-
-LAYOUTS = (_layout(first=False), _layout(first=True))
-
-
-class Step(NamedTuple):
-    before: np.ndarray
-    after: np.ndarray
-    places: dict[int, Place | None]  # of each entry that changed
-    clock: int = 0
-
-    @property
-    def change(self) -> np.ndarray:
-        return self.after - self.before
+def becomes_the_answer(
+    holder: Holder, case: Case, run: Answer, precision: Precision
+) -> bool | None:
+    """Up to a factor. None if this run cannot tell."""
+    last, a = holder.state(case, run.watched.final) if run.watched else None, run.numbers(case)
+    if run.fault == "nan":
+        return last is not None and not (np.abs(last) < OVERFLOWING).all()
+    if a is None or last is None:
+        return None if a is None else False
+    return bool(
+        precision.along(a, last) or precision.along(-a, last) or not (a.any() or last.any())
+    )
 
 
-class Trace(NamedTuple):
-    start: np.ndarray
-    steps: list[Step]
-    is_whole: bool = True
-    watched: Watched | None = None
-    answer: Answer | None = None  # of the very run that was watched
+class Steps(NamedTuple):
+    """How the steps of one method are found and judged."""
 
-    @property
-    def states(self) -> np.ndarray:
-        return np.array([self.start, *(step.after for step in self.steps)])
-
-    def place(self, entry: int, index: int = -1) -> Place | None:
-        """The line that changed this entry at this step, or else the one that usually does."""
-        steps = [*self.steps[index:][:1], *self.steps]
-        return next((p for step in steps if (p := step.places.get(entry % len(self.start)))), None)
-
-    @staticmethod
-    def of(states: np.ndarray) -> "Trace":
-        pairs = pairwise(states)
-        return Trace(states[0], [Step(*pair, {}) for pair in pairs if (pair[0] != pair[1]).any()])
-
-
-class Wrong(NamedTuple):
-    step: int
-    entry: int | None  # a weight that it got wrong; None for the first that it changed
-    words: str
-    right: np.ndarray | None = None  # what the rule adds there
-    name: str | None = None
-    place: Place | None = None  # if it is not the line that changed that weight
-
-
-class Law:
-    """What each step of a method must be, with the constants that these traces show."""
-
-    def __init__(self, traces: dict[Case, Trace], precision: Precision) -> None:
-        self.traces, self.precision = traces, precision
-
-    def first_wrong(self, case: Case, trace: Trace) -> Wrong | None:
-        raise NotImplementedError
-
-
-def _joined(group: list[Step]) -> Step:
-    places = {entry: place for move in group for entry, place in move.places.items()}
-    return Step(group[0].before, group[-1].after, places, group[-1].clock)
-
-
-def _groupings(moves: list[Step], watched: Watched) -> Iterator[list[list[Step]]]:
-    """Code may move the weights one at a time, so each of these rules says where a step begins."""
-
-    def position(move: Step) -> tuple[int, int]:
-        entry = min(move.places)
-        return place.line if (place := move.places[entry]) else 0, entry
-
-    def overlaps(group: list[Step], move: Step) -> bool:
-        return any(move.places.keys() & earlier.places.keys() for earlier in group)
-
-    def goes_back(group: list[Step], move: Step) -> bool:
-        return position(move) <= position(group[-1]) or overlaps(group, move)
-
-    def comes_round(group: list[Step], move: Step) -> bool:
-        since = watched.path[group[0].clock : move.clock]
-        return position(move)[0] < position(group[-1])[0] or any(
-            p in since for p in group[0].places.values()
-        )
-
-    by_vectors = any(len(move.places) > 1 for move in moves)  # the likeliest rule comes first
-    for begins in (overlaps, goes_back, comes_round)[:: -1 if by_vectors else 1]:
-        groups: list[list[Step]] = []
-        for move in moves:
-            if not groups or begins(groups[-1], move):
-                groups.append([])
-            groups[-1].append(move)
-        yield groups
-
-
-@dataclass(frozen=True)
-class Holder:
-    """The variables that may hold the weights, and the way in which they do."""
-
-    vector: str
-    bias: str | None
-    form: Form
-    sign: int = 1
-    bias_sign: int = 1
-    is_remade: bool = False  # at every step, by the line that first made it
-    updates: set[Place] = field(default_factory=set, compare=False)  # lines seen to make steps
-
-    @property
-    def names(self) -> list[str]:
-        return [self.vector, self.bias] if self.bias else [self.vector]
-
-    def state(self, case: Case, values: dict[str, np.ndarray]) -> np.ndarray | None:
-        if any(name not in values for name in self.names):
-            return None
-        bias = self.bias_sign * values[self.bias].ravel() if self.bias else None
-        found = self.form(case, values[self.vector], bias)
-        return None if found is None else self.sign * found + 0.0
-
-    def _moves(self, case: Case, watched: Watched) -> tuple[np.ndarray | None, list[Step]]:
-        lives = watched.histories if self.is_remade else watched.lives
-        changes: list[Change] = [c for name in self.names for c in lives.get(name, ())]
-        values, moves = {}, list[Step]()
-        state: np.ndarray | None = None
-        changes.sort(key=lambda change: change.clock)
-        for clock, place, name, value in changes:
-            values[name] = value
-            before, state = state, self.state(case, values)
-            if state is not None and not (np.abs(state) < OVERFLOWING).all():
-                state = before
-                break
-            if state is None or before is None:
-                continue
-            # A change in the last few bits is no step: it may reach one weight and not another.
-            if entries := np.flatnonzero(np.abs(state - before) > 1e-13 * np.abs(state)).tolist():
-                moves.append(Step(before, state, dict.fromkeys(entries, place), clock))
-        # A line that sets the start, or tidies the result, changes each entry once.
-        seen: set[tuple[int, Place | None]] = set()
-        for move in moves:
-            self.updates.update(p for _, p in seen & move.places.items() if p)
-            seen.update(move.places.items())
-        made = [k for k, move in enumerate(moves) if self.updates & {*move.places.values()}]
-        return (moves[made[0]].before, moves[made[0] : made[-1] + 1]) if made else (state, [])
-
-    def traces(self, case: Case, answer: Answer) -> Iterator[Trace]:
-        """One for each way in which the changes may make up steps."""
-        start, moves = self._moves(case, answer.watched) if answer.watched else (None, [])
-        if start is None or not answer.watched:
-            return
-        whole = answer.watched.is_whole
-        for groups in {tuple(map(len, x)): x for x in _groupings(moves, answer.watched)}.values():
-            steps = list(map(_joined, groups[: None if whole else -1]))
-            yield Trace(start, steps, whole, answer.watched, answer)
-
-
-def _holders(case: Case, watched: Watched, forms: Sequence[Form], remade: bool) -> Iterator[Holder]:
-    every = watched.histories if remade else watched.lives
-    lives = {name: life for name, life in every.items() if len(life) > 1}
-    small = [name for name, life in lives.items() if life[-1].value.size == (case.classes or 1)]
-    by_changes = sorted(lives, key=lambda name: -len(lives[name]))
-    last = {name: life[-1].value for name, life in lives.items()}
-    for sign, vector, form, bias in product((1, -1), by_changes, forms, (*small, None)):
-        for bias_sign in (1, -1)[: 1 + bool(bias)]:
-            holder = Holder(vector, bias, form, sign, bias_sign, remade)
-            if bias != vector and last[vector].size > 1 and holder.state(case, last) is not None:
-                yield holder
+    law: Callable[[dict[Case, Trace], Precision], Law]
+    forms: Sequence[Form] = LAYOUTS
+    is_state: Callable[[Holder, Case, Answer, Precision], bool | None] = becomes_the_answer
+    given: Callable[[Case, Answer, Precision], np.ndarray | None] = lambda _, x, __: x.trace
 
 
 class Stepper:
-    """Judges each step of the target's runs, if they can be seen. `law` is None if not."""
+    """`law` is None if no run can be seen. `cases` are a few small inputs with several steps."""
 
-    def __init__(
-        self,
-        evidence: Evidence,
-        cases: Sequence[Case],
-        law: Callable[[dict[Case, Trace], Precision], Law],
-        forms: Sequence[Form] = LAYOUTS,
-        companions: bool = False,
-    ) -> None:
-        """`cases` are small inputs with several steps, the most telling first.
-
-        With `companions`, each step makes the weights afresh from variables that the law reads.
-        """
-        self.evidence, self._law, self._companions = evidence, law, companions
+    def __init__(self, evidence: Evidence, cases: Sequence[Case], steps: Steps) -> None:
+        self.evidence, self.precision, self._steps = evidence, evidence.precision, steps
         self.holder: Holder | None = None
-        self.returns_weights = self.returns_all = True  # as they stand in the run
+        self.law: Law | None = None
+        self.is_returned = True  # whether the answers are made of the variables that were found
         self._traces: dict[Case, list[Trace]] = {}
-        self._given = any(answer.trace is not None for answer in evidence.answers.values())
-        if not self._given and evidence.watch:
-            watch = evidence.watch
-            runs = {case: watch(case, lines=SURVEY_LINES) for case in cases[:SURVEYED]}
-            self._find_the_weights(runs, forms)
-        traces = {case: found[0] for case in cases if (found := self.traces(case))}
-        self.law = law(traces, evidence.precision) if traces else None
+        self._far: set[Case] = set()
+        self._is_given = any(answer.trace is not None for answer in evidence.answers.values())
+        if self._is_given:
+            traces = {case: found[0] for case in cases if (found := self._ways(case))}
+            self.law = steps.law(traces, self.precision) if traces else None
+        elif (watch := evidence.watch) and cases:
+            self._find_the_weights({case: watch(case, **SURVEY) for case in cases})
+        seen = self.law.traces.items() if self.law else ()
+        self.has_steps = any(trace.steps for _, trace in seen)
+        self.is_right = self.has_steps and not any(self.wrongs(case) for case, _ in seen)
 
-    def _find_the_weights(self, runs: dict[Case, Answer], forms: Sequence[Form]) -> None:
-        """Those that make right steps; or, if none does, those that become the answer."""
-        seen = [(case, run.watched) for case, run in runs.items() if run.watched]
-        best = (3, True)
-        holders = dict.fromkeys(h for x in seen for h in _holders(*x, forms, self._companions))
-        for holder in sorted(holders, key=lambda h: (h.sign < 0, h.bias is None)):
+    def _find_the_weights(self, runs: dict[Case, Answer]) -> None:
+        """Those that become the answer, unless their steps are wrong and another's are right."""
+        case, watched = next(iter(runs)), next(iter(runs.values())).watched
+        if not watched:
+            return
+        every = list(holders(case, watched, self._steps.forms))
+
+        def is_state(holder: Holder) -> bool:
+            told = (self._steps.is_state(holder, *run, self.precision) for run in runs.items())
+            verdicts = (x for x in told if x is not None)
+            return bool(next(verdicts, None) and all(verdicts))
+
+        @cache
+        def tried(holder: Holder, count: int) -> tuple[tuple[int, ...], Law, dict]:
+            """Its rank, the best first, on so many of the runs."""
             self.evidence.keep_time()
-            if not all(next(holder.traces(*run), None) for run in runs.items()):
-                continue
-            found = {case: list(holder.traces(case, run)) for case, run in runs.items()}
-            firsts = {case: traces[0] for case, traces in found.items()}
-            steps = sum(len(trace.steps) for trace in firsts.values())
-            whole, part = (self._becomes_the_answer(holder, firsts, k) for k in (None, -1))
-            # If w comes back and this bias does not, another variable may be the bias that does.
-            is_outdone = part and self.holder and self.holder.bias not in (None, holder.bias)
-            if not steps or not (whole or (steps >= ENOUGH and holder.sign > 0 and not is_outdone)):
-                continue
-            law = self._law(firsts, self.evidence.precision)
-            is_wrong = any(all(law.first_wrong(c, x) for x in found[c]) for c in found)
-            rank = is_wrong * (1 + (holder.sign < 0)), not whole  # a wrong run is read as it stands
-            if (whole or not is_wrong) and rank < best:
-                best, self.holder = rank, holder
-                self.returns_all, self.returns_weights = whole, part and not is_wrong
-            if best == (0, False):
-                return
+            found = holder.traces(dict(list(runs.items())[:count]))
+            law = self._steps.law({c: ways[0] for c, ways in found.items()}, self.precision)
+            wrongs = [x for c, ways in found.items() for x in _kindest(law, c, ways)[1]]
+            steps = sum(len(trace.steps) for trace in law.traces.values())
+            # A wrong run is read as it stands, and not turned round.
+            rank = not found, not steps, bool(wrongs), bool(wrongs) and holder.sign < 0
+            return (*rank, *_blame_count(wrongs), steps < min(ENOUGH, count)), law, found
 
-    def _becomes_the_answer(
-        self, holder: Holder, traces: dict[Case, Trace], end: int | None
-    ) -> bool:
-        """Up to a factor. A record that was cut short is asked for its last values too."""
-        matches = []
-        for case, trace in traces.items():
-            if trace.answer and trace.watched and (a := trace.answer.numbers(case)) is not None:
-                last = None if trace.is_whole else holder.state(case, trace.watched.final)
-                states = np.array([*trace.states, *([] if last is None else [last])])[:, :end]
-                factors = states @ a[:end] / np.maximum((states**2).sum(axis=1), 1e-300)
-                misses = np.abs(factors[:, None] * states - a[:end]).max(axis=1)
-                matches.append(np.nanmin(misses) <= 2 * self.evidence.precision.slack(a))
-            elif trace.answer and trace.watched and trace.answer.fault == "nan":
-                last = holder.state(case, trace.watched.final)
-                matches.append(last is not None and not (np.abs(last) < OVERFLOWING).all())
-        return len(matches) > 1 and all(matches)
+        states = [holder for holder in every if is_state(holder)]
+        right = (x for x in states if not any(tried(x, len(runs))[0][:-1]))
+        best = next(right, None)
+        if not best:  # the answer may be an average of them, or the best of them
+            counts = {name: len(life) for name, life in watched.lives.items()}
+            others = (
+                x
+                for x in every
+                if x.sign > 0
+                and x.vector not in {state.vector for state in states}
+                and 1 < counts[x.bias or x.vector] <= counts[x.vector] + 1
+            )
+            right = (x for x in others if not any(any(tried(x, k)[0]) for k in (1, len(runs))))
+            self.is_returned = not (best := next(right, None))
+        best = best or min(states, key=lambda x: tried(x, len(runs))[0], default=None)
+        if best and (result := tried(best, len(runs)))[2]:
+            self.holder, (_, self.law, self._traces) = best, result
 
-    def traces(self, case: Case, answer: Answer | None = None, far: bool = False) -> list[Trace]:
-        """Its run on this input, in each way that it can be read. `far` follows a long run."""
-        answer, known = answer or self.evidence.answers.get(case), self._traces.get(case)
-        if self._given and answer and answer.trace is not None:
-            whole, most = Trace.of(answer.trace), LONG["changes"]
-            return [Trace(whole.start, whole.steps[:most], len(whole.steps) <= most, None, answer)]
-        is_wanted = known is None or (far and known and not known[0].is_whole)
-        if is_wanted and self.holder and self.evidence.watch:
-            names = None if self._companions else self.holder.names
-            run = self.evidence.watch(case, names=names, stop=True, **LONG if far else SHORT)
-            self._traces[case] = list(self.holder.traces(case, run))
+    def _ways(self, case: Case, answer: Answer | None = None, far: bool = False) -> list[Trace]:
+        known, answer = self._traces.get(case), answer or self.evidence.answers.get(case)
+        if self._is_given and known is None and answer:
+            states = self._steps.given(case, answer, self.precision)
+            made = [] if states is None else [Trace.of(states, answer, LONG["changes"])]
+            self._traces[case] = made
+        is_short = far and known and not known[0].is_whole and case not in self._far
+        if (known is None or is_short) and self.holder and self.evidence.watch:
+            self._far.update([case] * far)
+            limits = LONG if far else SHORT
+            run = self.evidence.watch(case, names=self.holder.names, stop=True, **limits)
+            self._traces[case] = self.holder.traces({case: run}).get(case, [])
         return self._traces.get(case, [])
 
-    def wrong(self, case: Case, traces: list[Trace]) -> tuple[Trace, Wrong] | None:
-        """The first wrong step, under the reading that is kindest to the target."""
-        found = []
-        for trace in traces:
-            if not self.law or not (wrong := self.law.first_wrong(case, trace)):
-                return None
-            found.append((trace, wrong))
-        return max(found, key=lambda pair: pair[1].step, default=None)
+    def trace(self, case: Case, answer: Answer | None = None, far: bool = False) -> Trace | None:
+        """Its run on this input, in the reading that is kindest to it. `far` follows a long run."""
+        ways = self._ways(case, answer, far) if self.law else []
+        return _kindest(self.law, case, ways)[0] if self.law and ways else None
 
-    def outcome(self, check: str, case: Case, traces: list[Trace]) -> Outcome:
-        if not (found := self.wrong(case, traces)):
-            return Outcome(check)
-        trace, wrong = found
-        step = trace.steps[wrong.step]
-        is_plain = len(step.before) == case.X.shape[1] + 1 < 12 and wrong.right is not None
-        begins = f"starts from {show(step.before)}" if is_plain else "is wrong"
-        words = f"Step {wrong.step + 1} {begins}. {wrong.words}"
-        entry = next(iter(step.places), 0) if wrong.entry is None else wrong.entry
-        fault = fault_at(trace, wrong.place or trace.place(entry, wrong.step), words)
-        right = None if wrong.right is None else step.before + wrong.right
-        fault = replace(fault, run=trace.states[: wrong.step + 2], right=right)
-        return Outcome(check, "One of its steps is not a step of this method.", wrong.name, fault)
+    def wrongs(self, case: Case) -> list[Wrong]:
+        return _kindest(self.law, case, ways)[1] if self.law and (ways := self._ways(case)) else []
 
-    def first_fault(self, case: Case) -> Fault | None:
-        """On this input, or else on the first small one that has a wrong step."""
-        for tried in (case, *(self.law.traces if self.law else ())):
-            if fault := self.outcome("", tried, self.traces(tried, far=tried is case)).fault:
-                words = f"On the input {tried.id!r}: {fault.words}"
-                return fault if tried is case else Fault(words, fault.place, fault.source)
-        return None
+    def outcomes(self, case: Case, answer: Answer, far: bool = False) -> list[Outcome]:
+        """None, unless some step can be read."""
+        if not (self.law and (trace := self.trace(case, answer, far))):
+            return []
+        problem = WRONG_STEP if self.wrongs(case) else None
+        return [Outcome("steps", problem)] if self.law.moves(case, trace) else []
 
-    def ending(self, case: Case, only_loops: bool = False) -> Fault | None:
-        """Why a run of right steps has ended too soon: a loop that misses samples, or a test."""
-        if not (self.holder and self.holder.updates and self.law):
+    def locate(self, case: Case, replay: Replay | None = None) -> Fault | None:
+        """The first wrong step; or a loop that misses samples; or where it leaves the replay."""
+        if not self.law:
             return None
-        update = min(self.holder.updates)
-        for tried in (*list(self.law.traces)[:1], case):
-            for trace in self.traces(tried, far=tried is case)[:1]:
-                watched, clock = trace.watched, trace.steps[-1].clock if trace.steps else 0
-                found: Any = watched and watched.short_loop(update, *tried.X.shape)
-                if watched and tried is case and trace.is_whole and not only_loops:
-                    found = found or watched.way_out(update, clock)
-                if found and found[0]:
-                    return fault_at(trace, *found)
+        if replay:
+            self.trace(case, far=True)
+        # A wrong score moves both w and the bias, though some inputs show it only in one.
+        larger = self.evidence.having("plain")[-4:] * self.is_right
+        wrongs = [(c, x) for c in (case, *self.law.traces, *larger) for x in self.wrongs(c)]
+        kinds = {wrong.kind for _, wrong in wrongs}
+        if kinds <= {"sample"} and (fault := self._short_loop(case)):
+            return fault
+        if wrongs:
+            shown, wrong = next((x for x in wrongs if x[1].kind != "bias"), wrongs[0])
+            fault = self._wrong_step(shown, wrong, self._culprit(shown, wrong, kinds))
+            words = f"On the input {shown.id!r}: {fault.words}"
+            return fault if shown is case else Fault(words, fault.place, fault.source)
+        trace = self.trace(case)
+        if replay and trace and (k := replay.parting(case, trace.answer, trace.states)):
+            stop, step = replay.stop(case), trace.steps[k - 1]
+            right = stop.path.a[k] if stop and k < len(stop.path.a) else step.before
+            place = self._update(trace, k - 1)
+            if not self.precision.along(step.change, right - step.before):
+                place = self._test(trace, place)
+            words = f"Step {k} is the first to leave the rule that it follows on the small inputs."
+            return replace(self._at(trace, place, words), run=trace.states[: k + 1], right=right)
         return None
 
+    def _wrong_step(self, case: Case, wrong: Wrong, place: Place | None) -> Fault:
+        trace, k, before = self.trace(case), wrong.move.number, wrong.move.step.before
+        assert self.law
+        assert trace
+        is_plain = self.law.noun == "w" and not case.classes
+        begins = f"starts from {show(before)}" if is_plain and len(before) < 12 else "is wrong"
+        fault = self._at(trace, place, f"Step {k + 1} {begins}. {self.law.explain(case, wrong)}")
+        right = wrong.move.step.after + (wrong.right - wrong.move.step.change)
+        return replace(fault, run=trace.states[: k + 2], right=right) if is_plain else fault
 
-def fault_at(trace: Trace, place: Place | None, words: str) -> Fault:
-    source = trace.watched.source(place) if trace.watched and place else ""
-    return Fault(words, place if source else None, source)
+    def _culprit(self, case: Case, wrong: Wrong, kinds: Iterable[str]) -> Place | None:
+        """Where w and the bias go wrong alike, the cause lies before both of their lines."""
+        trace, k, K = self.trace(case), wrong.move.number, case.classes or 1
+        assert trace
+        first = self._update(trace, k)
+        if kinds in ({"sample"}, {"size"}):
+            return self._test(trace, first) if kinds == {"sample"} else first
+        is_the_bias = kinds == {"bias"} and self._is_the_bias(case, trace)
+        entries = range(len(trace.start))[slice(-K, None) if is_the_bias else slice(-K)]
+        return None if is_the_bias is None else self._update(trace, k, entries, is_the_bias)
 
+    def _is_the_bias(self, case: Case, trace: Trace) -> bool | None:
+        """Or else w, when the two move at unlike rates. None if either might be the wrong one."""
+        assert self.law
+        runs = [self.law.moves(*run) for run in {**self.law.traces, case: trace}.items()]
+        rates = [np.array([(m.rate, m.bias_rate) for m in run]).reshape(-1, 2) for run in runs]
+        rates = [x[~np.isnan(x[:, 1])] for x in rates]
+        if any((x[:, 1] <= 0).any() or (x[1:, 1] > 1.01 * x[:-1, 1]).any() for x in rates):
+            return True
+        firsts = [x[0, 0] for x in rates[:-1] if len(x)]
+        if self.is_right and len(rates[-1]) and np.allclose(firsts, firsts[:1], 1e-2):
+            return bool(np.isclose(rates[-1][0, 0], firsts[:1], 1e-2).all())
+        # A line that moves at a rate of exactly 1, beside one that does not, has left the rate out.
+        of_w, of_bias = np.isclose(rates[-1] if self.is_right else np.vstack(rates), 1).all(axis=0)
+        return bool(of_bias) if of_w != of_bias else None
 
-def returning(case: Case, trace: Trace, precision: Precision) -> Fault | None:
-    """Where a run that has ended well is turned into another answer."""
-    watched, a = trace.watched, trace.answer.numbers(case) if trace.answer else None
-    if not (watched and trace.is_whole) or a is None or precision.along(a, trace.states[-1]):
+    def _update(
+        self, trace: Trace, k: int = 0, entries: range | None = None, is_bias: bool = False
+    ) -> Place | None:
+        """The line that changed these entries first at step k; or else the one that should have."""
+        others = self.law.traces.values() if self.law else ()
+        steps = [*trace.steps[k : k + 1], *trace.steps]
+        steps += [x for run in others for x in run.steps if len(run.start) == len(trace.start)]
+        places = (p for x in steps for j, p in x.places.items() if entries is None or j in entries)
+        if (place := next(places, None)) or not (self.holder and trace.answer.watched):
+            return place
+        return trace.answer.watched.accumulator(self.holder.names[-1 if is_bias else 0])
+
+    def _test(self, trace: Trace, update: Place | None) -> Place | None:
+        watched = trace.answer.watched
+        return (watched and update and watched.test_of(update)) or update
+
+    def _at(self, trace: Trace, place: Place | None, words: str) -> Fault:
+        watched = trace.answer.watched
+        source = watched.source(place) if watched and place else ""
+        return Fault(words, place if source else None, source)
+
+    def _short_loop(self, case: Case) -> Fault | None:
+        for tried in (*list(self.law.traces if self.law else ())[:1], case):
+            trace = self.trace(tried, far=tried is case)
+            watched, update = (trace.answer.watched, self._update(trace)) if trace else (None, None)
+            if (
+                trace
+                and watched
+                and update
+                and (found := watched.short_loop(update, *tried.X.shape))
+            ):
+                return self._at(trace, *found)
         return None
-    words = f"The run ends at {show(trace.states[-1])}, but this line gives {show(a)}."
-    return fault_at(trace, watched.last(ast.Return), words)
+
+    def ending(self, case: Case) -> Fault | None:
+        """Why a run of right steps has ended too soon."""
+        trace = self.trace(case, far=True)
+        if not (trace and trace.is_whole and (watched := trace.answer.watched)):
+            return None
+        if not (update := self._update(trace)):
+            return None
+        if not trace.steps and update in watched.path:
+            return self._at(trace, update, "This line runs, but changes nothing.")
+        found = watched.way_out(update, trace.steps[-1].clock if trace.steps else 0)
+        return self._at(trace, *found) if found else None
+
+    def turns(self, case: Case) -> float:
+        """Of the loop that makes its passes, if that has run out."""
+        trace = self.trace(case)
+        watched, update = (trace.answer.watched, self._update(trace)) if trace else (None, None)
+        return watched.turns(update) if watched and update else np.inf
+
+    def returning(self, case: Case) -> Fault | None:
+        """Where a run that has ended well is turned into another answer."""
+        trace = self.trace(case, far=True)
+        a = trace.answer.a if trace and trace.is_whole else None
+        if not (trace and self.holder) or a is None or self.precision.along(a, trace.states[-1]):
+            return None
+        last = trace.states[-1]
+        words = f"The run ends at {show(last)}, but this line gives {show(a)}."
+        is_the_bias = bool(self.precision.along(a[:-1], last[:-1]))
+        return made_by(self.evidence, case, words, is_the_bias, self.holder.names)
+
+
+def _blame_count(wrongs: list[Wrong]) -> tuple[int, int]:
+    return sum(wrong.kind != "bias" for wrong in wrongs), len(wrongs)
+
+
+def _kindest(law: Law, case: Case, ways: list[Trace]) -> tuple[Trace, list[Wrong]]:
+    found = []
+    for trace in ways:
+        found.append((trace, law.wrongs(case, trace)))
+        if not found[-1][1]:
+            break
+    return max(found, key=lambda pair: pair[1][0].move.number if pair[1] else np.inf)
+
+
+class Stepping(Version):
+    """A version of an iterative method. Its runs on `cases` are watched when first needed."""
+
+    replay: Replay | None = None
+
+    def __init__(self, evidence: Evidence, cases: Sequence[Case], steps: Steps) -> None:
+        super().__init__(evidence)
+        self._surveyed, self._steps = cases, steps
+
+    @cached_property
+    def stepper(self) -> Stepper:
+        return Stepper(self.evidence, self._surveyed, self._steps)
+
+    def judges_its_trace(self) -> bool:
+        """Of one result. A trace of whole passes has few steps that are along any one move."""
+        (case,), law = self._surveyed, self.stepper.law
+        if not (law and (trace := self.stepper.trace(case))):
+            return False
+        if 2 * sum(not np.isnan(move.rate) for move in law.moves(case, trace)) <= len(trace.steps):
+            return False
+        self.confirmed = "steps"
+        self.note("path", "each step of its trace is a step of the rule")
+        self.flaws += [(case, x) for x in self.stepper.outcomes(case, trace.answer)]
+        if not trace.is_whole:
+            self.unchecked.append(f"Only the first {len(trace.steps):,} steps were judged.")
+        return True
+
+    def locate(self, case: Case, outcome: Outcome) -> Fault | None:
+        fault = self.stepper.locate(case, self.replay)
+        return fault or (self.stepper.ending(case) if outcome.check == "separates" else None)

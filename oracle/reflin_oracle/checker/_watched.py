@@ -2,6 +2,7 @@
 
 import ast
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -34,6 +35,12 @@ def _parsed(source: str) -> list[ast.stmt]:
     return []
 
 
+def _names(trees: Iterable[ast.AST], context: type = ast.expr_context) -> set[str]:
+    nodes = [x for tree in trees for x in ast.walk(tree) if isinstance(x, ast.Name | ast.Attribute)]
+    used = (x for x in nodes if isinstance(x.ctx, context))
+    return {x.id if isinstance(x, ast.Name) else x.attr for x in used}
+
+
 class Watched:
     def __init__(self, record: dict[str, Any]) -> None:
         self._record = record
@@ -52,19 +59,14 @@ class Watched:
         ]
 
     @cached_property
-    def histories(self) -> dict[str, list[Change]]:
-        found: dict[str, list[Change]] = {}
-        for change in self.changes:
-            found.setdefault(change.name, []).append(change)
-        return found
-
-    @cached_property
     def lives(self) -> dict[str, list[Change]]:
         """Each variable's changes, since the last time that the line which made it ran."""
-        found = {}
-        for name, history in self.histories.items():
-            made = [k for k, c in enumerate(history) if c.place and c.place == history[0].place]
-            found[name] = history[max(made, default=0) :]
+        found: dict[str, list[Change]] = {}
+        for change in self.changes:
+            life = found.setdefault(change.name, [])
+            if life and change.place and change.place == life[0].place:
+                life.clear()
+            life.append(change)
         return found
 
     def source(self, place: Place) -> str:
@@ -78,9 +80,31 @@ class Watched:
 
     def words(self, place: Place) -> set[str]:
         """The names of the variables, attributes and functions that its statement reads."""
-        nodes = [node for last in self.statements(place)[-1:] for node in ast.walk(last)]
-        names = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
-        return names | {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        return _names(self.statements(place)[-1:], ast.Load)
+
+    def computes(self, place: Place) -> bool:
+        """Whether its statement does more than pass values on."""
+        nodes = (node for last in self.statements(place)[-1:] for node in ast.walk(last))
+        return any(isinstance(node, ast.Call | ast.BinOp) for node in nodes)
+
+    def accumulator(self, name: str) -> Place | None:
+        """The first line in a loop that makes this variable of itself, whether it ran or not."""
+        own, made = variable(name), self.lives[name][0].place if name in self.lives else None
+        if not made:
+            return None
+        holders = [
+            x for x in self.statements(made) if isinstance(x, ast.FunctionDef | ast.ClassDef)
+        ]
+        is_local = name[0] not in ":.["
+        scope = holders[-1 if is_local else 0 :][:1] or _parsed(self._record["sources"][made.file])
+        loops = (x for node in scope for x in ast.walk(node) if isinstance(x, ast.For | ast.While))
+        lines = (
+            x.lineno
+            for x in {node for loop in loops for node in ast.walk(loop)}
+            if (isinstance(x, ast.AugAssign) and own in _names([x.target]))
+            or (isinstance(x, ast.Assign) and own in _names(x.targets) & _names([x.value]))
+        )
+        return min((Place(made.file, k) for k in lines if k > made.line), default=None)
 
     def test_of(self, place: Place) -> Place | None:
         """The `if` that decides whether this line runs, in the turn of the loop that holds it."""
@@ -117,6 +141,15 @@ class Watched:
             return head, f"This loop visits {runs[body]} of {n} samples."
         return None
 
+    def turns(self, update: Place) -> float:
+        """Of the outermost loop round this line, if that is a `for` which ran out."""
+        loops = [node for node in self.statements(update) if isinstance(node, ast.For | ast.While)]
+        if not (self.is_whole and loops and isinstance(loops[0], ast.For)):
+            return np.inf
+        head, body = self._loops(update)[0]
+        after = [q for p, q in pairwise([*self.path, None]) if p == head]
+        return after.count(body) if after and after[-1] != body else np.inf
+
     def way_out(self, update: Place, clock: int) -> tuple[Place | None, str] | None:
         """What ended a run too soon, whose last `update` was at this clock."""
         if not (loops := self._loops(update)):
@@ -131,4 +164,6 @@ class Watched:
         test = self.test_of(leaves) if leaves and self._loops(leaves)[:1] == loops[:1] else None
         if clock >= began or (len(loops) > 1 and loops[1][0] not in self.path[began - 1 :]):
             return test or head, "The run ends here, before its work is done."
-        return self.test_of(update), "The last pass lets a mistake through this test."
+        if own := self.test_of(update):
+            return own, "The last pass lets a mistake through this test."
+        return test, "This test ends the run before its work is done."

@@ -29,7 +29,7 @@ class Watcher:
     names: the variables to record; by default all.
     latest: keep only the last value that each line gives to each variable.
     stop: end the run when the record is full.
-    seconds: end the run after this much of the processor's time.
+    seconds: end the run after this much of the processor's time, or four times it by the clock.
     """
 
     def __init__(self, options: dict[str, Any], files: Any, read: Any = ()) -> None:
@@ -46,7 +46,7 @@ class Watcher:
         self._full, self._stopped, self._lines = not options.get("lines"), False, 0
 
     def __enter__(self) -> Watcher:
-        self._began, self._previous = time.process_time(), sys.gettrace()
+        self._began, self._previous = (time.process_time(), time.monotonic()), sys.gettrace()
         sys.settrace(self._entered)
         return self
 
@@ -104,8 +104,9 @@ class Watcher:
     def _timed(self, *_: Any) -> Any:
         self._lines += 1
         if self._lines % CLOCK_EVERY == 0:
-            spent = time.process_time() - self._began
-            if spent > self._options.get("seconds", np.inf):
+            # On a busy machine the clock ends it, before the checker's timeout does.
+            worked, waited = time.process_time() - self._began[0], time.monotonic() - self._began[1]
+            if max(worked, waited / 4) > self._options.get("seconds", np.inf):
                 self._stop()
         return self._timed
 

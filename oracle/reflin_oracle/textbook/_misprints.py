@@ -63,7 +63,8 @@ FIXED_STEP = ANY_PERCEPTRON | {
     "the bias is updated once per feature": Misprint(
         added=_bias(lambda Y: Y[:, -1] * (Y.shape[1] - 1))
     ),
-    "the correction has the wrong sign": Misprint(added=np.negative),
+    # Its weights point the wrong way, so the checker has turned them round.
+    "the correction has the wrong sign": Misprint(added=np.negative, returned=lambda Y, a: -a),
     "every sample is corrected, right or wrong": Misprint(conventions={"margin": 1e30}),
     "the margin's sign is reversed": Misprint(conventions={"margin": -1}),
     "a variable step under this name": Misprint(

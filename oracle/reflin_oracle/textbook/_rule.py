@@ -1,14 +1,13 @@
 """The loop that every perceptron shares, under any of the conventions that people follow."""
 
 import itertools
-import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._exact import Number, add, dot, number, scale
+from .._exact import Number, add, dot, scale
 
 
 @dataclass(frozen=True)
@@ -52,17 +51,13 @@ class Visit(NamedTuple):
 
 
 class Arithmetic(NamedTuple):
-    number: Callable[[Any], Any]
-    vector: Callable[[Any], Any]
     dot: Callable[[Any, Any], Any]
     moved: Callable[[Any, Any, Any], Any]
 
 
-EXACT = Arithmetic(
-    number, lambda v: tuple(map(number, v)), dot, lambda a, size, y: add(a, scale(size, y))
-)
+EXACT = Arithmetic(dot, lambda a, size, y: add(a, scale(size, y)))
 # For runs that are too long for fractions. On whole numbers, such as pixels, it is exact too.
-FLOATS = Arithmetic(float, np.asarray, operator.matmul, lambda a, size, y: a + size * y)
+FLOATS = Arithmetic(np.ndarray.dot, lambda a, size, y: a + size * y)
 
 
 def walk(
@@ -77,7 +72,7 @@ def walk(
 
     sample(a, i) is sample i, which under the joint rule depends on a. `orders` gives each pass's.
     """
-    _, _, dot, moved = arithmetic
+    dot, moved = arithmetic
     made = 0
 
     def score(i: int) -> Any:
@@ -92,19 +87,18 @@ def walk(
         if rule.order == "worst":
             rows = sorted(rows, key=score)
         for batch in [rows] if rule.order.startswith("batch") else ([i] for i in rows):
-            samples = [sample(a, i) for i in batch]
-            scores = [dot(a, s.y) for s in samples]
-            wrong = [
-                (i, s, g)
-                for i, s, g in zip(batch, samples, scores, strict=True)
-                if not finished and rule.corrects(g, s.side) and (rule.step == "fixed" or any(s.y))
-            ]
+            scores, wrong = [], {}
+            for i in batch:
+                s = sample(a, i)
+                scores.append(g := dot(a, s.y))
+                if not finished and rule.corrects(g, s.side) and (rule.step == "fixed" or any(s.y)):
+                    wrong[i] = s, g
             made += bool(wrong)
-            for _, s, g in wrong:
+            for s, g in wrong.values():
                 size = rule.size(g, lambda s=s: dot(s.y, s.move) or 1, step, made)  # type: ignore[misc]
                 share = {"batch/n": n, "batch/M": len(wrong)}.get(rule.order, 1)
                 a = moved(a, size / share, s.move)
-            yield Visit(step, batch, scores, [i for i, _, _ in wrong], a)
+            yield Visit(step, batch, scores, list(wrong), a)
             if wrong and rule.order in ("restart", "worst"):
                 break
         if made == before:

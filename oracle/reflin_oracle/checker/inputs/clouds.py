@@ -2,15 +2,82 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from .._case import WIDE, Case, Draw, fresh, on_grid, orthonormal, shapes
-from .probes import cloud_probes, descent_probes, square_probes
+from .._case import WIDE, Case, Draw, case, fresh, on_grid, orthonormal, shapes
+from . import released
 
 # No round rate times one of these numbers of rows is near 2, where a descent barely converges.
 DESCENT_SHAPES = ((71, 1), (71, 9), (139, 17), (277, 4), (277, 33))
-HADAMARD = np.array([[(-1) ** (i & j).bit_count() for j in range(1, 8)] for i in range(8)], float)
+
+
+def _cloud(seed: int, positives: int, negatives: int, d: int, distance: float) -> tuple[Any, Any]:
+    """Two classes, correlated and of unlike shapes, away from the origin."""
+    draw = Draw(seed)
+    t = draw.labels(positives, negatives)
+    X = draw.uniform(len(t), d)
+    X[t > 0] *= 1.1 + 0.5 * (-1) ** np.arange(d)
+    X += 0.7 * np.roll(X, 1, axis=1) * (d > 1)
+    X -= np.array([X[t == label].mean(axis=0) for label in t])
+    apart = draw.uniform(1, d)[0] / 2 + np.eye(d)[0] * (-1) ** seed
+    return on_grid(
+        (X + np.outer(t, apart) * distance / 2 + 0.9 + np.arange(d) % WIDE / 4) / 2, 256
+    ), t
+
+
+def cloud_probes(dimension: int | None) -> Iterator[Case]:
+    one, two, three = (dimension,) * 3 if dimension else (1, 2, 3)
+    n = 2 * three if three > WIDE else max(12, 4 * three)
+    half, third, quarter = n // 2, n // 3, n // 4
+    if one == 1:
+        yield case("line", "apart", [1, 2, 4, 5], "--++")
+        yield case("line-reversed", "apart", [-3, -2.5, -1, -0.5], "++--")
+    X, t = _cloud(0, half, half, two, 6)
+    yield case("apart", "apart", X, t)
+    yield case("apart-flipped", "apart", X, -t)
+    yield case("apart-backwards", "apart", X[::-1], t[::-1])
+    if two == 2:
+        yield case("small", "plain", [[1, 1], [2, 1.5], [1.5, 0], [2.5, 1.25]], "++--")
+    for seed, d in enumerate((two, two, three, three), 1):
+        yield case(f"balanced-{seed}", "plain", *_cloud(seed, half, half, d, 0.9 + seed / 4))
+    sizes = enumerate([(third, two), (n - quarter, two), (n - third, three)], 5)
+    first, *others = (
+        case(f"unbalanced-{seed}", "plain", *_cloud(seed, k, n - k, d, 1.75))
+        for seed, (k, d) in sizes
+    )
+    yield from (first, *others, first.moved("again", "again", first.X))
+    yield first.moved("shifted", "shifted", first.X + 2 - np.arange(two) % 2 * 5)
+    yield first.moved("scaled", "scaled", first.X / 4)
+    X, t = _cloud(8, half, half, two, 3)
+    yield case("mirrored", "mirrored", np.vstack([X[t > 0], 1.5 - X[t > 0]]), -np.sort(t))
+    if three <= WIDE:
+        X, t = _cloud(3, half, half, three, 1.65)
+        yield case("repeated", "repeated", np.tile(X, (40, 1)), np.tile(t, 40))
+
+
+def square_probes(d: int) -> Iterator[Case]:
+    """With d + 1 samples least squares meets its targets exactly, so the scores reveal them."""
+    corners = np.vstack([np.zeros(d), np.eye(d)])
+    t = np.where(np.arange(d + 1) % 2, 1, -1)
+    yield case("square", "square", corners + 0.25, t)
+    yield case("square-flipped", "square", 1.5 * corners[::-1] - 0.5, -t)
+
+
+def descent_probes(dimension: int | None) -> Iterator[Case]:
+    """YᵀY has its eigenvalues between 0.4n and 1.2n, so that any usual rate converges."""
+    for seed, (d, extra) in enumerate([(1, 0), (2, 0), (2, 1), (3, -1), (2, -1)]):
+        d = dimension or d
+        n = max(8, 2 * d + 2)
+        X, t = _cloud(seed, n // 2 + extra, n // 2 - extra, d, 3)
+        U, _, Vt = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+        spread = np.sqrt(n * np.linspace(0.5, 1.05, d + 1)[:d] ** (1 - seed % 2 / 2))
+        X = on_grid(U * spread @ Vt + 0.25 * (-1) ** seed / np.sqrt(d))
+        yield (made := case(f"centred-{seed}", "plain", X, t))
+        if seed == 2:
+            yield case("centred-2-backwards", "backwards", X[::-1], t[::-1], original=made)
+            yield case("centred-2-flipped", "flipped", X, -t, original=made)
 
 
 def _labels(draw: Draw, n: int, share: float) -> np.ndarray:
@@ -52,10 +119,10 @@ def of_least_squares(dimension: int | None) -> Iterator[Case]:
 
 def of_fisher(dimension: int | None) -> Iterator[Case]:
     yield from cloud_probes(dimension)
-    for case in _clouds(dimension):
-        yield case
-        if case.role == "plain" and case.X.shape in ((65, 9), (257, 33)):
-            yield case.moved("shifted", "shifted", case.X + 4)
+    for made in _clouds(dimension):
+        yield made
+        if made.role == "plain" and made.X.shape in ((65, 9), (257, 33)):
+            yield made.moved("shifted", "shifted", made.X + 4)
     for n, d, draw in shapes(dimension, ((66, 9), (258, 33))):
         X = draw.clouds(np.ones(n // 2), d, 1)
         yield fresh("mirrored", "mirrored", np.vstack([X, -0.5 - X]), np.repeat([1, -1], n // 2))
@@ -91,27 +158,14 @@ def of_descent(dimension: int | None) -> Iterator[Case]:
     yield fresh("steep", "steep", on_grid(32 * X), t)
     t = draw.labels(n // 2 + 1, n // 2 - 1)
     yield fresh("off-centre", "plain", on_grid(_white(draw, t, d, 0.6) + 0.75 / np.sqrt(d)), t)
-    for n, d, draw in shapes(None, () if dimension else ((8, 2), (71, 2), (277, 9))):
-        # The first and the last row each have a feature to themselves, so neither can be left out.
-        t = draw.labels(n // 2, n - n // 2)
-        X = np.pad(_white(draw, t[1:-1], d, 1) / np.sqrt(d / 2), [(1, 1), (0, 2)])
-        X[0, -1] = X[-1, -2] = 2.5
-        yield fresh("exact-ends", "exact", on_grid(X, 2**12), t)
     for k, (n, d, draw) in enumerate(shapes(dimension, DESCENT_SHAPES)):
         t = draw.labels(*[(n // 3, n - n // 3), (n - n // 4, n // 4)][k % 2])
         yield fresh("white", "plain", on_grid(_white(draw, t, d, 0.5) / np.sqrt(d), 2**12), t)
-        if d > 4 and not dimension:
-            X = _white(draw, t, d, 1) / np.sqrt(d)
-            yield fresh("exact-white", "exact", on_grid(X, 2**12), t)
-    if not dimension:  # the last of those again, where the bias has more to do
-        yield replace(fresh("white-off-centre", "plain", on_grid(X + 1 / d, 2**12), t), recent=True)
-    # A fixed rate that suits a few rows diverges on many, so try many features on a few rows too.
-    for _, d, draw in shapes(None, () if dimension else ((8, 9), (8, 17), (8, 33))):
-        X = HADAMARD[:, draw.shuffled(np.arange(d) % 7)] * np.sign(draw.uniform(1, d))
-        t = np.array([1, -1, 1, 1, 1, -1, -1, 1])
-        yield fresh("wide", "wide", on_grid(X * np.sqrt(5 / d), 2**12), t)
     if not dimension:
-        yield fresh("unused", "wide", X * (np.arange(d) < 2), t)
+        yield from (stored := released("descent, large"))
+        widest = max(stored, key=lambda made: made.size)  # again, where the bias has more to do
+        X = on_grid(widest.X + 1 / 32, 2**12)
+        yield replace(fresh("white-off-centre", "plain", X, widest.t), recent=True)
 
 
 def of_descent_classes(dimension: int | None, classes: int) -> Iterator[Case]:

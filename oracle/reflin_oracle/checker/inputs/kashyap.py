@@ -1,16 +1,38 @@
 """Generated inputs for Ho-Kashyap."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
-from .._case import Case, Draw, fresh, on_grid, shapes
-from . import separable
-from .probes import ho_kashyap_probes
+from .._case import Case, Draw, Role, case, fresh, on_grid, shapes
+from . import fitted, padded, released, separable
+
+STRETCH = 1024  # of the long copies of a square input
+
+
+def _probes(dimension: int | None) -> Iterator[Case]:
+    yield from released("ho-kashyap")
+    # No start of its own is near a solution under both labellings, or small beside the long rows.
+    corners = np.array([[-2, -1], [1, 2], [0, 0.25]])[: 2 + (dimension != 1), : dimension or 2]
+    for t, length in product(("+--", "-++"), (1, STRETCH)):
+        role: Role = "square" if length == 1 else "steep"
+        yield case(f"corners{t}{length}", role, length * corners, t[: len(corners)], recent=True)
+    yield case("gauge", "gauge", [0, 0, 0, 1, 4], "---++", recent=True)
+    for far in (140, 500):
+        yield case(f"thin-{far}", "thin", [0, 0, 0, 1, far], "---++", recent=True)
+
+
+def _widened(narrow: Case, dimension: int) -> Case:
+    """Each further feature gets a sample that is fitted exactly."""
+    rows = np.eye(dimension)[narrow.X.shape[1] :]
+    X, t = np.vstack([padded(narrow, dimension).X, rows]), np.array([*narrow.t, *[1] * len(rows)])
+    return replace(narrow, X=X, t=t)
 
 
 def inputs(dimension: int | None) -> Iterator[Case]:
-    yield from ho_kashyap_probes(dimension)
+    yield from fitted(list(_probes(dimension)), dimension, _widened)
     for k, (n, d, draw) in enumerate(shapes(dimension)):
         X, t = _with_outliers(draw, n, d, 0.8 if n == 300 else 0.5)
         yield (made := fresh("outliers", "quick", X, t))

@@ -5,15 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._case import LARGE, Case, Draw, Role, case, fresh, on_grid, shapes
-from .probes import perceptron_probes
+from .._case import LARGE, Case, Draw, case, fresh, on_grid, shapes
+from . import fitted, released
 
 LONG_SHAPES = ((8, 2), (9, 2), (9, 3), (10, 4), (12, 5), (14, 8), (20, 3), (33, 17), (65, 9))
 
 
 def inputs(dimension: int | None) -> Iterator[Case]:
-    probes = perceptron_probes(dimension)
-    yield from probes
+    probes = [*released("perceptron"), case("zero-first", "plain", [0, -1], "+-", recent=True)]
+    # The second row needs three corrections, and so three passes.
+    for name, t in (("brief", "+-"), ("brief-flipped", "-+")):
+        probes.append(case(name, "brief", LARGE * np.array([[2.125, 1.5], [1, 0]]), t, recent=True))
+    if dimension == 1:
+        probes += [replace(c, X=c.X[:, :1]) for c in probes if c.role == "probe" and c.X.size == 6]
+    yield from (probes := fitted(probes, dimension))
     for k, (n, d, draw) in enumerate(shapes(dimension)):
         gap, offset = max(1.0, np.sqrt(d) / 2), (2.5, -1.5, 0, 1.5, -2, 1)[k]
         yield fresh("cloud", "plain", *draw.separable(n, d, gap, offset, 0.9 if n == 300 else 0.5))
@@ -21,18 +26,7 @@ def inputs(dimension: int | None) -> Iterator[Case]:
             t = draw.labels(max(d // 2, 1), max(d // 6, 1))
             yield fresh("blocks", "blocks", *_blocks(draw, n, d, t))
     if dimension is None:
-        # Long samples show nothing of how small scores are treated.
-        for n, d, draw in shapes(None, ((6, 9), (12, 17))):
-            yield fresh("wide", "plain", *draw.separable(n, d, 0.125, 0.5))
-        # These end with several passes of few mistakes, where a wrong test for the end shows.
-        for n, d, draw in shapes(None, ((65, 9), (257, 4), (129, 33), (257, 17))):
-            X, t = draw.separable(n, d, np.sqrt(d) / 16, 2)
-            yield fresh("narrow", "slow", X / 4, t)
-        # No start is large beside these, so a version that cannot be replayed must separate them.
-        for n, d, draw in shapes(None, ((5, 2), (6, 2), (7, 3), (8, 3), (65, 9), (257, 33))):
-            X, t = draw.separable(n, d, np.sqrt(d) / 2, 0)
-            yield fresh("long", "plain", LARGE * (X + 3 * (np.arange(n) % 4 == 0)[:, None] * X), t)
-        yield from _enlarged({c.id: c for c in probes})
+        yield from released("perceptron, large")
     if dimension != 1:
         for sign, word in ((1, "up"), (-1, "down")):
             yield _agreeing(word, sign, dimension or 9)
@@ -65,24 +59,6 @@ def right_angles(dimension: int | None) -> Iterator[Case]:
                 gram = np.diag(lengths) - 1 - 1e-5 * np.outer(signed, signed)  # slightly obtuse
                 X = on_grid(np.linalg.cholesky(gram) @ axes, 2**22)
                 yield fresh(name, "square", X[rows], t[rows])
-
-
-def _enlarged(probes: dict[str, Case]) -> Iterator[Case]:
-    """What a probe shows on two features it shows among many, and with its rows repeated."""
-    chosen: list[tuple[str, Role, float]] = [
-        ("close", "slow", 1),
-        ("off-centre-reversed", "plain", 1),
-        ("row-0", "plain", LARGE),
-        ("row-2-flipped", "plain", LARGE),
-    ]
-    for name, role, scale in chosen:
-        X, t = probes[name].X * scale, probes[name].t
-        if scale > 1:
-            yield fresh(f"long-{name}", role, X, t)
-        rows = np.arange(257) * len(t) // 257
-        turned = on_grid(X @ Draw(33).orthonormal(X.shape[1], 33), 2**12 / scale)
-        for kept in (slice(None), rows):
-            yield fresh(f"{'long-' * (scale > 1)}{name}", role, turned[kept], t[kept])
 
 
 def _padded_counter(counter: Case) -> Case:

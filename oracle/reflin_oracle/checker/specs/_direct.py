@@ -15,7 +15,7 @@ from .._precision import SINGLE, Precision
 from .._spec import Outcome, Version
 
 USELESS = 0.2  # an answer that may be this far off tells nothing
-LARGEST_EXACT = 10_000  # numbers in an input, beyond which float64 stands in for fractions
+LARGEST_EXACT = 600  # numbers in an input, beyond which float64 stands in for fractions
 
 
 def exact(values: Any) -> Vector:
@@ -133,13 +133,15 @@ class Formula(Version):
         meets = case.role == "own" and self.residual(case, a) <= 100 * SINGLE + printed
         return None if meets or self.allowance(case) > USELESS else False
 
+    def telling(self, case: Case, is_any: bool = False) -> Case:
+        """This input, or a wrong one with enough features that no two values match by chance."""
+        wider = ((c, a) for c, a in self.evidence.weights("plain") if len(a) > 3)
+        wrong = (c for c, a in wider if is_any or self.is_near(c, a) is False)
+        return case if case.fresh and case.X.shape[1] > 2 else next(wrong, case)
+
 
 def least_squares(case: Case) -> np.ndarray:
-    return (
-        solved_in_floats(normal_matrix(case), case.Y.sum(axis=0))
-        if not is_small(case)
-        else np.linalg.pinv(case.Y).sum(axis=1)
-    )
+    return solved_in_floats(normal_matrix(case), case.Y.sum(axis=0))
 
 
 def _cut_at_midpoint(case: Case, w: np.ndarray) -> np.ndarray:
@@ -164,11 +166,8 @@ def solves_inequalities(evidence: Evidence) -> list[tuple[Case, Outcome]]:
     plain = evidence.weights("plain")
     is_tight = len(plain) > 3 and all(abs((case.Y @ a).min() - 1) < 1e-6 for case, a in plain)
     problem = "The least margin is exactly 1 on every input, which its steps cannot bring about."
-    return (
-        [(plain[0][0], Outcome("rule", problem, "another method under this name"))]
-        if is_tight
-        else []
-    )
+    wrong = Outcome("rule", problem, "another method under this name")
+    return [(plain[0][0], wrong)] if is_tight else []
 
 
 def another_name(

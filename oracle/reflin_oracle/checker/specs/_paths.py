@@ -1,42 +1,42 @@
 """Runs the perceptron's twin, and notes where the target's rounding could have led elsewhere."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...textbook._misprints import Misprint
-from ...textbook._rule import EXACT, FLOATS, Arithmetic, Conventions, Sample, walk
+from ...textbook._rule import FLOATS, Conventions, Sample, walk
+from .._answers import Answer
 from .._case import Case
-from .._precision import Precision
+from .._replay import Doubts, Path
 
 MOST_PASSES, MOST_VISITS = 250, 20_000
-SMALL = 100  # numbers in an input on which fractions are quick
-RADIUS = "R²"  # a bias step, as in Cristianini and Shawe-Taylor's book
-UNITS = ("passes", "corrections", "visits")
+RADIUS = "R²"  # a unit of the bias's step, as in Cristianini and Shawe-Taylor's book
+TIES = {
+    ("mistake", False): "a score of 0 is a mistake",
+    ("positive", False): "a score of 0 counts as the positive class",
+    ("negative", False): "a score of 0 counts as the negative class",
+    ("right", False): "a score of 0 is no mistake",
+    ("half", False): "a score of 0 gets half a correction",
+    ("positive", True): "a score of 0 counts as the first label seen",
+    ("negative", True): "a score of 0 counts as the second label seen",
+}
+NEVER_UPDATES = "never updates: from a zero start a score of 0 is a mistake"
 
 
-class Path(NamedTuple):
-    a: np.ndarray  # the start, then the weights after each correction
-    effort: np.ndarray  # the passes, corrections and visits that led to each
-    ended: bool
-    sure: int  # how many of them precede the first decision that could have gone the other way
-    undecided: tuple[float, float]  # any margin between these makes the same decisions
-
-    def nearest(self, a: np.ndarray, precision: Precision, rescaled: bool = False) -> np.ndarray:
-        """The places on it at which these weights lie. Rounded ones may fit a stretch."""
-        states, slack = self.a, 2 * precision.drift(self.a).max(axis=1)
-        if rescaled:
-            factors = np.maximum(states @ a, 0) / np.maximum((states**2).sum(axis=1), 1e-300)
-            states, slack = factors[:, None] * states, factors * slack + precision.absolute
-        return np.flatnonzero(np.abs(states - a).max(axis=1) <= slack + precision.slack(a) + 1e-12)
+class Start(NamedTuple):
+    words: str
+    of: Callable[[Case, Answer], np.ndarray | None]  # None where it does not show
 
 
-class Doubts(NamedTuple):
-    precision: Precision = Precision()
-    knows_ties: bool = True  # whether a score that is exactly on the margin is so for the target
-    margins: tuple[float, float] = (0.0, 0.0)  # between which the target's may lie
+def constant(w: float, w0: float) -> Start:
+    words = f"every weight {w:g}, the bias {w0:g}" if w or w0 else "zeros"
+    return Start(words, lambda case, _: np.append(np.full(case.X.shape[1], w), w0))
+
+
+ZEROS = constant(0.0, 0.0)
 
 
 def follow(
@@ -44,91 +44,96 @@ def follow(
     sizes: np.ndarray,
     start: np.ndarray,
     rule: Conventions,
-    arithmetic: Arithmetic,
     passes: int,
-    doubts: Doubts = Doubts(),  # noqa: B008
-    orders: Iterable[Sequence[int]] | None = None,
+    doubts: Doubts,
+    least: Callable[[np.ndarray], np.ndarray],
 ) -> Path:
     """`sizes` has a row for each sample, with the size of what each weight is multiplied by."""
-    rule = replace(rule, rate=arithmetic.number(rule.rate), margin=arithmetic.number(rule.margin))
-    states, efforts, seen, ended = [start], [(0, 0, 0)], list[Any](), True
-    for visit in walk(sample, len(sizes), arithmetic.vector(start), rule, orders, arithmetic):
-        if visit.step > passes or len(seen) > max(MOST_VISITS, 2 * len(sizes)):
+    states, efforts, rows, seen, ended = [start], [(0, 0, 0)], list[int](), list[float](), True
+    most = max(MOST_VISITS, 2 * len(sizes))
+    for visit in walk(sample, len(sizes), start, rule, None, FLOATS):
+        if visit.step > passes or len(rows) > most:
             ended = False
             break
-        seen += [(i, len(states) - 1, g) for i, g in zip(visit.rows, visit.scores, strict=True)]
+        rows += visit.rows
+        seen += visit.scores
         if visit.corrected:
             states.append(visit.a)
-            efforts.append((visit.step, len(states) - 1, len(seen)))
-    a, table = np.array(states, float), np.array(seen, float)
-    rows, before, scores = table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2]
-    # A step in proportion to the shortfall is next to nothing near the margin.
-    bar = float(rule.margin) if rule.step != "relax" and rule.until != "mistakes" else 0.0
+            efforts.append((visit.step, len(states) - 1, len(rows)))
+    a, effort, scores = np.array(states), np.array(efforts), np.array(seen)
+    before = np.searchsorted(effort[:, 2], np.arange(len(rows)), "right") - 1
     drift = doubts.precision.drift(a)
+    slack = 2 * drift.max(axis=1)
     if len(rows) * a.shape[1] > 1e6:  # a bound, which takes far less memory
         drift, sizes = (np.linalg.norm(x, axis=1, keepdims=True) for x in (drift, sizes))
-    rounding = (drift[before] * sizes[rows]).sum(axis=1)
-    rounding += doubts.precision.quantum * a.shape[1]
+    rounding = (drift[before] * sizes[rows]).sum(axis=1) + doubts.precision.quantum * a.shape[1]
+    # A step in proportion to the shortfall is next to nothing near the margin.
+    bar = float(rule.margin) if rule.step == "fixed" else 0.0
     is_near = (np.abs(scores - bar) <= rounding) & (rounding > 0)
     is_near &= (scores != bar) | (not doubts.knows_ties)
-    is_near |= (doubts.margins[0] < scores) & (scores < doubts.margins[1])
+    if rule.step == "fixed":
+        is_near |= (doubts.margins[0] < scores) & (scores < doubts.margins[1])
     undecided = scores[scores <= bar].max(initial=bar), scores[scores > bar].min(initial=np.inf)
-    sure = before[is_near].min(initial=len(a)) + 1
-    return Path(a, np.array(efforts), ended, sure, undecided)
+    return Path(a, effort, slack, ended, before[is_near].min(initial=len(a)) + 1, least, undecided)
+
+
+def least_margin(Y: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda states: (states @ Y.T).min(axis=1)
+
+
+def bias_units(case: Case) -> dict[str, float]:
+    return {"": 1.0, RADIUS: float((case.X**2).sum(axis=1).max())}
+
+
+def bias_step_words(step: float, unit: str) -> str:
+    factor = " ".join(filter(None, [f"{step:g}" * (step != 1), unit]))
+    return f"{factor} times the rate" if factor else "the rate"
 
 
 class Model(NamedTuple):
-    """One version of the perceptron, but for its start."""
+    """One version of the perceptron for two classes."""
 
     rule: Conventions = Conventions()
-    bias_step: float | str = 1.0  # as a multiple of the rate
+    start: Start = ZEROS
+    bias_step: tuple[float, str] = (1.0, "")  # as a multiple of the rate, and its unit
     by_first_label: bool = False  # for its tie rule, "positive" is the first label seen
     misprint: Misprint = Misprint()
+    passes: int = MOST_PASSES
 
-    def path(
-        self,
-        case: Case,
-        start: np.ndarray,
-        passes: int = MOST_PASSES,
-        doubts: Doubts = Doubts(),  # noqa: B008
-        orders: Iterable[Sequence[int]] | None = None,
-        exact: bool = False,
+    def path(self, case: Case, answer: Answer, doubts: Doubts) -> Path | None:
+        start = self.start.of(case, answer)
+        return None if start is None else self.run(case, start, doubts)
+
+    def run(
+        self, case: Case, start: np.ndarray | None = None, doubts: Doubts | None = None
     ) -> Path:
         rule, Y = replace(self.rule, **self.misprint.conventions), case.Y[self.misprint.visited]
-        scored, added = self.misprint.scored(Y), self.misprint.added(Y).copy()
-        if added.shape[1] == len(start):
-            added[:, -1] *= bias_factor(case, self.bias_step)
-        else:
+        scored, added = self.misprint.scored(Y), self.misprint.added(Y).astype(float)
+        if self.bias_step != (1, ""):
+            added[:, -1] *= self.bias_step[0] * bias_units(case)[self.bias_step[1]]
+        if start is None or len(start) != added.shape[1]:
             start = np.zeros(added.shape[1])
-        is_fixed = rule.step == "fixed"
-        arithmetic = EXACT if exact and is_fixed and case.X.size <= SMALL else FLOATS
         sides = (Y[:, -1] * (case.t[0] if self.by_first_label else 1)).tolist()
-        samples = list(
-            map(Sample, map(arithmetic.vector, scored), map(arithmetic.vector, added), sides)
-        )
+        samples, doubts = list(map(Sample, scored, added, sides)), doubts or Doubts()
         # Floats add without error on a binary grid, and so does a port on its own.
         grid = doubts.precision.quantum or 2.0**-24
         on_grid = not (np.append(float(rule.rate) * added, start) % grid).any()
-        on_grid &= is_fixed and not rule.decay and "/" not in rule.order
-        precision = replace(doubts.precision, quantum=0) if on_grid else doubts.precision
-        doubts = Doubts(precision, doubts.knows_ties and on_grid, doubts.margins)
-        found = follow(
-            lambda a, i: samples[i], np.abs(scored), start, rule, arithmetic, passes, doubts, orders
-        )
+        if on_grid and rule.step == "fixed" and not rule.decay and "/" not in rule.order:
+            doubts = doubts._replace(precision=replace(doubts.precision, quantum=0))
+        else:
+            doubts = doubts._replace(knows_ties=False)
+        way = rule, self.passes, doubts, least_margin(case.Y)
+        found = follow(lambda a, i: samples[i], np.abs(scored), start, *way)
         return found._replace(a=self.misprint.returned(Y, found.a))
-
-
-def bias_factor(case: Case, bias_step: float | str) -> float:
-    return float((case.X**2).sum(axis=1).max()) if isinstance(bias_step, str) else bias_step
 
 
 def ends_within(case: Case, passes: int, bias: bool = True) -> bool:
     """Whether the plain rule has separated it by then."""
-    views, start = case.against_the_rest or [case], np.zeros(case.X.shape[1] + 1)
-    return all(Model(bias_step=float(bias)).path(v, start, passes + 1).ended for v in views)
+    model = Model(bias_step=(float(bias), ""), passes=passes + 1)
+    return all(model.run(view).ended for view in case.against_the_rest or [case])
 
 
 def peak(case: Case) -> float:
     """The largest weight, score or product of samples in the plain rule's first passes."""
-    a = Model().path(case, np.zeros(case.X.shape[1] + 1), 30).a
+    a = Model(passes=30).run(case).a
     return float(max(np.abs(a).max(), np.abs(a @ case.Y.T).max(), (case.Y**2).sum(axis=1).max()))

@@ -1,197 +1,182 @@
-"""What is true of a perceptron's answers in any order, and of where its run may end."""
+"""What is true of a perceptron's answers in any order, and with any decay, pocket or average."""
 
-import random
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import count, product
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 
 from ...textbook._rule import Conventions
-from .._case import LARGE, Case, Draw
-from .._spec import Outcome, holds
-from ._paths import Model
-from ._replay import LEAST_CAP
-from ._traits import ZEROS, Start, Traits, counts
+from .._answers import Answer
+from .._case import LARGE, Case
+from .._precision import shortest
+from .._spec import Outcome, Version, holds
+from ._paths import ZEROS, Start, bias_step_words
+from ._traits import Counts, Traits, counts
 
 LARGEST_START = 50  # that is allowed for, in any weight, where the start is not known
 UNBOUNDED = 1e30  # far beyond any separator of the easy inputs
-SHUFFLED_CAP, ORDERS_TRIED = 10, 8
+SHUFFLED = "shuffled, or another order than the rows'"
 
 
 class Theorems:
     def __init__(self, traits: Traits, usual: Conventions, start: Start = ZEROS) -> None:
-        self.traits, self.usual, self.start = traits, usual, start
-        self.precision, self.batch = traits.precision, usual.order == "batch"
+        self.traits, self.start, self.precision = traits, start, traits.precision
+        self.weights = traits.evidence.weights
+        self.is_fixed, self.batch = usual.step == "fixed", usual.order == "batch"
+        self.error = LARGEST_START * (not traits.has_no_start)
+        sizes = np.array([(abs(a[-1]), np.abs(a[:-1]).max()) for _, a in traits.pairs])
+        bias, w = sizes.reshape(-1, 2).max(axis=0, initial=0)
+        # Whether its bias and an unknown start are negligible beside long samples.
+        is_small = traits.has_no_start or (self.is_fixed and w > 10 * self.error)
+        self.is_plain = bool(is_small and bias < LARGE / 10 and bias <= w)
+        self.is_drowned = self.is_plain and start is ZEROS  # and it has no other start
 
-    def _origin(self, case: Case) -> np.ndarray:
-        return np.asarray(self.start.of(case, None))
+    def counts(self, case: Case, a: np.ndarray, bias_step: float = 0) -> Counts | None:
+        """None unless they are well known."""
+        added = a - np.asarray(self.start.of(case, Answer()))
+        error = self.error + self.precision.relative * np.abs(a - added)[:-1].max()
+        if np.abs(added[:-1]).max() <= 10 * (error + self.precision.absolute):
+            return None
+        return counts(case, added, self.precision, error, bias_step)
 
-    def _added(self, case: Case, a: np.ndarray) -> tuple[np.ndarray, float] | None:
-        """What the corrections have added, and how well that is known; None if not well."""
-        origin = self._origin(case)
-        error = self.precision.slack(np.append(a[:-1], origin[:-1]))
-        error += LARGEST_START * (not self.traits.has_no_start)
-        added = a - origin
-        return (added, error) if np.abs(added[:-1]).max() > 10 * error else None
+    def _counted(self, *roles: str) -> dict[Case, Counts]:
+        return {c: k for c, a in self.weights(*roles) if (k := self.counts(c, a)) and k.spanned}
+
+    def _is_along(self, a: np.ndarray, rows: np.ndarray) -> bool:
+        precision = replace(self.precision, absolute=self.precision.absolute + self.error)
+        return any(precision.along(a[:-1], y[:-1]) for y in rows)
 
     def judge(self, case: Case, a: np.ndarray) -> Iterator[Outcome]:
-        if case.role == "own" or not (found := self._added(case, a)):
-            return
-        added, error = found
-        if case.role == "plain" and self.usual.step != "fixed":
+        if not self.is_fixed and case.role == "plain":
             # A factor of at most 2 never takes the weights further from a separator.
             problem = "The weights grow without bound on separable data, as with a factor above 2."
             yield holds("rule", np.abs(a).max() < UNBOUNDED, problem)
-        if case.role == "probe" and self.usual.step == "fixed":
-            yield from self._one_step(case, added, error)
-        if not (k := counts(case, added, error)):
+        added = a - np.asarray(self.start.of(case, Answer()))
+        is_moved = np.abs(added[:-1]).max() > 10 * (self.error + self.precision.absolute)
+        if case.role == "probe" and self.is_fixed and self.is_plain and case.is_long and is_moved:
+            yield from self._one_step(case, added)
+        if case.role == "own" or not (k := self.counts(case, a)):
             return
         problem = "The weights are not the start plus positive multiples of the samples t·x."
-        yield holds("rule", k.spanned and (k.c >= -k.slack).all(), problem)
-        if self._rate and case.role == "blocks" and not self.batch and self.start is ZEROS:
+        yield holds("rule", k.is_positive, problem)
+        if self.is_steady and len(case.t) == 2:
+            problem = "Its rate is fixed, yet these weights are no sum of whole corrections."
+            yield holds("rule", k.is_whole(self.rates[0], 0.01), problem)
+        if self.rates and case.role == "blocks" and self.is_drowned and not self.batch:
             # As in Novikoff's proof, correcting a mistake adds at most (η‖y‖)² to ‖a‖².
-            most = 2 * self._rate * (k.c + k.slack) @ (k.rows**2).sum(axis=1)
-            length = np.linalg.norm(added[:-1]) - error * np.sqrt(len(a))
+            most = 2 * self.rates[-1] * (k.c + k.slack) @ (k.rows**2).sum(axis=1)
+            length = np.linalg.norm(a[:-1]) - (self.error + self.precision.slack(a)) * len(a) ** 0.5
             problem = "The weights are longer than corrections of mistakes can make them."
-            yield holds("rule", length <= np.sqrt(1.01 * most), problem)
+            yield holds("rule", length <= np.sqrt(most), problem)
 
-    def _one_step(self, case: Case, added: np.ndarray, error: float) -> Iterator[Outcome]:
+    def _one_step(self, case: Case, a: np.ndarray) -> Iterator[Outcome]:
         """A tie rule may leave one class out of a batch, and a start any rows."""
-        precision = replace(self.precision, absolute=error)
-        sums = [case.Y[rows].sum(axis=0) for rows in (case.t > 0, case.t < 0, case.t != 0)]
-        single, summed = (
-            any(precision.along(added[:-1], y[:-1]) for y in ys) for ys in (case.Y, sums)
+        sums = np.array(
+            [case.Y[rows].sum(axis=0) for rows in (case.t > 0, case.t < 0, case.t != 0)]
         )
+        single, summed = self._is_along(a, case.Y), self._is_along(a, sums)
         problem = "One step settles this input, but the weights are not what one step adds."
         if not self.batch:
-            yield holds(
-                "rule",
-                single,
-                problem,
-                "the batch rule under a single-sample name" if summed else None,
-            )
+            name = "the batch rule under a single-sample name" if summed else None
+            yield holds("rule", single, problem, name)
         elif self.traits.has_no_start:
-            yield holds(
-                "rule",
-                summed,
-                problem,
-                "the single-sample rule under the batch name" if single else None,
-            )
+            name = "the single-sample rule under the batch name" if single else None
+            yield holds("rule", summed, problem, name)
 
     @cached_property
-    def _rate(self) -> float | None:
-        """The most that it adds of a row that needs one correction."""
-        found = [k.c.max() for _, k, _ in self.traits.counted(self.start, "opposed")]
-        # A start may have both rows right already, and then nothing was added.
-        found = [c for c in found if self.traits.has_no_start or c * LARGE > 10 * LARGEST_START]
-        is_plain = self.usual.step == "fixed" and not self.traits.is_unit
-        return max(found, default=None) if is_plain else None
+    def rates(self) -> list[float]:
+        """What it adds of each row that needs one correction, the least first."""
+        found = self._counted("opposed").values() if self.is_fixed else ()
+        return sorted(c for k in found for c in k.c[k.c > 4 * k.slack] if not self.traits.is_unit)
+
+    @cached_property
+    def is_steady(self) -> bool:
+        """Whether long rows that are corrected again and again are added whole numbers of times."""
+        found = self._counted("opposed", "brief", "counter").values() if self.rates else ()
+        share = 4 * self.precision.relative
+        told = (k for k in found if (k.slack + share * k.c).max() < self.rates[0] / 8)
+        is_repeated = any(k.c.max() > 2.5 * self.rates[-1] for k in told)
+        return is_repeated and all(k.is_whole(self.rates[0], share) for k in found)
+
+    def corrections(self, case: Case, a: np.ndarray) -> float | None:
+        """How many it has made, if these weights are a sum of whole ones."""
+        step = self._bias_line[1] if self._bias_line and self._has_no_first_bias else 0
+        k = self.counts(case, a, 0 if case.is_long else step) if self.rates else None
+        if not (k and k.spanned and (self.is_steady or case.role == "brief")):
+            return None
+        return float(k.c.sum() / self.rates[-1]) if k.is_whole(self.rates[0], 0.01) else None
+
+    @cached_property
+    def is_in_order(self) -> bool | None:
+        """Whether the first row to be corrected is always the first of its class."""
+        if self.batch or not (self.traits.has_no_start and self.is_drowned):
+            return None
+        firsts = ((c.Y[[c.t.argmax(), c.t.argmin()]], a) for c, a in self.weights("probe"))
+        return all(self._is_along(a, rows) for rows, a in firsts)
 
     @cached_property
     def _still_biases(self) -> set[float]:
-        return {float(f"{a[-1]:.4g}") for _, a in self.traits.evidence.weights("still")}
+        return {float(f"{a[-1]:.4g}") for _, a in self.weights("still")}
 
     @cached_property
-    def bias_line(self) -> tuple[float, float] | None:
+    def _bias_line(self) -> tuple[float, float] | None:
         """The bias's start and its step, if that start is the same on every input."""
-        biases, traits = self._still_biases, self.traits
-        if not (traits.has_no_start and len(biases) <= 3) or traits.is_unit:
+        is_known = self.traits.has_no_start and self.is_drowned and not self.traits.is_unit
+        found = [k for c, k in self._counted().items() if len(c.t) <= 8] if is_known else []
+        if len(found) < 3 or len(self._still_biases) > 3:
             return None
-        is_large = max(abs(a[-1]) for _, a in traits.pairs) > LARGE / 100
-        found = [(k, b) for c, k, b in traits.counted(self.start) if k.spanned and len(c.t) <= 8]
-        if is_large or len(found) < 3:  # it moves by R², or the like
-            return None
-        table = np.array([np.array([1, k.net, b]) / (k.slack.sum() + 1e-300) for k, b in found])
+        table = np.array([np.array([1, k.net, k.bias]) / k.slack.sum() for k in found])
         first, step = np.linalg.lstsq(table[:, :2], table[:, 2])[0]
         return first, step
 
-    def of_the_bias(self) -> Iterator[tuple[Case, Outcome]]:
-        """It moves by one positive multiple of Σ c_i·t_i."""
-        if not self.traits.evidence.has_bias() or self.traits.is_unit:
-            return
-        spread = 4 * max(map(abs, self._still_biases), default=np.inf)
-        for case, a in self.traits.evidence.weights("plain", "opposed", "blocks", "tug"):
-            if not (found := self._added(case, a)) or not (k := counts(case, *found)):
-                continue
-            bias, slack = found[0][-1], k.slack.sum()
-            if self.bias_line:
-                first, step = self.bias_line
-                error = self.precision.slack(a[-1:]) + 1e-2 * (abs(first) + abs(step * k.net))
-                fits = step > 0 and abs(bias - first - step * k.net) <= error + 4 * step * slack
-            else:
-                fits = (
-                    abs(bias) <= spread
-                    or abs(k.net) <= slack
-                    or bias * k.net > 0
-                    or not case.is_long
-                )
-            if not fits and k.spanned:
-                yield case, Outcome("rule", "The bias has not moved in step with the weights.")
-                return
-
-    @cached_property
-    def corrections(self) -> dict[Case, np.ndarray]:
-        """How often each of two rows was corrected, if the weights are the last of a fixed rate."""
-        line, rate, found = self.bias_line, self._rate, {}
-        if not (line and rate and abs(line[0]) < 1e-2 * rate) or self.start is not ZEROS:
-            return {}
-        for case, a in (pair for pair in self.traits.pairs if len(pair[0].t) == 2):
-            moves = rate * case.Y * np.append(np.ones(case.X.shape[1]), line[1])
-            found[case] = np.linalg.lstsq(moves.T, a)[0]
-        small = [c for case, c in found.items() if not case.is_long]
-        counted = [c.sum() for case, c in found.items() if case.role == "counter"]
-        is_whole = all(np.allclose(c, np.round(c), 1e-2, 0.05) for c in small)
-        return found if is_whole and min(counted, default=0) > LEAST_CAP[0] else {}
-
-    @cached_property
-    def has_whole_counts(self) -> bool:
-        """Unless some weights are no sum of whole corrections at the rate that was measured."""
-        if not (self._rate and self.traits.has_no_start):
-            return True
-        found = [k for _, k, _ in self.traits.counted(self.start, "plain") if k.spanned]
-        times = [(k.c / self._rate, k.slack / self._rate) for k in found]
-        return all((np.abs(c - c.round()) <= slack + 1e-2 * (1 + c)).all() for c, slack in times)
-
-    def must_separate(self, case: Case) -> bool:
-        """Whether the twin needs under half of the least cap, in each of several orders.
-
-        Its average, which a version may return, must separate by then too.
-        """
-        traits, n, d = self.traits, len(case.t), case.X.shape[1]
-        is_fixed = self.usual.step == "fixed"
-        if not (traits.has_no_start or (case.is_long and is_fixed and self._moves_far)):
-            return False
-        if n > 8 and not (self._passes_over_many and case.role == "blocks"):
-            return False
-        changes: list[dict[str, Any]] = (
-            [{"decay": x} for x in ("", "correction")]
-            if is_fixed
-            else [{"rate": x} for x in (0.5, 1, 1.9)]
+    @property
+    def _has_no_first_bias(self) -> bool:
+        return bool(
+            self._bias_line and self.rates and abs(self._bias_line[0]) < self.rates[0] / 100
         )
-        for seed, change in product(range(ORDERS_TRIED), changes):
-            model = Model(replace(self.usual, **change), float(traits.evidence.has_bias()))
-            shuffle = random.Random(seed).sample
-            start = self._origin(case) + Draw(seed).uniform(1, d + 1)[0] * (not traits.has_no_start)
-            path = model.path(
-                case, start, SHUFFLED_CAP // 2 - 1, orders=(shuffle(range(n), n) for _ in count())
-            )
-            held = np.diff(path.effort[:, 2], append=n * SHUFFLED_CAP)
-            if not path.ended or (case.Y @ (held @ path.a)).min() <= 0:
-                return False
-        return True
 
-    @cached_property
-    def _moves_far(self) -> bool:
-        moved = [np.abs(a).max() for _, a in self.traits.evidence.weights("opposed", "blocks")]
-        return max(moved, default=0) > 10 * LARGEST_START
+    def flaws(self) -> Iterator[tuple[Case, Outcome]]:
+        if self.traits.evidence.has_bias() and not self.traits.is_unit:
+            for case, k in self._counted("plain", "opposed", "brief", "blocks", "tug").items():
+                if not self._keeps_step(case, k):
+                    yield case, Outcome("rule", "The bias has not moved in step with the weights.")
+        # A later correction is no larger, unless the first was at a tie and so was halved.
+        opposed = self._counted("opposed") if self.is_in_order and self.is_fixed else {}
+        gaps = [(k.c[1] - k.c[0], 2 * k.c[0] - k.c[1], k.slack.sum()) for k in opposed.values()]
+        if len(gaps) > 1 and all(min(over, under) > slack for over, under, slack in gaps):
+            problem = "Both rows need one correction, but the first has shrunk by the end."
+            yield next(iter(opposed)), Outcome("rule", problem, "the weights decay")
+        # On rows at right angles, no correction touches the margin of another row.
+        squares = [(c, c.Y @ a) for c, a in self.weights("square") if a.any()]
+        landed = [c for c, m in squares if np.abs(m).min() < 1e-12 * np.abs(m).max()]
+        if len(landed) > 2:
+            problem = "Its corrections only bring a sample to the boundary, and never across it."
+            yield landed[0], Outcome("rule", problem)
+        alike = [(x, y) for x, y in pairwise(squares) if x[0].X.shape == y[0].X.shape]
+        if self.traits.has_no_start and alike and all((y[1] < x[1] / 2).all() for x, y in alike):
+            problem = "A longer sample gains less from its correction than a shorter one does."
+            yield alike[0][1][0], Outcome("rule", problem)
 
-    @cached_property
-    def _passes_over_many(self) -> bool:
-        """Whether its cap is on passes or on corrections, and not on the rows that it visits."""
-        totals = {len(c.t): k.c.sum() for c, k, _ in self.traits.counted(self.start, "counter")}
-        return len(totals) > 2 and totals[max(totals)] >= totals[2] / 2 > SHUFFLED_CAP / 2 * (
-            self._rate or LARGE
-        )
+    def _keeps_step(self, case: Case, k: Counts) -> bool:
+        """The bias moves by one positive multiple of Σ c_i·t_i."""
+        slack = k.slack.sum()
+        if not self._bias_line:
+            is_start = abs(k.bias) <= 4 * max(map(abs, self._still_biases), default=np.inf)
+            return is_start or abs(k.net) <= slack or k.bias * k.net > 0 or not case.is_long
+        first, step = self._bias_line
+        error = self.precision.slack(np.array(k.bias)) + 0.01 * (abs(first) + abs(step * k.net))
+        return step > 0 and abs(k.bias - first - step * k.net) <= error + 4 * step * slack
+
+    def describe(self, version: Version) -> None:
+        if self._has_no_first_bias or self.traits.unused.any():
+            zeros = self._has_no_first_bias
+            version.note("start", "zeros" if zeros else "not zeros", usual=zeros)
+        if self.is_steady and np.isclose(self.rates[0], self.rates[-1], 0.01):
+            version.note("rate", rate := f"{self.rates[-1]:.3g}", usual=rate == "1")
+            version.note("decay", "fixed", usual=True)
+        elif self.rates and not self.is_steady:
+            version.note("rate", "the steps vary in size, or the weights are averaged or kept")
+        if self._bias_line and (step := shortest(self._bias_line[1], self._bias_line[1] / 100)) > 0:
+            version.note("bias step", bias_step_words(step, ""), usual=step == 1)

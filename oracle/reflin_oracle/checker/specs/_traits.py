@@ -3,7 +3,7 @@
 Where the distinct rows are independent, a − a₀ = Σ c_i·y_i fixes how much of each was added.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
@@ -12,30 +12,22 @@ import numpy as np
 from .._answers import Answer
 from .._case import LARGE, Case
 from .._evidence import Evidence
-from .._precision import shortest
+from .._precision import Precision, shortest
 from ..inputs.separable import still
-from ._paths import RADIUS
+from ._paths import RADIUS, Start, constant
+
+PRINTED = 1e-6  # the last place of a weight that is written with six decimals
 
 
-class Start(NamedTuple):
-    words: str
-    of: Callable[[Case, Answer | None], np.ndarray | None]  # None where it does not show
+def _means_apart(case: Case, _: Answer) -> np.ndarray:
+    return np.append(case.groups[1].mean(axis=0) - case.groups[0].mean(axis=0), 0)
 
 
-def _constant(w: float, w0: float) -> Start:
-    words = f"every weight {w:g}, the bias {w0:g}" if w or w0 else "zeros"
-    return Start(words, lambda case, _: np.append(np.full(case.X.shape[1], w), w0))
-
-
-ZEROS = _constant(0.0, 0.0)
 FROM_THE_DATA = (
     Start("the first sample", lambda c, _: c.Y[0]),
     Start("the first sample, without its class", lambda c, _: np.append(c.X[0], 0)),
     Start("the first sample and a bias of 1, without its class", lambda c, _: np.append(c.X[0], 1)),
-    Start(
-        "the difference of the means",
-        lambda c, _: np.append(c.groups[1].mean(0) - c.groups[0].mean(0), 0),
-    ),
+    Start("the difference of the means", _means_apart),
     Start("every count 1", lambda c, _: c.Y.sum(axis=0)),
     Start("every count 1, the bias 0", lambda c, _: np.append(c.Y.sum(axis=0)[:-1], 0)),
 )
@@ -46,30 +38,45 @@ class Counts(NamedTuple):
     c: np.ndarray
     slack: np.ndarray
     spanned: bool
+    bias: float  # how far that has moved
 
     @property
     def net(self) -> float:
         """How far a bias moves that keeps step with the weights."""
         return float(self.c @ self.rows[:, -1])
 
+    @property
+    def is_positive(self) -> bool:
+        return self.spanned and bool((self.c >= -self.slack).all())
+
+    def is_whole(self, unit: float, share: float) -> bool:
+        """If `unit` is known to within this share of itself."""
+        off = np.abs(self.c - unit * np.round(self.c / unit))
+        return bool((off <= self.slack + share * np.abs(self.c)).all())
+
 
 @lru_cache(512)
-def _independent(case: Case, with_bias: bool) -> tuple[np.ndarray, np.ndarray] | None:
-    rows = case.Y[np.sort(np.unique(case.Y, axis=0, return_index=True)[1])]
-    F = rows if with_bias else rows[:, :-1]
-    if len(F) > F.shape[1] or not np.linalg.cond(F) < 1e5:  # beyond which float32 shows nothing
+def _basis(case: Case, bias_step: float) -> tuple[np.ndarray, ...] | None:
+    rows = np.array(list({row.tobytes(): row for row in case.Y + 0.0}.values()))
+    F = rows * np.append(np.ones(case.X.shape[1]), bias_step) if bias_step else rows[:, :-1]
+    units = np.where(F.any(axis=0), np.abs(F).max(axis=0), np.abs(F).max() or 1)
+    if len(F) > F.shape[1] or not np.linalg.cond(F / units) < 1e4:  # float32 would show nothing
         return None
-    return rows, np.linalg.pinv(F)
+    return rows, F / units, np.linalg.pinv(F / units), units
 
 
-def counts(case: Case, added: np.ndarray, error: float, with_bias: bool = False) -> Counts | None:
-    """`error` is how far each entry of `added` may be off."""
-    if (basis := _independent(case, with_bias)) is None:
+def counts(
+    case: Case, added: np.ndarray, precision: Precision, error: float = 0, bias_step: float = 0
+) -> Counts | None:
+    """`error` is how far each entry of `added` may be off, beyond its rounding."""
+    if (basis := _basis(case, bias_step)) is None:
         return None
-    rows, inverse = basis
-    F, added = rows[:, : len(inverse)], added[: len(inverse)]
-    c, slack = added @ inverse, error * np.abs(inverse).sum(axis=0)
-    return Counts(rows, c, slack, bool((np.abs(added - c @ F) <= error + slack @ np.abs(F)).all()))
+    rows, F, inverse, units = basis
+    scaled = added[: len(units)] / units
+    errors = (error + precision.absolute + PRINTED) / units + precision.relative * max(abs(scaled))
+    c, slack = scaled @ inverse, errors @ np.abs(inverse)
+    spanned = (np.abs(scaled - c @ F) <= errors + slack @ np.abs(F)).all()
+    return Counts(rows, c, slack, bool(spanned), added[-1])
 
 
 class Traits:
@@ -99,48 +106,42 @@ class Traits:
         return is_odd and not self.unused.any()
 
     def starts(self) -> Iterator[Start]:
+        def told(case: Case, answer: Answer) -> np.ndarray | None:
+            return answer.start if np.size(answer.start) == case.X.shape[1] + 1 else None
+
+        def unmoved(which: int) -> Start:
+            words = "not zeros, and read from its answers"
+            return Start(words, lambda c, _: (self.stills(c.X.shape[1]) or [None, None])[which])
+
         if any(answer.start is not None for answer in self.evidence.answers.values()):
-            yield Start("not zeros, and given in its answers", self._told)
+            yield Start("not zeros, and given in its answers", told)
         values = {float(f"{v:.6g}") for v in self.unused} or {0.0, 1.0}
         for w in sorted(values) if len(values) == 1 or not len(self.unused) else ():
-            yield from (_constant(w, w0) for w0 in dict.fromkeys([w, 0.0, 1.0, -1.0]))
+            yield from (constant(w, w0) for w0 in dict.fromkeys([w, 0.0, 1.0, -1.0]))
         if not self.has_no_start:
-            yield from (self._unmoved(which) for which in (0, 1))
+            yield from map(unmoved, (0, 1))
         if not self.unused.any() and self.evidence.having("probe"):
             yield from FROM_THE_DATA
 
-    def _told(self, case: Case, answer: Answer | None) -> np.ndarray | None:
-        told = (answer or self.evidence.answers[case]).start
-        return told if told is not None and len(told) == case.X.shape[1] + 1 else None
-
-    def _unmoved(self, which: int) -> Start:
-        def of(case: Case, _: Answer | None) -> np.ndarray | None:
-            return found[which] if (found := self.stills(case.X.shape[1])) else None
-
-        return Start("not zeros, and read from its answers", of)
-
-    def counted(self, start: Start, *roles: str) -> Iterator[tuple[Case, Counts, float]]:
-        """With how far the bias has moved."""
-        for case, a in self.evidence.weights(*roles):
-            if (origin := start.of(case, None)) is not None:
-                error = self.precision.slack(np.append(a[:-1], origin[:-1]))
-                if k := counts(case, a - origin, error):
-                    yield case, k, float(a[-1] - origin[-1])
+    def counted(self, start: Start, *roles: str) -> Iterator[tuple[Case, Counts]]:
+        for role in roles:
+            for case, a in self.evidence.weights(role):
+                if (origin := start.of(case, self.evidence.answers[case])) is not None:
+                    error = self.precision.relative * np.abs(origin[:-1]).max()
+                    if (k := counts(case, a - origin, self.precision, error)) and k.spanned:
+                        yield case, k
 
     def rates(self, start: Start) -> list[float]:
         """What one correction adds, on the first input whose rows need one each."""
-        for role in ("opposed", "blocks", "plain"):
-            for _, k, _ in self.counted(start, role):
-                if (clear := k.c > 4 * k.slack).any() and k.spanned:
-                    c, slack = k.c[clear], k.slack[clear].max()
-                    return list(dict.fromkeys(shortest(v, slack) for v in (c.max(), c.min())))
+        for _, k in self.counted(start, "opposed", "blocks", "plain") if not self.is_unit else ():
+            if (clear := k.c > 4 * k.slack).any():
+                c, slack = k.c[clear], k.slack[clear].max()
+                return list(dict.fromkeys(shortest(v, slack) for v in (c.max(), c.min())))
         return [1.0]
 
-    def bias_steps(self, start: Start) -> list[float | str]:
-        if not self.evidence.has_bias():
-            return [0.0]
-        for case, k, moved in self.counted(start, "still", "blocks", "tug", "plain"):
-            if abs(k.net) > 100 * k.slack.sum() and (step := moved / k.net) > 0 and case.is_long:
-                measured = RADIUS if step > LARGE else shortest(step, 2e-4 * step)
-                return list(dict.fromkeys([1.0, measured]))
-        return [1.0]
+    def bias_steps(self, start: Start) -> list[tuple[float, str]]:
+        for case, k in self.counted(start, "still", "blocks", "tug", "plain"):
+            if abs(k.net) > 100 * k.slack.sum() and (step := k.bias / k.net) > 0 and case.is_long:
+                measured = (1.0, RADIUS) if step > LARGE else (shortest(step, 2e-4 * step), "")
+                return list(dict.fromkeys([(1.0, ""), measured]))
+        return [(float(self.evidence.has_bias()), "")]

@@ -7,175 +7,204 @@ to what is true of any point on the way.
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import product
+from typing import Any
 
 import numpy as np
 
+from ... import textbook
 from .._answers import Answer
 from .._case import Case, augmented
 from .._evidence import Evidence
+from .._precision import SINGLE
+from .._replay import LEAST_CAP
 from .._spec import Fault, Outcome, Version, holds
-from .._steps import Stepper
+from .._steps import Stepping, Steps
 from ..inputs import clouds
 from . import least_squares
 from ._direct import length, normal_matrix, printing
-from ._gradient_steps import FEW_ROWS, Descending
-from ._replay import LEAST_CAP
+from ._pulls import FEW_ROWS, Descending, descending
 from .least_squares import NOT_MINIMUM, NOT_MOVED_BACK, TARGETS, Minimum, Problem
 
 NEAR = 0.02  # of the way to the minimum: this close, any method of getting there is accepted
 DIVERGED = 10  # times as far from the minimum as zero is
-GROWS = Outcome(
-    "minimum",
-    "The weights grow without bound on well-scaled data.",
-    "diverges: a wrong sign, or too large a rate",
-)
+DIVERGES, STOPS_SHORT = "diverges: a wrong sign, or too large a rate", "stops far from the minimum"
+GROWS = Outcome("minimum", "The weights grow without bound on well-scaled data.", DIVERGES)
 UNSEEN = "Give the weights at the start and after each step as `trace`."
 TOO_WIDE = "It diverges, as a fixed rate may on this many features. Try a smaller rate."
 
 
-class Descent(Version):
+class Descent(Stepping):
     def __init__(self, evidence: Evidence, single: bool) -> None:
-        super().__init__(evidence)
+        small = [c for c in evidence.having("plain") if not c.fresh and c.X.shape[1] > 1]
+        super().__init__(evidence, small, Steps(descending))
         self.probes, self.single = evidence.weights(fresh=False), single
         fixed = (x for x in least_squares.formulas(evidence) if x.ridge is not None)
         reached = next((x for x in fixed if x.fits(fresh=False)), None) if self.probes else None
         self.converges, law = bool(reached), self.stepper.law
-        self.law = law if isinstance(law, Descending) else None
-        wrong = (self.stepper.wrong(c, self.stepper.traces(c)) for c in (law.traces if law else ()))
-        self.is_followed = bool(law) and not any(wrong)
-        self.minimum = reached or min(self._minima(), key=self._leaves)
+        self.law = law if isinstance(law, Descending) and self.stepper.is_right else None
+        targets = [self.law.problem.targets] if self.law else TARGETS[:3]
+        minima = (Minimum(evidence, Problem(x, evidence.has_bias())) for x in targets)
+        self.minimum = reached or min(
+            minima, key=lambda x: sum(x.error(*p)[0] for p in self.probes)
+        )
         self.cut, self.conventions = self.minimum.cut, dict(self.minimum.conventions)
-        self.confirmed = "replay" if reached else "steps" if self.is_followed else "properties"
+        self.confirmed = "replay" if reached else "steps" if self.law else "properties"
+        # On an input with no noise for an order to stir up, what it leaves shows its pace.
+        paces = evidence.weights("exact")[:3] or self.probes[:1]
+        self.gauge = max(paces, key=lambda pair: self._speeds(pair[0])[0], default=None)
+        quiet = evidence.weights("exact")[:3] + self.probes * (not evidence.varies("backwards"))
+        self.is_near = self.converges or max((self._left(*x) for x in quiet), default=1) < NEAR
         self._describe()
         self.flaws += self._flaws()
-
-    @cached_property
-    def stepper(self) -> Stepper:
-        small = [c for c in self.evidence.having("plain") if not c.fresh and c.X.shape[1] > 1]
-        return Stepper(self.evidence, small, Descending)
-
-    def _minima(self) -> Iterator[Minimum]:
-        problems = [Problem(targets, self.evidence.has_bias()) for targets in TARGETS[:3]]
-        for problem in [self.law.problem] if self.law and self.is_followed else problems:
-            yield Minimum(self.evidence, problem)
-
-    def _leaves(self, minimum: Minimum) -> float:
-        return sum(minimum.error(*pair)[0] for pair in self.probes)
 
     def _left(self, case: Case, a: np.ndarray | None) -> float:
         """The share of the way from zero to the minimum that it has not gone."""
         return np.inf if a is None else self.minimum.error(case, a)[0]
 
-    @cached_property
-    def _gauge(self) -> tuple[Case, float] | None:
-        """An input with no noise for an order to stir up, and what it leaves there."""
-        pairs = self.evidence.weights("exact") or self.probes
-        return (pairs[0][0], self._left(*pairs[0])) if pairs else None
-
     def _describe(self) -> None:
         left = max((self._left(*pair) for pair in self.probes), default=1)
         if not self.converges:
-            gone = f"at least {max(1 - left, 0):.0%} of the way"
-            self.note(
-                "stop",
-                f"ends {'near the minimum' if left < NEAR else gone}, at its own cap or tolerance",
+            gone = (
+                "near the minimum" if left < NEAR else f"at least {max(1 - left, 0):.0%} of the way"
             )
+            self.note("stop", f"ends {gone}, at its own cap or tolerance")
             self.warnings += ["It ends far from the minimum. Give it more steps."] * bool(
                 left > 0.5
             )
-        if self.law and self.is_followed:
+        if self.law:
             self._describe_steps(self.law)
         elif not self.converges:
             self.unchecked.append(f"It stops short, by steps that were not seen. {UNSEEN}")
             if self.evidence.varies("backwards"):
                 self.note("path", "depends on the rows' order, or on its start")
-            if self._gauge and not self._is_batch_from_zero and 0.8 < self._gauge[1] < DIVERGED:
+            if self.gauge and not self._is_batch_from_zero and self._left(*self.gauge) > 0.8:
                 self.doubt = f"It ends too far from the minimum to show much. {UNSEEN}"
-        fresh = [(c, self.evidence.answers[c].a) for c in self.evidence.having("plain") if c.fresh]
-        if blown := next(
-            (c for c, a in fresh if not self._left(c, a) < DIVERGED and self.excuses(c)), None
-        ):
-            self.warnings.append(
-                f"Its rate does not suit all data: it diverges on {len(blown.t)} rows."
-            )
-        if left > DIVERGED or not self.probes:
+        if (left > DIVERGED or not self.probes) and (self.law or not self.stepper.law):
             self.doubt = TOO_WIDE * all(c.X.shape[1] > 8 for c in self.evidence.answers)
+        for case in (case for case in self.evidence.having("plain") if case.fresh):
+            if not self._left(case, self.evidence.answers[case].a) < DIVERGED:
+                self.warnings.append(
+                    f"Its rate does not suit all data: it diverges on {case.id!r}."
+                )
+                break
 
     def _describe_steps(self, law: Descending) -> None:
-        moves = {c: [m for m in law.moves(c, x) if m and m.rate > 0] for c, x in law.traces.items()}
         if any(trace.start.any() for trace in law.traces.values()) and not self.converges:
             self.note("start", "not zeros")
-        if not law.is_single or (self.converges and not self.single):
+        moves = [(case, move) for case, move in law.shown() if move.number < 4]
+        if law.takes != "one" or (self.converges and not self.single) or not moves:
             return
-        firsts = [[move.rows[0] for move in found[:4]] for found in moves.values()]
-        in_turn = all(rows == sorted(rows) for rows in firsts)
+        in_turn = all(move.samples[0] == move.number for _, move in moves)
         words = "the rows in turn" if in_turn else "shuffled, or drawn at random"
         self.note("order", words, usual=in_turn and self.single)
-        rates = [(m.rate, (c.Y**2).sum(axis=1).max()) for c in moves for m in moves[c][:8]]
-        if all(np.isclose(rate * longest, 1, 1e-2) for rate, longest in rates):
+        rates = np.array([(move.rate, (c.Y**2).sum(axis=1).max()) for c, move in moves])
+        if np.allclose(rates.prod(axis=1), 1, 1e-2):
             self.note("rate", "1/max‖y‖²", usual=True)
             self.conventions.pop("stop", None)
         else:
-            is_fixed = np.allclose([rate for rate, _ in rates], rates[0][0], 1e-2)
-            self.note("rate", f"{rates[0][0]:.3g}" if is_fixed else "varies")
+            is_fixed = np.allclose(rates[:, 0], rates[0, 0], 1e-2)
+            self.note("rate", f"{rates[0, 0]:.3g} at first" if is_fixed else "varies")
+
+    @cached_property
+    def _unused(self) -> float:
+        """The largest weight of a feature that is always 0, which only a start can give it."""
+        found = (a[:-1][~case.X.any(axis=0)] for case, a in self.evidence.weights())
+        return float(np.abs(np.concatenate([[0], *found])).max())
 
     @cached_property
     def _is_batch_from_zero(self) -> bool:
-        unused = [a[:-1][~case.X.any(axis=0)] for case, a in self.evidence.weights()]
         is_known = self.evidence.weights("backwards") and not self.evidence.varies("backwards")
         flipped = [(a, self.evidence.original(c)) for c, a in self.evidence.weights("flipped")]
         is_odd = all(x and self.precision.same(a[:-1], -x[1][:-1]) for a, x in flipped)
-        return bool(is_known and is_odd and not np.concatenate([[], *unused]).any())
+        return bool(is_known and is_odd and not self._unused)
 
     def _flaws(self) -> Iterator[tuple[Case, Outcome]]:
-        # A single step repeats no line, so that watching finds none.
-        if self.evidence.watch and not (self.law or self.converges) and (name := self.diagnosis()):
-            yield self.probes[-1][0], Outcome("minimum", NOT_MINIMUM, name)
-        if not self.evidence.varies("flipped"):
-            problem = "It gives the same weights when the labels are swapped."
-            yield from (
-                (c, Outcome("minimum", problem)) for c, _ in self.evidence.weights("flipped")
-            )
-        for case, a in self.evidence.weights("exact") if not self.is_followed else ():
+        if not (self.is_near or self.law) and self.probes:
+            if passes := self._replayed_cap():
+                problem = f"Its weights are those of the rule after {passes} of its passes."
+                yield self.probes[-1][0], Outcome("minimum", problem, STOPS_SHORT)
+            elif name := self.minimum.diagnosis():
+                yield self.probes[-1][0], Outcome("minimum", NOT_MINIMUM, name)
+        for case, _ in self.evidence.weights("flipped") * (not self.evidence.varies("flipped")):
+            yield case, Outcome("minimum", "It gives the same weights when the labels are swapped.")
+        for case, a in self.evidence.weights("exact") if not self.law else ():
             right = self.minimum.right(case, a)
             as_if_centred = np.append(right[:-1], right @ augmented(case.X).mean(axis=0))
             if np.abs(a - as_if_centred).max() < NEAR * np.abs(a - right).max() > NEAR**2:
                 yield case, Outcome("minimum", NOT_MINIMUM, NOT_MOVED_BACK)
-        if self.law and self.is_followed:
-            is_batch = self.law.sizes == {1}
-            yield from () if self._is_near_enough else self._judge_the_cap(self.law)
-        else:
-            is_batch = (
-                not self.converges and self._is_batch_from_zero and not self.precision.absolute
-            )
-        if self.single and is_batch and self.probes:
+        turned = [(a, self.evidence.original(c)) for c, a in self.evidence.weights("backwards")]
+        is_batch = any(
+            x and np.abs(a - x[1]).max() < 16 * SINGLE * np.abs(a).max() for a, x in turned
+        )
+        is_batch &= not (self.converges or self.precision.absolute)
+        if self.single and (self.law.takes == "all" if self.law else is_batch):
             problem = "Each step takes all the rows at once, where Widrow-Hoff takes one."
             yield self.probes[-1][0], Outcome("minimum", problem, "it is the batch descent")
 
-    def _steps_on(self, case: Case, answer: Answer | None = None) -> Outcome | None:
-        """None if they cannot be read."""
-        is_long = len(case.t) > FEW_ROWS
-        far = bool(self.law and self.law.is_single and is_long and case.role == "plain")
+    def _replayed_cap(self) -> int | None:
+        """So few passes that they are a fault, if the twin gives its answers after as many."""
+        ways = product(("batch", "cyclic"), range(1, LEAST_CAP[0]))
+        for order, passes in ways if self.probes[0][0].X.size < 100 else ():
+
+            def twin(case: Case, rate: float, order: str = order, passes: int = passes) -> Any:
+                options: Any = {"rate": rate, "order": order, "max_steps": passes}
+                return np.array(textbook.least_squares_descent(case.X, case.t, **options).a, float)
+
+            (case, a), rate = self.probes[0], 1e-3
+            for _ in range(8):  # the way that it goes is nearly in proportion to the rate
+                rate = float(
+                    np.clip(rate * np.linalg.norm(a) / np.linalg.norm(twin(case, rate)), 1e-9, 9)
+                )
+            if all(self.precision.same(a, twin(case, rate)) for case, a in self.probes if a.any()):
+                return passes if a.any() else None
+        return None
+
+    def _passes(self, case: Case) -> float:
+        """How many a run makes, if all of it was watched."""
+        trace, law = self.stepper.trace(case), self.law
+        if not (law and trace and trace.is_whole and trace.answer.watched):
+            return np.inf
+        return len(trace.steps) / (len(case.t) if law.takes == "one" else 1)
+
+    def _judge_steps(self, case: Case, answer: Answer) -> list[Outcome]:
+        """Nothing, if they cannot be read."""
+        (n, d), law = case.X.shape, self.law
+        far = bool(law and law.takes == "one" and case.role == "plain" and n > FEW_ROWS)
+        found = self.stepper.outcomes(case, answer, far)
+        if any(outcome.problem for outcome in found):
+            if law and law.takes == "all" and n > FEW_ROWS:
+                run = (
+                    self.evidence.watch and self.evidence.watch(case, lines=100, stop=True).watched
+                )
+                if not run or {k for k in run.lengths if FEW_ROWS - 2 <= k < n} - {d, d + 1}:
+                    return []  # it may take batches, which on few rows are all of them
+            return found
+        trace = self.stepper.trace(case)
         if (
-            not self.law
-            or case.X.shape[1] < 2
-            or not (traces := self.stepper.traces(case, answer, far))
+            law
+            and trace
+            and case.role == "plain"
+            and (row := law.left_out(case, trace)) is not None
         ):
-            return None
-        outcome = self.stepper.outcome("minimum", case, traces)
-        if outcome.problem and not outcome.name and is_long and not self.law.is_single:
-            watched = self.evidence.watch and self.evidence.watch(case, lines=100).watched
-            n, d = case.X.shape
-            if not watched or {k for k in watched.lengths if FEW_ROWS - 2 <= k < n} - {d, d + 1}:
-                return None  # it may take batches of rows that it draws at random
-        return outcome
+            problem = f"Its passes never use sample {row + 1} of {n}."
+            return [Outcome("minimum", problem, "a sample is left out")]
+        if self._passes(case) < LEAST_CAP[0] and not self._left(case, answer.a) < NEAR:
+            # A tolerance may end one run early by chance, but only a cap ends them all.
+            is_cap = all(self._passes(other) < LEAST_CAP[0] for other in self._surveyed)
+            if is_cap or self.stepper.turns(case) < LEAST_CAP[0] or not self._passes(case):
+                problem = f"It stops after {self._passes(case):.2g} of its passes."
+                return [Outcome("minimum", problem, STOPS_SHORT)] * (case.role == "plain") or found
+        return found
 
     def excuses(self, case: Case) -> bool:
         """A fixed rate may diverge: if its steps are right, or it copes with nothing steeper."""
         if self.doubt == TOO_WIDE or not case.fresh:
             return self.doubt == TOO_WIDE
-        if self.is_followed and (outcome := self._steps_on(case)):
-            return not outcome.problem
+        if self.law and (
+            found := self._judge_steps(case, self.evidence.answers.get(case, Answer()))
+        ):
+            return not found[0].problem
 
         def steepness(c: Case) -> np.ndarray:
             top = self._spectrum(c)[0][-1]
@@ -187,43 +216,18 @@ class Descent(Version):
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
         if (a := answer.a) is None or case.role == "steep" or self.doubt == TOO_WIDE:
             return
-        left = self._left(case, a)
+        is_bounded = self._left(case, a) < DIVERGED
         if case.role == "plain" and not (a.any() or self.precision.absolute):
             yield Outcome("minimum", "Every weight stays 0.")
         elif self.converges and self.minimum.is_near(case, a):
             yield Outcome("minimum")
-        elif (self.is_followed or not self._is_near_enough) and (
-            outcome := self._steps_on(case, answer)
-        ):
-            yield outcome._replace(name=outcome.name or (None if left < DIVERGED else GROWS.name))
-            if not left < DIVERGED and not self.excuses(case):
-                yield GROWS
-        elif case.role != "own" and not left < DIVERGED:
+        elif (self.law or not self.is_near) and (found := self._judge_steps(case, answer)):
+            yield from (x if is_bounded or x.name else x._replace(name=DIVERGES) for x in found)
+            yield from [GROWS] * (not (is_bounded or self.excuses(case)))
+        elif case.role != "own" and not is_bounded:
             yield from [GROWS] * (not self.excuses(case))
         elif case.role != "own" and (on_its_way := self._is_on_its_way(case, a)) is not None:
             yield holds("minimum", on_its_way, NOT_MINIMUM)
-
-    @cached_property
-    def _is_near_enough(self) -> bool:
-        pairs = [
-            *self.evidence.weights("exact")[:3],
-            *([] if self.evidence.varies("backwards") else self.probes),
-        ]
-        return self.converges or (bool(pairs) and max(self._left(*pair) for pair in pairs) < NEAR)
-
-    def _judge_the_cap(self, law: Descending) -> Iterator[tuple[Case, Outcome]]:
-        """A tolerance may end one run early by chance, but only a cap ends them all."""
-        visits = {c: sum(len(m.rows) for m in law.moves(c, x) if m) for c, x in law.traces.items()}
-        are_whole = all(trace.is_whole and trace.watched for trace in law.traces.values())
-        if are_whole and all(visits[c] <= (LEAST_CAP[0] - 1) * len(c.t) for c in visits):
-            case = next(iter(visits))
-            problem = f"It stops after {visits[case] / len(case.t):.2g} of its passes."
-            yield (
-                case,
-                Outcome(
-                    "minimum", problem, "stops far from the minimum", self.stepper.ending(case)
-                ),
-            )
 
     def _spectrum(self, case: Case) -> tuple[np.ndarray, np.ndarray]:
         Y = self.minimum.problem.rows(case)
@@ -236,9 +240,8 @@ class Descent(Version):
 
     def _is_on_its_way(self, case: Case, a: np.ndarray) -> bool | None:
         G, right = normal_matrix(case), self.minimum.right(case, a)
-        size = length(G, right)
+        size, is_batch = length(G, right), self._is_batch_from_zero
         slack = NEAR * size + printing(self.precision, G, a)
-        is_batch = self._is_batch_from_zero
         if is_batch:  # within an eigenspace it goes straight for the minimum, and not twice as far
             values, vectors = self._spectrum(case)
             groups = np.cumsum(np.diff(values, prepend=0) > 0.01 * values + 1e-6 * values[-1])
@@ -248,77 +251,56 @@ class Descent(Version):
                 share = np.clip(got @ wanted / (wanted @ wanted or 1), 0, 2)
                 if np.linalg.norm(got - share * wanted) > slack:
                     return False
-        if not (is_batch or self.converges or case.role == "exact") or not self._gauge:
+        if not (is_batch or self.converges or case.role == "exact") or not self.gauge:
             return None if case.fresh else True  # an order's noise has no bound here
         # Each part shrinks geometrically, at a speed in proportion to its eigenvalue.
-        gauge, left = self._gauge
-        power = min((self._speeds(case) / self._speeds(gauge)).min(), 1) / 2
-        unused = np.concatenate(
-            [[0], *(x[:-1][~c.X.any(axis=0)] for c, x in self.evidence.weights())]
-        )
-        reach = size + 2 * np.abs(unused).max() * np.sqrt(np.trace(G))
-        return length(G, a - right) <= slack + reach * max(left, 1e-3) ** power
+        power = min((self._speeds(case) / self._speeds(self.gauge[0])).min(), 1) / 2
+        reach = size + 2 * self._unused * np.sqrt(np.trace(G))
+        return length(G, a - right) <= slack + reach * max(self._left(*self.gauge), 1e-3) ** power
 
     def locate(self, case: Case, outcome: Outcome) -> Fault | None:
-        return self.stepper.first_fault(case)
-
-    def diagnosis(self) -> str | None:
-        return None if self.is_followed else self.minimum.diagnosis()
+        trace = self.stepper.trace(case)
+        is_cut_short = outcome.name == STOPS_SHORT or (trace and not trace.steps)
+        return self.stepper.locate(case) or (self.stepper.ending(case) if is_cut_short else None)
 
 
 def result(evidence: Evidence) -> Version:
     ((case, a),) = evidence.weights()
-    minimum, version = least_squares.result(evidence), Version(evidence)
-    assert isinstance(minimum, Minimum)
+    minimum, version = least_squares.result(evidence), Stepping(evidence, [case], Steps(descending))
     if minimum.is_near(case, a):
         return minimum
-    version.note(
-        "stop", f"ends {max(1 - minimum.error(case, a)[0], 0):.0%} of the way to the minimum"
-    )
-    stepper = Stepper(evidence, [case], Descending)
-    outcome = stepper.outcome("minimum", case, stepper.traces(case))
-    if isinstance(law := stepper.law, Descending) and any(
-        m and m.rate > 0 for m in law.moves(case, law.traces[case])
-    ):
-        version.confirmed, version.flaws = "steps", [(case, outcome)]
-    elif found := _fixed_rate(case, a, minimum):
+    left = minimum.error(case, a)[0]
+    version.note("stop", f"ends {max(1 - left, 0):.0%} of the way to the minimum")
+    if version.judges_its_trace():
+        return version
+    if found := _fixed_rate(case, a, minimum):
         version.confirmed = "replay"
         version.note("rate", found)
-    elif not minimum.error(case, a)[0] < DIVERGED:
-        version.flaws.append(
-            (case, GROWS._replace(problem="The weights fit far worse than zeros do."))
-        )
+    elif not left < DIVERGED:
+        version.flaws.append((case, GROWS._replace(problem="They fit far worse than zeros do.")))
     else:
-        version.doubt = (
-            f"These weights are not at the minimum, and may be on the way to it. {UNSEEN}"
-        )
+        version.doubt = f"These weights are not at the minimum, and may be on the way. {UNSEEN}"
     return version
 
 
 def _fixed_rate(case: Case, a: np.ndarray, minimum: Minimum) -> str | None:
     """After k steps from zero, an eigenvalue λ's part has (1 − ρλ)^k of its way left to go."""
-    values, vectors = np.linalg.eigh(normal_matrix(case))
-    got, wanted = a @ vectors, minimum.right(case, a) @ vectors
+    values, vectors = np.linalg.eigh(G := normal_matrix(case))
+    got, wanted = (x @ vectors * np.sqrt(np.abs(values)) for x in (a, minimum.right(case, a)))
     left, k = 1 - got / wanted, np.arange(1, 10_001)[:, None]
-    j = np.nan_to_num(np.abs(wanted) * np.sqrt(np.abs(values)) * left * (1 - left)).argmax()
+    j = np.nan_to_num(np.abs(wanted) * left * (1 - left)).argmax()
     rates = (1 - left[j] ** (1 / k)) / values[j]
-    misses = np.linalg.norm(
-        np.sqrt(np.abs(values)) * (got - wanted * (1 - (1 - rates * values) ** k)), axis=1
-    )
-    best, size = int(np.nan_to_num(misses, nan=np.inf).argmin()), length(normal_matrix(case), a)
-    is_fit = len(a) > 2 and misses[best] <= 1e-5 * size + printing(
-        minimum.precision, normal_matrix(case), a
-    )
-    return (
-        f"{rates[best, 0]:.3g} on the summed gradient, for about {best + 1} steps"
-        if is_fit
-        else None
-    )
+    misses = np.linalg.norm(got - wanted * (1 - (1 - rates * values) ** k), axis=1)
+    best = int(np.nan_to_num(misses, nan=np.inf).argmin())
+    if len(a) > 2 and misses[best] <= 1e-5 * length(G, a) + printing(minimum.precision, G, a):
+        return f"{rates[best, 0]:.3g} on the summed gradient, for about {best + 1} steps"
+    return None
 
 
 DESCENT = replace(
     least_squares.SPEC,
     method="least-squares-descent",
+    checks=("minimum", "steps"),
     topics=("bias", "ridge", "stop", "targets"),
     inputs=clouds.of_descent,
     inputs_of_classes=clouds.of_descent_classes,

@@ -1,23 +1,23 @@
 """The kernel perceptron. Its counts are replayed under each of the usual kernels."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ... import textbook
-from ...textbook._misprints import Misprint
-from ...textbook._rule import Conventions
+from ...textbook._rule import Conventions, Sample
 from .._answers import Answer
 from .._case import Case
 from .._evidence import Evidence
-from .._spec import Fault, Outcome, Spec, Version, holds
-from .._steps import Form, Law, Stepper, Trace, Wrong
+from .._law import Law, Options
+from .._replay import LEAST_CAP, Doubts, Path, Replay
+from .._spec import Outcome, Spec, Version
+from .._steps import Stepping, Steps
+from .._traces import Form, Step
 from ..inputs import separable
-from ._paths import Doubts, Model, peak
-from ._replay import LEAST_CAP, TIES
+from ._paths import NEVER_UPDATES, TIES, follow, least_margin, peak
 
 MOST_PASSES = 200
 UNKNOWN = (
@@ -25,11 +25,11 @@ UNKNOWN = (
     "Try it with (x·z + 1)², or with exp(−‖x − z‖²)."
 )
 NO_COUNTS = "It must return a count or a coefficient for each sample."
-# Each makes the rows that are scored, of the kernel's values and the classes.
-Signs = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# Each gives the factors of the kernel's values in the margins, from the classes.
+Signs = Callable[[np.ndarray], np.ndarray]
 MISPRINTS: dict[str, Signs] = {
-    "the sum leaves out the classes: each term is n_i·t_i·k(x_i, x)": lambda K, t: t[:, None] * K,
-    "the sum takes the current sample's class: each term takes its own sample's": lambda K, t: K,
+    "the sum leaves out the classes: each term is n_i·t_i·k(x_i, x)": lambda t: np.outer(t, t),
+    "the sum takes the current sample's class: each term takes its own sample's": lambda t: t,
 }
 
 
@@ -74,151 +74,109 @@ def _form(signed: bool) -> Form:
 class Counting(Law):
     """Each step raises one sample's count, by a rate that never grows."""
 
-    def first_wrong(self, case: Case, trace: Trace) -> Wrong | None:
-        rate = np.inf
-        for k, step in enumerate(trace.steps):
-            rises = step.change[:-1] * case.t
-            i = int(np.abs(rises).argmax())
-            if np.count_nonzero(rises) > 1:
-                return Wrong(k, i, "It changed several counts at once, where a mistake raises one.")
-            at_tie = not step.before.any()  # which may get half a correction
-            if not 0 < rises[i] <= rate * (1 + 1e-3):
-                words = f"It added {rises[i]:.6g} to count {i + 1}. The rate is fixed, or falls."
-                return Wrong(k, i, words)
-            rate = min(rate, rises[i] * (1 + at_tie))
-        return None
+    noun = "the coefficients"
+
+    def options(self, case: Case, step: Step) -> Options | None:
+        n = len(case.t)
+        scales = np.full((n, 1), 1 if step.before.any() else np.nan)  # a tie may get half
+        return Options(np.eye(n, n + 1) * case.t[:, None], range(n), scales, case.t != 0)
 
 
-class Watching(Version):
-    @cached_property
-    def stepper(self) -> Stepper:
-        small = [case for case in self.evidence.answers if not case.fresh][-8:]
-        return Stepper(self.evidence, small, Counting, (_form(False), _form(True)))
+class Model(NamedTuple):
+    kernel: Kernel
+    rule: Conventions
+    signs: Signs = lambda t: t[:, None]
 
-    def locate(self, case: Case, outcome: Outcome) -> Fault | None:
-        return self.stepper.first_fault(case) or self.stepper.ending(
-            case, outcome.check != "separates"
+    def path(self, case: Case, answer: Answer, doubts: Doubts) -> Path | None:
+        if answer.counts is None:
+            return None
+        n, counts = len(case.t), answer.counts / self.rule.rate
+        Y = np.column_stack([self.signs(case.t) * self.kernel.matrix(case.X), np.zeros(n)])
+        samples = list(map(Sample, Y, np.eye(n, n + 1) * case.t[:, None], case.t.tolist()))
+        # A pass corrects a sample once at most, and one that is not the last corrects some sample.
+        passes = int(min(counts.sum(), 4 * counts.max() + 4, MOST_PASSES)) + LEAST_CAP[0]
+        is_exact = bool(self.kernel.degree) and self.kernel.gamma == 1 and self.rule.rate == 1
+        way = self.rule, passes, Doubts(knows_ties=is_exact), least_margin(Y)
+        path = follow(lambda a, i: samples[i], np.abs(Y), np.zeros(n + 1), *way)
+        # Counts only grow, so a path that has passed the answer will never meet it.
+        has_passed = (np.abs(path.a[: path.sure, :-1]) / self.rule.rate > counts + 0.5).any()
+        is_met = len(path.nearest(np.asarray(answer.numbers(case)), doubts.precision))
+        return (
+            path._replace(ended=True, sure=len(path.a) + 1) if has_passed and not is_met else path
         )
 
 
-class Counted(Watching):
-    confirmed = "replay"
+def _replays(
+    evidence: Evidence, cases: list[Case], among: Iterable[Kernel], *signs: Signs
+) -> Iterator[Replay]:
+    """Under which the twin gives the counts. The rate is the least of them."""
+    values = np.concatenate([[], *(np.ravel(evidence.answers[case].counts) for case in cases)])
+    rate = float(f"{values[values > 0].min(initial=np.inf):.6g}")
+    is_whole = values.any() and np.allclose(values / rate, np.round(values / rate), 1e-3)
+    for kernel, tie in product(among, ("mistake", "positive", "negative")) if is_whole else ():
+        replay = Replay(evidence, Model(kernel, Conventions(rate, tie=tie), *signs))
+        if replay.follows(cases):
+            yield replay
 
-    def __init__(
-        self, evidence: Evidence, unit: float, kernel: Kernel, tie: str, signs: Signs | None = None
-    ):
-        super().__init__(evidence)
-        self.unit, self.kernel, self.tie = unit, kernel, tie
-        self.signs = signs or (lambda K, t: np.outer(t, t) * K)
+
+def _describe(version: Version, model: Model) -> None:
+    version.confirmed = "replay"
+    version.note("kernel", str(model.kernel), usual=not model.kernel.bias)
+    version.note("tie", TIES[model.rule.tie, False], usual=model.rule.tie == "mistake")
+    version.note("rate", f"{model.rule.rate:g}", usual=model.rule.rate == 1)
+    version.unchecked.append("Only its counts were judged, and not its predictions.")
+
+
+class Counted(Stepping):
+    def __init__(self, evidence: Evidence) -> None:
+        answered = {c: x.counts for c, x in evidence.answers.items() if x.counts is not None}
+        probes = [case for case in answered if not case.fresh]
+        super().__init__(evidence, probes[-6:], Steps(Counting, (_form(False), _form(True))))
+        for replay in _replays(evidence, probes, kernels()):
+            fits = all(replay.is_on(c) is not False for c in answered if c.role != "own")
+            # With any other γ, one that is merely close could fit the probes.
+            is_sure = replay.model.kernel.degree and replay.model.kernel.gamma == 1
+            self.replay = replay if fits else self.replay or (replay if is_sure else None)
+            if fits:
+                break
+        if self.replay:
+            _describe(self, self.replay.model)
+            return
+        self.doubt = UNKNOWN if answered else NO_COUNTS
+        values = {f"{count:.6g}" for counts in answered.values() for count in counts if count}
+        usual = [kernel for kernel in kernels() if not kernel.bias]
+        wrong = (k for k, x in MISPRINTS.items() if any(_replays(evidence, probes, usual, x)))
+        if answered and not values:
+            self.flaws.append((probes[0], Outcome("replay", "Every count stays 0.", NEVER_UPDATES)))
+        elif len(values) == 1 and len(answered) > 9:
+            name = "a mistake sets the count to 1, and does not add 1, or it makes one pass"
+            self.flaws.append((probes[0], Outcome("replay", "No count is ever above 1.", name)))
+        elif found := next(wrong, None):
+            problem = "Its counts are those of a wrong rule."
+            self.flaws.append((probes[0], Outcome("replay", problem, found)))
 
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
-        if answer.counts is None:
-            return
-        counts, scored = answer.counts / self.unit, self.signs(self.kernel.matrix(case.X), case.t)
-        model = Model(
-            Conventions(tie=self.tie), misprint=Misprint(lambda Y: scored, lambda Y: np.eye(len(Y)))
-        )
-        # A pass corrects a sample once at most, and one that is not the last corrects some sample.
-        passes = int(min(counts.sum(), 4 * counts.max() + 4, MOST_PASSES)) + 1
-        doubts = Doubts(knows_ties=bool(self.kernel.degree and self.kernel.gamma == 1))
-        path = model.path(case, np.zeros(len(counts)), passes, doubts)
-        near = path.nearest(counts, self.precision)
-        (beyond,) = np.nonzero((path.a > counts + 0.5).any(axis=1))
-        if len(near) or beyond.min(initial=len(path.a) + (not path.ended)) < path.sure:
-            problem = f"Its counts leave the path that it follows elsewhere, with {self.kernel}."
-            yield holds("replay", len(near), problem, "leaves its own rule on some inputs")
-        if len(near):
-            early = (
-                near[-1] + 1 < min(len(path.a), path.sure)
-                and path.effort[near[-1] + 1, 0] < LEAST_CAP[0]
-            )
-            problem = f"It stops within {LEAST_CAP[0] - 1} passes, while it still makes mistakes."
-            yield holds("separates", not early, problem, "stops before it separates")
-
-    def follows(self, *, fresh: bool) -> bool:
-        """Whether it gives the counts, on enough inputs to tell."""
-        hits, answers = 0, [x for x in self.evidence.answers.items() if x[0].fresh == fresh]
-        answers.sort(key=lambda pair: pair[0].role == "own")
-        for outcome in (o for pair in answers for o in self.outcomes(*pair) if o.check == "replay"):
-            if outcome.problem:
-                return False
-            hits += 1
-        return fresh or hits > len(answers) / 2
-
-    @cached_property
-    def described(self) -> "Counted":
-        self.note("kernel", str(self.kernel), usual=not self.kernel.bias)
-        self.note("tie", TIES[self.tie, False], usual=self.tie == "mistake")
-        self.note("rate", f"{self.unit:g}", usual=self.unit == 1)
-        self.unchecked.append("Only its counts were judged, and not its predictions.")
-        return self
+        return (self.replay or self.stepper).outcomes(case, answer)
 
     def expects(self, case: Case) -> str:
-        degree, gamma, coef0, bias = self.kernel
+        if not self.replay:
+            return ""
+        degree, gamma, coef0, bias = kernel = self.replay.model.kernel
         if bias or len(case.t) > 70:
-            return f"the counts of the rule with {self.kernel}"
+            return f"the counts of the rule with {kernel}"
         options: Any = {"kernel": "poly", "degree": degree} if degree else {"kernel": "rbf"}
-        gamma = gamma or 1 / case.X.shape[1]
-        run = textbook.dual_perceptron(
-            case.X, case.t, gamma=gamma, coef0=coef0, max_steps=50, **options
-        )
-        return f"counts {list(run.counts or ())} after {run.steps} passes, with {self.kernel}"
-
-
-def identify(evidence: Evidence) -> Version:
-    answered = [(c, a.counts) for c, a in evidence.answers.items() if a.counts is not None]
-    values = np.concatenate([[], *(counts for _, counts in answered)])
-    unit = float(f"{values[values > 0].min():.6g}") if values.any() else 1.0
-    unknown = Watching(evidence)
-    if answered and not values.any():
-        name = "never updates: from a zero start a score of 0 is a mistake"
-        unknown.flaws.append((answered[0][0], Outcome("replay", "Every count stays 0.", name)))
-        return unknown
-    is_whole = np.allclose(values / unit, np.round(values / unit), 1e-3)
-    ties = ("mistake", "positive", "negative")
-    versions = (Counted(evidence, unit, kernel, tie) for kernel in kernels() for tie in ties)
-    refuted = None
-    for version in versions if answered and is_whole else ():
-        if version.follows(fresh=False):
-            if version.follows(fresh=True):
-                return version.described
-            # With any other γ, one that is merely close could fit the probes.
-            refuted = refuted or (
-                version if version.kernel.degree and version.kernel.gamma == 1 else None
-            )
-    if refuted:
-        return refuted.described
-    steps = (
-        (case, unknown.stepper.outcome("replay", case, unknown.stepper.traces(case)))
-        for case, _ in answered[:20]
-    )
-    unknown.flaws += [(case, outcome) for case, outcome in steps if outcome.problem][:1]
-    usual = [kernel for kernel in kernels() if not kernel.bias] * (is_whole and bool(answered))
-    for (name, signs), kernel, tie in product(MISPRINTS.items(), usual, ties):
-        if not unknown.flaws and Counted(evidence, unit, kernel, tie, signs).follows(fresh=False):
-            unknown.flaws.append(
-                (answered[0][0], Outcome("replay", "Its counts are those of a wrong rule.", name))
-            )
-    if answered and np.isin(values / unit, (0, 1)).all() and len(answered) > 9:
-        name = "a mistake sets the count to 1, and does not add 1, or it makes one pass"
-        unknown.flaws.append((answered[0][0], Outcome("replay", "No count is ever above 1.", name)))
-    unknown.doubt = UNKNOWN if answered else NO_COUNTS
-    return unknown
+        options |= {"gamma": gamma or 1 / case.X.shape[1], "coef0": coef0, "max_steps": 50}
+        run = textbook.dual_perceptron(case.X, case.t, **options)
+        return f"counts {list(run.counts or ())} after {run.steps} passes, with {kernel}"
 
 
 def result(evidence: Evidence) -> Version:
-    ((case, answer),) = evidence.answers.items()
-    assert answer.counts is not None
-    unit = float(answer.counts[answer.counts > 0].min(initial=np.inf))
-    for kernel in kernels() if len(case.t) <= MOST_PASSES and answer.counts.any() else ():
-        version = Counted(evidence, unit, kernel, "mistake")
-        if (outcomes := version.outcomes(case, answer)) and not outcomes[0].problem:
-            found = Version(evidence)
-            found.adopt(version.described)
-            return found
-    unknown = Version(evidence)
-    unknown.doubt = UNKNOWN
-    return unknown
+    cases, version = evidence.having(), Version(evidence)
+    if replay := next(_replays(evidence, cases, kernels() if len(cases[0].t) <= 200 else ()), None):
+        _describe(version, replay.model)
+    else:
+        version.doubt = UNKNOWN
+    return version
 
 
 def _two_classes_only(dimension: int | None, classes: int) -> Iterator[Case]:
@@ -231,12 +189,12 @@ SPECS = [
         twin=lambda c: textbook.dual_perceptron(
             c.X, c.t, kernel="poly", degree=2, gamma=1, max_steps=50
         ),
-        checks=("separates", "replay"),
+        checks=("separates", "steps", "replay"),
         topics=("kernel", "rate", "tie"),
         inputs=separable.inputs_of_kernels,
         inputs_of_classes=_two_classes_only,
         admits=lambda case: False,  # on other inputs its kernel may not separate the classes
-        identify=identify,
+        identify=Counted,
         result=result,
         peak=peak,
         hard=(),

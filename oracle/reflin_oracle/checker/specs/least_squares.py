@@ -9,7 +9,6 @@ import numpy as np
 
 from ... import textbook
 from ...textbook._least_squares import minimiser
-from ...textbook._working import least_squares_working
 from .._answers import Answer
 from .._blame import Working, blame
 from .._case import Case, augmented
@@ -134,53 +133,30 @@ class Minimum(Formula):
         return _direct.another_name(self.evidence, MISPRINTS, (1, -1))
 
     def locate(self, case: Case, outcome: Outcome) -> Fault | None:
-        wider = (
-            c
-            for c, a in self.evidence.weights("plain")
-            if len(a) > 3 and self.is_near(c, a) is False
+        if not (self.evidence.watch and self.evidence.ask):
+            return None
+        a = self.evidence.ask(shown := self.telling(case)).a
+        # Whatever w is, the best bias leaves the errors a mean of 0.
+        targets = (Problem(x).margins(shown) for x in TARGETS[:3])
+        means = (
+            [abs(shown.t @ (b - shown.Y @ a)) / b.sum() for b in targets] if a is not None else [0]
         )
-        case = case if case.fresh and case.X.shape[1] > 2 else next(wider, case)
-        a = self.evidence.ask(case).a if self.evidence.ask else None
-        is_the_bias = a is not None and self.precision.same(a[:-1], self.right(case, a)[:-1])
-        return blame(self.evidence, case, working(case), is_the_bias)
+        return blame(self.evidence, shown, working(shown), min(means) > self.precision.relative)
 
 
 def working(case: Case) -> Working:
-    """With the bias last or first, and under each of the usual targets."""
-    run = textbook.least_squares(case.X, case.t)
-    named = {k: np.array(v, float) for k, v in least_squares_working(case.X, case.t, run).items()}
-    A, centred, G = augmented(case.X), case.X - case.X.mean(axis=0), named["YᵀY"]
-    sides = [Problem(targets).margins(case) @ case.Y for targets in TARGETS[:3]]
-    answers = [solved(case, Problem(targets)) for targets in TARGETS[:3]]
-    scatter = centred.T @ centred
-    unnamed = [A, *sides, *answers]
-    unnamed += [np.roll(x, 1, axis=-1) for x in unnamed]
-    unnamed += [case.X, centred, case.X.mean(axis=0), scatter, case.t @ centred, named["a"][:-1]]
-
-    named[""] = np.roll(np.linalg.pinv(A), 1, axis=0)  # Y⁺, for a bias that comes first
-
-    def follows(M: np.ndarray) -> list[tuple[str, np.ndarray]]:
-        for first in (0, 1) if M.shape == G.shape else ():
-            M_last, off = np.roll(M, -first, (0, 1)), ~np.eye(len(G), dtype=bool)
-            factor = M_last[off] @ G[off] / (G[off] @ G[off] or 1)
-            ridge = np.diag(M_last - factor * G)
-            is_ridge = ridge.min() > -1e-4 * M.max() and np.ptp(ridge[:-1]) < 1e-4 * M.max()
-            if (
-                factor > 0
-                and is_ridge
-                and np.allclose(M_last[off], factor * G[off], 1e-4, 1e-6 * M.max())
-            ):
-                inverse = np.linalg.pinv(M)
-                solutions = [("a", inverse @ np.roll(v, first)) for v in sides]
-                return [
-                    ("YᵀY", M),
-                    ("(YᵀY)⁺", inverse),
-                    ("Y⁺", inverse @ np.roll(A, first, 1).T),
-                    *solutions,
-                ]
-        return []
-
-    return Working(named, unnamed, follows, "a")
+    """With the bias last or first or worked out from the means, and under the usual targets."""
+    A, G, centred = augmented(case.X), normal_matrix(case), case.X - case.X.mean(axis=0)
+    targets = [case.t * Problem(x).margins(case) for x in TARGETS[:3]]
+    tables = [A, np.roll(A, 1, axis=1), centred]
+    named = {"Y": case.Y, "YᵀY": G, "Y⁺": np.linalg.pinv(case.Y), "Yᵀb": case.Y.sum(axis=0)}
+    sides = [b @ table for table in tables for b in targets]
+    solved = [np.linalg.pinv(table) for table in tables]
+    named |= {"a": solved[0] @ case.t, "the scatter": centred.T @ centred}
+    unnamed = [*tables, case.X, case.X.mean(axis=0), *sides]
+    named |= dict(zip(("(X, 1)⁺", "(1, X)⁺", "the centred X⁺"), solved, strict=True))
+    unnamed += [inverse @ b for inverse in solved for b in targets]
+    return Working(named, unnamed, [table.T @ table for table in tables], sides, ("YᵀY", "a"))
 
 
 def formulas(evidence: Evidence) -> Iterator[Minimum]:
@@ -247,7 +223,7 @@ def identify(evidence: Evidence) -> Version:
     return version
 
 
-def result(evidence: Evidence) -> Version:
+def result(evidence: Evidence) -> Minimum:
     """One answer can show a ridge or a scale, but not a rule for choosing either."""
     ((case, a),) = evidence.weights()
     fixed = (x for x in formulas(evidence) if x.ridge is not None)

@@ -4,10 +4,10 @@ An answer is judged by replay if some conventions give it; else by its steps, if
 and else by theorems.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,44 +18,33 @@ from ...textbook._rule import Conventions
 from .._answers import OVERFLOWING, Answer, show
 from .._case import Case
 from .._evidence import Evidence
+from .._law import Law
+from .._replay import LEAST_CAP, STOPS_EARLY
 from .._spec import Fault, Outcome, Spec, Version, holds
-from .._steps import LAYOUTS, Form, Stepper, Trace, returning
+from .._steps import Stepper, Stepping, Steps
+from .._traces import LAYOUTS, Form
 from ..inputs import separable
-from . import _corrections, _replay, _results, joint
-from ._direct import OTHER_METHODS, another_name
-from ._paths import Model, ends_within, peak
-from ._replay import LEAST_CAP, ORDERS, Stop
-from ._scalings import rescaling
-from ._theorems import Theorems
-from ._traits import FROM_THE_DATA, ZEROS, Start, Traits
+from . import _conventions, _results, joint
+from ._corrections import BatchIncrement, FixedIncrement, VariableStep
+from ._direct import OTHER_METHODS, another_name, solves_inequalities
+from ._paths import NEVER_UPDATES, ZEROS, Model, Start, bias_step_words, ends_within, peak
+from ._scalings import looks_rescaled, rescalings
+from ._theorems import SHUFFLED, Theorems
+from ._traits import FROM_THE_DATA, Traits, counts
 
-STOPS_EARLY = "stops before it separates"
 UNSEPARATED = "The data is separable, but these weights put a sample on the wrong side."
-UNSEEN = (
-    "Its steps were not seen, so it was held to theorems only. Give the weights at the start and "
-    "after each correction as `trace` in each reply."
-)
+GIVE_A_TRACE = "Give the weights at the start and after each correction as `trace` in each reply."
 NEAR_ITS_START = (
     "It leaves many easy inputs unseparated, and that cannot be told from a slow run from its "
-    "start. Give it more steps, or give `trace` in each reply."
+    f"start. Give it more steps. {GIVE_A_TRACE}"
 )
-NO_WHOLE_COUNTS = (
-    "Its weights are no sum of whole corrections. That is right for an average or a decaying rate, "
-    "and wrong otherwise, and its steps were not seen. Give `trace` in each reply."
-)
+RESCALES = "It seems to rescale the features, in a way that could not be followed."
 
 
 class Kind(NamedTuple):
     usual: Conventions
-    law: type[_corrections.Corrections]
+    steps: Steps
     misprints: Mapping[str, _misprints.Misprint]
-    forms: Sequence[Form] = LAYOUTS
-
-    def models(self, traits: Traits, start: Start) -> Iterable[Model]:
-        if self.usual.step != "fixed":
-            return _replay.variable_steps(traits, start)
-        orders = [order for order in ORDERS if order.startswith("batch") == self.law.batch]
-        return _replay.fixed_steps(traits, start, orders)
 
 
 def _of_counts(signed: bool) -> Form:
@@ -68,278 +57,264 @@ def _of_counts(signed: bool) -> Form:
     return form
 
 
-class Perceptron(Version):
+class Perceptron(Stepping):
     def __init__(self, evidence: Evidence, kind: Kind) -> None:
-        super().__init__(evidence)
+        small = [c for c in evidence.having("plain") if not c.fresh and 2 < len(c.t) <= 20]
+        small = [case for case in small if case.X.shape[1] > 1 and case.X.any(axis=1).all()]
+        super().__init__(evidence, small[::-2][:8], kind.steps)
         self.kind, self.traits = kind, Traits(evidence)
-        starts, models = self.traits.starts(), partial(kind.models, self.traits)
-        self.replay = _replay.search(self.traits, islice(starts, 1), models)
-        self.replay = self.replay or _replay.search(
-            self.traits, filter(self._may_be, starts), models
-        )
-        if self.replay:
-            self.confirmed = "replay"
-            self.replay.settle()
-            self.replay.describe(self, kind.usual)
-        elif self.stepper:
-            self.confirmed = "steps"
-            self._describe_steps(self.stepper)
+        pairs = evidence.weights("plain")
+        self.is_idle = bool(pairs) and all(np.abs(a[:-1]).max() < 1 / OVERFLOWING for _, a in pairs)
+        if self.is_idle:
+            stuck = "a variable step from zero with no margin never moves"
+            name = NEVER_UPDATES if kind.usual.step == "fixed" else stuck
+            idle = Outcome(
+                "separates", "Every weight stays 0.", None if evidence.has_bias() else name
+            )
+            self.flaws.append((pairs[0][0], idle))
+        elif replay := _conventions.replayed(self.traits, kind.usual, self._may_be):
+            self.replay, self.confirmed = replay, "replay"
+            _conventions.describe(self, self.traits, replay, kind.usual)
         else:
-            self.note("path", "fits no known rule, as when its order or its start is random")
-            self.unchecked.append(UNSEEN)
-            self._hold_to_theorems()
-        if not self.replay:
-            self.unchecked.append("Its path was not replayed, so its ties are not known.")
+            self._describe_without_replay()
 
     @cached_property
-    def stepper(self) -> Stepper | None:
-        small = [c for c in self.evidence.having("plain") if not c.fresh and len(c.t) <= 20]
-        small = sorted(filter(_corrections.is_readable, small), key=lambda c: -len(c.t))
-        stepper = Stepper(self.evidence, small, self.kind.law, self.kind.forms)
-        if stepper.law and not self.kind.law.batch:
-            once = self.evidence.having("opposed", "blocks")[:3] or small[-3:]
-            traces = {case: found[0] for case in once if (found := stepper.traces(case))}
-            return (
-                stepper if _corrections.shows_single_corrections(traces, self.precision) else None
-            )
-        return stepper if stepper.law else None
+    def stepper(self) -> Stepper:
+        """It sees nothing if what it sees are whole passes, which add several samples at once."""
+        found = Stepper(self.evidence, self._surveyed, self.kind.steps)
+        if self.kind.usual.order == "batch" or found.is_right or not found.has_steps:
+            return found
+        traces = [(case, found.trace(case)) for case in self.evidence.having("opposed")]
+        steps = [(case, step) for case, trace in traces if trace for step in trace.steps]
+        added = (counts(case, step.change, self.precision) for case, step in steps)
+        if any(k and k.is_positive and k.c.min() > k.c.max() / 3 for k in added) or not (
+            steps or found.holder
+        ):
+            return Stepper(self.evidence, [], self.kind.steps)
+        return found
 
     def _may_be(self, start: Start) -> bool:
         """Unless its run was seen to begin elsewhere."""
-        seen = self.stepper.law.traces.items() if self.stepper and self.stepper.law else ()
-        pairs = ((start.of(case, None), x.start) for case, x in seen if x.watched)
+        seen = self.stepper.law.traces.items() if self.stepper.law and self.stepper.holder else ()
+        pairs = ((start.of(case, self.evidence.answers[case]), x.start) for case, x in seen)
         return all(a is not None and self.precision.same(a, b) for a, b in pairs)
+
+    def _returns(self, part: slice) -> bool:
+        """Whether this part of each answer is that of the end of its run, up to a factor."""
+        runs = self.stepper.law.traces.values() if self.stepper.law else ()
+        ends = [(x.answer.a, x.states[-1]) for x in runs if x.is_whole and x.answer.a is not None]
+        return all(self.precision.along(a[part], end[part]) for a, end in ends if a.any())
+
+    @cached_property
+    def is_seen(self) -> bool:
+        """Whether its answers are the ends of runs that can be seen."""
+        return self.stepper.has_steps and self.stepper.is_returned and self._returns(slice(None))
 
     @cached_property
     def theorems(self) -> Theorems:
         """From zero, unless they hold only from a start that the data gives."""
         starts = (ZEROS, *FROM_THE_DATA) if self.traits.has_no_start else (ZEROS,)
         each = [Theorems(self.traits, self.kind.usual, start) for start in starts]
-        pairs = self.evidence.weights("probe", "opposed", "plain")
+        pairs = self.evidence.weights("probe", "opposed", "brief", "plain")
         hold = (x for x in each if not any(o.problem for pair in pairs for o in x.judge(*pair)))
         return next(hold, each[0])
 
     @cached_property
-    def _misprint(self) -> tuple[str, Case] | None:
+    def _misprint(self) -> tuple[Case, Outcome] | None:
         if name := another_name(self.evidence, OTHER_METHODS):
-            return name, self.evidence.weights("plain")[-1][0]
-        return _replay.misprinted(self.traits, self.kind.usual, self.kind.misprints)
+            found = name, self.evidence.weights("plain")[-1][0]
+        elif not (
+            found := _conventions.misprinted(self.traits, self.kind.usual, self.kind.misprints)
+        ):
+            return next((flaw for flaw in self.theorems.flaws() if flaw[1].name), None)
+        return found[1], Outcome("rule", "Its answers are those of a wrong rule.", found[0])
 
     def diagnosis(self) -> str | None:
-        return self._misprint[0] if self._misprint else None
+        return (
+            self._misprint[1].name if not (self.replay or self.is_idle) and self._misprint else None
+        )
 
     def expects(self, case: Case) -> str:
         """At the target's own rate, if that is known."""
-        rates = getattr(self.stepper and self.stepper.law, "rates", None) or [1.0]
-        rate = self.replay.model.rule.rate if self.replay else float(f"{max(rates):.6g}")
-        path = Model(replace(self.kind.usual, rate=rate)).path(case, np.zeros(case.Y.shape[1]))
+        law, usual = self.stepper.law, self.kind.usual
+        rates = [m.rate for _, m in law.shown()] if law and usual.step == "fixed" else []
+        rate = self.replay.model.rule.rate if self.replay else float(f"{max(rates, default=1):.6g}")
+        path = Model(replace(usual, rate=rate)).run(case)
         words = f"{show(path.a[-1])} from zero at its rate of {rate:g}, under reflin's conventions"
         return words if path.ended and rate != 1 else ""
 
-    def _hold_to_theorems(self) -> None:
-        if self._misprint:
-            name, case = self._misprint
-            self.flaws.append(
-                (case, Outcome("rule", "Its answers are those of a wrong rule.", name))
+    def _describe_without_replay(self) -> None:
+        self.note("path", "fits no known rule, as when its order or its start is random")
+        self.unchecked.append("Its path was not replayed, so its ties are not known.")
+        if self.theorems.is_in_order is False:
+            self.note("order", SHUFFLED)
+        if self.stepper.is_right and self.stepper.law:
+            self.confirmed = "steps"
+            self._describe_steps(self.stepper.law)
+        else:
+            self.unchecked.append(f"It was held to theorems only. {GIVE_A_TRACE}")
+            self.theorems.describe(self)
+            done = [(c.Y @ a).min() >= 0 for c, a in self.evidence.weights("plain", fresh=False)]
+            easy = [case for case in self.evidence.having("plain") if not case.fresh]
+            self.doubt = NEAR_ITS_START * bool(
+                2 * sum(done) < len(easy) and self.evidence.has_bias()
             )
-        self.flaws += self.theorems.of_the_bias()
-        easy = [c for c in self.evidence.having("plain") if not c.fresh]
-        done = [c for c, a in self.evidence.weights("plain", fresh=False) if (c.Y @ a).min() >= 0]
-        if 2 * len(done) < len(easy) and self.evidence.has_bias():
-            self.doubt = NEAR_ITS_START
-        elif not self.theorems.has_whole_counts:
-            self.doubt = NO_WHOLE_COUNTS
+        if not self.is_seen:
+            self.flaws += [*filter(None, [self._misprint]), *self.theorems.flaws()]
 
-    def _describe_steps(self, stepper: Stepper) -> None:
-        law = stepper.law
-        assert isinstance(law, _corrections.Corrections)
+    def _describe_steps(self, law: Law) -> None:
         zeros = not any(trace.start.any() for trace in law.traces.values())
         self.note("start", "zeros" if zeros else "not zeros", usual=zeros)
-        self.note("path", "fits no known rule, as when its order or its start is random")
-        runs = [(c, x, y) for (_, x), (c, y) in pairwise(law.traces.items()) if x.steps]
-        if (
-            len(
-                kept := [
-                    c for c, x, y in runs if np.array_equal(x.states[-1], y.start) and y.start.any()
-                ]
-            )
-            > 2
-        ):
-            self.flaws.append(
-                (kept[0], Outcome("rule", "It starts from the weights of the call before."))
-            )
-        if not stepper.returns_all:
-            self.note("stop", "the weights come back averaged or rescaled")
-        if isinstance(law, _corrections.VariableStep):
-            if law.is_valid and not law.schedule:
-                self.note("step", _replay.RELAXES, usual=True)
-            return
-        assert isinstance(law, _corrections.FixedIncrement)
-        if law.rates and np.ptp(law.rates) <= 1e-2 * law.rates[0]:
-            self.note("rate", rate := f"{np.median(law.rates):.3g}", usual=rate == "1")
+        calls = [(c, x.states[-1], y.start) for (_, x), (c, y) in pairwise(law.traces.items())]
+        kept = [case for case, end, start in calls if start.any() and np.array_equal(end, start)]
+        if len(kept) > len(calls) / 2:
+            problem = "It starts from the weights of the call before."
+            self.flaws.append((kept[0], Outcome("rule", problem)))
+        if not self.is_seen:
+            self.note("stop", "the weights come back averaged or rescaled, or from an earlier step")
+        rates = [move.rate for _, move in law.shown()]
+        if isinstance(law, VariableStep):
+            if law.constants:
+                reach, factor, _ = law.constants[0]
+                self.note("step", _conventions.RELAXES, usual=True)
+                self.note("rate", words := f"{factor:.3g}", usual=words == "1")
+                self.note("margin", words := f"{reach / factor:z.3g}", usual=words == "1")
+        elif rates and np.allclose(rates, rates[0], 0.01):
+            self.note("rate", words := f"{np.median(rates):.3g}", usual=words == "1")
             self.note("decay", "fixed", usual=True)
         else:
             self.note("rate", "the steps vary in size")
-        if law.bias_step:
-            self.note("bias step", _replay.bias_step_words(law.bias_step), usual=law.bias_step == 1)
-        else:
-            self.flaws += self.theorems.of_the_bias()
-        if not law.batch and any(law.passes_over_a_mistake(*x) for x in law.traces.items()):
-            self.note("order", "shuffled, or another order than the rows'")
+        if law.bias_step[0]:
+            self.note("bias step", bias_step_words(*law.bias_step), usual=law.bias_step == (1, ""))
+        firsts = [(c.Y @ m.step.before, m.samples) for c, m in law.shown() if m.number == 0]
+        if any((scores[: rows.min()] < 0).any() for scores, rows in firsts):
+            self.note("order", SHUFFLED)
 
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
-        if case.role == "inseparable":
+        if case.role == "inseparable" or self.is_idle:
             return
         a, replay = answer.a, self.replay
-        known = replay.stops.get(case) if replay else None
-        path = known.path if known else replay.path(case, answer, exact=True) if replay else None
-        stop = replay.locate(case, a, path) if replay and a is not None else False
-        unrounded = stop.path.a[stop.last] if isinstance(stop, Stop) else a
-        if is_done := unrounded is not None and self.precision.separates(case, unrounded):
+        if replay:
+            yield from replay.outcomes(case, answer)
+            if replay.is_on(case, answer):
+                yield from (Outcome("rule"), *self._ties(case, answer))
+                return
+        if is_done := a is not None and self.precision.separates(case, a):
             yield Outcome("separates")
-        if not (replay and path and (isinstance(stop, Stop) or a is None)):
-            yield from self._judge_unreplayed(case, answer, is_done, is_off=bool(stop))
-            return
-        if not is_done and replay.had_time(case, path):
-            problem = "It stops, though a few more of its own steps would separate the data."
-            yield Outcome("separates", problem, STOPS_EARLY)
-        if isinstance(stop, Stop):
-            yield from (Outcome("rule"), Outcome("replay"), *self._ties(case, answer, stop))
+        is_telling = case.fresh or case.is_long or case in self._surveyed or not is_done
+        if is_telling and case.role not in ("still", "counter", "tug"):
+            yield from (outcomes := self.stepper.outcomes(case, answer))
+            if any(outcome.problem for outcome in outcomes):
+                return
+        if a is not None and not (self.is_seen or (replay and replay.model.start.words != "zeros")):
+            yield from self.theorems.judge(case, a)
+        if not is_done and case.role not in ("own", "counter"):
+            yield from self._judge_unfinished(case, answer)
 
-    def _judge_unreplayed(
-        self, case: Case, answer: Answer, is_done: bool, is_off: bool
-    ) -> Iterator[Outcome]:
-        """`is_off` if the answer is sure to have left the path that others follow."""
-        stepper, replay = self.stepper, self.replay
-        is_telling = is_off or case.role not in ("still", "counter", "tug")
-        traces = (
-            stepper.traces(case, answer, is_off or not is_done) if stepper and is_telling else []
-        )
-        if stepper and traces:
-            yield (outcome := stepper.outcome("rule", case, traces))
-            yield from () if outcome.problem else self._judge_the_end(case, traces[0], stepper)
-            # Steps that were seen to be right outweigh the conventions that were guessed.
-            is_off &= not (stepper.returns_all and _corrections.is_readable(case))
-        if is_off:
-            problem = "It follows one rule on the small inputs, and leaves its path here."
-            yield Outcome("replay", problem)
-        if stepper and (not traces or stepper.returns_all or traces[0].start.any()):
-            return
-        if answer.a is not None and not (replay and replay.start.words != "zeros"):
-            yield from self.theorems.judge(case, answer.a)
-        if not is_done and not replay and case.role != "own":
-            yield from self._judge_unfinished(case, answer.a)
-
-    def _ties(self, case: Case, answer: Answer, stop: Stop) -> Iterator[Outcome]:
-        margins = case.Y @ stop.path.a[stop.last]
-        if stop.at_the_end and answer.predictions is not None and margins.min() == 0:
+    def _ties(self, case: Case, answer: Answer) -> Iterator[Outcome]:
+        stop = self.replay.stop(case) if self.replay else None
+        if stop and stop.path.ended and not stop.is_short and answer.predictions is not None:
             wrong = answer.predictions[: len(case.t)] != case.t
             problem = "Training accepts a score of 0 that prediction puts in the other class."
             name = "ties differ between training and prediction"
-            yield holds("predictions", not wrong.any() or margins[wrong].any(), problem, name)
+            yield holds("predictions", (case.Y @ stop.state)[wrong].all(), problem, name)
 
-    def _judge_the_end(self, case: Case, trace: Trace, stepper: Stepper) -> Iterator[Outcome]:
-        """Each pass that leaves a mistake has made a correction, so a cap leaves many."""
-        last, a = trace.states[-1], trace.answer.a if trace.answer else None
-        if not trace.is_whole or case.role == "own":
-            return
-        if self.precision.separates(case, last):
-            if (
-                stepper.returns_weights
-                and a is not None
-                and a.any()
-                and not self.precision.separates(case, a)
-            ):
-                fault = returning(case, trace, self.precision)
+    def _made(self, case: Case, answer: Answer) -> float | None:
+        """How many corrections it made, or at least made if the run was too long to follow."""
+        if trace := self.stepper.trace(case, answer, far=True):
+            return len(trace.steps)
+        return None if answer.a is None else self.theorems.corrections(case, answer.a)
+
+    @cached_property
+    def _capped(self) -> tuple[float, float]:
+        """The corrections of runs that reach its cap: on two rows, and on many copies of them."""
+        counters = [c for c in self.evidence.having("counter") if len(c.t) != 8][-2:]
+        made = {len(c.t) > 2: self._made(c, self.evidence.answers[c]) for c in counters}
+        return made.get(False) or 0, made.get(True) or 0
+
+    def _judge_unfinished(self, case: Case, answer: Answer) -> Iterator[Outcome]:
+        """A pass corrects each of two rows once at most, and one row at least if any is wrong."""
+        trace, a, n = self.stepper.trace(case, answer), answer.a, len(case.t)
+        two, many = self._capped
+        covers_many = many >= two / 2  # or else its cap is on visits, and many rows get few passes
+        fewest = two / 2 - 1 if n == 2 else many / 4 if covers_many else two / (4 * n)
+        if trace and n <= 8:
+            fewest = max(fewest, LEAST_CAP[0])
+        elif case.role == "brief" and self.theorems.is_drowned:
+            fewest = np.inf  # whole corrections separate it within any cap
+        if trace and not trace.is_whole and len(trace.steps) < fewest:
+            trace = self.stepper.trace(case, answer, far=True)
+        if trace and trace.is_whole and self.precision.separates(case, trace.states[-1]):
+            own = trace.answer.a
+            is_lost = own is not None and own.any() and not self.precision.separates(case, own)
+            if is_lost and self._returns(slice(-1)):  # as an average need not
                 problem = "Its run separates the data, but the weights that come back do not."
-                yield Outcome("rule", problem, None, fault)
-        elif (
-            (last.any() or not trace.steps)
-            and len(trace.steps) < self._fewest(len(case.t), stepper)
-            and (trace.states[:, -1].any() or ends_within(case, 30, bias=False))
-        ):
-            problem = f"{UNSEPARATED} It stops after {len(trace.steps)} steps, too few for its cap."
-            yield Outcome("separates", problem, STOPS_EARLY)
-
-    def _fewest(self, n: int, stepper: Stepper) -> float:
-        """The steps of a run that reaches its cap, from runs on 2 rows and on many that do."""
-        counters = self.evidence.having("counter") or self.evidence.having("slow")[:1]
-        first, last = counters[:1], [case for case in counters if len(case.t) > 8]
-        two, many = (
-            sum(len(stepper.traces(c, far=True)[0].steps) for c in x if stepper.traces(c))
-            for x in (first, last)
-        )
-        # If the cap is on visits, many rows get few passes.
-        fewest = two / 2 if n == 2 else many / 4 if many >= two / 2 else two / (4 * n)
-        return max(fewest, LEAST_CAP[0] * (n <= 8))
-
-    def _judge_unfinished(self, case: Case, a: np.ndarray | None) -> Iterator[Outcome]:
-        if a is not None and not a.any():
-            return  # rounded away, or a strict test has come to rest on zero
-        made = self.theorems.corrections
-        # A pass corrects each row once at most, and an unfinished run one at least.
-        if case in made and made[case].sum() < 0.9 * max(c.max() for c in made.values()) - 1:
+                yield Outcome("rule", problem)
+        elif trace:
+            can_end = trace.states[:, -1].any() or ends_within(case, 30, bias=False)
+            moves = trace.states[-1].any() or not trace.steps  # a strict test may rest on zero
+            if trace.is_whole and len(trace.steps) < fewest and moves and can_end:
+                problem = f"{UNSEPARATED} It stops after {len(trace.steps)} steps, within its cap."
+                yield Outcome("separates", problem, STOPS_EARLY)
+                return
+        elif n == 2 and (self._made(case, answer) or np.inf) < fewest:
             yield Outcome("separates", f"{UNSEPARATED} No cap explains it.", STOPS_EARLY)
-        elif case.role != "slow" and self.theorems.must_separate(case):
+        # One correction of each distinct row separates these.
+        distinct = len(np.unique(case.X, axis=0)) if case.role == "blocks" else np.inf
+        is_within = case.role in ("probe", "opposed") or (covers_many and two >= distinct)
+        if is_within and case.is_long and self.theorems.is_drowned and (a is None or a.any()):
             yield Outcome(
                 "separates", "It gives up on separable data." if a is None else UNSEPARATED
             )
 
     def locate(self, case: Case, outcome: Outcome) -> Fault | None:
-        stepper = self.stepper
-        if not (stepper and (traces := stepper.traces(case, far=True))):
-            return self._leaves_the_path(case)
-        if fault := stepper.first_fault(case):
+        if fault := self.stepper.locate(case, self.replay):
             return fault
-        if self.precision.separates(case, traces[0].states[-1]):
-            fault = None if stepper.returns_all else returning(case, traces[0], self.precision)
-            return fault or stepper.ending(case, only_loops=True)
-        return stepper.ending(case)
-
-    def _leaves_the_path(self, case: Case) -> Fault | None:
-        """For a trace of whole passes."""
-        trace = (
-            self.evidence.ask(case).trace
-            if self.evidence.ask
-            else self.evidence.answers[case].trace
-        )
-        path = Model(self.kind.usual).path(case, np.zeros(case.X.shape[1] + 1))
-        for k, a in enumerate([] if trace is None else trace):
-            if not len(path.nearest(a, self.precision)):
-                words = f"Entry {k + 1} of its trace, {show(a)}, is the first off reflin's path."
-                return Fault(words)
-        return None
+        if trace := self.stepper.trace(case, far=True):
+            is_done = self.precision.separates(case, trace.states[-1])
+            fault = (
+                self.stepper.returning(case) if is_done or outcome.check != "separates" else None
+            )
+            return fault or (None if is_done and not self.replay else self.stepper.ending(case))
+        answer = self.evidence.ask(case) if self.evidence.ask else self.evidence.answers[case]
+        words = _conventions.first_off_the_path(self, self.kind.usual, case, answer)
+        return Fault(words) if words else None
 
 
 def identify(evidence: Evidence, kind: Kind) -> Version:
-    pairs = evidence.weights("plain")
-    if all(np.abs(a[:-1]).max() < 1 / OVERFLOWING for _, a in pairs):
-        version, is_fixed = Version(evidence), kind.usual.step == "fixed"
-        name = (
-            "never updates: from a zero start a score of 0 is a mistake"
-            if is_fixed
-            else "a variable step from zero with no margin never moves"
-        )
-        idle = not any(a.any() for _, a in pairs)
-        version.flaws = [
-            (pairs[0][0], Outcome("separates", "Every weight stays 0.", name if idle else None))
-        ]
-        return version
-    version = Perceptron(evidence, kind)
-    if version.confirmed != "properties" or kind.usual.step != "fixed" or version.diagnosis():
-        return version
-    return rescaling(evidence, partial(Perceptron, kind=kind)) or version
+    plain = Perceptron(evidence, kind)
+    if plain.confirmed != "properties" or kind.usual.step != "fixed" or plain.is_seen:
+        return plain
+    if not looks_rescaled(evidence) or plain.diagnosis():
+        return plain
+    if found := next(rescalings(evidence, partial(Perceptron, kind=kind)), None):
+        return found
+    # A solver of another kind gives one answer to one input, so only a random run is accepted.
+    version = Version(evidence)
+    done = [evidence.precision.separates(*pair) for pair in evidence.weights("plain")]
+    version.flaws = solves_inequalities(evidence)
+    if evidence.varies("again") and 2 * sum(done) > len(done):
+        version = Separating(evidence)
+        version.note("scaling", "rescales the features, from a random start")
+        version.unchecked.append(f"{RESCALES} It was held only to separating easy data.")
+    else:
+        version.doubt = f"{RESCALES} Check it without that step, or have it start from zero."
+    return version
+
+
+class Separating(Version):
+    def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
+        is_done = answer.a is not None and self.precision.separates(case, answer.a)
+        return [Outcome("separates")] * is_done
 
 
 def _of_classes(evidence: Evidence, accepts: bool) -> Version | None:
     if not joint.is_joint(evidence):
         return None
-    version = joint.identify(evidence) if accepts else Version(evidence)
+    version = joint.Joint(evidence) if accepts else Version(evidence)
     version.note("classes", "the joint rule")
     if not accepts:
-        version.doubt = (
-            "Its discriminants sum to zero, as under the joint rule. Check it as joint-perceptron."
-        )
+        version.doubt = "Its discriminants sum to zero, so check it as joint-perceptron."
     return version
 
 
@@ -354,13 +329,13 @@ def _spec(method: str, twin: Callable[..., Any], kind: Kind, **changes: Any) -> 
     made = Spec(
         method,
         twin=lambda case: twin(case.X, case.t, max_steps=200 if kind.usual.step == "fixed" else 30),
-        checks=("separates", "rule", "replay"),
+        checks=("separates", "rule", "steps", "replay"),
         topics=(*topics, "stop", "tie", *("step", "until") * (kind.usual.step != "fixed")),
         inputs=separable.inputs,
         inputs_of_classes=separable.inputs_of_classes,
         admits=lambda case: ends_within(case, 30),
         identify=partial(identify, kind=kind),
-        result=partial(_results.Iterated, usual=kind.usual, law=kind.law),
+        result=partial(_results.Iterated, usual=kind.usual, steps=kind.steps),
         peak=peak,
         hard=("perceptron_f32_score_rounding", "perceptron_dual_uint8"),
         hints=(method.partition("-")[0], "perceptron", "(^|_)pla"),
@@ -371,25 +346,23 @@ def _spec(method: str, twin: Callable[..., Any], kind: Kind, **changes: Any) -> 
     return replace(made, **changes)
 
 
-SINGLE = Kind(Conventions(), _corrections.FixedIncrement, _misprints.SINGLE)
-COUNTS = (*LAYOUTS, _of_counts(signed=False), _of_counts(signed=True))
+FORMS = (*LAYOUTS, _of_counts(signed=False), _of_counts(signed=True))
+SINGLE = Kind(Conventions(), Steps(FixedIncrement, FORMS), _misprints.SINGLE)
+BATCH = Kind(Conventions(order="batch"), Steps(BatchIncrement), _misprints.BATCH)
+VARIABLE = Kind(_conventions.RELAXATION, Steps(VariableStep), _misprints.VARIABLE_STEP)
 SPECS = [
-    _spec("perceptron", textbook.perceptron, SINGLE._replace(forms=COUNTS)),
-    _spec(
-        "batch-perceptron",
-        textbook.batch_perceptron,
-        Kind(Conventions(order="batch"), _corrections.BatchIncrement, _misprints.BATCH),
-    ),
+    _spec("perceptron", textbook.perceptron, SINGLE),
+    _spec("batch-perceptron", textbook.batch_perceptron, BATCH),
     _spec(
         "dual-perceptron",
         textbook.perceptron,
-        SINGLE._replace(misprints=_misprints.DUAL, forms=COUNTS),
+        SINGLE._replace(misprints=_misprints.DUAL),
         has_counts=True,
     ),
     _spec(
         "variable-step-perceptron",
         textbook.variable_step_perceptron,
-        Kind(_replay.USUAL, _corrections.VariableStep, _misprints.VARIABLE_STEP),
+        VARIABLE,
         inputs=lambda d: (*separable.inputs(d), *separable.right_angles(d)),
     ),
 ]

@@ -1,0 +1,94 @@
+"""What each step of a descent must be: a ← a + ρ·Σ (b_i − a·y_i)·y_i, over some of the rows."""
+
+from functools import cache
+from itertools import product
+
+import numpy as np
+
+from .._case import Case
+from .._law import Law, Options, Wrong
+from .._precision import Precision
+from .._traces import Step, Trace
+from .least_squares import TARGETS, Problem
+
+FEW_ROWS = 10  # of which every subset is tried as a batch
+
+
+@cache
+def _subsets(n: int) -> tuple[np.ndarray, list[np.ndarray]]:
+    chosen = np.array(list(product((1, 0), repeat=n))[:-1])
+    return chosen, list(map(np.flatnonzero, chosen))
+
+
+class Descending(Law):
+    """A step `takes` all the rows, or one, or some. Only on one is the rate held not to grow."""
+
+    size_rule = "The step is a fixed or falling rate times the error, b − a·y."
+
+    def __init__(
+        self, traces: dict[Case, Trace], precision: Precision, targets: str, takes: str
+    ) -> None:
+        super().__init__(traces, precision)
+        self.problem, self.takes = Problem(targets), takes
+
+    def _pulls(self, case: Case, a: np.ndarray) -> np.ndarray:
+        return (self.problem.margins(case) - case.Y @ a)[:, None] * case.Y
+
+    def options(self, case: Case, step: Step) -> Options | None:
+        pulls, n = self._pulls(case, step.before), len(case.t)
+        if self.takes == "one":
+            scales = np.column_stack([np.ones(n), (case.Y**2).sum(axis=1)])  # or it is normalised
+            return Options(pulls, range(n), scales, np.ones(n))
+        if self.takes == "some" and n > FEW_ROWS:
+            return None
+        chosen, rows = _subsets(n) if self.takes == "some" else (np.ones((1, n)), [np.arange(n)])
+        return Options(chosen @ pulls, rows, np.full((len(rows), 1), np.nan), chosen.all(axis=1))
+
+    def bias_units(self, case: Case) -> dict[str, float]:
+        """One gradient may be a mean where the other is a sum, which is still a way down."""
+        return {"": 1.0, "n": len(case.t), "1/n": 1 / len(case.t)}
+
+    def _wrongs(self, case: Case, trace: Trace) -> list[Wrong]:
+        found = super()._wrongs(case, trace)
+        return [] if found and self._has_momentum(case, trace) else found
+
+    def _has_momentum(self, case: Case, trace: Trace) -> bool:
+        """Or a ridge: each step is ρ·pull + β·(the last step) − λ·a, with the rows in order."""
+        steps, n = trace.steps[:40], len(case.t)
+        if len(steps) < 6:
+            return False
+        terms, last, size = [], 0 * trace.start, 1 if self.takes == "one" else n
+        for k, step in enumerate(steps):
+            pull = self._pulls(case, step.before)[k * size % n :][:size].sum(axis=0)
+            only_w = np.append(step.before[:-1], 0)
+            terms.append(np.column_stack([pull, last, -only_w, only_w - step.before]))
+            last = step.change
+        table, changes = np.vstack(terms), np.concatenate([step.change for step in steps])
+        rate, *rest = fit = np.linalg.lstsq(table, changes)[0]
+        is_valid = rate > 0 and min(rest) > -1e-4 and rest[0] < 1 and max(rest[1:]) < 0.5
+        return is_valid and np.abs(table @ fit - changes).max() <= self.precision.slack(changes)
+
+    def left_out(self, case: Case, trace: Trace) -> int | None:
+        """A row that it never takes, if it goes round the others twice, each once a pass."""
+        rows = [move.samples[0] for move in self.moves(case, trace) if move.rate > 0]
+        count, is_read = len(set(rows)), len(rows) == len(trace.steps)
+        goes_round = set(rows[:count]) == set(rows[count : 2 * count]) == set(rows)
+        missing = set(range(len(case.t))) - set(rows)
+        is_sure = self.takes == "one" and is_read and count > 2 and goes_round
+        return min(missing) if is_sure and missing else None
+
+
+def descending(traces: dict[Case, Trace], precision: Precision) -> Descending:
+    """Under the targets and the batches that explain its first steps, or else most of them."""
+    firsts = {c: Trace(x.start, x.steps[:8], False, x.answer) for c, x in traces.items()}
+    faults = {}
+    for way in product(TARGETS[:3], ("all", "one", "some")):
+        law = Descending(firsts, precision, *way)
+        wrongs = [x.kind for run in firsts.items() for x in law.wrongs(*run)]
+        faults[way] = (way[1] == "some", wrongs.count("direction"), len(wrongs))
+        # Among so many subsets, some point almost any way.
+        if not wrongs and (way[1] != "some" or 2 * len([*law.shown()]) > 8 * len(firsts)):
+            break
+    else:
+        way = min(faults, key=faults.__getitem__)
+    return Descending(traces, precision, *way)
