@@ -18,6 +18,7 @@ def joint(rate=1.0, passes=40, loss=1, ones=1, step=1, start=0, rows=range, **ho
         random, K = np.random.default_rng(len(y)), y.max() + 1
         A, total = start * random.normal(size=(K, X.shape[1] + 1)), 0
         Z = np.column_stack([X, np.full(len(y), ones)])
+        A = Z[np.unique(y, return_index=True)[1]] if how.get("firsts") else A
         for _ in range(passes):
             for i in random.permutation(len(y)) if how.get("shuffle") else rows(len(y)):
                 scores, k = A @ Z[i], y[i]
@@ -42,6 +43,7 @@ JOINT = {
     "no bias": (joint(ones=0), "variant"),
     "shuffled": (joint(shuffle=True), "variant"),
     "a random start": (joint(start=1, rate=0.01), "variant"),
+    "from each class's first sample": (joint(firsts=True), "variant"),
     "averaged": (joint(average=True, shuffle=True), "variant"),
     "the rival keeps its weights": (joint(loss=0), "bug"),
     "the rival gains": (joint(loss=-1, shuffle=True), "bug"),

@@ -10,6 +10,7 @@ from nbformat import v4
 
 from checker import other_styles, subjects
 from checker.collection import TEXTBOOK, VALID, WRONG
+from checker.implementations import perceptron
 from checker.support import InProcess, cli, sampled
 from checker.test_new_rules import lms
 from checker.test_own_start import WRONG as OWN_START
@@ -160,6 +161,7 @@ UNSEEN_WRONG = {
     **_each(other_styles.WRONG, "two shuffled epochs", "hinge loss with decay", "overshoots"),
     **_each(other_styles.WRONG, "under-relaxed", "batch of the first two", "last row left out"),
     "a row is missed": ("ho-kashyap", OWN_START["a row is missed"]),
+    "a fixed bias": ("perceptron", perceptron(start="ones", bias_step=lambda X, y: 0)),
     "stale bias": ("perceptron", subjects.stale_bias),
     "renormalised": ("least-squares-descent", subjects.lms_renormalised),
     "one pass of Widrow-Hoff": ("widrow-hoff", lms(passes=1)),

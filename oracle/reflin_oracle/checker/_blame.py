@@ -87,7 +87,7 @@ def _sorted(case: Case, watched: Watched, working: Working) -> Iterator[tuple[Ch
             for y in parts
         ]
         is_square = value.ndim > 1 and value.shape[-1] == value.shape[-2]
-        is_plain = not value.any() or watched.words(change.place) & FACTORISATIONS
+        is_plain = not value.any() or bool(watched.words(change.place) & FACTORISATIONS)
         vectors = [x for _, x in every if x.ndim == 1] + [x[:-1] for k, x in rights if k == result]
         is_plain = is_plain or (
             not is_square and all(_is_made_of(x, known + vectors) for x in parts)

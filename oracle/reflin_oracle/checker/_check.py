@@ -231,6 +231,7 @@ def _verdict(report: Report, session: Session, judged: Judgement, implementation
     if judged.failures:
         found = bugs(session, judged, implementation)
         reason = found[0].headline
+        report = replace(report, confirmed="steps") if found[0].check == "steps" else report
         checks = tuple(_outcome(name, judged, found) for name in names)
         return replace(report, verdict="bug", reason=reason, checks=checks, bugs=found)
     verdict, reason = "pass", "It follows reflin's own conventions."

@@ -78,7 +78,8 @@ def identify_partial(spec: Spec, evidence: Evidence, words: str) -> Version:
 
     has_classes = any(case.classes for case in evidence.answers)
     formulas = {"": spec.expected} if has_classes and spec.usual_answers else spec.usual_answers
-    versions = {name: Partial(evidence, spec, x) for name, x in (formulas or {"": None}).items()}
+    versions = {name: Partial(evidence, spec, x) for name, x in (formulas or {}).items()}
+    versions = versions or {"": Partial(evidence, spec, None)}
     name, version = min(versions.items(), key=lambda pair: len(misses(pair[1])))
     if name:
         version.note("agrees with", name)

@@ -202,8 +202,9 @@ class Stepper:
         if self.is_right and len(rates[-1]) and np.allclose(firsts, firsts[:1], 1e-2):
             return bool(np.isclose(rates[-1][0, 0], firsts[:1], 1e-2).all())
         # A line that moves at a rate of exactly 1, beside one that does not, has left the rate out.
-        of_w, of_bias = np.isclose(rates[-1] if self.is_right else np.vstack(rates), 1).all(axis=0)
-        return bool(of_bias) if of_w != of_bias else None
+        seen = rates[-1] if self.is_right else np.vstack(rates)
+        of_w, of_bias = (np.allclose(column, 1) for column in seen.T)
+        return of_bias if of_w != of_bias else None
 
     def _update(
         self, trace: Trace, k: int = 0, entries: range | None = None, is_bias: bool = False

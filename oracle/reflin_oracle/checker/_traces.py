@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -31,6 +32,24 @@ def _layout(first: bool, turned: bool) -> Form:
 
 
 LAYOUTS = [_layout(first, turned) for turned, first in product((False, True), repeat=2)]
+
+
+def per_sample(
+    make: Callable[[Case, np.ndarray], np.ndarray], is_whole: bool = False
+) -> list[Form]:
+    """A number for each sample, which may carry its class's sign. `is_whole` if it makes a bias."""
+
+    def form(signed: bool, case: Case, x: np.ndarray, bias: np.ndarray | None) -> np.ndarray | None:
+        if x.size != len(case.t) or (bias is not None and not is_whole):
+            return None
+        made = make(case, x.ravel() * case.t**signed)
+        return (
+            np.append(made[:-1], made[-1] if bias is None else bias)
+            if is_whole
+            else np.append(made, 0)
+        )
+
+    return [partial(form, signed) for signed in (False, True)]
 
 
 class Step(NamedTuple):

@@ -14,8 +14,10 @@ LONG_SHAPES = ((8, 2), (9, 2), (9, 3), (10, 4), (12, 5), (14, 8), (20, 3), (33, 
 def inputs(dimension: int | None) -> Iterator[Case]:
     probes = [*released("perceptron"), case("zero-first", "plain", [0, -1], "+-", recent=True)]
     # The second row needs three corrections, and so three passes.
-    for name, t in (("brief", "+-"), ("brief-flipped", "-+")):
-        probes.append(case(name, "brief", LARGE * np.array([[2.125, 1.5], [1, 0]]), t, recent=True))
+    for name, signs in (("brief", "+-"), ("brief-flipped", "-+")):
+        probes.append(
+            case(name, "brief", LARGE * np.array([[2.125, 1.5], [1, 0]]), signs, recent=True)
+        )
     if dimension == 1:
         probes += [replace(c, X=c.X[:, :1]) for c in probes if c.role == "probe" and c.X.size == 6]
     yield from (probes := fitted(probes, dimension))

@@ -42,7 +42,7 @@ class Descending(Law):
         if self.takes == "some" and n > FEW_ROWS:
             return None
         chosen, rows = _subsets(n) if self.takes == "some" else (np.ones((1, n)), [np.arange(n)])
-        return Options(chosen @ pulls, rows, np.full((len(rows), 1), np.nan), chosen.all(axis=1))
+        return Options(chosen @ pulls, rows, np.full((len(rows), 1), np.nan), chosen.min(axis=1))
 
     def bias_units(self, case: Case) -> dict[str, float]:
         """One gradient may be a mean where the other is a sum, which is still a way down."""
@@ -70,11 +70,14 @@ class Descending(Law):
 
     def left_out(self, case: Case, trace: Trace) -> int | None:
         """A row that it never takes, if it goes round the others twice, each once a pass."""
-        rows = [move.samples[0] for move in self.moves(case, trace) if move.rate > 0]
-        count, is_read = len(set(rows)), len(rows) == len(trace.steps)
+        moves = [move for move in self.moves(case, trace) if move.rate > 0]
+        rows = [int(i) for move in moves for i in move.samples]
+        count, missing = len(set(rows)), set(range(len(case.t))) - set(rows)
         goes_round = set(rows[:count]) == set(rows[count : 2 * count]) == set(rows)
-        missing = set(range(len(case.t))) - set(rows)
-        is_sure = self.takes == "one" and is_read and count > 2 and goes_round
+        # A step that cannot be read may have taken that row, but not in each of many passes.
+        is_sure = (
+            count > 2 and goes_round and (len(moves) == len(trace.steps) or len(rows) > 8 * count)
+        )
         return min(missing) if is_sure and missing else None
 
 

@@ -15,7 +15,7 @@ from .._law import Law, Options
 from .._precision import SINGLE, Precision
 from .._replay import Doubts, Path
 from .._steps import Steps
-from .._traces import Form, Holder, Step
+from .._traces import Holder, Step, per_sample
 from ._direct import condition, normal_matrix, solved_in_floats
 from ._paths import Start, least_margin
 
@@ -86,14 +86,6 @@ class Rising(Law):
         return float(SINGLE * condition(case) * np.abs(step.before).max())
 
 
-def _form(signed: bool) -> Form:
-    def form(case: Case, b: np.ndarray, bias: np.ndarray | None) -> np.ndarray | None:
-        fits = b.size == len(case.t) and bias is None
-        return np.append(b.ravel() * case.t**signed, 0.0) if fits else None
-
-    return form
-
-
 def is_b(holder: Holder, case: Case, run: Answer, precision: Precision) -> bool | None:
     """Whether it starts positive, and some variable holds Y⁺ times it."""
     life = run.watched.lives.get(holder.vector, []) if run.watched else []
@@ -122,4 +114,4 @@ def _of_each_a(case: Case, answer: Answer, precision: Precision) -> np.ndarray |
     return np.column_stack([states, np.zeros(len(states))])
 
 
-STEPS = Steps(Rising, (_form(False), _form(True)), is_b, _of_each_a)
+STEPS = Steps(Rising, per_sample(lambda case, b: b), is_b, _of_each_a)

@@ -138,6 +138,10 @@ class Theorems:
         )
 
     def flaws(self) -> Iterator[tuple[Case, Outcome]]:
+        plain = self.weights("plain")
+        if len({a[-1] for _, a in plain}) == 1 < len(plain) and plain[0][1][-1]:
+            problem = "The bias is the same on every input."
+            yield plain[-1][0], Outcome("rule", problem, "the bias is never updated")
         if self.traits.evidence.has_bias() and not self.traits.is_unit:
             for case, k in self._counted("plain", "opposed", "brief", "blocks", "tug").items():
                 if not self._keeps_step(case, k):

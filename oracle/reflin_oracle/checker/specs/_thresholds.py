@@ -82,7 +82,7 @@ RULES: list[tuple[str, Rule]] = [
     ),
 ]
 # A regularised scatter has no one scale, so the prior may be added at that of w.
-OWN_SCALE = (
+OWN_SCALE: tuple[str, Rule] = (
     "Bayes, from the class shares and its own covariance",
     lambda x: -x.log_odds * x.units[2],
 )
@@ -117,7 +117,9 @@ def judge_one_cut(direction: Directions, case: Case, a: np.ndarray) -> Version:
     version, line = Version(direction.evidence), Line(case, a, direction)
     # Priors that are given are round, and move a Bayes cut by the log of their ratio.
     odds = np.log(np.arange(1, 20) / np.arange(19, 0, -1))
-    given = [(FIXED_PRIORS, partial(_bayes, x, 1, k)) for k in odds for x in ("n − K", "n")]
+    given: list[tuple[str, Rule]] = [
+        (FIXED_PRIORS, partial(_bayes, x, 1, k)) for k in odds for x in ("n − K", "n")
+    ]
     for words, rule in (*_rules(direction), *given):
         # Among so many rules one lies near any cut, so only the commonest get the whole slack.
         is_rare = not (words == MIDPOINT or "class shares" in words or version.precision.absolute)
@@ -169,7 +171,8 @@ class Threshold(Version):
         return Line(case, a, self.direction) if is_usable else None
 
     def _describe(self) -> str:
-        for rule in (OWN_SCALE[1], partial(_bayes, "n − K", 1, None)):
+        terms: list[Rule] = [OWN_SCALE[1], partial(_bayes, "n − K", 1, None)]
+        for rule in terms:
             if factor := _factor(rule, self.probes):  # which is not 1, or a rule would fit
                 name = "is subtracted" if factor < 0 else "is not at the scale of w"
                 problem = "With classes of unequal size the cut moves by the wrong amount."

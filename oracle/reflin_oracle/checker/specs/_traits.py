@@ -107,11 +107,11 @@ class Traits:
 
     def starts(self) -> Iterator[Start]:
         def told(case: Case, answer: Answer) -> np.ndarray | None:
-            return answer.start if np.size(answer.start) == case.X.shape[1] + 1 else None
+            return x if (x := answer.start) is not None and len(x) == case.Y.shape[1] else None
 
         def unmoved(which: int) -> Start:
             words = "not zeros, and read from its answers"
-            return Start(words, lambda c, _: (self.stills(c.X.shape[1]) or [None, None])[which])
+            return Start(words, lambda c, _: x[which] if (x := self.stills(c.X.shape[1])) else None)
 
         if any(answer.start is not None for answer in self.evidence.answers.values()):
             yield Start("not zeros, and given in its answers", told)

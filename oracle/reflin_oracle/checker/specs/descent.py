@@ -144,8 +144,8 @@ class Descent(Stepping):
 
     def _replayed_cap(self) -> int | None:
         """So few passes that they are a fault, if the twin gives its answers after as many."""
-        ways = product(("batch", "cyclic"), range(1, LEAST_CAP[0]))
-        for order, passes in ways if self.probes[0][0].X.size < 100 else ():
+        ways = product(range(LEAST_CAP[0], 0, -1), ("batch", "cyclic"))  # at a low rate all fit
+        for passes, order in ways if self.probes[0][0].X.size < 100 else ():
 
             def twin(case: Case, rate: float, order: str = order, passes: int = passes) -> Any:
                 options: Any = {"rate": rate, "order": order, "max_steps": passes}
@@ -157,7 +157,7 @@ class Descent(Stepping):
                     np.clip(rate * np.linalg.norm(a) / np.linalg.norm(twin(case, rate)), 1e-9, 9)
                 )
             if all(self.precision.same(a, twin(case, rate)) for case, a in self.probes if a.any()):
-                return passes if a.any() else None
+                return passes if a.any() and passes < LEAST_CAP[0] else None
         return None
 
     def _passes(self, case: Case) -> float:

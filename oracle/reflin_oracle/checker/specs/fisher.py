@@ -37,7 +37,7 @@ class Fisher(Together):
         rights = [(a[:-1], direction.scatter.directions(case, a[:-1])[0]) for case, a in pairs]
         if all(self.precision.same(*pair) for pair in rights):
             self.note("scale", "w = S_w⁻¹(m₊ − m₋)", usual=True)
-            self.note_rounding(rights if len(rights) > 1 else [])
+            self.note_rounding(rights)
         elif all(abs(np.linalg.norm(w) - 1) < 0.02 for w, _ in rights):
             self.note("scale", "w has unit length")
         else:

@@ -32,6 +32,10 @@ RIVALS = {
     "best": "the one that scores most",
     "each": "each that it does not lead, one after another",
 }
+STARTS = (  # of each class: its first sample, or its mean
+    lambda case: np.array([group[0] for group in case.groups]),
+    lambda case: np.array([group.mean(axis=0) for group in case.groups]),
+)
 UNFIT = "Its discriminants do not classify data that the joint rule classifies in a few passes."
 
 
@@ -156,6 +160,10 @@ class Joint(Stepping):
             self.unchecked.append("Its path was not replayed. Rows in order from zero show more.")
         short = [A for case, A in evidence.weights("plain") if not case.is_long]
         self.from_zero = all(_sums_to_zero(evidence, A) for A in short)
+        # A start that the data gives hides the counts, but its sum over the classes shows.
+        long = evidence.weights("blocks")
+        sums = (all(_sums_to_zero(evidence, A[:, :-1] - x(c)) for c, A in long) for x in STARTS)
+        self.has_a_start = any(sums) and bool(long)
         # On long rows at right angles, the weights show each row's counts.
         blocks = [(_counts(case, A)[0], A[:, -1]) for case, A in evidence.weights("blocks")]
         sizes = np.abs(np.concatenate([[0], *(counts.ravel() for counts, _ in blocks)]))
@@ -169,10 +177,11 @@ class Joint(Stepping):
             yield from self.replay.outcomes(case, answer)
         if self.replay and case.role != "blocks":
             return
-        if (A := answer.a) is not None and case.role == "blocks":
+        if (A := answer.a) is not None and case.role == "blocks" and not self.has_a_start:
             yield from self._of_counts(case, A)
         slack = 0 if A is None else self.precision.score_slack(abs(A).max(0), augmented(case.X))
-        is_fair = case.role == "blocks" or not self.is_averaged  # an average need not separate
+        # An average need not separate, and a start from the data may slow it down.
+        is_fair = case.role == "blocks" or not (self.is_averaged or self.has_a_start)
         if A is not None and A.any() and (_leads(case, A) >= -2 * slack).all():
             yield Outcome("separates")
         elif (
@@ -201,7 +210,7 @@ class Joint(Stepping):
 
 
 def _sums_to_zero(evidence: Evidence, A: np.ndarray) -> bool:
-    return bool(np.abs(A.sum(axis=0)).max() <= len(A) * evidence.precision.slack(A))
+    return bool(np.abs(A.sum(axis=0)).max() <= len(A) * evidence.precision.slack(A) + 1e-9)
 
 
 def is_joint(evidence: Evidence) -> bool:

@@ -15,7 +15,7 @@ from .._law import Law, Options
 from .._replay import LEAST_CAP, Doubts, Path, Replay
 from .._spec import Outcome, Spec, Version
 from .._steps import Stepping, Steps
-from .._traces import Form, Step
+from .._traces import Step, per_sample
 from ..inputs import separable
 from ._paths import NEVER_UPDATES, TIES, follow, least_margin, peak
 
@@ -63,14 +63,6 @@ def kernels() -> Iterator[Kernel]:
         yield from (Kernel(0, gamma, 0, bias) for gamma in widths)
 
 
-def _form(signed: bool) -> Form:
-    def form(case: Case, counts: np.ndarray, bias: np.ndarray | None) -> np.ndarray | None:
-        fits = counts.size == len(case.t) and bias is None
-        return np.append(counts.ravel() * case.t ** (not signed), 0.0) if fits else None
-
-    return form
-
-
 class Counting(Law):
     """Each step raises one sample's count, by a rate that never grows."""
 
@@ -110,7 +102,7 @@ def _replays(
     evidence: Evidence, cases: list[Case], among: Iterable[Kernel], *signs: Signs
 ) -> Iterator[Replay]:
     """Under which the twin gives the counts. The rate is the least of them."""
-    values = np.concatenate([[], *(np.ravel(evidence.answers[case].counts) for case in cases)])
+    values = np.concatenate([[], *(np.asarray(evidence.answers[case].counts) for case in cases)])
     rate = float(f"{values[values > 0].min(initial=np.inf):.6g}")
     is_whole = values.any() and np.allclose(values / rate, np.round(values / rate), 1e-3)
     for kernel, tie in product(among, ("mistake", "positive", "negative")) if is_whole else ():
@@ -131,7 +123,9 @@ class Counted(Stepping):
     def __init__(self, evidence: Evidence) -> None:
         answered = {c: x.counts for c, x in evidence.answers.items() if x.counts is not None}
         probes = [case for case in answered if not case.fresh]
-        super().__init__(evidence, probes[-6:], Steps(Counting, (_form(False), _form(True))))
+        super().__init__(
+            evidence, probes[-6:], Steps(Counting, per_sample(lambda case, x: x * case.t))
+        )
         for replay in _replays(evidence, probes, kernels()):
             fits = all(replay.is_on(c) is not False for c in answered if c.role != "own")
             # With any other γ, one that is merely close could fit the probes.

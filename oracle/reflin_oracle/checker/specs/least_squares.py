@@ -216,7 +216,9 @@ def _own_targets(evidence: Evidence) -> Iterator[Version]:
 
 def identify(evidence: Evidence) -> Version:
     usual = partial(Minimum, evidence, Problem(bias=evidence.has_bias()))
-    version = likeliest(formulas(evidence), lambda: likeliest(_own_targets(evidence), usual))
+    version: Version = likeliest(
+        formulas(evidence), lambda: likeliest(_own_targets(evidence), usual)
+    )
     if isinstance(version, Minimum):
         pairs = evidence.weights("plain", fresh=False)
         version.note_rounding((a, version.right(case, a)) for case, a in pairs)

@@ -22,7 +22,7 @@ from .._law import Law
 from .._replay import LEAST_CAP, STOPS_EARLY
 from .._spec import Fault, Outcome, Spec, Version, holds
 from .._steps import Stepper, Stepping, Steps
-from .._traces import LAYOUTS, Form
+from .._traces import LAYOUTS, per_sample
 from ..inputs import separable
 from . import _conventions, _results, joint
 from ._corrections import BatchIncrement, FixedIncrement, VariableStep
@@ -45,16 +45,6 @@ class Kind(NamedTuple):
     usual: Conventions
     steps: Steps
     misprints: Mapping[str, _misprints.Misprint]
-
-
-def _of_counts(signed: bool) -> Form:
-    def form(case: Case, counts: np.ndarray, bias: np.ndarray | None) -> np.ndarray | None:
-        if counts.size != len(case.t):
-            return None
-        a = (counts.ravel() * case.t**signed) @ case.Y
-        return a if bias is None else np.append(a[:-1], bias)
-
-    return form
 
 
 class Perceptron(Stepping):
@@ -121,13 +111,11 @@ class Perceptron(Stepping):
 
     @cached_property
     def _misprint(self) -> tuple[Case, Outcome] | None:
-        if name := another_name(self.evidence, OTHER_METHODS):
-            found = name, self.evidence.weights("plain")[-1][0]
-        elif not (
-            found := _conventions.misprinted(self.traits, self.kind.usual, self.kind.misprints)
-        ):
-            return next((flaw for flaw in self.theorems.flaws() if flaw[1].name), None)
-        return found[1], Outcome("rule", "Its answers are those of a wrong rule.", found[0])
+        name, usual = another_name(self.evidence, OTHER_METHODS), self.kind.usual
+        other = (name, self.evidence.weights("plain")[-1][0]) if name else None
+        if found := other or _conventions.misprinted(self.traits, usual, self.kind.misprints):
+            return found[1], Outcome("rule", "Its answers are those of a wrong rule.", found[0])
+        return next((flaw for flaw in self.theorems.flaws() if flaw[1].name), None)
 
     def diagnosis(self) -> str | None:
         return (
@@ -165,9 +153,11 @@ class Perceptron(Stepping):
     def _describe_steps(self, law: Law) -> None:
         zeros = not any(trace.start.any() for trace in law.traces.values())
         self.note("start", "zeros" if zeros else "not zeros", usual=zeros)
-        calls = [(c, x.states[-1], y.start) for (_, x), (c, y) in pairwise(law.traces.items())]
-        kept = [case for case, end, start in calls if start.any() and np.array_equal(end, start)]
-        if len(kept) > len(calls) / 2:
+        calls = [(c, x.answer.a, y.start) for (_, x), (c, y) in pairwise(law.traces.items())]
+        kept = [
+            c for c, a, start in calls if a is not None and a.any() and np.array_equal(a, start)
+        ]
+        if len(kept) > 2 and any(not np.array_equal(x[2], calls[0][2]) for x in calls):
             problem = "It starts from the weights of the call before."
             self.flaws.append((kept[0], Outcome("rule", problem)))
         if not self.is_seen:
@@ -346,7 +336,7 @@ def _spec(method: str, twin: Callable[..., Any], kind: Kind, **changes: Any) -> 
     return replace(made, **changes)
 
 
-FORMS = (*LAYOUTS, _of_counts(signed=False), _of_counts(signed=True))
+FORMS = (*LAYOUTS, *per_sample(lambda case, counts: counts @ case.Y, is_whole=True))
 SINGLE = Kind(Conventions(), Steps(FixedIncrement, FORMS), _misprints.SINGLE)
 BATCH = Kind(Conventions(order="batch"), Steps(BatchIncrement), _misprints.BATCH)
 VARIABLE = Kind(_conventions.RELAXATION, Steps(VariableStep), _misprints.VARIABLE_STEP)
