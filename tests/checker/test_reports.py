@@ -152,7 +152,6 @@ UNSEEN_VALID = {
     **_each(VALID, "shuffled relaxation", "slow descent", "descent from a random start"),
     **_each(other_styles.VALID, "geometric decay", "drawn at random", "LMSE, falling rate"),
     **_each(other_styles.VALID, "standardised, from a random start"),
-    "slow Widrow-Hoff": ("widrow-hoff", lms(rate=1e-4, passes=5)),
 }
 UNSEEN_WRONG = {
     **_each(WRONG, "shuffled plateau", "logistic regression", "leaking weights", "batch ascent"),
@@ -163,7 +162,6 @@ UNSEEN_WRONG = {
     "a row is missed": ("ho-kashyap", OWN_START["a row is missed"]),
     "a fixed bias": ("perceptron", perceptron(start="ones", bias_step=lambda X, y: 0)),
     "stale bias": ("perceptron", subjects.stale_bias),
-    "renormalised": ("least-squares-descent", subjects.lms_renormalised),
     "one pass of Widrow-Hoff": ("widrow-hoff", lms(passes=1)),
 }
 
@@ -177,3 +175,10 @@ def test_the_verdict_is_the_same_when_it_cannot_be_watched(name, monkeypatch):
     method, fit = (UNSEEN_VALID | UNSEEN_WRONG)[name]
     report = check(fit, method)
     assert report.verdict == ("variant" if name in UNSEEN_VALID else "bug"), report
+
+
+@pytest.mark.usefixtures("in_process")
+@pytest.mark.parametrize("fit", [subjects.lms_renormalised, lms(rate=1e-4, passes=5)])
+def test_an_unseen_descent_that_shows_no_progress_gets_no_verdict(fit, monkeypatch):
+    monkeypatch.setattr(InProcess, "watchable", False)
+    assert check(fit, "widrow-hoff").verdict == "inconclusive"

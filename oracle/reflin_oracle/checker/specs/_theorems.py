@@ -11,6 +11,7 @@ from ...textbook._rule import Conventions
 from .._answers import Answer
 from .._case import LARGE, Case
 from .._precision import shortest
+from .._replay import LEAST_CAP
 from .._spec import Outcome, Version, holds
 from ._paths import ZEROS, Start, bias_step_words
 from ._traits import Counts, Traits, counts
@@ -37,7 +38,9 @@ class Theorems:
         """None unless they are well known."""
         added = a - np.asarray(self.start.of(case, Answer()))
         error = self.error + self.precision.relative * np.abs(a - added)[:-1].max()
-        if np.abs(added[:-1]).max() <= 10 * (error + self.precision.absolute):
+        if np.abs(added[: None if bias_step else -1]).max() <= 10 * (
+            error + self.precision.absolute
+        ):
             return None
         return counts(case, added, self.precision, error, bias_step)
 
@@ -100,13 +103,21 @@ class Theorems:
         is_repeated = any(k.c.max() > 2.5 * self.rates[-1] for k in told)
         return is_repeated and all(k.is_whole(self.rates[0], share) for k in found)
 
-    def corrections(self, case: Case, a: np.ndarray) -> float | None:
-        """How many it has made, if these weights are a sum of whole ones."""
+    def corrections(self, case: Case, a: np.ndarray) -> np.ndarray | None:
+        """How many it has made of each row, if these weights are a sum of whole ones."""
         step = self._bias_line[1] if self._bias_line and self._has_no_first_bias else 0
         k = self.counts(case, a, 0 if case.is_long else step) if self.rates else None
         if not (k and k.spanned and (self.is_steady or case.role == "brief")):
             return None
-        return float(k.c.sum() / self.rates[-1]) if k.is_whole(self.rates[0], 0.01) else None
+        return k.c / self.rates[-1] if k.is_whole(self.rates[0], 0.01) else None
+
+    @cached_property
+    def most_passes(self) -> float:
+        """That it makes on two rows, unless it may return earlier weights, as a pocket does."""
+        pairs = [(case, a) for case, a in self.traits.pairs if len(case.t) == 2]
+        made = {case: x for case, a in pairs if (x := self.corrections(case, a)) is not None}
+        capped = [x.sum() for case, x in made.items() if case.role == "counter"]
+        return max(x.max() for x in made.values()) if min(capped, default=0) > LEAST_CAP[0] else 0
 
     @cached_property
     def is_in_order(self) -> bool | None:

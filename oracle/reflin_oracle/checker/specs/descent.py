@@ -27,6 +27,7 @@ from ._pulls import FEW_ROWS, Descending, descending
 from .least_squares import NOT_MINIMUM, NOT_MOVED_BACK, TARGETS, Minimum, Problem
 
 NEAR = 0.02  # of the way to the minimum: this close, any method of getting there is accepted
+FAR = 0.8  # of the way still to go: then its weights do not even show its targets
 DIVERGED = 10  # times as far from the minimum as zero is
 DIVERGES, STOPS_SHORT = "diverges: a wrong sign, or too large a rate", "stops far from the minimum"
 GROWS = Outcome("minimum", "The weights grow without bound on well-scaled data.", DIVERGES)
@@ -53,6 +54,7 @@ class Descent(Stepping):
         # On an input with no noise for an order to stir up, what it leaves shows its pace.
         paces = evidence.weights("exact")[:3] or self.probes[:1]
         self.gauge = max(paces, key=lambda pair: self._speeds(pair[0])[0], default=None)
+        self.slowest = max((self._left(*pair) for pair in paces), default=1.0)
         quiet = evidence.weights("exact")[:3] + self.probes * (not evidence.varies("backwards"))
         self.is_near = self.converges or max((self._left(*x) for x in quiet), default=1) < NEAR
         self._describe()
@@ -78,7 +80,9 @@ class Descent(Stepping):
             self.unchecked.append(f"It stops short, by steps that were not seen. {UNSEEN}")
             if self.evidence.varies("backwards"):
                 self.note("path", "depends on the rows' order, or on its start")
-            if self.gauge and not self._is_batch_from_zero and self._left(*self.gauge) > 0.8:
+            if all(np.isclose(a @ a, 1) for _, a in self.probes):
+                self.doubt = f"Its weights have length 1, which hides how far it has gone. {UNSEEN}"
+            if self.slowest > FAR and (self.slowest < 1 or not self._is_batch_from_zero):
                 self.doubt = f"It ends too far from the minimum to show much. {UNSEEN}"
         if (left > DIVERGED or not self.probes) and (self.law or not self.stepper.law):
             self.doubt = TOO_WIDE * all(c.X.shape[1] > 8 for c in self.evidence.answers)
@@ -242,6 +246,8 @@ class Descent(Stepping):
         G, right = normal_matrix(case), self.minimum.right(case, a)
         size, is_batch = length(G, right), self._is_batch_from_zero
         slack = NEAR * size + printing(self.precision, G, a)
+        if FAR < self.slowest < 1:
+            return None
         if is_batch:  # within an eigenspace it goes straight for the minimum, and not twice as far
             values, vectors = self._spectrum(case)
             groups = np.cumsum(np.diff(values, prepend=0) > 0.01 * values + 1e-6 * values[-1])

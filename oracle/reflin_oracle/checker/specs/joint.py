@@ -82,11 +82,11 @@ class Model(NamedTuple):
             return np.array([_leads(case, _table(case, a)).min() for a in states])
 
         sizes = np.column_stack([np.tile(np.abs(case.X), K), np.ones((len(case.t), K))])
-        # Two rivals may tie unseen, so only sums without error are sure to take the same one.
-        is_exact = not self.rule.rate % 2.0**-24
-        doubts = (doubts or Doubts())._replace(knows_ties=is_exact)
-        way = self.rule, self.passes, doubts, least
-        return follow(sample, sizes.repeat(turns, axis=0), 0 * sizes[0], *way)
+        way = self.rule, self.passes, doubts or Doubts(), least
+        path = follow(sample, sizes.repeat(turns, axis=0), 0 * sizes[0], *way)
+        # Long rows at right angles have leads that are tiny beside them, yet are summed exactly.
+        is_short = path.effort[-1, 0] < 2 * LEAST_CAP[0]
+        return path._replace(sure=len(path.a) + 1) if is_short else path
 
 
 @cache

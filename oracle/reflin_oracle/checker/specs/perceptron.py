@@ -198,7 +198,7 @@ class Perceptron(Stepping):
                 return
         if a is not None and not (self.is_seen or (replay and replay.model.start.words != "zeros")):
             yield from self.theorems.judge(case, a)
-        if not is_done and case.role not in ("own", "counter"):
+        if not is_done and case.role != "own" and (case.role != "counter" or not self.stepper.law):
             yield from self._judge_unfinished(case, answer)
 
     def _ties(self, case: Case, answer: Answer) -> Iterator[Outcome]:
@@ -213,7 +213,8 @@ class Perceptron(Stepping):
         """How many corrections it made, or at least made if the run was too long to follow."""
         if trace := self.stepper.trace(case, answer, far=True):
             return len(trace.steps)
-        return None if answer.a is None else self.theorems.corrections(case, answer.a)
+        made = None if answer.a is None else self.theorems.corrections(case, answer.a)
+        return None if made is None else made.sum()
 
     @cached_property
     def _capped(self) -> tuple[float, float]:
@@ -232,6 +233,8 @@ class Perceptron(Stepping):
             fewest = max(fewest, LEAST_CAP[0])
         elif case.role == "brief" and self.theorems.is_drowned:
             fewest = np.inf  # whole corrections separate it within any cap
+        elif n == 2:
+            fewest = 0.9 * self.theorems.most_passes - 1  # a random draw may miss its mistake
         if trace and not trace.is_whole and len(trace.steps) < fewest:
             trace = self.stepper.trace(case, answer, far=True)
         if trace and trace.is_whole and self.precision.separates(case, trace.states[-1]):
