@@ -148,7 +148,8 @@ class Stepper:
         if replay:
             self.trace(case, far=True)
         # A wrong score moves both w and the bias, though some inputs show it only in one.
-        larger = self.evidence.having("plain")[-4:] * self.is_right
+        plain = self.evidence.having("plain")
+        larger = [*[c for c in plain if c.is_long][2:4], *plain[-4:] * self.is_right]
         wrongs = [(c, x) for c in (case, *self.law.traces, *larger) for x in self.wrongs(c)]
         kinds = {wrong.kind for _, wrong in wrongs}
         if kinds <= {"sample"} and (fault := self._short_loop(case)):

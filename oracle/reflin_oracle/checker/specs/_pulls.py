@@ -74,10 +74,9 @@ class Descending(Law):
         rows = [int(i) for move in moves for i in move.samples]
         count, missing = len(set(rows)), set(range(len(case.t))) - set(rows)
         goes_round = set(rows[:count]) == set(rows[count : 2 * count]) == set(rows)
-        # A step that cannot be read may have taken that row, but not in each of many passes.
-        is_sure = (
-            count > 2 and goes_round and (len(moves) == len(trace.steps) or len(rows) > 8 * count)
-        )
+        # A step that cannot be read may have taken that row, unless chance made it unreadable.
+        is_read = len(moves) == len(trace.steps) or (self.takes == "some" and len(rows) > 8 * count)
+        is_sure = count > 2 and goes_round and is_read
         return min(missing) if is_sure and missing else None
 
 
@@ -85,7 +84,8 @@ def descending(traces: dict[Case, Trace], precision: Precision) -> Descending:
     """Under the targets and the batches that explain its first steps, or else most of them."""
     firsts = {c: Trace(x.start, x.steps[:8], False, x.answer) for c, x in traces.items()}
     faults = {}
-    for way in product(TARGETS[:3], ("all", "one", "some")):
+    for takes, targets in product(("all", "one", "some"), TARGETS[:3]):
+        way = targets, takes
         law = Descending(firsts, precision, *way)
         wrongs = [x.kind for run in firsts.items() for x in law.wrongs(*run)]
         faults[way] = (way[1] == "some", wrongs.count("direction"), len(wrongs))

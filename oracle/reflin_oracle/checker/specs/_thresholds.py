@@ -153,6 +153,7 @@ class Threshold(Version):
             if odds := _factor(partial(_bayes, x, 1, 1.0), probes):
                 rules.append((FIXED_PRIORS, partial(_bayes, x, 1, odds)))
         fitting = (pair for pair in rules if _follows(pair[1], self.lines.values()))
+        self.rule: Rule | None
         words, self.rule = next(fitting, rules[0] if rules else ("", None))
         self.searches = all(x.errors(x.cut, x.slack) <= x.errors(0) for x in probes)
         self.name = next((name for name, rule in MISPRINTS.items() if _follows(rule, probes)), None)

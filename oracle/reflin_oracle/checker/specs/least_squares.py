@@ -216,9 +216,8 @@ def _own_targets(evidence: Evidence) -> Iterator[Version]:
 
 def identify(evidence: Evidence) -> Version:
     usual = partial(Minimum, evidence, Problem(bias=evidence.has_bias()))
-    version: Version = likeliest(
-        formulas(evidence), lambda: likeliest(_own_targets(evidence), usual)
-    )
+    versions: Iterable[Version] = formulas(evidence)
+    version = likeliest(versions, lambda: likeliest(_own_targets(evidence), usual))
     if isinstance(version, Minimum):
         pairs = evidence.weights("plain", fresh=False)
         version.note_rounding((a, version.right(case, a)) for case, a in pairs)
