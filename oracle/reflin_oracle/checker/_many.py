@@ -1,4 +1,4 @@
-"""Judges many files at once, each in a judge's process, so that no file can harm another."""
+"""Judges many files at once, in a pool of processes."""
 
 import multiprocessing
 import os
