@@ -193,11 +193,14 @@ def test_of_several_methods_in_a_file_the_one_asked_for_is_taken(tmp_path):
     assert entries == ["primal_perceptron", "dual_perceptron"]
 
 
+STORES = """class Perceptron:
+    def __init__(self, data):
+        self.pairs, self.threshold = data, len(data[0][0]) / 2
+"""
+
+
 def test_a_sample_that_a_model_stores_is_not_taken_for_its_weights(tmp_path):
-    text = (
-        "class Perceptron:\n    def __init__(self, data):\n        self.rows = [data[0][0], '']\n"
-    )
-    assert bound(written(tmp_path, "a.py", text + "        len(data[0][0])"), "perceptron").problem
+    assert bound(written(tmp_path, "a.py", STORES), "perceptron").problem
 
 
 def test_code_that_wants_a_column_for_each_class_is_not_blamed_for_having_one(tmp_path):

@@ -138,6 +138,12 @@ class Reading(NamedTuple):
     predicts: bool  # as the model itself does
 
 
+def _is_steady(reading: Reading) -> bool:
+    """Whether the same class is always positive. A stored sample may separate, but either way."""
+    pairs = ((c, r.a) for c, r in reading.answers.items() if r.a is not None and not c.classes)
+    return len({case.t @ case.X @ a[:-1] > 0 for case, a in pairs}) < 2
+
+
 @dataclass(frozen=True)
 class Reader:
     values: Values
@@ -153,7 +159,10 @@ class Reader:
         found = [reading for path in paths for reading in self._readings(path, counts, ones)]
         if self.said or len({reading.read[0] for reading in found}) > 1:
             enough = EXACT if self.said else SEPARATES
-            found = [r for r in found if r.is_named or r.predicts or r.grade >= enough]
+            is_shown = (r.grade == EXACT or (r.grade >= enough and _is_steady(r)) for r in found)
+            found = [
+                r for r, x in zip(found, is_shown, strict=True) if x or r.is_named or r.predicts
+            ]
         if self.said:  # those of an inner step, as in a pipeline, need not be the model's
             found = [r for r in found if r.predicts or len(re.findall(r"[.$[]", r.read[0])) < 2]
 
