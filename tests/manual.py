@@ -50,8 +50,6 @@ def examples(page):
 def outputs(page, folder):
     """Each example of the page, with what it prints."""
     shutil.copytree(ROOT / "docs/examples", folder, dirs_exist_ok=True)
-    if data := os.environ.get("REFLIN_TEST_DATA"):
-        (folder / "mnist").symlink_to(Path(data, "mnist").resolve())
     namespace, found = {"__name__": "__main__"}, []
     with contextlib.chdir(folder):
         for block in examples(page):
@@ -67,8 +65,7 @@ def outputs(page, folder):
 
 def _commands(block):
     pattern = r"run: (.+)" if block["language"] == "yaml" else r".+"
-    lines = [line for line in re.findall(pattern, block["code"]) if not SETTING_UP.match(line)]
-    return [line for line in lines if "--data mnist" not in line or Path("mnist").exists()]
+    return [line for line in re.findall(pattern, block["code"]) if not SETTING_UP.match(line)]
 
 
 def _run(line, may_find_a_bug):
