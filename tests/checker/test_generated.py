@@ -9,7 +9,7 @@ from reflin_oracle import check
 pytestmark = pytest.mark.usefixtures("in_process")
 
 # Those that are caught, but not at their line.
-OTHERS = dict.fromkeys((2, 5, 8, 21, 22), "no line") | dict.fromkeys((3, 16), "other line")
+OTHERS = {}
 
 
 @pytest.mark.parametrize("k", sampled(range(27), 14))

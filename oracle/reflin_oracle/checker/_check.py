@@ -100,21 +100,10 @@ def check(
     if like is not None and not isinstance(like, Judgement):
         like = solution(like, spec, wiring, **limits)
     stored = [case for case in port.inputs(spec, wiring) if case.role == "plain"][:4]
-    way: dict[str, Any] = {
-        "labels": labels,
-        "call": call,
-        "set": set,
-        "read": read,
-        "stored": stored,
-    }
-    with reach(implementation, spec, wiring, **way, **limits) as bound:
-        names = [
-            "answers",
-            "terminates",
-            *spec.checks,
-            "predictions",
-            *["required"] * bool(topics or like),
-        ]
+    way: dict[str, Any] = {"labels": labels, "call": call, "set": set, "read": read}
+    with reach(implementation, spec, wiring, stored=stored, **way, **limits) as bound:
+        names = ["answers", "terminates", *spec.checks, "predictions"]
+        names += ["required"] * bool(topics or like)
         skipped = tuple(Check(name, "skipped", 0, "no verdict was reached") for name in names)
         report = Report(method, "inconclusive", bound.problem, skipped)
         report = replace(report, entry=bound.entry, binding=bound.binding, adapter=bound.command)

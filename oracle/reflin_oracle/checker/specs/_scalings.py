@@ -1,14 +1,17 @@
 """A perceptron that runs on rescaled features, and maps its weights back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from .._answers import Answer
 from .._case import LARGE, Case
 from .._evidence import Evidence
+from .._spec import Outcome, Version
 from .._views import Identify, Viewed
+from ._direct import solves_inequalities
 from ._traits import counts
 
 SCALINGS: dict[str, Callable[[np.ndarray], tuple[Any, Any]]] = {
@@ -46,8 +49,14 @@ def _scaled(evidence: Evidence, identify: Identify, words: str) -> Viewed:
     return Viewed(evidence, identify, view, seen)
 
 
-def rescalings(evidence: Evidence, identify: Identify) -> Iterator[Viewed]:
-    """Those under which it is replayed, or takes right steps, or adds its samples from zero."""
+class Separating(Version):
+    def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
+        is_done = answer.a is not None and self.precision.separates(case, answer.a)
+        return [Outcome("separates")] * is_done
+
+
+def rescaled(evidence: Evidence, identify: Identify) -> Version:
+    """Under the scaling with which it is replayed, takes right steps, or adds its samples."""
     for words in SCALINGS:
         version = _scaled(evidence, identify, words)
         pairs = [(c, a) for c, a in version.inner.evidence.weights("blocks") if len(a) > 4]
@@ -55,4 +64,16 @@ def rescalings(evidence: Evidence, identify: Identify) -> Iterator[Viewed]:
         if version.confirmed != "properties" or (found and all(k and k.is_positive for k in found)):
             version.conventions.pop("precision", None)
             version.note("scaling", f"{words}, then maps the weights back")
-            yield version
+            return version
+    # A solver of another kind gives one answer to one input, so only a random run is accepted.
+    unknown, words = (
+        Separating(evidence),
+        "It rescales the features in a way that was not followed.",
+    )
+    done = [evidence.precision.separates(*pair) for pair in evidence.weights("plain")]
+    unknown.flaws = solves_inequalities(evidence)
+    unknown.note("scaling", "rescales the features, from a random start")
+    unknown.unchecked.append(f"{words} It was held only to separating easy data.")
+    if not (evidence.varies("again") and 2 * sum(done) > len(done)):
+        unknown.doubt = f"{words} Check it without that step, or have it start from zero."
+    return unknown

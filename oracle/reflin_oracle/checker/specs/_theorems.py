@@ -107,7 +107,9 @@ class Theorems:
         """How many it has made of each row, if these weights are a sum of whole ones."""
         step = self._bias_line[1] if self._bias_line and self._has_no_first_bias else 0
         k = self.counts(case, a, 0 if case.is_long else step) if self.rates else None
-        if not (k and k.spanned and (self.is_steady or case.role == "brief")):
+        times = np.divide(self.rates, self.rates[:1])  # which an average leaves fractional
+        is_brief = case.role == "brief" and np.allclose(times, times.round(), 0.01)
+        if not (k and k.spanned and (self.is_steady or is_brief)):
             return None
         return k.c / self.rates[-1] if k.is_whole(self.rates[0], 0.01) else None
 

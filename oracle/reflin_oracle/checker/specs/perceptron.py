@@ -26,9 +26,9 @@ from .._traces import LAYOUTS, per_sample
 from ..inputs import separable
 from . import _conventions, _results, joint
 from ._corrections import BatchIncrement, FixedIncrement, VariableStep
-from ._direct import OTHER_METHODS, another_name, solves_inequalities
+from ._direct import OTHER_METHODS, another_name
 from ._paths import NEVER_UPDATES, ZEROS, Model, Start, bias_step_words, ends_within, peak
-from ._scalings import looks_rescaled, rescalings
+from ._scalings import looks_rescaled, rescaled
 from ._theorems import SHUFFLED, Theorems
 from ._traits import FROM_THE_DATA, Traits, counts
 
@@ -38,7 +38,6 @@ NEAR_ITS_START = (
     "It leaves many easy inputs unseparated, and that cannot be told from a slow run from its "
     f"start. Give it more steps. {GIVE_A_TRACE}"
 )
-RESCALES = "It seems to rescale the features, in a way that could not be followed."
 
 
 class Kind(NamedTuple):
@@ -278,27 +277,8 @@ def identify(evidence: Evidence, kind: Kind) -> Version:
     plain = Perceptron(evidence, kind)
     if plain.confirmed != "properties" or kind.usual.step != "fixed" or plain.is_seen:
         return plain
-    if not looks_rescaled(evidence) or plain.diagnosis():
-        return plain
-    if found := next(rescalings(evidence, partial(Perceptron, kind=kind)), None):
-        return found
-    # A solver of another kind gives one answer to one input, so only a random run is accepted.
-    version = Version(evidence)
-    done = [evidence.precision.separates(*pair) for pair in evidence.weights("plain")]
-    version.flaws = solves_inequalities(evidence)
-    if evidence.varies("again") and 2 * sum(done) > len(done):
-        version = Separating(evidence)
-        version.note("scaling", "rescales the features, from a random start")
-        version.unchecked.append(f"{RESCALES} It was held only to separating easy data.")
-    else:
-        version.doubt = f"{RESCALES} Check it without that step, or have it start from zero."
-    return version
-
-
-class Separating(Version):
-    def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
-        is_done = answer.a is not None and self.precision.separates(case, answer.a)
-        return [Outcome("separates")] * is_done
+    is_rescaled = looks_rescaled(evidence) and not plain.diagnosis()
+    return rescaled(evidence, partial(Perceptron, kind=kind)) if is_rescaled else plain
 
 
 def _of_classes(evidence: Evidence, accepts: bool) -> Version | None:
