@@ -1,6 +1,6 @@
 """One small implementation for each kind of verdict that is easy to get wrong."""
 
-import time
+import threading
 
 import numpy as np
 
@@ -184,8 +184,8 @@ def ridge_chosen_per_input(X, t):
 
 
 def capped_but_slow(X, t):
-    time.sleep(60 * (len(t) > 30))
-    return cyclic(signed(X, t), np.zeros(X.shape[1] + 1))
+    waited = threading.Event().wait(60 * (len(t) > 30))
+    return waited or cyclic(signed(X, t), np.zeros(X.shape[1] + 1))
 
 
 def kashyap_weights_at_cap(X, t):

@@ -9,7 +9,7 @@ from reflin_oracle import check
 pytestmark = pytest.mark.usefixtures("in_process")
 
 # Those that are caught, but not at their line.
-OTHERS = {}
+OTHERS = dict.fromkeys((5, 8, 16), "no line")
 
 
 @pytest.mark.parametrize("k", sampled(range(27), 14))

@@ -111,8 +111,11 @@ class Law:
             return None
         F, B = options.moves[:, :-K], options.moves[:, -K:]
         lengths = np.maximum((F * F).sum(axis=1), 1e-300)
-        if not size and (lengths <= self.precision.relative**2 * (B * B).sum(axis=1)).any():
-            return None  # a move that is all bias
+        if (
+            not size
+            and (lengths <= self.precision.relative**2 * (B * B).sum(axis=1) + 1e-300).any()
+        ):
+            return None  # a move that adds nothing to w
         rates, error = F @ change / lengths, 4 * blur / (size or np.inf)
         fits = (np.abs(change - rates[:, None] * F).max(axis=1) <= 2 * blur) & (size > 0)
         if (forwards := fits & (rates > 0)).any():

@@ -101,7 +101,7 @@ class Replay:
             elif is_on is False or k - len(self.met) > min(len(self.met), spare - 1):
                 probes.insert(0, probes.pop(k))  # it is likely to dismiss the next model too
                 return False
-        return any(stop.places[-1] > 0 for stop in self.met)
+        return any(stop.places[0] > 0 for stop in self.met)
 
     @property
     def misfit(self) -> int:

@@ -61,7 +61,7 @@ def working(case: Case) -> Working:
     named |= {"S₊": found.S[1], "S₋": found.S[0], "S_b": np.outer(found.delta, found.delta)}
     centre, own = case.X.mean(axis=0), found.m[(case.t > 0) * 1]
     unnamed = [case.X, case.X - own, case.X - centre, centre, found.m.sum(axis=0), found.m - centre]
-    unnamed += [found.m, named["S_b"], *(group.T @ group for group in (*case.groups, case.X))]
+    unnamed += [found.m, named["S_b"], *(group.T @ group for group in case.groups)]
     matrices = [*(Scatter(pool).plain(case) for pool in POOLS), np.cov(case.X.T)]
     return Working(named, unnamed, matrices, [found.delta], ("S_w", "w"))
 

@@ -74,13 +74,13 @@ class Perceptron(Stepping):
         if self.kind.usual.order == "batch" or found.is_right or not found.has_steps:
             return found
         traces = [(case, found.trace(case)) for case in self.evidence.having("opposed")]
-        steps = [(case, step) for case, trace in traces if trace for step in trace.steps]
+        steps = [(case, step) for case, x in traces if x and len(x.steps) < 3 for step in x.steps]
         added = (counts(case, step.change, self.precision) for case, step in steps)
-        if any(k and k.is_positive and k.c.min() > k.c.max() / 3 for k in added) or not (
-            steps or found.holder
-        ):
-            return Stepper(self.evidence, [], self.kind.steps)
-        return found
+        # The two rows' classes differ, so adding both leaves the bias nearly as it was.
+        sums = (k for k in added if k and k.is_positive and abs(k.bias) < 100 * k.c.max())
+        adds_both = any(k.c.min() > k.c.max() / 3 for k in sums)
+        is_still = not (found.holder or any(trace and trace.steps for _, trace in traces))
+        return Stepper(self.evidence, [], self.kind.steps) if adds_both or is_still else found
 
     def _may_be(self, start: Start) -> bool:
         """Unless its run was seen to begin elsewhere."""
