@@ -11,6 +11,7 @@ import ast
 import hashlib
 import importlib.util
 import itertools
+import math
 import multiprocessing
 import os
 import pickle
@@ -109,13 +110,13 @@ class Bench:
         shutil.rmtree(self.folder / "reflin", ignore_errors=True)
         shutil.copytree(PACKAGE, self.folder / "reflin")
 
-    def first_failure(self, mutant, parts):
+    def first_failure(self, mutant, parts, seconds=math.inf):
         """Of these parts of the theorems: the first that fails, and how; or None."""
         file = self.folder / "reflin" / mutant.file
         original = file.read_bytes()
         file.write_text(mutant.source, "utf-8")
         try:
-            return self._in_new_process(_first_failure, parts)
+            return self._in_new_process(_first_failure, parts, seconds)
         except BrokenProcessPool:
             return None, "the process dies or hangs"
         finally:
@@ -141,7 +142,9 @@ def likeliest_first(mutant, survey):
     def rank(part):
         seconds, lines = survey[part]
         gaps = [abs(line - mutant.line) for file, line in lines if file == mutant.file]
-        return min(gaps, default=10**6), seconds
+        suits = (part[0] == "routes") == mutant.file.startswith(("_designs", "_linalg"))
+        gap = min(gaps, default=10**6)
+        return gap > 1, not suits, gap, seconds
 
     return sorted(survey, key=rank)
 
@@ -158,12 +161,12 @@ def _use_copy(folder):
     jax.config.update("jax_num_cpu_devices", 3)
 
 
-def _first_failure(order):
+def _first_failure(order, seconds):
     try:
         from reflin._bridge.proving import parts
     except Exception as error:
         return None, f"the import fails: {error}"
-    for name, k in order:
+    for name, k in itertools.takewhile(lambda _: time.process_time() < seconds, order):
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         limit = int(time.process_time()) + SECONDS_FOR_A_PART
         resource.setrlimit(resource.RLIMIT_CPU, (limit, resource.RLIM_INFINITY))
@@ -198,7 +201,9 @@ def main(options, folder):
     mutants, tally = all_mutants(options.seed)[: options.count], Counter()
     mutants = [x for x in mutants if options.only in x.name]
     if options.list:
-        print(*(f"{'same' * is_equivalent(x.name):5}{x.line:4} {x.name}" for x in mutants), sep="\n")
+        print(
+            *(f"{'same' * is_equivalent(x.name):5}{x.line:4} {x.name}" for x in mutants), sep="\n"
+        )
         return
     bench = Bench(folder)
     survey = bench.survey()
@@ -206,7 +211,7 @@ def main(options, folder):
         if is_equivalent(mutant.name):
             tally["equivalent"] += 1
             continue
-        failure = bench.first_failure(mutant, likeliest_first(mutant, survey)[: options.parts])
+        failure = bench.first_failure(mutant, likeliest_first(mutant, survey), options.seconds)
         tally["caught" if failure else "missed"] += 1
         print(f"{mutant.name}\n    {str(failure or 'MISSED')[:150]}", flush=True)
     print(dict(tally))
@@ -218,7 +223,7 @@ if __name__ == "__main__":
     parser.add_argument("--count", type=int, default=110)
     parser.add_argument("--only", default="", help="only those whose name has these words")
     parser.add_argument("--list", action="store_true", help="print them, with their labels")
-    parser.add_argument("--parts", type=int, help="give up after so many parts of the theorems")
+    parser.add_argument("--seconds", type=float, default=math.inf, help="of CPU, for each mutant")
     parser.add_argument("--folder", help="keep the survey and the compiled code there, for reruns")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -83,12 +83,20 @@ def _in_callers_jit(rule: Any, X: Any, t: Any, probe: Any, run: Any, jit: str) -
 
 @functools.partial(compiled, static_argnames="fixed")
 def _program(rule: Any, X: Any, t: Any, probe: Any, fixed: Any) -> tuple[list[Any], dict[str, Any]]:
-    solve: Any = functools.partial(reflin.solve, rule, t=t, **dict(fixed[1]))
+    def solved(X: Any) -> tuple[Any, dict[str, Any]]:
+        if fixed[0] == "update":
+            return (state := reflin.update(rule, None, X, t)), _uses(rule, state, probe)
+        state = reflin.solve(rule, X, t, **dict(fixed[1]))
+        return state, _uses(rule, state, X if fixed[0] == "jvp" else probe)
+
+    def with_slopes(X: Any) -> tuple[list[Any], dict[str, Any]]:
+        (state, uses), (moved, turned) = jax.jvp(solved, [X], [probe])
+        return [state], uses | {"slopes": (moved.a, turned.get("projection"))}
+
     if fixed[0] == "jvp":
-        both = jax.vmap(lambda X: jax.jvp(solve, [X], [probe]))(jax.numpy.stack([2 * X, X]))
-        return [jax.tree.map(lambda x: x[1], both[0])], {"slopes": both[1].a[1]}
-    state = reflin.update(rule, None, X, t) if fixed[0] == "update" else solve(X)
-    return [state], _uses(rule, state, probe)
+        return jax.tree.map(lambda x: x[1], jax.vmap(with_slopes)(jax.numpy.stack([2 * X, X])))
+    state, uses = solved(X)
+    return [state], uses
 
 
 def _uses(rule: Any, model: Any, X: Any) -> dict[str, Any]:

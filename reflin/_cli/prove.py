@@ -38,7 +38,9 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 def command(names: tuple[str, ...], smt: Path | None, as_json: bool) -> None:
     """Prove the theorems behind the methods, about reflin's own code.
 
-    Without a THEOREM, all are checked, which takes about a minute. Exits with 1 if any claim fails.
+    A THEOREM is alternative, convergence, primal-dual, fisher-optimal, fisher-bayes,
+    least-squares-fisher, least-squares-bayes, ho-kashyap, descent, gradients, twins or routes.
+    Without one, all are checked, which takes a minute or two. Exits with 1 if any claim fails.
     """
     from reflin._bridge.proving import BY_NAME, prove
 

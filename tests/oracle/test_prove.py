@@ -75,6 +75,11 @@ def test_a_failed_theorem_is_printed_and_exits_with_1(monkeypatch):
     assert result.output.endswith("FAILED: primal-dual\n")
 
 
+def test_the_help_names_every_theorem():
+    text = "".join(CliRunner().invoke(main, ["prove", "--help"]).output.split())
+    assert [theorem.name for theorem in THEOREMS if theorem.name not in text] == []
+
+
 def test_positive_semidefinite():
     for A in [[0, 0], [0, 1]], [[1, 1], [1, 1]]:
         assert is_positive_semidefinite(exact(A))

@@ -70,7 +70,7 @@ PLAIN, WIDE = _table(127, 20), _table(127, 40, 10)
 IRREGULAR, TALL = (PLAIN - 63.5) / 64, _dependent(PLAIN)
 IMAGES = np.c_[_dependent(_table(127, 28)), np.eye(len(TWO), 2), 255 - np.eye(len(TWO), 2, -2)]
 SPARSE = IRREGULAR * (PLAIN % 3 > 0)
-ONE_SIDED = abs(SPARSE) * np.outer(TWO < 0, np.arange(20) > 0)
+UNEQUAL = SPARSE * UNITS[:20], abs(SPARSE) * np.outer(TWO < 0, np.arange(20) > 0)
 CLUSTERS = IRREGULAR + 2**20 * (np.arange(len(TWO)) % 2)[:, None]
 NULL = np.c_[THREE == 1, TALL[:, 1:]]  # one class differs where none varies
 SHIFTED = np.c_[TALL[:, :1] + TALL[:, 3:4] + THREE[:, None], TALL[:, 1:]]  # likewise, but aslant
@@ -94,6 +94,8 @@ MANY, CSR, DENSE = {"copies": 1700}, {"sparse": True}, {"backend": "dense"}
 DECAY, NO_BIAS, WITH_BIAS = {"decay": True}, {"bias": False}, {"penalise_bias": True}
 JOINT, PAIRS = {"multiclass": "joint"}, {"multiclass": "ovo"}
 SHRUNK, POOLED = {"shrinkage": 0.25}, {"shrinkage": 0.25, "pool": "covariance"}
+WEIGHTED, MASKED = {"sample_weight": WEIGHTS}, {"sample_weight": WEIGHTS > 0}
+FADING = [{"shrinkage": x, "loses": k} for x, k in [(0, 0), (1e-5, 0), (1e-9, 0), (1e-16, 8)]]
 POLY, RBF = {"kernel": "poly", "max_steps": 25}, {"kernel": "rbf", "max_steps": 25}
 
 # For each kind of data: the method, its data sets and its options.
@@ -103,26 +105,18 @@ ROUTES: dict[str, list[tuple[str, list[Any], dict[str, Any]]]] = {
         ("batch-perceptron", _with_ties(BYTES), MANY),
         ("perceptron", [(BYTES, THREE), (127 * BYTES, THREE)], ACCELERATOR | {"copies": 30}),
         ("dual-perceptron", _with_ties(BYTES), {"copies": 30, "rate": 0.5}),
-        (
-            "dual-perceptron",
-            [(BYTES, THREE)],
-            POLY | {"copies": 30, "degree": 2, "keep": "average"},
-        ),
+        ("dual-perceptron", [(BYTES, THREE)], POLY | {"copies": 30, "keep": "average"}),
         ("dual-perceptron", [(PLAIN, TWO)], RBF | {"copies": 50}),
-        (
-            "least-squares",
-            [(IMAGES, TWO, {"sample_weight": s}) for s in (WEIGHTS > 0, WEIGHTS)],
-            MANY,
-        ),
+        ("least-squares", [(IMAGES, TWO, MASKED), (IMAGES, TWO, WEIGHTED)], MANY),
         ("ho-kashyap", [(IMAGES, TWO)], MANY),
         ("fisher", [(IMAGES, TWO)], MANY | {"trace": True}),
         ("fisher", [(IMAGES, THREE)], ACCELERATOR | PAIRS | SHRUNK | {"copies": 50}),
         ("fisher", [(IMAGES, THREE)], SHARDS | {"copies": 31}),
-        ("fisher", [(IMAGES[:, 2:7] / 255, TWO)], CPU | {"copies": 200}),
+        ("fisher", [(PLAIN[:, :12] / k, TWO) for k in (255, 256)], CPU | {"copies": 99}),
     ],
     "floats": [
         ("perceptron", _with_ties(LONG), {"copies": 400}),
-        ("perceptron", [(_table(2, 2100, 10), TWO[:10])], {}),
+        ("perceptron", [(np.pad(SIGNED[:10, :2], [(0, 0), (2098, 0)]), TWO[:10])], {}),
         ("perceptron", [(SIGNED, THREE)], NO_BIAS | {"margin": 2}),
         ("perceptron", [(IRREGULAR, TWO)], ACCELERATOR | DECAY | {"copies": 2}),
         ("perceptron", [(IRREGULAR, TWO)], DENSE | DECAY),
@@ -140,7 +134,7 @@ ROUTES: dict[str, list[tuple[str, list[Any], dict[str, Any]]]] = {
         ("dual-perceptron", [(IRREGULAR, TWO)], POLY | DENSE | {"degree": 1}),
     ],
     "hard data": [
-        ("least-squares", [*_hard(PLAIN, TWO), *NEARLY], CPU | {"sample_weight": WEIGHTS}),
+        ("least-squares", [*_hard(PLAIN, TWO), *NEARLY], CPU | WEIGHTED),
         ("least-squares", _hard(PLAIN, TWO, 64) + _doubtful(TALL, TWO, "ridge", 1e5), CPU),
         ("least-squares", _hard(PLAIN, TWO, 64)[:2], CPU | WITH_BIAS),
         ("least-squares", [*_hard(PLAIN, TWO)[:2], (FITTED, TWO)], DENSE | NO_BIAS),
@@ -149,18 +143,14 @@ ROUTES: dict[str, list[tuple[str, list[Any], dict[str, Any]]]] = {
         ("fisher", TIED, CPU | {"threshold": "best"}),
         ("fisher", _hard(PLAIN, THREE) + _doubtful(TALL, THREE, "shrinkage", 1), CPU | SHRUNK),
         ("fisher", _hard(PLAIN, THREE), CPU | PAIRS | {"pool": "covariance", "copies": 2}),
-        (
-            "fisher",
-            _hard(PLAIN, THREE)[1:4],
-            {"stream": True, "threshold": "bayes", "copies": 2000},
-        ),
+        ("fisher", _hard(PLAIN, THREE)[2:4], {"stream": True, "copies": 3400}),
     ],
     "wide rows": [
         ("least-squares", _hard(WIDE, TWO[:10], 64), CPU | {"sample_weight": WEIGHTS[:10]}),
         ("least-squares", _hard(WIDE, TWO[:10], 64) + _hard(WIDE, TWO[:10], 0), CPU | WITH_BIAS),
         ("least-squares", _hard(WIDE, TWO[:10], 64)[:2], CPU | NO_BIAS),
         ("fisher", _hard(WIDE, TWO[:10]), CPU | SHRUNK | {"sample_weight": WEIGHTS[:10]}),
-        ("fisher", [(WIDE, TWO[:10], {"shrinkage": x}) for x in (0, 1e-5, 1e-9)], CPU),
+        ("fisher", [(WIDE, TWO[:10], x) for x in FADING], CPU),
         ("least-squares", _doubtful(TWICE, TWO[:10], "ridge", 1e5)[:4], CPU),
         ("least-squares", [(TWICE, TWO[:10], {"ridge": x}) for x in (0, 1e-9)], CPU),
         ("fisher", [(x[:10], TWO[:10]) for x in BLANK_MARGINS], CPU | {"shrinkage": "auto"}),
@@ -171,11 +161,7 @@ ROUTES: dict[str, list[tuple[str, list[Any], dict[str, Any]]]] = {
         ("perceptron", [(SIGNED, THREE)], CSR | JOINT | {"keep": "pocket"}),
         ("batch-perceptron", [(SIGNED, TWO)], CSR),
         ("least-squares-descent", ENDINGS, CSR | {"max_steps": 12}),
-        (
-            "least-squares",
-            [(x, TWO) for x in (SPARSE, SPARSE * UNITS[:20], ONE_SIDED)],
-            CSR | {"ridge": 0.5, "sample_weight": WEIGHTS},
-        ),
+        ("least-squares", [(x, TWO) for x in (SPARSE, *UNEQUAL)], CSR | WEIGHTED | {"ridge": 0.5}),
         ("least-squares", [(SPARSE + 1, TWO)], CSR | WITH_BIAS | {"ridge": 8}),
         ("least-squares", [(SPARSE[:10], TWO[:10])], CSR | NO_BIAS | {"ridge": 0.5}),
         ("fisher", [(SPARSE, TWO), *TIED], CSR | POOLED | {"threshold": "best", "trace": True}),
@@ -207,7 +193,7 @@ def _null_space(fit: Fit) -> Iterator[Claim]:
 def _kernel_ties(fit: Fit) -> Iterator[Claim]:
     """The last row is off the middle of the others by a little less, or more, than rounding."""
     X, t, found = np.zeros_like(PLAIN), np.where(np.arange(len(PLAIN)) > 0, 1, -1), []
-    X[:, 0], X[:, 1] = t, 2
+    X[:, 0], X[:, 1] = t, -2
     for options, offsets in (CPU | RBF, (1000, 4000)), (POLY | DENSE, (150, 400)):
         for X[-1, 0] in np.multiply(offsets, EPSILON):
             run = fit("dual-perceptron", X, t, gamma=0.25, **options | {"trace": False})
@@ -218,17 +204,15 @@ def _kernel_ties(fit: Fit) -> Iterator[Claim]:
 
 def _near_misses(fit: Fit) -> Iterator[Claim]:
     t, faults = np.repeat([-1, 1], 3), []
-    left, right = np.array([[0, 0], [1, 0], [1, 2]]), np.array([[1, 0.5], [1, 1], [2, 3]])
-    tables = [
-        u * np.r_[left, np.add(right, [gap, 0])]
-        for gap in (0, 2**-50, -0.5)
-        for u in (1, -0.1, 3e9)
-    ]
+    edge = np.array([[-1, 0], [0, 0], [0, 2], [0, 0.5], [0, 1], [1, 3]])  # they meet at x = 0
+    gaps = [(0, 2**-200), (1, 0), (1, 2**-50), (1, -0.5)]
+    tables = [edge + np.outer(offset + gap * (t > 0), [1, 0]) for offset, gap in gaps]
+    tables = [unit * X for X in tables for unit in (1, -0.1, 3e9)]
     x = np.array([0, 2, 3, 0.5, 1, 4])  # and a column that seems to repeat it
     for k, X in enumerate([*tables, np.c_[x, x], np.c_[x, x + 2**-50 * t]]):
         refused = fit("ho-kashyap", X, t).status == "not_separable"
         faults += [k] * (refused == separability(X, t).separable)
-    text = "ho-kashyap refuses classes that touch or overlap, and none that are 2^-50 apart"
+    text = "ho-kashyap refuses classes that touch or overlap, and none that are a hair apart"
     yield Claim("exact", text, not faults, objection=f"it errs on {faults}" if faults else None)
     rows = np.r_[8 * IRREGULAR[:1], SPARSE[1:13]] / 3  # in three orders, an outlier first
     same = rows[np.r_[:13, 0, 12:0:-1, :13]], np.repeat([0, 1, 2], 13)
@@ -251,7 +235,7 @@ def _derivatives(fit: Fit) -> Iterator[Claim]:
             along = exact(X @ SIGNED[:12, :12])
         own = {name: x for name, x in options.items() if name != "place"}
         here, there = (twins(method, exact(X) + h * along, t, **own)[0].a for h in (0, step))
-        found = fit(method, X, t, jit="jvp", probe=along, **options).uses["slopes"]
+        found = fit(method, X, t, jit="jvp", probe=along, **options).uses["slopes"][0]
         text = f"{', '.join([method, *own])}, {len(X)} rows, under vmap: the twin's derivative in X"
         yield Claim("rounded", text, close(found, (exact(there) - here) / step))
     holds = not close(fit("fisher", PLAIN, TWO, **CPU).a, twins("fisher", PLAIN[1:], TWO[1:])[0].a)

@@ -77,7 +77,7 @@ CASES: dict[str, list[tuple[list[Any], dict[str, Any]]]] = {
         (IRREGULAR, {"rate": 0.5, "start": START, "keep": "average"}),
     ],
     "dual-perceptron": [
-        (WITH_TIES, {}),
+        (WITH_TIES + [(*data, {"rate": 0.1, "pause": 2}) for data in WITH_TIES], {}),
         (WITH_TIES, {"rate": 0.5, "start": START, "pause": 1}),
         (WITH_TIES, {"rate": 0.5, "keep": "average"}),
     ],
@@ -231,13 +231,20 @@ def _starts_and_shuffles(fit: Fit) -> Iterator[Claim]:
 
 
 def _three_classes(fit: Fit) -> Iterator[Claim]:
-    run, priors = fit("fisher", OVERLAP, THREE, **BY_PRIORS), np.array([1, 5, 2]) / 8
-    within, means = (x.astype(float) for x in scatter(run.uses["projection"], THREE))
-    between = means.T * priors @ means
-    holds = close(within / (len(THREE) - 3), np.eye(2)) and close(priors @ means, [0, 0], 1)
-    holds &= close(np.diag(run.uses["summary"].explained), between / np.trace(between))
+    def shares(Z: Any) -> Any:
+        """Of the variance between the classes; or 0, unless Z is centred and whitened."""
+        (within, means), priors = scatter(Z, THREE), np.array([1, 5, 2]) / 8
+        between = (means.T * priors @ means).astype(float)
+        white = close(within / (len(THREE) - 3), np.eye(2)) and close(priors @ means, [0, 0], 1)
+        return np.diag(between) / np.trace(between) * (white and close(between[0, 1], 0, 1))
+
+    run = fit("fisher", OVERLAP, THREE, **BY_PRIORS)
+    best, other = found = shares(run.uses["projection"])
     text = "fisher, three classes: the projection is centred and whitened, the best axis first"
-    yield Claim("rounded", text, holds and between[0, 0] > between[1, 1])
+    yield Claim("rounded", text, best > other and close(run.uses["summary"].explained, found))
+    uses = fit("fisher", OVERLAP, THREE, jit="jvp", probe=XOR, classes=3, **BY_PRIORS).uses
+    holds = shares(uses["projection"] + 2**-22 * uses["slopes"][1]).all()
+    yield Claim("rounded", "and a short step along its derivative in X keeps it so", holds)
 
     labels, four = [k + (k > 0) for k in THREE], BY_PRIORS | {"priors": [1, 7, 5, 2], "classes": 4}
     more = fit("fisher", OVERLAP, labels, jit="solve", **four)
