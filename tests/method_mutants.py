@@ -1,7 +1,7 @@
 """Plants one-token mutants in the rules, the back ends and the linear algebra, for `reflin prove`.
 
-    python tests/method_mutants.py --seed 2 --count 110 --list    # to label them, by reading
-    python tests/method_mutants.py --seed 2 --count 110           # to try those that matter
+    python tests/method_mutants.py --seed 3 --count 84 --list    # to label them, by reading
+    python tests/method_mutants.py --seed 3 --count 84           # to try those that matter
 
 Each mutant runs in a new process, which tries first the claims that execute its line.
 """
@@ -219,8 +219,8 @@ def main(options, folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seed", type=int, default=2)
-    parser.add_argument("--count", type=int, default=110)
+    parser.add_argument("--seed", type=int, default=3)
+    parser.add_argument("--count", type=int, default=84)
     parser.add_argument("--only", default="", help="only those whose name has these words")
     parser.add_argument("--list", action="store_true", help="print them, with their labels")
     parser.add_argument("--seconds", type=float, default=math.inf, help="of CPU, for each mutant")

@@ -1,6 +1,7 @@
 """Mutants that change no result by more than rounding, for any input. Model-labelled.
 
-Those of the first 110 with seed 2 were picked by reading, before `reflin prove` saw any of them.
+Those of the first 110 with seed 2, and of the first 84 with seed 3, were picked by reading, before
+`reflin prove` saw any of them.
 Any other mutant is taken to change a result, if only a warning on rare input.
 """
 
@@ -16,8 +17,21 @@ EQUIVALENT = {
         "if (n <= d):  # ZZᵀ",
         "side=-(2)",
         "ridge=None, reused=(False)",
+        "(tuned or isinstance(Z.X, Dense) or platform() == 'cpu')",
+        "isinstance(Z.X, Dense) and (platform() != 'cpu')",
+        "block_of(max(8 * d, (1025)))",
+        "SMALL_ENTRIES = 2**(16)",
+        "SMALL_ENTRIES = (3)**15",
+        "((trusted and _must_serve(self, trusted)))",
+        "kernel_entries: int = 2**(22)",
+        "return (n <= d) and d**3",
+        "spare = max((1025),",
+        "(len(X) // 8 - 1)",
+        "block_entries=2**(25)",
+        "(n / d) * d > CPU.small_work",
+        "jnp.sum(H ** 2) < epsilon(Z)",
     ],
-    "t is ±1": ["block.combine((rho / t))", "(counts / Y.t)"],
+    "t is ±1": ["block.combine((rho / t))", "(counts / Y.t)", "jnp.where((Y.t >= 0), positives"],
     "× 1 and / 1 are the same": ["((amounts != 0) / 1)", "Path((state.a * unit), unit"],
     "to count in units of 2 is exact": ["(Y.X.epsilon > 0), self.rate, (2))"],
     "JAX clamps the index": ["from_first[(2)]", "- w0[(2)]", "self._cut(Y, W[(2)]"],
@@ -29,6 +43,9 @@ EQUIVALENT = {
         "_J=(jnp.ones_like)(self.rate))",
         "jnp.where((divisor >= 0), divisor",
         "((distance >= noise * size))",
+        "diagonal, (2)), 0)",
+        "jnp.abs(v).max(), (2))",
+        "(jnp.ones_like)(inverse.condition)",
     ],
     "where there is a null part, some lead is positive and finite": [
         "(least < jnp.inf), least, (2))",
