@@ -1,6 +1,7 @@
 """The oracle's theorems, run against reflin. Most of the time goes to compiling, in parallel."""
 
 import functools
+import gc
 import itertools
 import multiprocessing
 import os
@@ -17,7 +18,8 @@ from reflin_oracle.proofs._claims import Claim
 from reflin_oracle.proofs._theorems import THEOREMS, Theorem
 
 BY_NAME = {theorem.name: theorem for theorem in THEOREMS}
-PARTS_AT_ONCE = 12  # neighbours share compiled code
+FEW_PARTS = 12  # take less time than a process would to start
+PARTS_AT_ONCE = 6  # neighbours share compiled code
 MAX_PROCESSES = 4
 
 
@@ -38,7 +40,7 @@ def prove(
     run, spawn = functools.partial(_run, setting, folder), multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(min(MAX_PROCESSES, os.cpu_count() or 1), spawn, _begin_worker)
     try:
-        few = len(jobs) <= PARTS_AT_ONCE
+        few = len(jobs) <= FEW_PARTS
         found = map(run, jobs) if few else pool.map(run, jobs, chunksize=PARTS_AT_ONCE)
         for name, count in counts.items():
             yield BY_NAME[name], list(itertools.chain(*itertools.islice(found, count)))
@@ -54,5 +56,6 @@ def _run(setting: Callable[[], Any], folder: Path | None, job: tuple[str, int]) 
 def _begin_worker() -> None:
     jax.config.update("jax_platforms", "cpu")
     jax.config.update("jax_num_cpu_devices", on_data.SHARDS)
+    gc.freeze()  # tracing makes much garbage, and each collection would go through all the modules
     parent: Any = multiprocessing.parent_process()  # if that is killed, nothing else ends this
     threading.Thread(target=lambda: parent.join() or os._exit(1), daemon=True).start()

@@ -242,9 +242,10 @@ def _derivatives(fit: Fit) -> Iterator[Claim]:
     yield Claim("counterexample", "a twin that lacks one row gives another answer", holds)
 
 
-CHECKS: list[Check] = [
+CHECKS: list[Check] = [_derivatives]  # the longest part first, so that processes end together
+CHECKS += [
     Case(method, sets, ({} if method in DIRECT else {"max_steps": 3, "trace": False}) | x, title)
     for title in ROUTES
     for method, sets, x in ROUTES[title]
 ]
-CHECKS += [_null_space, _kernel_ties, _near_misses, _derivatives]
+CHECKS += [_null_space, _kernel_ties, _near_misses]
