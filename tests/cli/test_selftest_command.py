@@ -34,7 +34,8 @@ def test_wrong_weights_and_a_crash_are_both_reported(cli, monkeypatch):
 
 @pytest.mark.parametrize("device", ["gpu", "tpu"])
 def test_an_absent_device_says_what_to_install(cli, device):
-    assert 'pip install ".[cuda]" or ".[tpu]"' in cli.error(f"selftest --device {device}")
+    message = cli.error(f"selftest --device {device}")
+    assert 'pip install ".[tpu]" for a TPU, or ".[cuda]"' in message
 
 
 @pytest.mark.slow

@@ -177,7 +177,7 @@ def test_only_prove_loads_z3():
 
 CVC5 = """
 import resource, sys, cvc5
-resource.setrlimit(resource.RLIMIT_CPU, (2, 2))
+resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
 solver = cvc5.Solver(cvc5.TermManager())
 solver.setOption("rlimit-per", sys.argv[2])
 parser = cvc5.InputParser(solver)

@@ -8,7 +8,7 @@ from reflin_oracle.proofs._routes import CHECKS
 
 # Words of a mutant's name, and of the claim that must then fail.
 PINNED = {
-    "cpu.py: return (t / (score + w0))": "pixels: perceptron",
+    "cpu.py: return (t / (score + w0))": "bias=False, margin=2",
     "pixels.py: return (self.times(w) + dot(": "pixels: ho-kashyap",
     "blockwise.py: return i, jnp.where((places != i)": "place=accelerator, decay",
     "placed(t, 1), placed(weight, (1))": "batch-perceptron, max_steps=3, place=shards",
@@ -17,8 +17,8 @@ PINNED = {
     "kesler.py: return A[:, :-1].T, A[:, (1)]": "multiclass=joint",
     "((origins + shared[None]))": "stream=True",
     "rows.shortest(dot(Z, mean))[(1)]": "wide rows: least-squares, place=cpu, penalise_bias",
-    "zeros = jnp.zeros((k, k), N.dtype), (jnp.ones_like)": "hard data: fisher",
-    "conjugate.py: p = z + (size * earlier) * p": "sparse rows: least-squares",
+    "zeros = jnp.zeros((k, k), N.dtype), (jnp.ones_like)": "pixels: fisher, place=accelerator",
+    "(self.share / (level - dot(mean, w)))": "sparse=True, penalise_bias",
     "(self.rate * (self.margin - a @ y) * square)": "floats: variable-step-perceptron",
 }
 

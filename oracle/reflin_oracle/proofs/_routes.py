@@ -94,6 +94,7 @@ MANY, CSR, DENSE = {"copies": 1700}, {"sparse": True}, {"backend": "dense"}
 DECAY, NO_BIAS, WITH_BIAS = {"decay": True}, {"bias": False}, {"penalise_bias": True}
 JOINT, PAIRS = {"multiclass": "joint"}, {"multiclass": "ovo"}
 SHRUNK, POOLED = {"shrinkage": 0.25}, {"shrinkage": 0.25, "pool": "covariance"}
+BEST = {"threshold": "best", "trace": True}
 WEIGHTED, MASKED = {"sample_weight": WEIGHTS}, {"sample_weight": WEIGHTS > 0}
 FADING = [{"shrinkage": x, "loses": k} for x, k in [(0, 0), (1e-5, 0), (1e-9, 0), (1e-16, 8)]]
 POLY, RBF = {"kernel": "poly", "max_steps": 25}, {"kernel": "rbf", "max_steps": 25}
@@ -164,7 +165,7 @@ ROUTES: dict[str, list[tuple[str, list[Any], dict[str, Any]]]] = {
         ("least-squares", [(x, TWO) for x in (SPARSE, *UNEQUAL)], CSR | WEIGHTED | {"ridge": 0.5}),
         ("least-squares", [(SPARSE + 1, TWO)], CSR | WITH_BIAS | {"ridge": 8}),
         ("least-squares", [(SPARSE[:10], TWO[:10])], CSR | NO_BIAS | {"ridge": 0.5}),
-        ("fisher", [(SPARSE, TWO), *TIED], CSR | POOLED | {"threshold": "best", "trace": True}),
+        ("fisher", [(SPARSE, TWO), (UNEQUAL[1], TWO), *TIED], CSR | POOLED | BEST),
         ("fisher", [(SPARSE * unit, THREE) for unit in (1, 2.0**-200, 2.0**200)], CSR | SHRUNK),
         ("fisher", _doubtful(SHIFTED, THREE, "shrinkage", 0.01), CSR),
     ],
