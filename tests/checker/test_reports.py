@@ -156,7 +156,9 @@ UNSEEN_VALID = {
 UNSEEN_WRONG = {
     **_each(WRONG, "shuffled plateau", "logistic regression", "leaking weights", "batch ascent"),
     **_each(WRONG, "first row skipped", "batch of every sample", "divisor squared twice"),
-    **_each(WRONG, "one step", "sign of the error", "b follows e", "linear program as perceptron"),
+    **_each(
+        WRONG, "one step", "only positive errors", "b follows e", "linear program as perceptron"
+    ),
     **_each(other_styles.WRONG, "two shuffled epochs", "hinge loss with decay", "overshoots"),
     **_each(other_styles.WRONG, "under-relaxed", "batch of the first two", "last row left out"),
     "a row is missed": ("ho-kashyap", OWN_START["a row is missed"]),

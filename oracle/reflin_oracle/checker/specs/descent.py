@@ -246,7 +246,7 @@ class Descent(Stepping):
         G, right = normal_matrix(case), self.minimum.right(case, a)
         size, is_batch = length(G, right), self._is_batch_from_zero
         slack = NEAR * size + printing(self.precision, G, a)
-        if FAR < self.slowest < 1:
+        if is_batch and FAR < self.slowest < 1:
             return None
         if is_batch:  # within an eigenspace it goes straight for the minimum, and not twice as far
             values, vectors = self._spectrum(case)

@@ -3,6 +3,7 @@ show, since a run that reaches its cap is undecided."""
 
 from collections.abc import Iterable, Iterator
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -222,9 +223,14 @@ class HoKashyap(Stepping):
 
     def diagnosis(self) -> str | None:
         cases = [case for case in self.probes if _must_rise(case)] * (not self.replay)
+
+        def fits(rate: float, **change: Any) -> bool:
+            model = Model(self.start, rate, beyond=LONGEST, **change)
+            return all(map(Replay(self.evidence, model).is_on, cases))
+
+        # Y⁺e = 0, so the first step of several wrong rules is also the right rule's.
         for (name, rise), rate in product(RISES.items(), (0.5, 1.0)) if cases else ():
-            model = Model(self.start, rate, rise=rise, beyond=LONGEST)
-            if all(map(Replay(self.evidence, model).is_on, cases)):
+            if fits(rate, rise=rise) and not (fits(rate) and rise(-1.0)):
                 return name
         return _direct.another_name(self.evidence, _direct.OTHER_METHODS) if cases else None
 
