@@ -27,8 +27,8 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """The longest test goes first, or one worker would end minutes after the other."""
-    items.sort(key=lambda item: item.path.name != "test_prove_mutants.py")
+    """The longest tests go first, or one worker would end minutes after the other."""
+    items.sort(key=lambda item: not item.path.name.startswith("test_prove"))
 
 
 @pytest.fixture(autouse=True)

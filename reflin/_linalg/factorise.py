@@ -73,7 +73,8 @@ def _compressed(A: Centred) -> Array:
     n, d = A.X.shape
     if n <= d or A.X.is_small:
         M = A.rows(A.X, A.groups, A.weight)
-        M = triangle(M) if n > max(MAX_UNCOMPRESSED_ROWS, d) else M  # LAPACK is far quicker
+        # LAPACK is far quicker than Gram-Schmidt, but loses light rows beside very heavy ones.
+        M = triangle(M) if A.unweighted and n > max(MAX_UNCOMPRESSED_ROWS, d) else M
     else:
         M = A.fold(_absorb, jnp.zeros((d, d), A.weight.dtype), rows=A.X.block_of(max(8 * d, 1024)))
     M = M.reshape(-1, d)

@@ -49,7 +49,8 @@ def executable(program: Any, options: Any, device: Any, arguments: tuple, named:
     if not _folders or jax.config.values["jax_compilation_cache_dir"]:  # the user's own serves
         return program
     leaves, structure = jax.tree.flatten((arguments, named))
-    if any(isinstance(x, jax.Array) and x.devices() != {device} for x in leaves):
+    spread = any(isinstance(x, jax.Array) and x.devices() != {device} for x in leaves)
+    if spread or jax.config.values["jax_disable_jit"]:
         return program
     code = inspect.unwrap(program).__code__
     key = [_installation(), code.co_filename, code.co_firstlineno, options, structure]
@@ -57,6 +58,8 @@ def executable(program: Any, options: Any, device: Any, arguments: tuple, named:
     key += [device, device.device_kind, device.client.platform_version, jax.config.values]
     name, known = hashlib.sha256(repr(key).encode()).hexdigest(), _loaded.setdefault(program, {})
     if name not in known:
+        if not _runs_its_sources():
+            return program
         path = _folders[-1] / name
         known[name] = _read(path, structure, device) or _written(
             path, program.lower(*arguments, **named).compile()
@@ -99,8 +102,21 @@ def _written(path: Path, compiled: Any) -> Callable:
 
 
 @functools.cache
+def _sources() -> list[Path]:
+    return sorted(Path(__file__).parents[1].rglob("*.py"))
+
+
+def _runs_its_sources() -> bool:
+    """Whether the files are the code that runs: not in a zip, nor changed since Python began."""
+    import psutil
+
+    began = psutil.Process().create_time()
+    return bool(_sources()) and all(x.exists() and x.stat().st_ctime < began for x in _sources())
+
+
+@functools.cache
 def _installation() -> tuple:
-    sources = b"".join(x.read_bytes() for x in sorted(Path(__file__).parents[1].rglob("*.py")))
+    sources = b"".join(x.read_bytes() for x in _sources())
     versions = (
         jax.__version__,
         jaxlib.version.__version__,

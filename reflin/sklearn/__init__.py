@@ -69,8 +69,11 @@ class LinearClassifier(
         is_dense = not inputs.is_sparse(X)
         if self._takes_batches() and method._direct and is_dense and d <= _MAX_SUMMARISED:
             summary = batches.with_batch(None, inputs.as_matrix(X), codes, weight, len(classes))
-        if summary and n * d > SMALL_ENTRIES and n > 2 * d and np.count_nonzero(totals) > 1:
-            inputs.check_options_early(method)  # the rows are many, so they are read only once
+        many = n * d > SMALL_ENTRIES and n > 2 * d  # and so they are read only once
+        if summary and many and not goes_on and np.count_nonzero(totals) > 1:
+            inputs.check_choices(method, self.multiclass, self.bias, among=("ovr",))
+            inputs.check_max_steps(self.max_steps)
+            inputs.check_options_early(method)
             model = batches.fit_so_far(method, summary, tally.scale, classes, d)
         elif np.count_nonzero(totals) != 1 or len(classes) == 1:
             options = {x: vars(self)[x] for x in ("max_steps", "multiclass", "bias", "standardise")}

@@ -269,3 +269,13 @@ def test_many_rows_are_read_once_and_fit_goes_on_from_them(monkeypatch):
     np.testing.assert_allclose(ours.coef_, RidgeClassifier().fit(rows[:2100], labels[:2100]).coef_)
     ours.partial_fit(rows[2100:], labels[2100:])
     np.testing.assert_allclose(ours.coef_, RidgeClassifier().fit(rows, labels).coef_)
+
+
+@pytest.mark.slow
+def test_many_rows_meet_the_same_refusals_as_few():
+    X, y = clouds(8000, 5)
+    for bad in ({"bias": "no"}, {"max_steps": 0}):
+        with pytest.raises(ValueError, match=next(iter(bad))):
+            LinearClassifier(reflin.LeastSquares(), **bad).fit(X, y)
+    with pytest.raises(ValueError, match="classes"):
+        LinearClassifier(warm_start=True).fit(X, y).fit(X, y + 1)

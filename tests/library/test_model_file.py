@@ -82,6 +82,8 @@ def test_the_stored_sample_of_version_1_opens_whole():
         ({"method": "svm"}, "unknown"),
         ({"options": {"rate": 1}}, "rate"),
         ({"options": {"shrinkage": 7}}, "shrinkage"),
+        ({"standard": None}, "standard"),
+        ({"run": {}}, "run"),
         ({"status": "fine"}, "unknown"),
         ({"feature_names": ["a", 1]}, "feature_names"),
     ],

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -98,6 +99,18 @@ def test_a_damaged_program_is_replaced(damage, tmp_path):
     (entry,) = tmp_path.iterdir()
     entry.write_bytes(damage(entry.read_bytes()))
     assert [in_a_new_run(tmp_path, 2) for _ in "12"] == [(6, 1), (6, 0)]
+
+
+def test_nothing_is_stored_if_the_files_are_not_the_code_that_runs(tmp_path, monkeypatch):
+    (edited := tmp_path / "edited.py").write_text("")
+    for sources in ([edited], []):  # an upgrade during the run; a zip
+        monkeypatch.setattr(stored, "_sources", lambda sources=sources: sources)
+        assert [in_a_new_run(tmp_path / "store", 1) for _ in "12"] == [(3, 1), (3, 1)]
+
+
+def test_the_store_gives_way_when_jit_is_off(tmp_path):
+    with jax.disable_jit():
+        assert [in_a_new_run(tmp_path, 1) for _ in "12"] == [(3, 1), (3, 1)]
 
 
 def test_the_store_drops_its_oldest_programs(tmp_path, monkeypatch):

@@ -83,6 +83,8 @@ def model_from(document: dict[str, Any], method: Any, classes: np.ndarray) -> Mo
     for name in (*shapes, "bias"):
         require(np.isfinite(fields[name]).all(), name)
     require(not kernel or method.gamma, "options")
+    for name in ("rank", "condition", "counts"):
+        require(name in fields, name)
     d = sizes["d"]
     sizes = {x: sizes[x] for x in "Krdw" if x in sizes} | ({} if kernel else {"w": d, "a": d + 1})
 
@@ -95,6 +97,9 @@ def model_from(document: dict[str, Any], method: Any, classes: np.ndarray) -> Mo
         require(two or len(document[name]) == count, name)
         return read(document[name]) if two else tuple(map(read, document[name]))
 
+    for name in ("standard", "run", "moments"):
+        require(document.get(name, ()) is not None, name)
+    require("absent" in document.get("run", ["absent"]), "run")
     standard, run = record(Standard, document.get("standard")), record(Run, document.get("run"))
     view = record(Projection, document["projection"])
     moments = record(Moments, document.get("moments"))
