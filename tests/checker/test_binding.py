@@ -430,3 +430,17 @@ def test_a_folder_of_folders_has_a_row_for_each_submission(tmp_path):
     assert cases == list(
         zip([row[0] for row in rows], ("system-out", "failure", "error"), strict=True)
     )
+
+
+@pytest.mark.parametrize(("rest", "bias", "place"), [("1:", 0, "first"), (":-1", -1, "last")])
+def test_where_wrong_weights_hide_the_place_of_the_bias_the_source_shows_it(
+    tmp_path, rest, bias, place
+):
+    text = f"""{NUMPY}def train(X, t):
+    w = np.zeros(X.shape[1] + 1)
+    for x, label in zip(X, t):
+        w[{rest}] += x * x
+        w[{bias}] += 1
+    return w
+"""
+    assert bound(written(tmp_path, "a.py", text), "perceptron").wiring.bias == place

@@ -95,6 +95,17 @@ def test_its_own_data_shows_where_reflins_goes(tmp_path, name):
     assert (found.binding, found.problem) == (flags, "")
 
 
+def test_a_script_that_adds_its_own_ones_is_not_said_to_lack_a_bias(tmp_path):
+    text = f"""{NUMPY}rows = np.c_[np.ones(5), [0, 2, 3, 4, 1], [1, 5, 1, 0, 3]]
+sides = np.array([1, 1, -1, -1, 1])
+w = np.linalg.pinv(rows) @ sides
+"""
+    found = bound(written(tmp_path, "a.py", text))
+    assert not found.problem
+    assert not found.wiring.ones_added
+    assert found.conventions["layout"] == "augmented"
+
+
 def test_a_script_gets_its_data_after_it_has_split_its_own(tmp_path):
     text = f"""{NUMPY}def split(X, y):\n    return X[1:], y[1:]
 X, y = np.random.rand(9, 2), np.resize([1, -1], 9)

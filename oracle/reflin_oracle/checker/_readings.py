@@ -22,6 +22,7 @@ WEIGHTS = re.compile(
     r"(?i)(result)?|_*(\w*_)?(w\d?|weights?|theta|coef\w*|a|beta|alphas?|counts)_?"
 )
 BIAS = re.compile(r"(?i)bias|intercept|offset|(^|_)(b|w_?0)(_|$)")
+ALL_BUT_FIRST = re.compile(r"\b(\w+)(?:\[1:\]|\(2:end|\.slice\(1\))")
 THRESHOLD = re.compile(r"(?i)thr|cut|theta|y_?0")
 
 Answers = Mapping[Case, Answer]
@@ -206,7 +207,10 @@ class Reader:
             if kind != "whole":
                 yield from [] if ones else [part._completed(path, scalars)]
             elif not ones:
-                places = ["last", "first"] if wiring.bias == "last" else [wiring.bias]
+                # Wrong weights may not show where the bias is. Then the source decides.
+                is_first = any(map(WEIGHTS.fullmatch, ALL_BUT_FIRST.findall(self.source.code)))
+                either = ["first", "last"] if is_first else ["last", "first"]
+                places = either if wiring.bias == "last" else [wiring.bias]
                 yield from (part.reading(path, bias=place) for place in places)
                 yield from part._subtracted(path) if self.may_subtract else ()
             # A column of ones must not make up for a bias of its own that goes wrong.

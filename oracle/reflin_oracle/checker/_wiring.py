@@ -263,6 +263,7 @@ class Search:
     def _bound(self, trial: Trial, *rivals: Trial) -> Bound:
         target, form, entry = self.target, trial.form, trial.proposal.entry
         adds_ones = bool(form.ones) and form.word not in ("normalised", self.wishes.layout)
+        adds_ones &= not trial.proposal.dimension  # or else its own data had them
         wiring = replace(trial.wiring, ones_added=adds_ones)
         target.binding, target.estimator = _trimmed(trial.binding, entry), entry.is_model
         usual = [
