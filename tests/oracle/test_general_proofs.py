@@ -177,7 +177,7 @@ def test_only_prove_loads_z3():
 
 CVC5 = """
 import resource, sys, cvc5
-resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
+resource.setrlimit(resource.RLIMIT_CPU, [int(sys.argv[3])] * 2)
 solver = cvc5.Solver(cvc5.TermManager())
 solver.setOption("rlimit-per", sys.argv[2])
 parser = cvc5.InputParser(solver)
@@ -188,9 +188,10 @@ while not (command := parser.nextCommand()).isNull():
 """
 
 
-def second_opinion(path, work):
+def second_opinion(path, work, seconds):
     """In its own process, since cvc5 can overrun its limits. To give up is no failure."""
-    done = subprocess.run([sys.executable, "-c", CVC5, path, str(work)], capture_output=True)
+    command = [sys.executable, "-c", CVC5, path, str(work), str(seconds)]
+    done = subprocess.run(command, capture_output=True)
     return "unknown" if done.returncode == -signal.SIGKILL else done.stdout.decode().split()[0]
 
 
@@ -202,7 +203,7 @@ def test_cvc5_refutes_no_obligation(tmp_path):
     tally = Counter()
     for path in sorted(tmp_path.glob("*.smt2")):
         expected = "unsat" if path.stem.endswith("-proof") else "sat"
-        answer = second_opinion(path, 200_000 if expected == "unsat" else 20_000)
+        answer = second_opinion(path, *((200_000, 2) if expected == "unsat" else (20_000, 1)))
         assert answer in (expected, "unknown"), path.name
         tally[expected, answer] += 1
     print(dict(tally))
