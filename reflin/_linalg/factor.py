@@ -11,7 +11,6 @@ from jax import Array, lax
 
 from reflin._core.numerics import dot, epsilon, generic_vector, precision, root
 from reflin._linalg.lapack import cholesky, solve_factored, solve_triangular
-from reflin._runtime.compile import one_kernel
 
 
 class Units(NamedTuple):
@@ -109,11 +108,10 @@ class Factor(NamedTuple):
         return dot(self._spread(on_basis), self.B)
 
 
-def from_rows(M: Array, units: Units, natively: bool = False) -> Factor:
-    """The factor of MᵀM. `natively`, the loop over the columns is one kernel of the CPU's."""
+def from_rows(M: Array, units: Units) -> Factor:
+    """The factor of MᵀM."""
     norms = root(jnp.sum(M**2, axis=0))
-    eliminated = one_kernel(gram_schmidt, M.size) if natively else gram_schmidt
-    basis, alive, R, rest = eliminated(M, units.tolerance * norms, units.scale)
+    basis, alive, R, rest = gram_schmidt(M, units.tolerance * norms, units.scale)
     return factor_of(units, norms, basis, alive, R, rest, jnp.arange(len(norms)))
 
 

@@ -27,22 +27,19 @@ ONE_THREAD_ENTRIES = 8192  # past this OpenBLAS splits each step of a QR, and st
 MAX_SIZE_RATIO = 2**10  # of a dependent column to the columns that it depends on
 
 
-_from_rows = compiled(from_rows, static_argnames="natively")
+_from_rows = compiled(from_rows)
 
 
-def accurately(A: Centred, kernels: bool = False) -> Factor:
+def accurately(A: Centred) -> Factor:
     _check_size(A)
-    M = _compressed(A)
-    # A caller's `jit` may spread M over several devices and give no sign of it.
-    kernels &= not isinstance(M, jax.core.Tracer) or jax.device_count() == 1
-    return _from_rows(M, A.units, natively=kernels)
+    return _from_rows(_compressed(A), A.units)
 
 
 def quickly(A: Centred, small_work: int) -> Factor:
     """The quick route, unless the work is small or the result is not to be trusted."""
     rows, d = _check_size(A)
     if rows <= d or rows * d * d <= small_work or d <= FEW_DOUBTFUL:
-        return accurately(A, A.X.tuning.kernels and A.X.is_small)
+        return accurately(A)
     S, pivots, doubtful = _scatter_and_pivots(A)
     few = not isinstance(doubtful, jax.core.Tracer) and int(doubtful) <= FEW_DOUBTFUL
     factor, trusted = _from_scatter(

@@ -53,7 +53,6 @@ PATHS = {  # the job, and the attribute to replace so that it goes without
     "ManyPixels": ("ho-kashyap", choice, "MAX_KERNEL_PIXELS", 0),
     "inverted factor": ("ho-kashyap", dense, "MIN_INVERTED_SIDE", 2**62),
     "QR first": ("small-fisher", factorise, "MAX_UNCOMPRESSED_ROWS", 2**62),
-    "native elimination": ("ridge-gradient", jax, "device_count", lambda: 2),
     "JumpingGram": ("dual-wide", blocks.Blocks, "dual", dense.Dense.dual),
     "unrolling": ("sparse-perceptron", sparse, "UNROLLED", 1),
     "KernelBlocks": ("kernel-fit", kernel, "KernelBlocks", kernel.Kernelised),

@@ -45,9 +45,7 @@ def slope(function):
 @pytest.mark.slow
 @pytest.mark.parametrize("classes", [None, pytest.param(3, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("method", ALL_METHODS, ids=name_of)
-def test_the_gradient_of_a_batch_matches_finite_differences(method, classes, monkeypatch):
-    if classes:  # on one device, as most have, the factorisation takes a kernel
-        monkeypatch.setattr(jax, "device_count", lambda: 1)
+def test_the_gradient_of_a_batch_matches_finite_differences(method, classes):
     loss = loss_of(method, classes)
     expected = slope(lambda Xs: sum(float(loss(X)) for X in Xs))
     assert abs(expected) > 1e-4

@@ -66,13 +66,6 @@ def test_small_sets_of_any_width_share_compiled_code(method):
         assert d == 3 or times.compile_seconds == 0
 
 
-@pytest.mark.parametrize("shape", [(64, 32), (64, 40)])
-def test_the_largest_elimination_that_is_one_kernel_and_the_next(shape):
-    X, y = clouds(*shape)
-    model, twin = reflin.fit(reflin.Fisher(), X, y), twin_of(reflin.Fisher(), X, 2 * y - 1)
-    assert column_error(vector(model), vector(twin), X) < 1e-11
-
-
 def tripled(x):
     tripled.traces += 1
     return 3 * x
@@ -122,6 +115,7 @@ def test_the_store_drops_its_oldest_programs(tmp_path, monkeypatch):
         assert sorted(entry.name for entry in tmp_path.iterdir()) == ["0", "1"]
 
 
+@pytest.mark.slow
 def test_a_new_process_fits_with_stored_programs_that_call_lapack(tmp_path):
     program = """
 import pathlib, sys, reflin

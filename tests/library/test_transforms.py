@@ -162,9 +162,8 @@ def by_pseudo_inverse(X, weight, ridge, t, counts_bias, bias):
     ],
 )
 def test_least_squares_has_its_formulas_first_and_second_derivatives(
-    shape, ridge, counts_bias, bias, monkeypatch
+    shape, ridge, counts_bias, bias
 ):
-    monkeypatch.setattr(jax, "device_count", lambda: 1)  # as most have, and then a kernel runs
     (X, labels), random = clouds(*shape, seed=1), np.random.default_rng(0)
     t, probe = 2.0 * labels - 1, random.normal(size=shape[1] + 1)
     at = X + 3, 0.5 + random.random(len(X)), ridge
