@@ -199,6 +199,7 @@ STORES = """class Perceptron:
 """
 
 
+@pytest.mark.slow
 def test_a_sample_that_a_model_stores_is_not_taken_for_its_weights(tmp_path):
     assert bound(written(tmp_path, "a.py", STORES), "perceptron").problem
 

@@ -168,6 +168,7 @@ def test_mlxtends_lda_is_right_for_two_classes_only():
     assert "Axis 1 is" in check(MlxtendLda(), "fisher", classes=3).reason
 
 
+@pytest.mark.slow
 def test_mlxtends_adaline():
     assert check(Adaline(), "least-squares")
     assert check(Adaline(minibatches=1, epochs=200, random_seed=0), "least-squares-descent")

@@ -143,7 +143,8 @@ LMS = {
 }
 
 
-@pytest.mark.parametrize("name", mostly_slow(LMS, ("a fixed rate",)))
+@pytest.mark.slow
+@pytest.mark.parametrize("name", LMS)
 def test_widrow_hoff(name):
     report = check(LMS[name][0], "widrow-hoff")
     assert report.verdict == LMS[name][1], report

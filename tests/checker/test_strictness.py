@@ -38,6 +38,7 @@ def test_a_required_convention_makes_a_variant_a_bug(name, topic, other):
     assert check(TEXTBOOK[method], method, require=[other, topic]).verdict == "pass"
 
 
+@pytest.mark.slow
 def test_a_cap_can_be_required_by_flag():
     report = cli_json(
         "perceptron", f"{subjects.__file__}:uncapped", "--require", "bias,cap", "--timeout", 3
@@ -50,6 +51,7 @@ def test_a_convention_that_does_not_show_is_not_taken_for_granted():
     assert check(VALID["shuffled"][1], "perceptron", require=["tie"]).verdict == "inconclusive"
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("in_process")
 def test_like_holds_a_target_to_another():
     solution = perceptron(0.5, order="restart", cap=500)

@@ -54,6 +54,7 @@ def test_scikit_learns_own_checks(estimator, check, monkeypatch):
     check(estimator)
 
 
+@pytest.mark.slow
 def test_a_grid_search_reaches_the_options_through_a_pipeline():
     X, y = load_iris(return_X_y=True)
     ours = GridSearchCV(

@@ -158,6 +158,7 @@ def test_an_epsilon_is_not_blamed_on_rounding():
     assert "round" not in report.message
 
 
+@slow
 def test_sample_weights():
     def check(fn, **options):
         return check_gradient(fn, "hinge", form="w,b,X,y,weight", **options)

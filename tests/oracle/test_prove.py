@@ -49,7 +49,14 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("theorem", [x for x in THEOREMS if x.checks], ids=lambda x: x.name)
+@pytest.mark.parametrize(
+    "theorem",
+    [
+        pytest.param(x, marks=[pytest.mark.slow] * (x.name == "routes"), id=x.name)
+        for x in THEOREMS
+        if x.checks
+    ],
+)
 def test_every_theorem_notices_a_faulty_implementation(theorem):
     faulty = FAULTS.get(theorem.name, tampered(nudge))
     claims = (claim for check in theorem.checks for claim in check(faulty))
