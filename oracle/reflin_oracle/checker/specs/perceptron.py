@@ -227,7 +227,9 @@ class Perceptron(Stepping):
         trace, a, n = self.stepper.trace(case, answer), answer.a, len(case.t)
         two, many = self._capped
         covers_many = many >= two / 2  # or else its cap is on visits, and many rows get few passes
-        fewest = two / 2 - 1 if n == 2 else many / 4 if covers_many else two / (4 * n)
+        fewest = two / 2 - 1  # passes. A variable step corrects every copy, so `many` may be more
+        if n > 2:
+            fewest = min(fewest, many / 4) if covers_many else two / (4 * n)
         if trace and n <= 8:
             fewest = max(fewest, LEAST_CAP[0])
         elif case.role == "brief" and self.theorems.is_drowned:
