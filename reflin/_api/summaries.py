@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from reflin._api import inputs, tasks
+from reflin._api import inputs, placement, tasks
 from reflin._api.model import Model, model_of
 from reflin._api.rows import Rows
 from reflin._api.run import Runner
@@ -37,14 +37,15 @@ def fit_summary(method: Method, summary: Summary, classes: np.ndarray, d: int) -
     """The summary has these classes, in this order."""
     Y, method = samples_of(summary, d), inputs.in_class_order(method, classes)._detached()
     codes, weight = np.asarray(Y.t, int), np.asarray(Y.weight)
+    devices = [device_of()]
     states = tasks.one_against_rest(
         inputs.fitted_to(method._cast(np.float64), weight, len(classes)),
-        _Summarised(Y.X, codes, len(classes), weight, [device_of()]),
+        _Summarised(Y.X, codes, len(classes), weight, devices),
         [None] * tasks.discriminants(len(classes), "ovr"),
         Runner(),
     )
     model = model_of(method, classes, "ovr", states, np.dtype(float))
-    return dataclasses.replace(model, _device=device_of().device_kind)
+    return dataclasses.replace(model, _device=placement.described(devices))
 
 
 class _Summarised(Rows):

@@ -5,13 +5,14 @@ import dataclasses
 import inspect
 import re
 from collections.abc import Iterator
-from typing import Any, ClassVar, Literal, get_args, get_origin
+from typing import Any, ClassVar, Literal, get_origin
 
 import click
 import numpy as np
 
 from reflin._cli._help import section
 from reflin._cli._options import bundle, comma_separated, switch
+from reflin._core.method import words_of
 from reflin._methods import METHODS
 
 FIELDS = {name: dataclasses.fields(method) for name, method in METHODS.items()}
@@ -78,19 +79,13 @@ def _value(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
         return text
 
 
-def _words(field: dataclasses.Field) -> list[str]:
-    """Those of its type, which is a `Literal` or a union with one."""
-    kinds = [kind for kind in (field.type, *get_args(field.type)) if get_origin(kind) is Literal]
-    return [word for kind in kinds for word in get_args(kind)]
-
-
 def _flag(field: dataclasses.Field) -> tuple[str, dict[str, Any]]:
     flag = flag_of(field.name)
     if field.type in (bool, bool | None):
         return flag if field.type is bool else f"{flag}/--no-{flag[2:]}", switch("")
     if get_origin(field.type) is Literal:
         alike = [x for fields in FIELDS.values() for x in fields if x.name == field.name]
-        return flag, {"type": click.Choice([*dict.fromkeys(w for x in alike for w in _words(x))])}
+        return flag, {"type": click.Choice([*dict.fromkeys(w for x in alike for w in words_of(x))])}
     return flag, {"type": int} if field.type is int else {"callback": _value}
 
 
@@ -103,7 +98,7 @@ def _help(name: str) -> tuple[tuple[str, str], list[tuple[str, str]]]:
         flag, attributes = _flag(field)
         number = "[LABEL=]" * (field.name in PER_CLASS) + "NUMBER"
         number += ",..." * (field.name in PER_CLASS | PER_ROW)
-        takes = [number] * (get_origin(field.type) is not Literal) + _words(field)
+        takes = [number] * (get_origin(field.type) is not Literal) + words_of(field)
         meaning = " ".join(meanings.get(field.name, "").split())
         if "is_flag" not in attributes:
             flag += " " + "|".join(takes)

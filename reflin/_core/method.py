@@ -157,7 +157,7 @@ class Method:
             if value is field.default is None or _is_static(field, value):
                 continue
             if value is None or isinstance(value, str):
-                words = "".join(f' or "{word}"' for word in _words(field))
+                words = "".join(f' or "{word}"' for word in words_of(field))
                 raise ValueError(f"{field.name} must be numeric{words}, not {value!r}")
             numbers[field.name] = as_array(value, None if field.name == "seed" else dtype)
             many = ("seed", *self._per_row, *self._per_class)
@@ -174,16 +174,17 @@ def _choices(field: dataclasses.Field) -> tuple:
 
 
 @functools.cache
-def _words(field: dataclasses.Field) -> list[str]:
-    """What an option of the type `Number | Literal[...]` takes in place of a number."""
-    return [word for kind in get_args(field.type) for word in get_args(kind)]
+def words_of(field: dataclasses.Field) -> list[str]:
+    """Those of an option's type, which is a `Literal` or a union with one."""
+    kinds = [kind for kind in (field.type, *get_args(field.type)) if get_origin(kind) is Literal]
+    return [word for kind in kinds for word in get_args(kind)]
 
 
 def _is_static(field: dataclasses.Field, value: Any) -> bool:
     return (
         bool(_choices(field))
         or field.type is int
-        or (isinstance(value, str) and value in _words(field))
+        or (isinstance(value, str) and value in words_of(field))
     )
 
 
