@@ -29,9 +29,7 @@ class Factored(NamedTuple):
 
     @property
     def means_are_equal(self) -> Array:
-        spread = self.factor.lengths / jnp.sqrt(self.factor.units.total_weight)
-        sizes = jnp.abs(self.means.offsets).max(axis=0) + spread
-        return jnp.all(jnp.abs(self.means.from_first) <= 4 * epsilon(sizes) * sizes[None])
+        return are_equal(self.means, self.factor.lengths)
 
     def split(self, M: Array) -> tuple[Array, Array]:
         return jax.vmap(self.factor.split)(M)
@@ -86,6 +84,12 @@ class Factored(NamedTuple):
             dot(jnp.abs(a[:, :-1]), sizes).max() / lead, jnp.minimum(spread, even_spread)
         )
         return a, certain, lax.stop_gradient(loss)
+
+
+def are_equal(means: Means, lengths: Array) -> Array:
+    """But for the rounding of sums over centred columns of these lengths."""
+    sizes = jnp.abs(means.offsets).max(axis=0) + lengths / jnp.sqrt(means.counts.sum())
+    return jnp.all(jnp.abs(means.from_first) <= 4 * epsilon(sizes) * sizes[None])
 
 
 def _halfway(W: Array, M: Array) -> Array:

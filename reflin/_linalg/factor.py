@@ -49,18 +49,18 @@ class Factor(NamedTuple):
 
     def solve(self, v: Array) -> Array:
         """S⁺v, for v in the range of S."""
+        known, scale = self._on_basis(v), self._basis_scale
         if self.inverse is None:
-            return self._solve(self._on_basis(v))
-        return dot(self.inverse[1], dot(self.inverse[0], self._on_basis(v)))
+            return dot(self._spread(solve_factored(self.R, known / scale) / scale), self.B)
+        return dot(self.inverse[1], dot(self.inverse[0], known))
 
     def split(self, v: Array) -> tuple[Array, Array]:
         """S⁺v and the part of v in the null space of S, which is exactly 0 if only rounding."""
-        unexplained, _ = self.unexplained(v)
-        in_range = self._spread(dot(self.B, unexplained))
-        return self._solve(self._on_basis(v) + in_range), unexplained - dot(in_range, self.B)
+        null = self.null_part(self.unexplained(v)[0])
+        return self.solve(v - null), null
 
     def null_part(self, v: Array) -> Array:
-        """The second half of `split`, but linear in v: it clears no rounding."""
+        """The projection of v onto the null space of S."""
         unexplained = v - dot(self._on_basis(v), self.B)
         return unexplained - dot(self._spread(dot(self.B, unexplained)), self.B)
 
@@ -82,10 +82,12 @@ class Factor(NamedTuple):
         """About the error of w = S⁺v over ε, if v/lengths is a sum of this size.
 
         Dependent columns under a small ridge have small weights, and errors that are not small.
+        Weights may also be small for a large ridge or a poor fit, which is no loss.
         """
         largest = jnp.abs(w * jnp.broadcast_to(self.lengths, w.shape)).max()
         size *= jnp.sqrt(self.units.tolerance / epsilon(w))  # long sums round more
-        return lax.stop_gradient(jnp.where(largest > 0, self.condition**2 * size / largest, 0))
+        ratio = jnp.where(largest > 0, jnp.minimum(size / largest, self.condition), 0)
+        return lax.stop_gradient(self.condition**2 * ratio)
 
     def for_many_solves(self) -> "Factor":
         """Once they are large, two products are several times quicker than four substitutions."""
@@ -102,10 +104,6 @@ class Factor(NamedTuple):
 
     def _spread(self, v: Array) -> Array:
         return solve_factored(self.overlap, v)
-
-    def _solve(self, v: Array) -> Array:
-        on_basis = solve_factored(self.R, v / self._basis_scale) / self._basis_scale
-        return dot(self._spread(on_basis), self.B)
 
 
 def from_rows(M: Array, units: Units) -> Factor:

@@ -15,7 +15,7 @@ from jax import Array, lax
 from reflin._core.method import NO_FACTOR
 from reflin._core.numerics import dot, epsilon, per_class
 from reflin._core.scatter import Means
-from reflin._linalg.classes import Factored
+from reflin._linalg.classes import Factored, are_equal
 from reflin._linalg.conjugate import conjugate_gradients
 from reflin._runtime.compile import compiled
 
@@ -68,9 +68,7 @@ class Implicit:
 
     @property
     def means_are_equal(self) -> Array:
-        spread = jnp.sqrt(self.spreads.sum(axis=0) / self.means.counts.sum())
-        sizes = jnp.abs(self.centres).max(axis=0) + spread
-        return jnp.all(jnp.abs(self.means.from_first) <= 4 * epsilon(sizes) * sizes[None])
+        return are_equal(self.means, jnp.sqrt(self.spreads.sum(axis=0)))
 
     def split(self, M: Array) -> tuple[Array, Array]:
         return lax.map(self.solve, M), jnp.zeros_like(M)

@@ -27,8 +27,9 @@ def gaussian(
     spread = jnp.all((sizes > 0) & (scatters > Y.class_weights * (noise / unit) ** 2))
     v0, v1 = jnp.where(spread, scatters, 1) / jnp.where(spread, sizes, 1)
     # The log odds at z, times 2·v1, are A·z² + 2z + C.
-    A, C = v1 / v0 - 1, v1 * (2 * log_odds + jnp.log(v0 / v1)) - 1
-    return -gap * C / (1 + root(1 - A * C)), spread & (A * C < 1)
+    A, lean = v1 / v0 - 1, v1 * (2 * log_odds + jnp.log(v0 / v1))
+    C, discriminant = lean - 1, v1 / v0 - A * lean  # 1 − A·C, which would cancel for a small v1
+    return -gap * C / (1 + root(discriminant)), spread & (discriminant > 0)
 
 
 def on_grid(Y: Samples[Design], w: Array, gap: Array, k: int) -> tuple[Array, Cuts]:

@@ -124,6 +124,28 @@ def test_a_null_space_is_right_or_refused(kind, size):
     assert reflin.predict(model, X).tolist() == y.tolist()
 
 
+@pytest.mark.parametrize("unit", [1e-9, 1e-18])
+def test_a_ridge_that_dwarfs_the_data_loses_no_digits(unit):
+    X, y = four_classes()
+    model, warned = fitted(reflin.LeastSquares(ridge=1.0), X * unit, y > 1)
+    twin = textbook.least_squares(X * unit, np.where(y > 1, 1, -1), ridge=1)
+    assert not warned
+    np.testing.assert_allclose(model.weights, vector(twin)[:-1], rtol=1e-9)
+
+
+def test_a_ridge_on_classes_with_one_mean_gives_weights_of_zero():
+    X = 0.1 * np.array([[0, 0], [1, 1], [3, 3], [4, 4], [0, 4], [4, 0], [1, 3], [3, 1]])
+    model, warned = fitted(reflin.LeastSquares(ridge=1.0), X, np.arange(8) > 3)
+    assert not warned
+    assert abs(model.weights).max() < 1e-15
+
+
+def test_a_very_narrow_gaussian_still_crosses_the_other():
+    X, t = [[-1], [0], [1], [4 - 1e-9], [4], [4 + 1e-9]], [-1, -1, -1, 1, 1, 1]
+    model = reflin.fit(reflin.Fisher(threshold="gaussian"), X, t)
+    assert model.bias == pytest.approx(float(textbook.fisher(X, t, threshold="gaussian").bias))
+
+
 def test_the_null_space_leads_far_from_the_mean():
     X, y = four_classes()
     X[:, 0], X[:, 1] = y == 0, y == 1
