@@ -1,7 +1,7 @@
 """Plants one-token mutants in the rules, the back ends and the linear algebra, for `reflin prove`.
 
-    python tests/method_mutants.py --seed 3 --count 84 --list    # to label them, by reading
-    python tests/method_mutants.py --seed 3 --count 84           # to try those that matter
+    python tests/method_mutants.py --seed 8 --count 140 --list   # to label them, by reading
+    python tests/method_mutants.py --seed 8 --count 140          # to try those that matter
 
 Each mutant runs in a new process, which tries first the claims that execute its line.
 """
@@ -34,6 +34,7 @@ PACKAGE = Path(importlib.util.find_spec("reflin").origin).parent
 LEFT_OUT = ("__init__.py", "gpu.py", "fingerprint.py")
 PATTERNS = ("criteria.py", "_methods/*.py", "_designs/**/*.py", "_linalg/*.py")
 FILES = [x for pattern in PATTERNS for x in sorted(PACKAGE.glob(pattern)) if x.name not in LEFT_OUT]
+BELOW_THE_RULES = ("_designs", "_linalg")
 PRELOADED = ["jax", "scipy.optimize", "scipy.sparse", "reflin_oracle.proofs._theorems"]
 SECONDS_FOR_A_PART = 40  # of CPU, past which a mutant hangs
 
@@ -142,7 +143,7 @@ def likeliest_first(mutant, survey):
     def rank(part):
         seconds, lines = survey[part]
         gaps = [abs(line - mutant.line) for file, line in lines if file == mutant.file]
-        suits = (part[0] == "routes") == mutant.file.startswith(("_designs", "_linalg"))
+        suits = (part[0] in ("routes", "allowances")) == mutant.file.startswith(BELOW_THE_RULES)
         gap = min(gaps, default=10**6)
         return gap > 1, not suits, gap, seconds
 
@@ -219,8 +220,8 @@ def main(options, folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seed", type=int, default=3)
-    parser.add_argument("--count", type=int, default=84)
+    parser.add_argument("--seed", type=int, default=8)
+    parser.add_argument("--count", type=int, default=140)
     parser.add_argument("--only", default="", help="only those whose name has these words")
     parser.add_argument("--list", action="store_true", help="print them, with their labels")
     parser.add_argument("--seconds", type=float, default=math.inf, help="of CPU, for each mutant")

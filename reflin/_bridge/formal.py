@@ -121,8 +121,10 @@ def step(symbols: Symbols, method: str, sample: Sample, **options: Any) -> Step:
         prepared = (None if has_kernel else True) if dual else rule._prepare(Y)
         counts = rows.carried if dual else None
         first = rule._init(_state(jnp.asarray(A), unknown)._replace(counts=counts), Y, prepared)
-        later = _later(first, rows, unknown)
-        last = rule._step(later, Y, prepared)
+        unit = unknown["unit"]  # what the first state holds may be anything at a later step
+        later = {"_path": Path(A / unit, unit), "_b": rows.carried, "_J": unknown["J"]}
+        held = {name: x for name, x in later.items() if getattr(first, name) is not None}
+        last = rule._step(first._replace(**held), Y, prepared)
         a = rule._answer(last, Y, prepared)
         found = Step(
             kept=a[0],
@@ -132,8 +134,6 @@ def step(symbols: Symbols, method: str, sample: Sample, **options: Any) -> Step:
             updates=last.updates - first.updates,
             first=rule._answer(first, Y, prepared)[0],
             carried=last.counts,
-            resumes=None,
-            criterion=None,
         )
         if own := last._path:
             begun = first._path.unit * first._path.position[0]
@@ -222,18 +222,6 @@ def _state(a: Any, unknown: dict[str, Any]) -> State:
 
 def _status(state: State) -> dict[str, Any]:
     return {status.name.lower(): state.status == status for status in Status}
-
-
-def _later(first: State, rows: Sample, unknown: dict[str, Any]) -> State:
-    """The state at any point of a run, given the first."""
-    later = {
-        "_path": Path(A / unknown["unit"], unknown["unit"]),
-        "_b": rows.carried,
-        "_J": unknown["J"],
-    }
-    return first._replace(
-        **{name: x for name, x in later.items() if getattr(first, name) is not None}
-    )
 
 
 def _entry(terms: Any) -> Term:

@@ -6,6 +6,7 @@ holds one arbitrary entry, and whatever would tell the entries apart is refused.
 
 import dataclasses
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -24,6 +25,7 @@ from reflin_oracle.proofs._general.symbols import COORDINATE, SAMPLE, Symbols, T
 INDICES = {"n": SAMPLE, "d": COORDINATE}
 SIZES = dict(zip(INDICES, jax.export.symbolic_shape("n, d"), strict=True))
 
+REARRANGING = ("slice", "reshape", "stack", "unstack", "concatenate")
 ENTRYWISE: dict[str, Callable[..., Term]] = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg")},
     **{name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
@@ -89,6 +91,8 @@ def _primitive(symbols: Symbols, equation: Any, inputs: list[np.ndarray]) -> Any
     real = result.dtype.kind == "f"
     if name in ENTRYWISE:
         return _each(ENTRYWISE[name], *inputs)
+    if name in ("transpose", "squeeze") or (fixed and name in REARRANGING):
+        return _rearranged(equation, inputs)
     match name, inputs:
         case "div", _ if real:
             return _each(operator.truediv, *inputs)
@@ -107,10 +111,6 @@ def _primitive(symbols: Symbols, equation: Any, inputs: list[np.ndarray]) -> Any
         case "broadcast_in_dim", [x]:
             sizes = dict(zip(params["broadcast_dimensions"], x.shape, strict=True))
             return x.reshape([sizes.get(axis, 1) for axis in range(result.ndim)])
-        case "transpose", [x]:
-            return x.transpose(params["permutation"])
-        case "squeeze", [x]:
-            return x.squeeze(params["dimensions"])
         case "reduce_sum" | "reduce_or" | "reduce_and", [x]:
             return _reduce(symbols, name, x, shapes[0], params["axes"])
         case "reduce_max" | "argmax", [x] if fixed and x.ndim == 1:
@@ -124,25 +124,20 @@ def _primitive(symbols: Symbols, equation: Any, inputs: list[np.ndarray]) -> Any
             return _reduce(symbols, "reduce_sum", x * y, [shapes[0][i]], [0])
         case "iota", [] if fixed:
             return _terms(np.indices(result.shape)[params["dimension"]])
-        case "slice", [x] if fixed:
-            strides = params["strides"] or [1] * x.ndim
-            return x[tuple(map(slice, params["start_indices"], params["limit_indices"], strides))]
         case "dynamic_slice", [x, *starts] if fixed:
-            windows = zip(map(_whole, starts), params["slice_sizes"], strict=True)
-            return x[np.ix_(*(range(start, start + size) for start, size in windows))]
-        case "reshape", [x] if fixed and params["dimensions"] is None:
-            return x.reshape(result.shape)
-        case "stack", _ if fixed:
-            return np.stack(inputs, params["axis"])
-        case "unstack", [x] if fixed:
-            return list(np.moveaxis(x, params["axis"], 0))
-        case "concatenate", _ if fixed:
-            return np.concatenate(inputs, params["dimension"])
+            return _rearranged(equation, [x], *map(_whole, starts))
         case "scatter-add", [x, index, update] if fixed and x.ndim == 1 and update.ndim == 0:
             x = x.copy()
             x[_whole(index)] += update.item()
             return x
     raise NotImplementedError(f"JAX's {name} on shapes {shapes} cannot be run on symbols")
+
+
+def _rearranged(equation: Any, inputs: list[np.ndarray], *starts: int) -> Any:
+    """For a primitive that only moves entries, JAX itself says where each goes."""
+    terms, count = np.concatenate([x.ravel() for x in inputs]), itertools.count()
+    places = [np.fromiter(count, np.int32, x.size).reshape(x.shape) for x in inputs]
+    return terms[np.array(equation.primitive.bind(*places, *starts, **equation.params))]
 
 
 def _reduce(symbols: Symbols, name: str, x: np.ndarray, shape: Any, axes: Any) -> np.ndarray:

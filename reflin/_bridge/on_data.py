@@ -2,6 +2,7 @@
 
 import functools
 import warnings
+from collections.abc import Iterator
 from typing import Any
 from unittest import mock
 
@@ -13,19 +14,23 @@ from scipy.sparse import csr_array
 import reflin
 from reflin._core.numerics import x64
 from reflin._designs import choice
+from reflin._linalg import factorise
 from reflin._methods import METHODS
 from reflin._runtime.compile import compiled
-from reflin_oracle.proofs._claims import Outcome, exact
+from reflin_oracle import gradients
+from reflin_oracle._exact import normalised_samples
+from reflin_oracle.proofs._claims import SEPARABLE, Claim, Fit, Outcome, T, close, exact, refuses
 
 OF_THE_RUN = {"max_steps", "start", "sample_weight", "bias", "multiclass", "backend", "classes"}
 SHARDS = 3
+NO_FALLBACK = mock.Mock(side_effect=ArithmeticError("the scatter matrix was not trusted"))
 SMALL_BLOCKS: Any = {"max_rows": 24, "panel_columns": 16, "small_work": 0}
 
 
 def fit(method: str, X: Any, t: Any, *, place: str = "", **options: Any) -> Outcome:
     """The oracle's `Fit`."""
     run = {key: options.pop(key) for key in options.keys() & OF_THE_RUN}
-    run["trace"] = options.pop("trace", not METHODS[method]._direct)
+    run["trace"], quick = options.pop("trace", not METHODS[method]._direct), options.pop("quick", 0)
     if place == "shards":
         run["devices"] = jax.devices()[:SHARDS]
     how = {key: options.pop(key) for key in options.keys() & {"pause", "stream", "sparse", "jit"}}
@@ -33,13 +38,18 @@ def fit(method: str, X: Any, t: Any, *, place: str = "", **options: Any) -> Outc
     tuning = choice.ACCELERATOR if place == "accelerator" else choice.CPU
     with (
         mock.patch.object(choice, "CPU", tuning._replace(**SMALL_BLOCKS) if place else tuning),
+        mock.patch.object(factorise, "accurately", NO_FALLBACK if quick else factorise.accurately),
         warnings.catch_warnings(record=True) as caught,
     ):
         warnings.simplefilter("always", UserWarning)
         warnings.filterwarnings("ignore", ".*compilation cache")  # another process may be writing
         way: Any = _in_callers_jit if "jit" in how else _by_fit
         models, uses = way(METHODS[method](**options), X, np.array(t), probe, run, **how)
-    model, traces = models[-1], [x.trace for x in models if x.trace]
+    model, traces = models[-1], [x.trace for x in models if hasattr(x.trace, "bias")]
+    if "seed" in options:  # a pass's order depends on the seed, the step and the rows alone
+        key = jax.random.key(np.max(options["seed"]))  # n, or its raw key (0, n)
+        keys = (jax.random.fold_in(key, step) for step in range(model.steps))
+        uses["orders"] = [jax.random.permutation(x, len(X)).tolist() for x in keys]
     weights = model.coefficients if model.weights is None else model.weights
     statuses = (reflin.Status(status).name.lower() for status in np.ravel(model.status))
     return Outcome(
@@ -106,14 +116,32 @@ def _uses(rule: Any, model: Any, X: Any) -> dict[str, Any]:
     return uses | ({"posterior": reflin.posterior(model, X)} if rule._variant == "bayes" else {})
 
 
-def criterion(name: str, *arrays: Any) -> tuple[Any, Any]:
-    """The oracle's `Criterion`."""
+def criteria(_: Fit) -> Iterator[Claim]:
+    def criterion(name: str, first: Any, *rest: Any) -> tuple[Any, Any]:
+        """Its value, and the gradient of its sum in the first array."""
+        with x64():
+            first, *others = (np.array(x, float) for x in (first, *rest))
+            value, back = jax.vjp(lambda x: getattr(reflin.criteria, name)(x, *others), first)
+            return exact(value), exact(back(np.ones_like(value))[0])
 
-    @jax.jit
-    def both(first: Any, *rest: Any) -> tuple[Any, Any]:
-        value, back = jax.vjp(lambda x: getattr(reflin.criteria, name)(x, *rest), first)
-        return value, *back(jax.numpy.ones_like(value))
+    Y, a, w = exact(normalised_samples(SEPARABLE, T)), exact([1, -2, -1]), exact([3, -1])
+    m, b = Y @ a, exact([1, 2, 0.5, 3, 1, 4, 2, 0.25])
+    holds = np.array_equal(criterion("normalised_samples", SEPARABLE, T)[0], Y)
+    yield Claim("exact", "8 points: the rows of Y", holds)
 
-    with x64():
-        value, gradient = jax.device_get(both(*(np.array(x, dtype=float) for x in arrays)))
-    return exact(value), exact(gradient)
+    J, found = criterion("perceptron", a, Y)
+    holds = (J, tuple(found)) == (-m[m < 0].sum(), gradients.perceptron(a, Y))
+    yield Claim("exact", f"J_p and its gradient, with {sum(m == 0)} on the boundary", holds)
+    text = "without the samples on the boundary, the formula gives another subgradient"
+    yield Claim("counterexample", text, tuple(found) != gradients.perceptron(a, Y[m != 0]))
+
+    holds = refuses("shape", criterion, "squared_error", a, Y, b[:, None])
+    for targets in b, 1:
+        (J, found), e = criterion("squared_error", a, Y, targets), m - targets
+        holds &= (J, tuple(found)) == (e @ e, gradients.squared_error(a, Y, m - e))
+    yield Claim("exact", "J_s and its gradient, for one target or one in each row", holds)
+
+    S_b, S_w = [[4, 6], [6, 9]], [[5, -1], [-1, 3]]
+    J, found = criterion("fisher", w, S_b, S_w)
+    holds = close(J, w @ S_b @ w / (w @ S_w @ w)) and close(found, gradients.fisher(w, S_b, S_w))
+    yield Claim("rounded", "J_F and its gradient, in two dimensions", holds)

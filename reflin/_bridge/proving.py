@@ -13,18 +13,23 @@ from typing import Any
 
 import jax
 
-from reflin._bridge import formal, on_data
+from reflin._bridge import allowances, formal, on_data
 from reflin_oracle.proofs._claims import Claim
 from reflin_oracle.proofs._theorems import THEOREMS, Theorem
 
 BY_NAME = {theorem.name: theorem for theorem in THEOREMS}
+# These call the library's own functions, which the oracle cannot.
+BY_NAME["gradients"] = BY_NAME["gradients"]._replace(checks=[on_data.criteria])
+BY_NAME["allowances"] = Theorem(
+    "allowances", "Each allowance for rounding, and each limit, is as stated.", allowances.CHECKS
+)
 FEW_PARTS = 12  # take less time than a process would to start
 PARTS_AT_ONCE = 6  # neighbours share compiled code
 MAX_PROCESSES = 4
 
 
 def parts(name: str, folder: Path | None = None) -> list[Iterator[Claim]]:
-    return BY_NAME[name].parts(formal, on_data.fit, on_data.criterion, folder)
+    return BY_NAME[name].parts(formal, on_data.fit, folder)
 
 
 def prove(

@@ -16,6 +16,7 @@ LEGEND = (
     "exact: certified in exact arithmetic, for the data named.",
     "rounded: the same, allowing reflin's float64 a relative 1e-10.",
     "sampled: seeded random data, within bounds that hold with probability 99.9% or more.",
+    "formula: an allowance for rounding has its stated size, to four digits. eps is 2^-52.",
     "counterexample: a premise is broken, and the same check fails as it should.",
     "Y has the rows y = t (x, 1) for the classes t = +1 and -1, and a = (w, w0).",
     "Trusted, not proved: Z3; induction on the steps and samples; the axioms of an inner product;",
@@ -39,8 +40,9 @@ def command(names: tuple[str, ...], smt: Path | None, as_json: bool) -> None:
     """Prove the theorems behind the methods, about reflin's own code.
 
     A THEOREM is alternative, convergence, primal-dual, fisher-optimal, fisher-bayes,
-    least-squares-fisher, least-squares-bayes, ho-kashyap, descent, gradients, twins or routes.
-    Without one, all are checked, which takes a minute or two. Exits with 1 if any claim fails.
+    least-squares-fisher, least-squares-bayes, ho-kashyap, descent, gradients, twins, routes or
+    allowances. Without one, all are checked, which takes a minute or two. Exits with 1 if any claim
+    fails.
     """
     from reflin._bridge.proving import BY_NAME, prove
 

@@ -10,9 +10,8 @@ import tempfile
 import time
 
 GENERAL = """
-from reflin._bridge import formal
-from reflin_oracle.proofs._theorems import THEOREMS
-assert all(claim.holds for theorem in THEOREMS for claim in theorem.in_general(formal))
+from reflin._bridge import proving
+assert all(claim.holds for name in proving.BY_NAME for claim in proving.parts(name)[0])
 """
 JOBS = {"general proofs": (["-c", GENERAL], 10), "reflin prove": (["-m", "reflin", "prove"], 90)}
 

@@ -13,20 +13,16 @@ import z3
 from click.testing import CliRunner
 
 import reflin
-from reflin._bridge import formal, on_data
+from reflin._bridge import on_data, proving
 from reflin._bridge.interpreter import Array, evaluate
 from reflin._cli import main
 from reflin._core.state import Status
 from reflin_oracle.proofs._general import lemma
 from reflin_oracle.proofs._general.symbols import COORDINATE, Symbols
-from reflin_oracle.proofs._theorems import THEOREMS, Theorem
-
-BY_NAME = {theorem.name: theorem for theorem in THEOREMS}
 
 
 def verdict(s, premises, conclusion):
-    statement = lemma.Lemma(s, "", dict(enumerate(premises)), {"": conclusion})
-    (claim,) = Theorem("", "", lemmas=lambda _: [statement]).in_general(None)
+    claim = s.lemma("", dict(enumerate(premises)), {"": conclusion}).claim()
     assert claim.holds == (claim.objection is None)
     return claim.objection or "proved"
 
@@ -43,7 +39,7 @@ def test_a_lemma_must_be_true_possible_and_free_of_idle_premises():
 def test_running_out_of_work_is_a_failure(monkeypatch):
     monkeypatch.setattr(lemma, "WORK_LIMITS", (1,))
     monkeypatch.setattr(lemma, "decide", lemma.decide.__wrapped__)
-    (claim,) = BY_NAME["alternative"].in_general(formal)
+    (claim,) = proving.parts("alternative")[0]
     assert not claim.holds
     assert "could not decide" in claim.objection
 
@@ -117,7 +113,7 @@ def test_the_interpreter_refuses_what_it_cannot_read_for_every_n(function):
 
 
 def failures(name):
-    return [claim for claim in BY_NAME[name].in_general(formal) if not claim.holds]
+    return [claim for claim in proving.parts(name)[0] if not claim.holds]
 
 
 def after_each_step(monkeypatch, method, change):
@@ -149,7 +145,7 @@ def test_another_subgradient_at_the_kink_is_found(monkeypatch, terms):
     monkeypatch.setattr(reflin.criteria, "_perceptron_terms", terms)
     (claim,) = failures("gradients")
     assert claim.objection == "the conclusion does not follow"
-    assert not all(x.holds for x in BY_NAME["gradients"].of_criteria[0](on_data.criterion))
+    assert not all(x.holds for x in on_data.criteria(on_data.fit))
 
 
 def test_a_rule_that_cannot_be_run_on_symbols_fails_the_command(monkeypatch):
@@ -198,8 +194,8 @@ def second_opinion(path, work, seconds):
 @pytest.mark.slow
 def test_cvc5_refutes_no_obligation(tmp_path):
     pytest.importorskip("cvc5", reason="cvc5 comes with the extra [test]")
-    for theorem in THEOREMS:
-        assert all(claim.holds for claim in theorem.in_general(formal, tmp_path))
+    for name in proving.BY_NAME:
+        assert all(claim.holds for claim in proving.parts(name, tmp_path)[0])
     tally = Counter()
     for path in sorted(tmp_path.glob("*.smt2")):
         expected = "unsat" if path.stem.endswith("-proof") else "sat"

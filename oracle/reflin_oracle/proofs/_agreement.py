@@ -26,7 +26,7 @@ class Case:
         copies: the fit gets each row so many times. A direct method's twin has that as a weight,
             and for any other method all the copies but one are absent.
         loses: the digits that the data must cost, and of which the fit must warn.
-        as_if: options that only the twin gets.
+        as_if: options that only the twin gets. If the whole case has them, the two must differ.
     """
 
     method: str
@@ -45,7 +45,9 @@ class Case:
             options = cap | self.options | dict(*more)
             agrees = _comparison(fit, self.method, np.array(X, float), np.array(t), **options)
             faults += [f"{name} differs on data set {k}" for name, same in agrees if not same]
-        yield Claim("rounded", self.text, not faults, objection="; ".join(faults[:3]) or None)
+        basis = "counterexample" if "as_if" in self.options else "rounded"
+        holds = bool(faults) == (basis == "counterexample")
+        yield Claim(basis, self.text, holds, objection=None if holds else "; ".join(faults[:3]))
 
 
 def twins(method: str, X: Any, t: Any, multiclass: Any = "ovr", **options: Any) -> list[Run]:
@@ -81,7 +83,10 @@ def _comparison(
         return
     kernel = {name: own[name] for name in ("kernel", "degree", "gamma", "coef0") if name in own}
     probe = X if kernel else np.r_[X, 0 * X[:1]]  # at the origin, scores with no bias are tied
-    run, runs = fit(*data, probe=probe, **options), twins(method, X, t, **own)
+    run = fit(*data, probe=probe, **options)
+    if own.pop("seed", None) is not None:
+        own["orders"] = run.uses["orders"]
+    runs = twins(method, X, t, **own)
 
     yield "the status", run.status == ", ".join(twin.status for twin in runs)
     for name in "steps", "updates":

@@ -10,6 +10,7 @@ from .._exact import number
 from ..textbook._fisher import class_moments, within_scatter
 
 TOLERANCE = Fraction(1, 10**10)  # float64 on well-conditioned data is far inside this
+EPSILON = 2.0**-52
 
 T, UNEVEN = [1, 1, 1, 1, -1, -1, -1, -1], [1, 1, 1, -1, -1, -1, -1, -1]
 SEPARABLE = [[3, 1], [4, 3], [5, 2], [6, 5], [0, 1], [1, 3], [2, 4], [1, 0]]  # by T
@@ -48,6 +49,7 @@ HOW = {
     "sparse": "take them as a sparse matrix",
     "backend": "dense is the reference",
     "place": "cut even small data into blocks, as for a cpu, for an accelerator, or in shards",
+    "quick": "solve by the scatter matrix; a fall back to the rows would hide its faults",
     "jit": "solve, update, or jvp along the probe, inside the caller's own compiled function",
     "classes": "there are so many, though some may have no rows",
     "probe": "rows for the model to classify",
@@ -56,8 +58,8 @@ HOW = {
 
 class Claim(NamedTuple):
     """`basis` is "general" (for all data), "exact" (on one data set), "rounded" (the same, to
-    TOLERANCE), "sampled", or "counterexample": a premise is broken, and the claim holds if the
-    same check then fails."""
+    TOLERANCE), "sampled", "formula" (an allowance, to four digits), or "counterexample": a premise
+    is broken, and the claim holds if the same check then fails."""
 
     basis: str
     text: str
@@ -95,13 +97,3 @@ def close(found: Any, right: Any, size: Any = None, tolerance: Any = TOLERANCE) 
     found, right = np.asarray(found, float), np.asarray(right, float)
     allowed = float(tolerance * np.max(np.abs(right if size is None else size)))
     return found.shape == right.shape and bool((abs(found - right) <= allowed).all())
-
-
-def is_positive_semidefinite(A: Any) -> bool:
-    """By symmetric elimination: no pivot may be negative, nor 0 in a row that is not."""
-    while len(A):
-        pivot, rest = A[0, 0], A[0, 1:]
-        if pivot < 0 or (pivot == 0 and any(rest)):
-            return False
-        A = A[1:, 1:] - np.outer(rest, rest) / (pivot or 1)
-    return True

@@ -1,4 +1,7 @@
-"""Fisher's direction is the best, and for Gaussians with one covariance it is Bayes's."""
+"""Fisher's direction is the best, and for Gaussians with one covariance it is Bayes's.
+
+In the lemmas S_w is invertible, and the inner product of u and v is uᵀS_w⁻¹v.
+"""
 
 import math
 from collections.abc import Iterator
@@ -7,40 +10,121 @@ from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
+import z3
 
-from .. import textbook
 from .._exact import ONE, determinant, log, pseudo_inverse
 from ._claims import FLAT, REGULAR, TOLERANCE, UNEVEN, Claim, Fit, close, exact, scatter
-from ._claims import is_positive_semidefinite as is_semidefinite
+from ._general.lemma import Lemma
+from ._general.rules import Rules
+from ._general.symbols import Symbols, Term
 
 SIZES = (20_000, 200_000)
-TEST_SIZE = 1_000_000
 CHANCE = 1e-4  # with which each tail bound may fail
 
 
-def optimality(fit: Fit) -> Iterator[Claim]:
-    def is_best(X: Any, a: Any, slack: Any = TOLERANCE) -> bool:
-        """No v has J_F(v) > J exactly when J·S_w − S_b is positive semidefinite."""
-        w, (S_w, (low, high)) = np.array(a[:-1]), scatter(X, UNEVEN)
-        J = (w @ (high - low)) ** 2 / (w @ S_w @ w or 1)
-        return is_semidefinite(J * (1 + slack) * S_w - np.outer(high - low, high - low))
+class _Fit:
+    def __init__(self, s: Symbols, rules: Rules, **options: Any) -> None:
+        vectors = s.vectors("low delta x other another")
+        self.low, self.delta, self.x = vectors[:3]
+        self.counts = [s.positive("negatives"), s.positive("positives")]
+        products = [[u @ v for v in vectors] for u in vectors]
+        self.answer = rules.fisher(s, products, self.counts, **options)
+        _, self.w_delta, self.w_x = self.answer.products[:3]
+        self.score = self.w_x + self.answer.bias
+        self.distinct = {"the means differ": self.delta.square > 0}
 
-    holds = is_best(REGULAR, textbook.fisher(REGULAR, UNEVEN).a, 0)
-    yield Claim("exact", "3 points against 5: no direction at all beats the twin's", holds)
-    yield Claim("rounded", "nor the fitted one", is_best(REGULAR, fit("fisher", REGULAR, UNEVEN).a))
-    holds = not is_best(FLAT, fit("fisher", FLAT, UNEVEN, pseudo_inverse=True).a)
+
+def optimality(rules: Rules) -> Iterator[Lemma]:
+    s = Symbols()
+    fit = _Fit(s, rules)
+    delta, x = fit.delta, fit.x
+    yield s.lemma(
+        "rule: the weights are S_w^-1 D, with D the difference of the means",
+        fit.distinct,
+        {
+            "w.x = D' S_w^-1 x for every x": fit.w_x == delta @ x,
+            "converged": fit.answer.status["converged"],
+        },
+    )
+    zero = z3.And([x == 0 for x in (*fit.answer.products, fit.answer.bias)])
+    yield s.lemma(
+        "no direction",
+        {"the means are equal": delta.square == 0},
+        {"it says so, and a = 0": z3.And(fit.answer.status["no_direction"], zero)},
+    )
+    # Any direction u is S_w⁻¹x for some x. And wᵀS_w w is wᵀΔ, since S_w w = Δ.
+    J_u, J_w = (delta @ x) * (delta @ x) / x.square, fit.w_delta * fit.w_delta / fit.w_delta
+    yield s.lemma(
+        "maximum: J_F(u) = (u.D)^2 / u'S_w u",
+        fit.distinct | {"u != 0": x.square > 0},
+        {"J_F(u) <= J_F(w)": J_u <= J_w},
+    )
+
+
+def equals_bayes(rules: Rules) -> Iterator[Lemma]:
+    s = Symbols()
+    ddof, given = s.number("ddof"), [s.positive("prior0"), s.positive("prior1")]
+    fit = _Fit(s, rules, threshold="bayes")
+    title = "the bayes threshold by default, with ddof = 2 and the classes' shares as priors"
+    yield _is_log_odds(s, title, fit, fit.counts, 2, {})
+    fit = _Fit(s, rules, threshold="bayes", priors=given, ddof=ddof)
+    yield _is_log_odds(s, "the bayes threshold with any priors and ddof", fit, given, ddof, {})
+    yield s.lemma(
+        "no covariance",
+        fit.distinct | {"n <= ddof": z3.Sum(fit.counts) <= ddof},
+        {"the input is called invalid": fit.answer.status["invalid_input"]},
+    )
+    equal = {"the priors are equal": given[0] == given[1]}
+    yield _is_log_odds(s, "the midpoint, which is the default", _Fit(s, rules), given, 2, equal)
+
+
+def _is_log_odds(
+    s: Symbols, title: str, fit: _Fit, priors: list[Term], ddof: Term, premises: dict[str, Term]
+) -> Lemma:
+    divisor, (d, own0, own1) = z3.Sum(fit.counts) - ddof, s.numbers("d divisor0 divisor1")
+
+    def log_density(k: int, own: Term) -> Term:
+        """Of prior times Gaussian with the covariance S_w/own, less what both classes share."""
+        distance = (fit.x - fit.low - fit.delta * k).square
+        return s.ln(priors[k] / z3.Sum(priors)) + d / 2 * s.ln(own) - own * distance / 2
+
+    odds = log_density(1, own1) - log_density(0, own0)
+    pooled = {
+        "one class is Gaussian with the covariance S_w / (n - ddof)": own0 == divisor,
+        "the other has the same covariance": own1 == own0,
+    }
+    freedom = {} if premises else {"n > ddof": divisor > 0}  # the midpoint never divides by it
+    return s.lemma(
+        title,
+        fit.distinct | freedom | pooled | premises,
+        {
+            "(n - ddof) g(x) = ln P(+|x) - ln P(-|x) for every x": z3.And(
+                divisor * fit.score == odds,
+                fit.answer.odds_scale == divisor,
+                fit.answer.status["converged"],
+            )
+        },
+    )
+
+
+def optimality_on_data(fit: Fit) -> Iterator[Claim]:
+    def is_best(X: Any, **options: Any) -> bool:
+        """No v has J_F(v) > J exactly when J·S_w − S_b is positive semidefinite."""
+        w, (S_w, (low, high)) = fit("fisher", X, UNEVEN, **options).a[:-1], scatter(X, UNEVEN)
+        J = (w @ (high - low)) ** 2 / (w @ S_w @ w or 1)
+        (p, q), (_, r) = J * (1 + TOLERANCE) * S_w - np.outer(high - low, high - low)
+        return min(p, r, p * r - q * q) >= 0
+
+    yield Claim("rounded", "3 points against 5: no direction beats the fitted", is_best(REGULAR))
+    holds = not is_best(FLAT, pseudo_inverse=True)
     yield Claim("counterexample", "with S_w singular, the plain pseudo-inverse is beaten", holds)
 
 
-def equals_bayes(fit: Fit) -> Iterator[Claim]:
+def equals_bayes_on_data(fit: Fit) -> Iterator[Claim]:
     equal, unequal = _Population(1), _Population(3)
-    text = "3 dimensions, priors 1:3: the densities' log odds are the twin's rule, term by term"
-    yield Claim("exact", text, equal.is_the_twins_rule())
-    a = fit("fisher", equal.X, equal.t, threshold="bayes", ddof=0).a
-    holds = close(len(equal.X) * a, equal.bayes)
-    yield Claim("rounded", "so is the rule fitted to data with exactly those moments", holds)
-    text = "with unequal covariances a quadratic term remains"
-    yield Claim("counterexample", text, not unequal.is_the_twins_rule())
+    text = "3 dimensions, priors 1:3, exactly those moments: the rule is the densities' log odds"
+    yield Claim("rounded", text, equal.is_fitted(fit))
+    yield Claim("counterexample", "with unequal covariances it is not", not unequal.is_fitted(fit))
 
     rng, least = np.random.default_rng(0), equal.error(equal.bayes)
     for n in SIZES:
@@ -52,42 +136,25 @@ def equals_bayes(fit: Fit) -> Iterator[Claim]:
         )
         yield Claim("sampled", text, distance <= furthest and excess <= most)
 
-    # Hoeffding, for the mean of differences that lie from −1 to 1.
-    noise = math.sqrt(2 * math.log(1 / CHANCE) / TEST_SIZE)
-    for basis, population in ("counterexample", unequal), ("sampled", equal):
-        fitted, bayes = population.test_errors(population.fit_to_sample(fit, rng, n), rng)
-        text = (
-            f"{'equal' if population is equal else 'unequal'} covariances, {TEST_SIZE:,} new "
-            f"samples: {fitted:.2%} wrong against Bayes's {bayes:.2%} ({most + noise:.2%} allowed)"
-        )
-        yield Claim(basis, text, (fitted - bayes <= most + noise) == (population is equal))
-    text = f"the formula gives Bayes's error as {least:.2%} (within {noise / 2:.2%})"
-    yield Claim("sampled", text, abs(least - bayes) <= noise / 2)
-
 
 class _Gaussian(NamedTuple):
     prior: Fraction
     mean: Any
     covariance: Any
 
-    def exponent(self) -> Any:
-        """−½(x − m)ᵀΣ⁻¹(x − m), as a quadratic form in (x, 1)."""
+    def log_density(self) -> Any:
+        """ln(prior × density) + (d/2)·ln 2π, as a quadratic form in (x, 1)."""
         shift = np.c_[np.eye(len(self.mean), dtype=int), -self.mean]
-        return -shift.T @ np.array(pseudo_inverse(self.covariance.tolist())) @ shift / 2
-
-    def squared_height(self) -> Fraction:
-        """The square of what multiplies exp(exponent) in prior × density, without its (2π)^−d."""
-        return self.prior**2 / determinant(self.covariance)
-
-    def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
-        return rng.multivariate_normal(self.mean.astype(float), self.covariance.astype(float), n)
+        form = -shift.T @ np.array(pseudo_inverse(self.covariance.tolist())) @ shift / 2
+        form[-1, -1] += log(self.prior**2 / determinant(self.covariance)) / 2
+        return form
 
 
 class _Population:
     """Two Gaussians, and a small data set with exactly their priors, means and covariances.
 
     The positive class is `spread` times as wide. The Bayes rule comes from the densities alone:
-    with z = (x, 1), ln P(+|x)/P(−|x) = zᵀ·odds·z + ½·ln(squared_ratio).
+    with z = (x, 1), ln P(+|x)/P(−|x) = zᵀ·odds·z.
     """
 
     def __init__(self, spread: int) -> None:
@@ -97,39 +164,22 @@ class _Population:
         self.t, covariance = [-1] * 18 + [1] * 6, offsets.T @ offsets / 6
         self.negative = _Gaussian(ONE * 3 / 4, low, covariance)
         self.positive = _Gaussian(ONE / 4, high, spread**2 * covariance)
-        self.odds = self.positive.exponent() - self.negative.exponent()
-        self.squared_ratio = self.positive.squared_height() / self.negative.squared_height()
-        self.constant = log(self.squared_ratio) / 2
-        self.bayes = np.append(2 * self.odds[-1, :-1], self.odds[-1, -1] + self.constant)
+        self.odds = self.positive.log_density() - self.negative.log_density()
+        self.bayes = np.append(2 * self.odds[-1, :-1], self.odds[-1, -1])
 
-    def is_the_twins_rule(self) -> bool:
+    def is_fitted(self, fit: Fit) -> bool:
         # With ddof = 0 the covariance is S_w/n, so the log odds are n times the discriminant.
-        n, ratio = len(self.X), Fraction(self.t.count(1), self.t.count(-1))
-        midpoint = textbook.fisher(self.X, self.t)
-        bayes = textbook.fisher(self.X, self.t, threshold="bayes", ddof=0)
-        return (
-            not self.odds[:-1, :-1].any()
-            and all(self.bayes[:-1] / n == bayes.weights)
-            and self.odds[-1, -1] == n * midpoint.bias
-            and self.squared_ratio == ratio**2
-            and n * (bayes.bias - midpoint.bias) == log(ratio)
-        )
-
-    def sample(self, rng: np.random.Generator, n: int, positives: int) -> tuple[Any, Any]:
-        X = np.r_[self.negative.sample(rng, n - positives), self.positive.sample(rng, positives)]
-        return X, np.repeat([-1, 1], [n - positives, positives])
+        a = fit("fisher", self.X, self.t, threshold="bayes", ddof=0).a
+        return not self.odds[:-1, :-1].any() and close(len(self.X) * a, self.bayes)
 
     def fit_to_sample(self, fit: Fit, rng: np.random.Generator, n: int) -> Any:
         """The fitted rule on the scale of log odds. Class sizes are fixed by the priors."""
-        X, t = self.sample(rng, n, int(n * self.positive.prior))
-        return (n - 2) * fit("fisher", X, t, threshold="bayes").a
-
-    def test_errors(self, a: Any, rng: np.random.Generator) -> list[float]:
-        """The shares of new samples that `a` and the Bayes rule get wrong."""
-        X, t = self.sample(rng, TEST_SIZE, rng.binomial(TEST_SIZE, float(self.positive.prior)))
-        Z = np.c_[X, np.ones(len(X))]
-        bayes = np.sum(Z @ self.odds.astype(float) * Z, axis=1) + float(self.constant)
-        return [float(np.mean(t * scores < 0)) for scores in (Z @ a.astype(float), bayes)]
+        low, high = (
+            rng.multivariate_normal(mean.astype(float), covariance.astype(float), int(n * prior))
+            for prior, mean, covariance in (self.negative, self.positive)
+        )
+        t = np.repeat([-1, 1], [len(low), len(high)])
+        return (n - 2) * fit("fisher", np.r_[low, high], t, threshold="bayes").a
 
     def spread(self, a: Any) -> float:
         """The standard deviation of a linear score within a class."""

@@ -7,7 +7,7 @@ small subset of the rows and bring in those that the current answer gets wrong.
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -106,7 +106,7 @@ def exact_points(data: Samples, guess: Sequence[int], budget: Budget) -> Iterato
         entering = min(scores, key=scores.__getitem__)
         # While the subset still offers much progress, a scan of all the rows would be wasted.
         if 1000 * scores[entering] * total >= 999 * size or hull.first_success(scores[entering]):
-            a = _shorten(p, scores[entering], hull.largest_row_sum())
+            a = _shorten(p, scores[entering], hull.rows.values())
             everywhere = hull.scan(a)
             yield Point(weights, Fraction(size, total**2), a, min(everywhere))
             hull.take(sorted(range(data.n), key=everywhere.__getitem__)[: data.d + 20])
@@ -141,9 +141,6 @@ class _Hull:
         self.separated |= first
         return first
 
-    def largest_row_sum(self) -> int:
-        return max(sum(map(abs, row)) for row in self.rows.values())
-
     def blend(self, weights: dict[int, int]) -> list[int]:
         row = flint.fmpz_mat([[weights.get(i, 0) for i in self.rows]])
         return [int(value) for value in (row * self.matrix).entries()]
@@ -162,25 +159,21 @@ class _Hull:
     def settle(self) -> dict[int, int]:
         """Repair a guess: drop rows until the nearest point of the rest lies in their hull."""
         support = _independent(self.rows)
-        while True:
-            weights = self.affine_minimiser(support)
-            if min(weights.values()) >= 0:
-                return {i: weight for i, weight in weights.items() if weight}
+        while min((weights := self.affine_minimiser(support)).values()) < 0:
             support = [i for i in support if weights[i] > 0]
+        return {i: weight for i, weight in weights.items() if weight}
 
     def descend(self, weights: dict[int, int], entering: int) -> dict[int, int]:
         """Add a row, and walk towards the new affine minimiser, dropping rows that reach 0."""
         total = sum(weights.values())
         here = {i: flint.fmpq(weights.get(i, 0), total) for i in [*weights, entering]}
-        while True:
-            weights = self.affine_minimiser(list(here))
-            if min(weights.values()) >= 0:
-                return {i: weight for i, weight in weights.items() if weight}
+        while min((weights := self.affine_minimiser(list(here))).values()) < 0:
             total = sum(weights.values())
             there = {i: flint.fmpq(weight, total) for i, weight in weights.items()}
             reach = min(here[i] / (here[i] - there[i]) for i in here if there[i] < 0)
             moved = {i: here[i] + reach * (there[i] - here[i]) for i in here}
             here = {i: weight for i, weight in moved.items() if weight > 0}
+        return {i: weight for i, weight in weights.items() if weight}
 
     def affine_minimiser(self, support: list[int]) -> dict[int, int]:
         """Weights of any sign, with a positive sum, whose blend is nearest the origin."""
@@ -207,7 +200,8 @@ def _independent(rows: dict[int, list[int]]) -> list[int]:
     return kept
 
 
-def _shorten(a: list[int], lowest_score: int, largest_row_sum: int) -> list[int]:
+def _shorten(a: list[int], lowest_score: int, rows: Iterable[list[int]]) -> list[int]:
     """Drop the low bits of a that move no score by more than a millionth of the lowest."""
+    largest_row_sum = max(sum(map(abs, row)) for row in rows)
     spare = lowest_score.bit_length() - largest_row_sum.bit_length() - 21
     return [value >> spare for value in a] if spare > 0 else a

@@ -11,14 +11,13 @@ from typing import Any
 import numpy as np
 
 from ._agreement import DIGITS, DIRECT, Case, twins
-from ._claims import Check, Claim, Fit, close, exact, refuses
+from ._claims import EPSILON, Check, Claim, Fit, close, exact, refuses
 from ._separability import separability
 
 THREE = np.array([0, 0, 1, 0, 1, 2, 2, 0, 1, 0] * 4)
 TWO = np.where(THREE == 1, 1, -1)
 WEIGHTS = np.resize([0.5, 2, 1, 0, 3, 1.25, 1], len(TWO))
 UNITS = 2.0 ** np.resize([0, -20, 3, 0, 10, -6], 40)
-EPSILON = 2.0**-52
 
 
 def _table(largest: int, columns: int, rows: int = len(TWO)) -> np.ndarray:
@@ -41,8 +40,9 @@ def _with_ties(X: np.ndarray, K: int = 1) -> list[Any]:
     W = np.random.default_rng(0).integers(-500, 1000, (K, len(signs))) * signs * lengths
     A, scores, labels = np.c_[W, -W @ X[-1]], (X - X[-1]) @ W.T, THREE if K > 1 else TWO
     t, doubt = scores.argmax(axis=1) if K > 1 else np.where(scores[:, 0] >= 0, 1, -1), 0 * A
-    doubt[0, -1] = (A.size + 1) * EPSILON * min(K, 2) * max(abs(A) @ np.r_[abs(X[-1]), 1])
-    exactly, less, more = ({"start": np.squeeze(A + k * doubt)} for k in (0, 0.8, 1.25))
+    doubt[0, -1] = EPSILON * min(K, 2) * max(abs(A) @ np.r_[abs(X[-1]), 1])
+    roundings = 0, A.size + 0.5, A.size + 1.5
+    exactly, less, more = ({"start": np.squeeze(A + k * doubt)} for k in roundings)
     return [(X, labels), (X[::-1], -labels), (X, t, less | {"as_if": exactly}), (X, t, more)]
 
 
@@ -69,6 +69,7 @@ BYTES, SIGNED, LONG = _table(2, 40), _table(4, 40) / 2 - 1, _table(4, 150) / 2 -
 PLAIN, WIDE = _table(127, 20), _table(127, 40, 10)
 IRREGULAR, TALL = (PLAIN - 63.5) / 64, _dependent(PLAIN)
 IMAGES = np.c_[_dependent(_table(127, 28)), np.eye(len(TWO), 2), 255 - np.eye(len(TWO), 2, -2)]
+DIVISORS = 255, 256, 255 + np.eye(len(TWO), 1, -1)  # only the first gives pixels over 255
 SPARSE = IRREGULAR * (PLAIN % 3 > 0)
 UNEQUAL = SPARSE * UNITS[:20], abs(SPARSE) * np.outer(TWO < 0, np.arange(20) > 0)
 CLUSTERS = IRREGULAR + 2**20 * (np.arange(len(TWO)) % 2)[:, None]
@@ -79,9 +80,12 @@ CHAIN = (PLAIN - 63.5) @ (np.eye(20) - 0.75 * np.tri(20, k=-1).T) / 2 ** (np.ara
 FITTED = np.c_[_dependent(PLAIN, 2**-7)[:, :-1], 64 * TWO]  # an exact fit, which needs refining
 NEARLY: Any = [(x, TWO) for x in (CHAIN, _dependent(PLAIN, 2**-7), FITTED)]
 NEARLY += [(_dependent(PLAIN, 2**-23), TWO, {"loses": 9})]
+# The first row is absent, and so must not count, however large.
+STRAY = np.r_[2.0**500 * PLAIN[:1], -TALL[1:] / 2**99], TWO, {"sample_weight": np.roll(WEIGHTS, -3)}
 CLOSE_MEANS = np.r_[TALL[:20], TALL[:20] + (TALL[1] - TALL[2]) / 64], np.repeat([-1, 1], 20)
 BLANK_MARGINS = [np.pad(x[:, :10], [(0, 0), (0, 30)]) for x in (TALL * UNITS[:20], NULL)]
 TWICE = np.r_[WIDE[:8], WIDE[:2]]  # two rows are repeated
+FAR = 16_000 * (np.arange(10) == 2)  # some 450 standard deviations
 # Fisher's w is along (1, −1), so many projections are tied, and floats round them apart.
 LEVELS = np.c_[[0, 1, 2, 3, 4, 0, 2, 3, 4, 5]] * [1, 0] + np.c_[np.arange(10) ** 4] * [1, 1]
 LEVELS = np.r_[LEVELS[:5], -LEVELS[:5], LEVELS[5:], LEVELS[5:] - 2 * LEVELS[5:, 1:]]
@@ -92,9 +96,9 @@ ENDINGS = [(SPARSE, TWO, {"tolerance": k / 32}) for k in range(3, 12, 2)]
 CPU, ACCELERATOR, SHARDS = ({"place": place} for place in ("cpu", "accelerator", "shards"))
 MANY, CSR, DENSE = {"copies": 1700}, {"sparse": True}, {"backend": "dense"}
 DECAY, NO_BIAS, WITH_BIAS = {"decay": True}, {"bias": False}, {"penalise_bias": True}
-JOINT, PAIRS = {"multiclass": "joint"}, {"multiclass": "ovo"}
-SHRUNK, POOLED = {"shrinkage": 0.25}, {"shrinkage": 0.25, "pool": "covariance"}
-BEST = {"threshold": "best", "trace": True}
+JOINT, PAIRS, KEPT = {"multiclass": "joint"}, {"multiclass": "ovo"}, {"degree": 1, "keep": "best"}
+SHRUNK, BY_CLASS = {"shrinkage": 0.25}, {"pool": "covariance"}
+BEST, QUICK = {"threshold": "best", "trace": True}, {"quick": True}
 WEIGHTED, MASKED = {"sample_weight": WEIGHTS}, {"sample_weight": WEIGHTS > 0}
 FADING = [{"shrinkage": x, "loses": k} for x, k in [(0, 0), (1e-5, 0), (1e-9, 0), (1e-16, 8)]]
 POLY, RBF = {"kernel": "poly", "max_steps": 25}, {"kernel": "rbf", "max_steps": 25}
@@ -104,16 +108,16 @@ ROUTES: dict[str, list[tuple[str, list[Any], dict[str, Any]]]] = {
     "pixels": [
         ("perceptron", _with_ties(BYTES), MANY),
         ("batch-perceptron", _with_ties(BYTES), MANY),
-        ("perceptron", [(BYTES, THREE), (127 * BYTES, THREE)], ACCELERATOR | {"copies": 30}),
+        ("perceptron", [(k * np.tile(BYTES, 21), THREE) for k in (1, 127)], ACCELERATOR),
         ("dual-perceptron", _with_ties(BYTES), {"copies": 30, "rate": 0.5}),
         ("dual-perceptron", [(BYTES, THREE)], POLY | {"copies": 30, "keep": "average"}),
         ("dual-perceptron", [(PLAIN, TWO)], RBF | {"copies": 50}),
-        ("least-squares", [(IMAGES, TWO, MASKED), (IMAGES, TWO, WEIGHTED)], MANY),
-        ("ho-kashyap", [(IMAGES, TWO)], MANY),
-        ("fisher", [(IMAGES, TWO)], MANY | {"trace": True}),
-        ("fisher", [(IMAGES, THREE)], ACCELERATOR | PAIRS | SHRUNK | {"copies": 50}),
-        ("fisher", [(IMAGES, THREE)], SHARDS | {"copies": 31}),
-        ("fisher", [(PLAIN[:, :12] / k, TWO) for k in (255, 256)], CPU | {"copies": 99}),
+        ("least-squares", [(IMAGES, TWO, MASKED), (IMAGES, TWO, WEIGHTED)], MANY | QUICK),
+        ("ho-kashyap", [(IMAGES, TWO)], MANY | QUICK),
+        ("fisher", [(IMAGES, TWO)], MANY | QUICK | {"trace": True}),
+        ("fisher", [(IMAGES, THREE)], ACCELERATOR | PAIRS | SHRUNK | QUICK | {"copies": 50}),
+        ("fisher", [(IMAGES, THREE)], SHARDS | QUICK | {"copies": 31}),
+        ("fisher", [(PLAIN[:, :12] / k, TWO) for k in DIVISORS], CPU | QUICK | {"copies": 99}),
     ],
     "floats": [
         ("perceptron", _with_ties(LONG), {"copies": 400}),
@@ -131,20 +135,24 @@ ROUTES: dict[str, list[tuple[str, list[Any], dict[str, Any]]]] = {
         ("dual-perceptron", _with_ties(SIGNED), DENSE | {"pause": 1}),
         ("dual-perceptron", [(SIGNED[:, :2], TWO)], {"copies": 100}),  # too many for a Gram matrix
         ("dual-perceptron", [(IRREGULAR + 2**20, TWO), (CLUSTERS, TWO, {"gamma": 0.1})], CPU | RBF),
-        ("dual-perceptron", [(IRREGULAR, TWO)], POLY | {"jit": "solve"}),
-        ("dual-perceptron", [(IRREGULAR, TWO)], POLY | DENSE | {"degree": 1}),
+        ("dual-perceptron", [(IRREGULAR, TWO)], POLY | {"jit": "jvp"}),
+        ("dual-perceptron", [(IRREGULAR, TWO), (0 * PLAIN, TWO)], POLY | DENSE | KEPT),
     ],
     "hard data": [
-        ("least-squares", [*_hard(PLAIN, TWO), *NEARLY], CPU | WEIGHTED),
+        ("least-squares", [*_hard(PLAIN, TWO), *NEARLY, STRAY], CPU | WEIGHTED),
         ("least-squares", _hard(PLAIN, TWO, 64) + _doubtful(TALL, TWO, "ridge", 1e5), CPU),
-        ("least-squares", _hard(PLAIN, TWO, 64)[:2], CPU | WITH_BIAS),
+        ("least-squares", _hard(PLAIN[:33, :17], TWO[:33], 64)[:2], CPU | WITH_BIAS),
+        ("least-squares", [(PLAIN / 2**700, TWO, {"ridge": x}) for x in (0, 2.0**-100)], CPU),
         ("least-squares", [*_hard(PLAIN, TWO)[:2], (FITTED, TWO)], DENSE | NO_BIAS),
         ("ho-kashyap", [(np.c_[TALL, np.zeros((len(TWO), 110))], TWO)], {"copies": 7}),
         ("fisher", [*_hard(PLAIN, TWO), *NEARLY, (NULL, TWO), CLOSE_MEANS], CPU),
+        ("fisher", [(PLAIN, TWO)], CPU | {"as_if": MASKED}),
+        ("fisher", [(TALL[:, :9], TWO)], SHARDS | {"shrinkage": "auto", "copies": 2}),
         ("fisher", TIED, CPU | {"threshold": "best"}),
         ("fisher", _hard(PLAIN, THREE) + _doubtful(TALL, THREE, "shrinkage", 1), CPU | SHRUNK),
-        ("fisher", _hard(PLAIN, THREE), CPU | PAIRS | {"pool": "covariance", "copies": 2}),
-        ("fisher", _hard(PLAIN, THREE)[2:4], {"stream": True, "copies": 3400}),
+        ("fisher", [(PLAIN * 2.0**k, THREE) for k in (-600, 600)], CPU | SHRUNK),
+        ("fisher", _hard(PLAIN, THREE), CPU | PAIRS | BY_CLASS | {"copies": 2}),
+        ("fisher", _hard(PLAIN, THREE)[2:6], {"stream": True, "copies": 3400}),
     ],
     "wide rows": [
         ("least-squares", _hard(WIDE, TWO[:10], 64), CPU | {"sample_weight": WEIGHTS[:10]}),
@@ -165,7 +173,7 @@ ROUTES: dict[str, list[tuple[str, list[Any], dict[str, Any]]]] = {
         ("least-squares", [(x, TWO) for x in (SPARSE, *UNEQUAL)], CSR | WEIGHTED | {"ridge": 0.5}),
         ("least-squares", [(SPARSE + 1, TWO)], CSR | WITH_BIAS | {"ridge": 8}),
         ("least-squares", [(SPARSE[:10], TWO[:10])], CSR | NO_BIAS | {"ridge": 0.5}),
-        ("fisher", [(SPARSE, TWO), (UNEQUAL[1], TWO), *TIED], CSR | POOLED | BEST),
+        ("fisher", [(SPARSE, TWO), (UNEQUAL[1], TWO), *TIED], CSR | SHRUNK | BY_CLASS | BEST),
         ("fisher", [(SPARSE * unit, THREE) for unit in (1, 2.0**-200, 2.0**200)], CSR | SHRUNK),
         ("fisher", _doubtful(SHIFTED, THREE, "shrinkage", 0.01), CSR),
     ],
@@ -185,22 +193,9 @@ def _null_space(fit: Fit) -> Iterator[Claim]:
             run, tied = fit("fisher", X, THREE, probe=probe), others[0] == [0, 0]
             faults += [run.warnings, *(run.uses["classes"] != limit), run.a[:, 2:-1].any() != tied]
             faults += [run.uses["summary"].wilks]
+    faults += list(fit("fisher", X, THREE, probe=X + FAR, **BY_CLASS).uses["classes"] != THREE)
     text = "fisher, three classes and a singular S_w: it predicts as a vanishing shrinkage does"
     yield Claim("exact", text, not any(faults))
-    holds = "lost" in fit("fisher", np.c_[X[:, :2] / unit + 2**24, X[:, 2:]], THREE).warnings
-    yield Claim("exact", "and it warns if the levels are close together and far from 0", holds)
-
-
-def _kernel_ties(fit: Fit) -> Iterator[Claim]:
-    """The last row is off the middle of the others by a little less, or more, than rounding."""
-    X, t, found = np.zeros_like(PLAIN), np.where(np.arange(len(PLAIN)) > 0, 1, -1), []
-    X[:, 0], X[:, 1] = t, -2
-    for options, offsets in (CPU | RBF, (1000, 4000)), (POLY | DENSE, (150, 400)):
-        for X[-1, 0] in np.multiply(offsets, EPSILON):
-            run = fit("dual-perceptron", X, t, gamma=0.25, **options | {"trace": False})
-            found.append(run.model.counts[-1] > 0)
-    text = "dual-perceptron: a kernel's score is a tie just when rounding could have made it"
-    yield Claim("exact", text, found == [1, 0, 1, 0])
 
 
 def _near_misses(fit: Fit) -> Iterator[Claim]:
@@ -239,8 +234,6 @@ def _derivatives(fit: Fit) -> Iterator[Claim]:
         found = fit(method, X, t, jit="jvp", probe=along, **options).uses["slopes"][0]
         text = f"{', '.join([method, *own])}, {len(X)} rows, under vmap: the twin's derivative in X"
         yield Claim("rounded", text, close(found, (exact(there) - here) / step))
-    holds = not close(fit("fisher", PLAIN, TWO, **CPU).a, twins("fisher", PLAIN[1:], TWO[1:])[0].a)
-    yield Claim("counterexample", "a twin that lacks one row gives another answer", holds)
 
 
 CHECKS: list[Check] = [_derivatives]  # the longest part first, so that processes end together
@@ -249,4 +242,4 @@ CHECKS += [
     for title in ROUTES
     for method, sets, x in ROUTES[title]
 ]
-CHECKS += [_null_space, _kernel_ties, _near_misses]
+CHECKS += [_null_space, _near_misses]

@@ -1,15 +1,20 @@
 """Floating point proposes a proof; exact arithmetic repairs it, or finds one itself."""
 
+import contextlib
 import math
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from .._exact import Vector, scale, vector
 from ._certificate import Certificate, objection
-from ._nearest_point import Budget, LimitReached, exact_points, guesses
+from ._nearest_point import Budget, LimitReached, Point, exact_points, guesses
 from ._samples import Samples
-from ._verifier import separates
+from ._verifier import dot, separates
+
+CLOSE_ENOUGH = Fraction(999, 1000)  # of the best squared margin
 
 
 def separability(X: Any, t: Any, *, time_limit: float = 120) -> Certificate:
@@ -44,6 +49,41 @@ def _search(data: Samples, budget: Budget) -> dict[str, Any]:
         if point.lowest_score > 0:
             return {"separable": True, "separator": _simplest(point.a, data)}
     return {"separable": False, "witness": tuple(sorted(point.weights.items()))}
+
+
+def widest_separator(
+    data: Samples, separator: Sequence[int], time_limit: float
+) -> tuple[Vector, Fraction]:
+    """A v whose least v·y is 1, and a ceiling on every squared margin, which v's comes close to.
+
+    No unit vector scores more on every sample than it does on a blend of them, so the length of
+    any point of the hull is such a ceiling.
+    """
+    first, best = next(data.rows()), list(separator)
+    lowest, ceiling = min(dot(best, y) for y in data.rows()), Fraction(dot(first, first))
+    with contextlib.suppress(LimitReached):  # the best so far is as rigorous, only less tight
+        for point in _ever_nearer(data, Budget(data, time_limit)):
+            if max(point.lowest_score, 0) ** 2 * dot(best, best) > lowest**2 * dot(
+                point.a, point.a
+            ):
+                best, lowest = point.a, point.lowest_score
+            ceiling = min(ceiling, point.squared_norm)
+            if lowest**2 >= CLOSE_ENOUGH * ceiling * dot(best, best):
+                break
+    return scale(Fraction(data.denominator, lowest), vector(best)), ceiling / data.denominator**2
+
+
+def _ever_nearer(data: Samples, budget: Budget) -> Iterator[Point]:
+    """The last guess, taken at its exact value, and then the exact search from there."""
+    Y = np.c_[data.floats(), np.ones(data.n)]
+    Y *= data.t[:, None] / abs(Y).max()
+    guess = [None, *guesses(Y, budget)][-1]
+    if guess and np.isfinite(guess.a).all():
+        a, weights = lowest_terms(vector(guess.a)), lowest_terms(vector(guess.weights))
+        p = [dot(weights, column) for column in zip(*data.rows(guess.support), strict=True)]
+        lowest = min(dot(a, y) for y in data.rows())
+        yield Point({}, Fraction(dot(p, p), sum(weights) ** 2), a, lowest)
+    yield from exact_points(data, guess.support if guess else [], budget)
 
 
 def _simplest(a: list[int], data: Samples) -> tuple[int, ...]:
@@ -82,7 +122,7 @@ class _Frame:
                 break
         else:
             return None
-        w = [int(value) * scale for value, scale in zip(rounded[:-1], self.scales, strict=True)]
+        w = [int(value) * unit for value, unit in zip(rounded[:-1], self.scales, strict=True)]
         bias = int(rounded[-1]) - sum(w_j * c for w_j, c in zip(w, self.centres, strict=True))
         return lowest_terms([*w, Fraction(round(256 * bias), 256)])  # moves a score by 0.002
 

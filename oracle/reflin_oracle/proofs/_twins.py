@@ -4,16 +4,27 @@ This covers what the general proofs take on trust or leave out. All the data has
 nearly all eight rows, so that few programs are compiled.
 """
 
-import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from .. import textbook
 from ._agreement import DIGITS, DIRECT, Case
-from ._claims import FLAT, SEPARABLE, UNEVEN, XOR, Check, Claim, Fit, T, close, refuses, scatter
+from ._claims import (
+    EPSILON,
+    FLAT,
+    SEPARABLE,
+    UNEVEN,
+    XOR,
+    Check,
+    Claim,
+    Fit,
+    T,
+    close,
+    refuses,
+    scatter,
+)
 
 MIXED = [1, -1, -1, 1, -1, 1, -1, -1]
 THREE = [0, 0, 1, 1, 1, 2, 2, 2]
@@ -36,13 +47,16 @@ CUTS = [
     *(([[x, 0] for x in range(8)], [sign * (i == 3 or -1) for i in range(8)]) for sign in (1, -1)),
     ([[x, 0] for x in (1, 9, 20, -9, -1, 0, 0, 10)], UNEVEN),
 ]
-# Two cuts tie if the second and third samples weigh as much as the next two, however sums round.
-TWO_BEST = [([[x, 0] for x in range(8)], [-1, 1, 1, -1, -1, 1, 1, 1])]
+# Every row differs from its mean by ± one vector, so Ledoit and Wolf's error is 0.
+ALIKE = [
+    ([[0, 0], [k, 3]] * 2 + [[5, 1], [5 + k, 4]] * 2, T, {"sample_weight": [3] * 8}) for k in (1, 7)
+]
 WEIGHTS = [0.5, 2, 1, 3, 1.25, 0, 1, 2]
 LIGHT = {"sample_weight": [0.25] * 3 + [1] * 5}  # a class may weigh less than one sample
 TARGETS = [1, 2, 0.5, 3, 1, 4, 2, 0.25]
 START = [-6, 9, 0.5]
 ONLINE = {"jit": "update", "max_steps": 1, "trace": False}
+FADING = {"decay": True, "targets": "balanced"}
 BY_PRIORS = {"threshold": "bayes", "priors": [1, 5, 2]}
 PLAIN = {"threshold": "bayes", "priors": [3, 1], "pseudo_inverse": True}
 POOLED = {"threshold": "bayes", "pool": "covariance"}
@@ -61,6 +75,7 @@ CASES: dict[str, list[tuple[list[Any], dict[str, Any]]]] = {
         (WITH_TIES, {"keep": "pocket", "max_steps": 2}),
         (WITH_TIES, {"keep": "pocket", "max_steps": 1, "start": START}),
         ([(OVERLAP, MIXED)], ONLINE),
+        (IRREGULAR, {"order": "shuffle", "seed": 1, "keep": "average", "max_steps": 8}),
         ([(OVERLAP, THREE), (XOR, THREE)], {"multiclass": "ovo", "trace": False}),
     ],
     "batch-perceptron": [
@@ -83,12 +98,13 @@ CASES: dict[str, list[tuple[list[Any], dict[str, Any]]]] = {
     ],
     "least-squares": [
         (SINGULAR, {"trace": True}),
-        (SINGULAR, {"targets": "balanced"}),
+        (SINGULAR, {"targets": "balanced"} | LIGHT),
+        (SINGULAR, {"ridge": 0.5, "stream": True}),
         (SINGULAR, {"targets": "balanced", "stream": True}),
         (SINGULAR, {"targets": TARGETS, "ridge": 0.5, "sample_weight": WEIGHTS}),
         (SINGULAR, {"penalise_bias": False}),
         (SINGULAR, {"targets": TARGETS, "ridge": 0.5, "penalise_bias": True}),
-        (SINGULAR, {"ridge": 0}),
+        ([*SINGULAR, (XOR, T, {"ridge": 1})], {"ridge": 0}),
     ],
     "least-squares-descent": [
         (WITH_TIES, {}),
@@ -97,19 +113,21 @@ CASES: dict[str, list[tuple[list[Any], dict[str, Any]]]] = {
         ([*ROUND, *IRREGULAR], {"rate": 2**-5, "targets": [2.0**40] * 8, "max_steps": 200}),
         (IRREGULAR, {"rate": 0.125}),
         (IRREGULAR, {"rate": 2**-13, "start": START, "pause": 1}),
-        (
-            WITH_TIES,
-            {"rate": 2**-5, "decay": True, "tolerance": 0.125, "targets": "balanced"}
-            | {"sample_weight": WEIGHTS},
-        ),
-        (
-            [(XOR, T)],  # the gradient is exactly 0
-            {"rate": 1, "decay": True, "tolerance": 0, "targets": "balanced"}
-            | {"sample_weight": [2] * 8},
-        ),
+        (WITH_TIES, FADING | {"rate": 2**-5, "tolerance": 0.125, "sample_weight": WEIGHTS}),
+        # Here the gradient is exactly 0.
+        ([(XOR, T)], FADING | {"rate": 1, "tolerance": 0, "sample_weight": [2] * 8}),
         ([*IRREGULAR, (XOR, T)], {"order": "cyclic", "max_steps": 3, "sample_weight": WEIGHTS}),
         (IRREGULAR, {"order": "cyclic", "rate": 2**-9, "max_steps": 6, "sample_weight": WEIGHTS}),
         (IRREGULAR, {"order": "cyclic", "rate": 0.125, "max_steps": 6, "sample_weight": WEIGHTS}),
+        (
+            ROUND,
+            {
+                "order": "shuffle",
+                "seed": np.array([0, 2], np.uint32),
+                "decay": True,
+                "max_steps": 3,
+            },
+        ),
         (ROUND, {"order": "cyclic", "rate": 0.25, "decay": True, "max_steps": 3, "pause": 1}),
         ([(OVERLAP, MIXED)], ONLINE),
     ],
@@ -118,25 +136,21 @@ CASES: dict[str, list[tuple[list[Any], dict[str, Any]]]] = {
         ([(NARROW, UNEVEN)], {"rate": 2**-6, "max_steps": 120, "pause": 2}),
         ([(NARROW, UNEVEN)], {"rate": 1, "start": [0.125, 0, 0]}),
         ([(SEPARABLE, T)], {"tolerance": 0.25, "max_steps": 60}),
-        ([(NARROW, UNEVEN)], {"targets": TARGETS, "max_steps": 3}),
+        ([(NARROW, UNEVEN)], {"targets": TARGETS, "max_steps": 3, "pause": 1}),
         ([(NARROW, UNEVEN)], {"copies": 2, "max_steps": 3}),
     ],
     "fisher": [
         (SINGULAR, {"trace": True}),
-        (SINGULAR, {"threshold": "bayes"}),
-        (SINGULAR, {"threshold": "bayes", "stream": True}),
+        ([*SINGULAR, (np.pad(COLUMN, [(0, 0), (15, 0)])[:, :16], T)], {"threshold": "bayes"}),
+        ([*SINGULAR, *FEW, *ROUND], {"threshold": "bayes", "stream": True}),
         (IRREGULAR, {"priors": [3, 1]}),
-        (SINGULAR, {"shrinkage": "auto", "sample_weight": WEIGHTS}),
+        ([*SINGULAR, *ALIKE], {"shrinkage": "auto", "sample_weight": WEIGHTS}),
         ([*CUTS, *FEW], {"threshold": "gaussian", "sample_weight": WEIGHTS}),
         ([*CUTS, *FEW], {"threshold": "gaussian", "priors": [1, 3], "ddof": 1}),
         (FEW, {"threshold": "gaussian", "priors": [1, 3], "ddof": 2.5}),
         (CUTS, {"threshold": "grid"}),
         (IRREGULAR, {"threshold": "grid", "grid": 1}),
         *((CUTS, {"threshold": "best", "sample_weight": s}) for s in ([2] * 8, WEIGHTS)),
-        *(
-            (TWO_BEST, {"threshold": "best", "sample_weight": [1.1, p, q, p, q, 1, 1, 1]})
-            for p, q in [(0.2, 0.1), (0.1, 0.3)]
-        ),
         *((SINGULAR, PLAIN | {"ddof": k}) for k in (-1, 7.5)),
         *((FEW, POOLED | LIGHT | {"shrinkage": gamma}) for gamma in (0, 0.25, 1)),
         *(
@@ -144,27 +158,22 @@ CASES: dict[str, list[tuple[list[Any], dict[str, Any]]]] = {
             for k in (12, DIGITS)
         ),
         ([(OVERLAP, THREE)], BY_PRIORS),
+        ([(NARROW, UNEVEN)], {"as_if": {"priors": [3, 1]}}),
     ],
 }
 
 # The method, the words of its refusal, and the options that it must refuse.
 BAD_OPTIONS: list[tuple[str, str, dict[str, Any]]] = [
     *((method, "rate", {"rate": 0}) for method in CASES if method not in DIRECT),
-    *(
-        (method, "margin", {"margin": -0.5})
-        for method in ("perceptron", "variable-step-perceptron")
-    ),
-    *(
-        (method, "tolerance", {"tolerance": -0.5})
-        for method in ("ho-kashyap", "least-squares-descent")
-    ),
+    *((x, "margin", {"margin": -0.5}) for x in ("perceptron", "variable-step-perceptron")),
+    *((x, "tolerance", {"tolerance": -0.5}) for x in ("ho-kashyap", "least-squares-descent")),
     ("variable-step-perceptron", "rate", {"rate": 2.125}),
     ("ho-kashyap", "rate", {"rate": 1.125}),
     ("perceptron", "seed", {"order": "shuffle"}),
     ("perceptron", "seed", {"order": "shuffle", "seed": 0.5}),
     *((x, "weights", {"sample_weight": WEIGHTS}) for x in CASES if "perceptron" in x or "ho" in x),
     *(("dual-perceptron", "degree", {"kernel": "poly", "degree": p}) for p in (0, 101)),
-    *(("dual-perceptron", "kernel", {option: 2}) for option in ("degree", "gamma")),
+    *(("dual-perceptron", "kernel", {option: 100}) for option in ("degree", "gamma")),
     ("dual-perceptron", "gamma", {"kernel": "rbf", "gamma": 0}),
     ("dual-perceptron", "coef0", {"kernel": "poly", "coef0": -0.5}),
     ("least-squares", "ridge", {"ridge": -0.5}),
@@ -185,7 +194,7 @@ BAD_OPTIONS: list[tuple[str, str, dict[str, Any]]] = [
 ]
 
 
-def _failures(fit: Fit) -> Iterator[Claim]:
+def _edges(fit: Fit) -> Iterator[Claim]:
     huge = [*SEPARABLE[:4], [3e200, 1e200], *SEPARABLE[5:]]
     runs = [fit(x, huge, T, max_steps=25) for x in CASES if "perceptron" in x or "descent" in x]
     holds = all(run.status == "diverged" and run.steps <= 2 for run in runs)
@@ -204,30 +213,13 @@ def _failures(fit: Fit) -> Iterator[Claim]:
     text = f"{len(BAD_OPTIONS)} options that are out of range are refused"
     yield Claim("exact", text, not accepted, objection="; ".join(accepted) or None)
 
-    other = textbook.fisher(NARROW, UNEVEN, threshold="bayes")
-    holds = not close(fit("fisher", NARROW, UNEVEN).a, other.a)
-    yield Claim("counterexample", "the twin with another threshold gives another answer", holds)
+    run = fit("perceptron", OVERLAP, THREE, multiclass="joint", max_steps=2)
+    holds = run.model.trace[0].errors[-1] == sum(run.uses["classes"] != THREE)
+    yield Claim("exact", "the joint rule's trace counts the rows that it predicts wrongly", holds)
 
-
-def _starts_and_shuffles(fit: Fit) -> Iterator[Claim]:
     starts = [3, 0, -7], [7.1, -0.3, -17.3]
     holds = all(list(fit("perceptron", SEPARABLE, T, rate=0.1, start=a).a) == a for a in starts)
     yield Claim("exact", "perceptron, rate=0.1: a start that separates is not even rounded", holds)
-
-    X, t = [*OVERLAP[:3], OVERLAP[0]], [1, -1, 1, -1]  # a point in both classes: it never ends
-
-    def orders(before: Any, after: Any) -> set[tuple[int, ...]]:
-        """Those in which the twin would have made this pass."""
-        one_pass: Any = {"order": "shuffle", "start": before, "max_steps": 1}
-        every = itertools.permutations(range(len(X)))
-        return {
-            x for x in every if all(textbook.perceptron(X, t, orders=[x], **one_pass).a == after)
-        }
-
-    paths = (fit("perceptron", X, t, order="shuffle", seed=k, max_steps=12).path for k in (1, 2))
-    one, other = (list(map(orders, [None, *path], path)) for path in paths)
-    holds = all(one + other) and one != other and not set.intersection(*one)
-    yield Claim("exact", "perceptron, order=shuffle: each pass and seed has its own order", holds)
 
 
 def _three_classes(fit: Fit) -> Iterator[Claim]:
@@ -245,12 +237,18 @@ def _three_classes(fit: Fit) -> Iterator[Claim]:
     uses = fit("fisher", OVERLAP, THREE, jit="jvp", probe=XOR, classes=3, **BY_PRIORS).uses
     holds = shares(uses["projection"] + 2**-22 * uses["slopes"][1]).all()
     yield Claim("rounded", "and a short step along its derivative in X keeps it so", holds)
+    in_line = np.array(OVERLAP) - scatter(OVERLAP, THREE)[1][THREE] + np.outer(THREE, [1, 3])
+    holds = not fit("fisher", in_line, THREE, **BY_PRIORS).uses["projection"][:, 1].any()
+    yield Claim("exact", "and means that lie in a line leave the second axis 0", holds)
 
     labels, four = [k + (k > 0) for k in THREE], BY_PRIORS | {"priors": [1, 7, 5, 2], "classes": 4}
     more = fit("fisher", OVERLAP, labels, jit="solve", **four)
     holds = close(more.a[[0, 2, 3]], run.a) and more.a[1, -1] < -(2**100)
     holds &= close(abs(more.uses["projection"]), abs(run.uses["projection"]))
     yield Claim("rounded", "and a fourth class with no rows changes nothing, and never wins", holds)
+    alone = fit("fisher", OVERLAP, [2] * 8, jit="solve", **four)
+    holds = alone.status.count("converged") == 4 and all(alone.uses["classes"] == 2)
+    yield Claim("exact", "and a class that is alone always wins", holds)
     holds = refuses("two classes", fit, "fisher", OVERLAP, THREE, threshold="grid", grid=10**6)
     yield Claim("exact", "and a fitted threshold, which cuts two classes, is refused", holds)
 
@@ -271,9 +269,13 @@ def _reports(fit: Fit) -> Iterator[Claim]:
 
     others = [fit("fisher", NARROW, UNEVEN, **x).warnings for x in ({}, {"priors": [3, 1]})]
     holds = not any([*others, warning(COLUMN, 1, 1), warning(FLAT, 1, 1)])
-    holds &= "cross" in warning(COLUMN, 1, 999)
-    yield Claim("exact", "only Gaussians that do not cross give a warning", holds)
+    thin = [
+        [[4 + k * EPSILON * x, 0] for x in (-1, 0, 1)] + [[0, 0], *[[1, 0], [-1, 0]] * 2]
+        for k in (280, 340)
+    ]
+    holds &= "cross" in warning(COLUMN, 1, 999) and [bool(warning(X, 1, 1)) for X in thin] == [1, 0]
+    yield Claim("exact", "Gaussians warn only if they do not cross, or one is only rounding", holds)
 
 
 CHECKS: list[Check] = [Case(method, *case) for method in CASES for case in CASES[method]]
-CHECKS += [_starts_and_shuffles, _three_classes, _reports, _failures]
+CHECKS += [_three_classes, _reports, _edges]

@@ -32,8 +32,8 @@ class Step(NamedTuple):
     updates: Term  # how many it adds
     first: Term  # what a new run carries: the multiple of the start, or Ho-Kashyap's b
     carried: Term  # as in `Sample`, afterwards
-    resumes: Term  # whether the next step goes on from this one's answer
-    criterion: Term  # Ho-Kashyap's ‖e‖²
+    resumes: Term = None  # whether the next step goes on from this one's answer
+    criterion: Term = None  # Ho-Kashyap's ‖e‖²
 
 
 class Discriminant(NamedTuple):
@@ -68,14 +68,12 @@ class Rules(Protocol):
         """Its value and gradients, from an arbitrary entry of each of a, Y and perhaps b."""
 
 
-def arbitrary_sample(
-    s: Symbols, *, weighted: bool = False, bias: bool = True
-) -> tuple[Sample, Vector]:
+def arbitrary_sample(s: Symbols, *, weighted: bool = False) -> tuple[Sample, Vector]:
     """A sample of either class, perhaps absent, and its y. `a` and `p` are the weights.
 
-    Without `bias` its row may be any vector, as those of a kernel and of the joint rule are.
+    Its row may be any vector, as those of a kernel and of the joint rule are.
     """
-    (a, p, fit), x = s.vectors("a p fit"), s.augmented("x_i") if bias else s.vectors("x_i")[0]
+    a, p, fit, x = s.vectors("a p fit x_i")
     t = z3.If(s.flag("positive_i"), z3.RealVal(1), -1)
     weight = z3.If(s.flag("present_i"), s.positive("weight_i") if weighted else z3.RealVal(1), 0)
     s.in_examples["present_i"] = s.flag("present_i")  # an absent sample meets any premise

@@ -8,11 +8,12 @@ import itertools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import z3
 
-Term = Any  # a Z3 expression
+from .lemma import Lemma, Term
+
 SAMPLE, COORDINATE = "_i", "_j"
 
 
@@ -87,11 +88,6 @@ class Symbols:
     def product(self, u: str, v: str) -> Term:
         return self.number(".".join(sorted([u, v])))
 
-    def augmented(self, name: str) -> Vector:
-        """A vector (x, 1)."""
-        self._lowest[f"{name}.{name}"] = self.product(name, name) >= 1
-        return self.vectors(name)[0]
-
     def sum(self, term: Term, index: str = SAMPLE) -> Term:
         return self._unknown("sum", index, term, self.number)
 
@@ -114,6 +110,9 @@ class Symbols:
             raise ValueError("a fact about the sums must not speak of one sample")
         longer = [total + term for total, term in zip(sums, terms, strict=True)]
         return z3.And(fact(*(x * 0 for x in sums)), z3.Implies(fact(*sums), fact(*longer)))
+
+    def lemma(self, text: str, premises: dict[str, Term], conclusions: dict[str, Term]) -> Lemma:
+        return Lemma(self.axioms, text, premises, conclusions)
 
     def axioms(self, formula: Term) -> tuple[list[Term], list[Term], list[Term]]:
         """For the symbols in a formula: what defines them; what holds of inner products in any
