@@ -113,6 +113,8 @@ def _dated(X: Any) -> bool | tuple[int, ...]:
     def is_time(kind: Any) -> bool:
         return str(kind).lower().startswith(("date", "time", "duration"))
 
+    if isinstance(X, np.ndarray):
+        return X.dtype.kind in "mM"
     if _keys(X):
         times = set(filter(is_time, set(types := _types(X))))
         return tuple(place for place, kind in enumerate(types) if kind in times) or False

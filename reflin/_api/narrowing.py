@@ -76,7 +76,7 @@ def narrowed(X: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 def of_the_given_data(states: list[State], X: np.ndarray, dtype: np.dtype) -> list[State]:
     """That the classes overlap once X is rounded does not prove that they did before."""
-    bits, proved = precision(dtype).bits, [x.status == Status.NOT_SEPARABLE for x in states]
+    bits, proved = precision(dtype).bits, [int(x.status) == Status.NOT_SEPARABLE for x in states]
     if bits == np.finfo(float).nmant or not any(proved):
         return states
     if not np.any(np.ldexp(np.frexp(X.astype(float))[0], bits + 1) % 1):

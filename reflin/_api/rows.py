@@ -20,6 +20,8 @@ from reflin._designs.sharded import spread
 from reflin._designs.sparse import compressed
 from reflin._runtime import in_place
 
+TINY_COLUMNS = 64
+
 
 @dataclasses.dataclass(frozen=True)
 class Rows:
@@ -38,6 +40,12 @@ class Rows:
 
     def replace(self, **changes: Any) -> Self:
         return dataclasses.replace(self, **changes)
+
+    @property
+    def is_tiny(self) -> bool:
+        """Whether launching a program takes longer than any factorisation of these rows."""
+        n, d = self.X.shape
+        return n * d <= SMALL_ENTRIES and d <= TINY_COLUMNS and not is_sparse(self.X)
 
     def groups(self, method: Method, runs: int) -> list[list[Any]]:
         """A sequential run has one device to itself; any other spreads its rows over them all."""

@@ -104,7 +104,7 @@ class Runner:
                 rows = slice(int(state.steps) - int(earlier))
                 pieces.append(jax.tree.map(operator.itemgetter(rows), jax.device_get(state.trace)))
             state, taken = state._replace(trace=None), taken + steps
-            if np.all(np.asarray(state.status) != Status.RUNNING):
+            if (np.asarray(state.status) != int(Status.RUNNING)).all():
                 break
             report(taken / self.max_steps)
             # A step's cost depends on its mistakes, so only the clock can size the next call.
@@ -134,6 +134,7 @@ def _passes_at_once(method: Method, Y: Samples, prepared: Any, _: State) -> floa
 
 @functools.partial(compiled, passes=_passes_at_once)
 def _at_once(method: Method, Y: Samples, prepared: Any, state: State) -> State:
+    prepared = method._prepare(Y) if prepared is None else prepared
     return driver.advance(method, Y, prepared, method._init(state, Y, prepared), 1)
 
 

@@ -20,7 +20,7 @@ PER_ROW = ("counts", "targets", "_b")
 def at_rest(a: Any, runs: tuple[int, ...] = ()) -> State:
     """Before the first step, in NumPy so that nothing is compiled."""
     zero: Any = np.zeros(runs, jnp.result_type(int))
-    return State(a, np.full(runs, Status.RUNNING, np.int32), zero, zero)  # type: ignore[arg-type]
+    return State(a, np.full(runs, int(Status.RUNNING), np.int32), zero, zero)  # type: ignore[arg-type]
 
 
 def starting_state(method: Method, Y: Samples, start: Any, origin: Origin) -> State:

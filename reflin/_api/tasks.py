@@ -36,11 +36,13 @@ def one_against_rest(method: Method, data: Rows, starts: Sequence, runner: Runne
     n, pooled = len(data.codes), method._pooled and len(starts) > 1
     t = data.codes.astype(float) if pooled else _signs(data.codes, 1)
     rows, groups, shared = data.taken(method), data.groups(method, len(starts)), []
+    is_one_program = method._pooled and data.is_tiny and not runner.trace
     for devices in groups:
         with jax.default_device(devices[0]):
             Y = data.placed(t, rows, data.size(method, len(rows)), devices)
             Y, own = Y.replace(classes=len(starts) if pooled else None), _for_rows(method, rows, Y)
-            shared.append(Task(own, Y, own._prepare(Y), starts[0], rows, n))
+            prepared = None if is_one_program else own._prepare(Y)
+            shared.append(Task(own, Y, prepared, starts[0], rows, n))
 
     def task(k: int) -> Task:
         like = shared[k % len(shared)]

@@ -68,7 +68,7 @@ def passes(method: Method, *_: Any) -> float:
 
 def end(state: State) -> State:
     """A run that is still going has met its cap. In NumPy or in JAX."""
-    capped = state.status + (state.status == Status.RUNNING) * int(Status.MAX_STEPS)
+    capped = state.status + (state.status == int(Status.RUNNING)) * int(Status.MAX_STEPS)
     return state._replace(status=capped.astype(state.status.dtype))
 
 

@@ -144,7 +144,8 @@ class Method:
     def _changed(self, names: tuple[str, ...], change: Callable[[str, Any], Any]) -> Self:
         """With change(name, value) for each of these options that holds many numbers."""
         many = [name for name in names if getattr(vars(self)[name], "ndim", 0)]
-        return dataclasses.replace(self, **{name: change(name, vars(self)[name]) for name in many})
+        changes = {name: change(name, vars(self)[name]) for name in many}
+        return dataclasses.replace(self, **changes) if changes else self
 
     def _detached(self) -> Self:
         """With copies of the caller's arrays and lists, which may be refilled."""
