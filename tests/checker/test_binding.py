@@ -1,41 +1,18 @@
-"""Bindings: proposed or given, in every language, and what the loader runs for them."""
+"""Bindings, proposed or given, in every language."""
 
-import json
-import os
 import shlex
-import shutil
 import subprocess
 import sys
-from xml.etree import ElementTree
 
-import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from checker.files import NUMPY, OLD_PYTHON, RIGHT, bound, needs_old_python, solves, written
 from checker.programs import PROGRAMS
-from checker.submissions import notebook, python
+from checker.submissions import python
 from checker.support import cli, cli_json, sampled
 from reflin._cli import main
-from reflin_oracle import check, textbook
 from reflin_oracle.checker import _wiring
-from reflin_oracle.checker._answers import Wiring, read_reply
-from reflin_oracle.checker._case import Case
-from reflin_oracle.checker._spec import spec_for
-from reflin_oracle.checker._wiring import reach
-
-NEEDS = {".m": "octave", ".R": "Rscript", ".js": "node"}
-OLD_PYTHON = os.environ.get("REFLIN_TEST_PYTHON")
-needs_old_python = pytest.mark.skipif(
-    not OLD_PYTHON, reason="REFLIN_TEST_PYTHON names no interpreter with NumPy 1.21"
-)
-
-
-def written(folder, name, text):
-    if not shutil.which(program := NEEDS.get((path := folder / name).suffix, sys.executable)):
-        pytest.skip(f"{program} is not installed")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8")
-    return str(path)
 
 
 def program(folder, kind):
@@ -45,25 +22,6 @@ def program(folder, kind):
             written(folder, name, PROGRAMS[name])
     (name,) = [name for name in PROGRAMS if f"{kind}__" in name]
     return folder / name, *name.rpartition(".")[0].split("__")[1:]
-
-
-def bound(path, method="least-squares", **way):
-    with reach(str(path), spec_for(method), Wiring(), **way) as found:
-        return found
-
-
-CASE = Case(
-    "a", "plain", np.array([[0, 1], [2, 5], [3, 1], [1, 1], [4, 4.0]]), np.array([1, 1, -1, -1, 1])
-)
-
-
-def solves(path, **way):
-    """Whether the binding that is settled on gives the twin's least squares."""
-    with reach(str(path), spec_for("least-squares"), Wiring(), **way) as found:
-        assert not found.problem, found.problem
-        (reply,) = found.target.ask([found.wiring.request("least-squares", CASE, points=True)])
-    exact = np.array(textbook.least_squares(CASE.X, CASE.t).a, float)
-    return np.allclose(read_reply(reply, CASE, found.wiring).a, exact)
 
 
 ROUTES = {
@@ -267,104 +225,6 @@ def test_a_guess_that_nothing_confirms_gives_no_verdict(tmp_path):
     assert not bound(path, "perceptron", arguments={"epochs": 50}).problem
 
 
-RIGHT = """def least_squares(X, t):
-    A = np.c_[X, np.ones(len(X))]
-    return np.linalg.pinv(A) @ t
-"""
-WRONG, NUMPY = RIGHT.replace("np.linalg.pinv(A)", "A.T"), "import numpy as np\n"
-CHOICE = RIGHT.replace("@ t\n", "@ t if SETTINGS['solve'] else A.T @ t\n")
-SETTINGS = f"{NUMPY}SETTINGS = {{'solve': False}}\n{CHOICE}"
-LOADED = {
-    "item.py": f"{SETTINGS}SETTINGS['solve'] = True",
-    "method.py": f"{SETTINGS}for key in ['solve']:\n    SETTINGS.update({{key: True}})",
-    "function.py": f"{SETTINGS}def prepare(s):\n    s['solve'] = True\nprepare(SETTINGS)",
-    "state.py": f"{NUMPY}calls = []\n"
-    + RIGHT.replace("@ t", "@ t + len(calls) + (calls.append(1) or 0)"),
-    "draws.py": f"import matplotlib.pyplot as plt\n{NUMPY}"
-    + RIGHT.replace("A =", "_, ax = plt.subplots(); ax.bar(X[99]); plt.plot(\nX[99]); A ="),
-    "axes.py": f"{NUMPY}axes = []\naxes.append(1)\n" + RIGHT.replace("@ t", "@ t * len(axes)"),
-    "script.ipynb": notebook(
-        NUMPY, RIGHT, f"%%script false\n{WRONG}", f"%%writefile a.py\n{WRONG}"
-    ),
-    "shell.ipynb": notebook(f"! echo ready\n{NUMPY}", f"%%time\n{RIGHT}"),
-    "indented.ipynb": notebook(f" {NUMPY}", RIGHT),
-    "power.R": "suppressPackageStartupMessages(library(MASS))\npower <- 0\npower <- power + 1\n"
-    "least_squares <- function(X, t)\n  as.vector(ginv(cbind(X^power, 1)) %*% t)\n",
-    "arguments.m": "function a = fit(X, t)\n  arguments\n    X (:,:) double\n    t (:,1) double\n"
-    "  end\n  a = pinv([X, ones(size(X, 1), 1)]) * t;\nend\n",
-    "global.m": "clear all\nglobal ONE\nONE = 1;\nfunction a = fit(X, t)\n  global ONE\n"
-    "  a = pinv([X, ONE * ones(size(X, 1), 1)]) * t;\nend\nONE = fit(absent, 1);",
-}
-
-
-@pytest.mark.parametrize("name", sampled(LOADED, 3))
-def test_the_loader_runs_what_the_call_depends_on_and_nothing_dead(tmp_path, name):
-    assert solves(written(tmp_path, name, LOADED[name]))
-
-
-FAILS = {
-    "a.py": f"{SETTINGS}SETTINGS['solve'] = absent()",
-    "a.R": "k <- 0\nfit <- function(X, t) qr.solve(cbind(X^k, 1), t)\n\n\n\nk <- absent()",
-    "a.m": "global k\nk = 0;\nfunction a = fit(X, t)\nglobal k; a = [X .^ k, t .^ 2] \\ t;\nend"
-    "\nk = absent();",
-    "a.js": "let k = 0;\nconst fit = (X, t) => [...X[0], k];\n\n\n\nk = absent();",
-}
-
-
-@pytest.mark.parametrize("name", sampled(FAILS, 4))
-def test_a_statement_that_fails_is_the_error_and_not_skipped(tmp_path, name):
-    problem = bound(written(tmp_path, name, FAILS[name])).problem
-    assert ("absent" in problem, f"({name}, line 6)" in problem) == (True, True), problem
-
-
-def test_an_error_in_a_notebook_has_its_cell(tmp_path):
-    text = notebook(NUMPY, "\n" + RIGHT.replace("np.ones", "absent"))
-    assert "(a.ipynb, cell 2, line 3)" in bound(written(tmp_path, "a.ipynb", text)).problem
-
-
-def test_a_bound_name_hides_the_files_own_in_the_call_but_not_in_the_reading(tmp_path):
-    text = f"{NUMPY}X = d = 1\n" + RIGHT.replace("return", "y = d *")
-    assert solves(written(tmp_path, "a.py", text), call="least_squares(X, t)", read="y")
-
-
-@pytest.mark.parametrize(
-    ("flags", "words"),
-    [
-        (["--set", "absent=X"], "no assignment to absent"),
-        (["--call", "least_squares(X, t"], "SyntaxError"),
-        (["--call", "least_squares(X, t)", "--read", "absent"], "'absent' is not defined"),
-        (["--set", "A@2=X"], "no assignment to A@2"),
-        (["--python", "absent"], "there is no Python at absent"),
-    ],
-)
-def test_a_wrong_binding_is_no_bug_and_has_no_line_of_the_users(tmp_path, flags, words):
-    result = cli("least-squares", written(tmp_path, "a.py", NUMPY + RIGHT), *flags)
-    assert (result.exit_code > 1, words in result.output) == (True, True), result.output
-    assert ", line" not in result.output
-
-
-def test_python_may_live_in_a_folder_with_an_equals_sign(tmp_path, monkeypatch):
-    (home := tmp_path / "lr=0.1").symlink_to(sys.prefix)
-    monkeypatch.setattr(sys, "executable", str(home / "bin" / "python"))
-    assert solves(written(tmp_path, "a.py", NUMPY + RIGHT))
-
-
-@needs_old_python
-def test_the_users_own_python_needs_only_numpy(tmp_path):
-    one = "np.float(np.__version__ < '1.22' and not find_spec('flint'))"
-    text = f"{NUMPY}from importlib.util import find_spec\n" + RIGHT.replace("@", f"* {one} @")
-    path = written(tmp_path, "a.ipynb", notebook(text))
-    assert solves(path, python=OLD_PYTHON)
-    assert "--python PATH" in bound(path).problem
-
-
-@pytest.mark.slow
-@needs_old_python
-def test_a_bug_in_the_users_own_python_has_its_line(tmp_path):
-    path = written(tmp_path, "a.py", python("def fit(X, y):", sign="-"))
-    assert check(path, "perceptron", python=OLD_PYTHON).bugs[0].line == 8
-
-
 GRADIENT = """class Model:
     def backward(self, rows):
         self.grad = 2 * rows.T @ (rows @ self.a - self.goal)
@@ -379,58 +239,6 @@ def test_a_gradient_takes_a_binding(tmp_path, factor, code):
     flags = ["--call", "m = Model(); m.a, m.goal = a, b; m.backward(Y)", "--read", "m.grad"]
     result = CliRunner().invoke(main, ["check-gradient", "squared-error", path, *flags])
     assert result.exit_code == code, result.output
-
-
-LOSS = "def loss(a, Y, b):\n    return ((Y @ a - b) ** 2).sum()"
-
-
-@pytest.mark.slow
-@needs_old_python
-def test_a_loss_is_differentiated_in_the_users_own_python(tmp_path):
-    pytest.importorskip("torch")
-
-    def outcome(text, python):
-        flags = [written(tmp_path, "a.py", text), "--autodiff", "torch", "--python", python]
-        result = CliRunner().invoke(main, ["check-gradient", "squared-error", *flags])
-        return result.exit_code, result.output
-
-    assert outcome(LOSS, sys.executable)[0] == 0
-    assert outcome(LOSS.replace("- b", "+ b"), sys.executable)[0] == 1
-    code, output = outcome(LOSS, OLD_PYTHON)
-    assert (code > 1, "No module named 'torch'" in output) == (True, True), output
-
-
-@pytest.mark.parametrize("flag", ["--junit", "--csv"])
-def test_the_target_is_not_overwritten_by_its_verdict(tmp_path, flag):
-    path = written(tmp_path, "a.py", NUMPY + RIGHT)
-    result = cli("least-squares", path, flag, path)
-    assert (result.exit_code, "would be overwritten" in result.output) == (2, True)
-
-
-@pytest.mark.slow
-def test_a_folder_of_folders_has_a_row_for_each_submission(tmp_path):
-    files = {
-        "ann/main.py": "import tools\ndef fit(X, t):\n    return tools.fit(X, t)",
-        "ann/tools.py": NUMPY + RIGHT.replace("least_squares", "fit"),
-        "b<&>b/lib/least_squares.py": NUMPY + WRONG,
-        "b<&>b/plots.py": "def draw(X, w):\n    pass",
-        "cat.py": "",
-    }
-    for name, text in files.items():
-        written(tmp_path / "class", name, text)
-    result = cli("least-squares", tmp_path / "class", "--junit", tmp_path / "out.xml", "--json")
-    rows = [(r["target"], r["verdict"], r["helpers"]) for r in json.loads(result.stdout)["results"]]
-    assert rows == [
-        ("ann/main.py", "pass", ["ann/tools.py"]),
-        ("b<&>b/lib/least_squares.py", "bug", ["b<&>b/plots.py"]),
-        ("cat.py", "inconclusive", []),
-    ]
-    suite = ElementTree.parse(tmp_path / "out.xml").getroot()
-    assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["3", "1", "1"]
-    cases = [(case.get("name"), case[0].tag) for case in suite]
-    assert cases == list(
-        zip([row[0] for row in rows], ("system-out", "failure", "error"), strict=True)
-    )
 
 
 @pytest.mark.parametrize(("rest", "bias", "place"), [("1:", 0, "first"), (":-1", -1, "last")])

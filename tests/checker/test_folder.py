@@ -3,10 +3,12 @@
 import csv
 import json
 import shutil
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
+from checker.files import NUMPY, RIGHT, WRONG, written
 from checker.submissions import FLAGS, SUBMISSIONS, python, write
 from checker.support import cli, sampled
 from reflin_oracle import check
@@ -155,3 +157,36 @@ def fit(X, t):
     return w, {name}
 """)
     assert check(f"{path}:fit", "least-squares").verdict == "pass"
+
+
+@pytest.mark.parametrize("flag", ["--junit", "--csv"])
+def test_the_target_is_not_overwritten_by_its_verdict(tmp_path, flag):
+    path = written(tmp_path, "a.py", NUMPY + RIGHT)
+    result = cli("least-squares", path, flag, path)
+    assert (result.exit_code, "would be overwritten" in result.output) == (2, True)
+
+
+@pytest.mark.slow
+def test_a_folder_of_folders_has_a_row_for_each_submission(tmp_path):
+    files = {
+        "ann/main.py": "import tools\ndef fit(X, t):\n    return tools.fit(X, t)",
+        "ann/tools.py": NUMPY + RIGHT.replace("least_squares", "fit"),
+        "b<&>b/lib/least_squares.py": NUMPY + WRONG,
+        "b<&>b/plots.py": "def draw(X, w):\n    pass",
+        "cat.py": "",
+    }
+    for name, text in files.items():
+        written(tmp_path / "class", name, text)
+    result = cli("least-squares", tmp_path / "class", "--junit", tmp_path / "out.xml", "--json")
+    rows = [(r["target"], r["verdict"], r["helpers"]) for r in json.loads(result.stdout)["results"]]
+    assert rows == [
+        ("ann/main.py", "pass", ["ann/tools.py"]),
+        ("b<&>b/lib/least_squares.py", "bug", ["b<&>b/plots.py"]),
+        ("cat.py", "inconclusive", []),
+    ]
+    suite = ElementTree.parse(tmp_path / "out.xml").getroot()
+    assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["3", "1", "1"]
+    cases = [(case.get("name"), case[0].tag) for case in suite]
+    assert cases == list(
+        zip([row[0] for row in rows], ("system-out", "failure", "error"), strict=True)
+    )

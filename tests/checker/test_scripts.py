@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
+from checker.files import NUMPY, bound, solves, written
 from checker.support import cli_json, sampled
-from checker.test_binding import NUMPY, bound, solves, written
 from reflin_oracle.targets import _confine
 
 GATE = """gate = [(0, 0, -1), (0, 1, -1), (1, 0, -1), (1, 1, 1)]

@@ -53,8 +53,11 @@ class Precision:
 
     def separates(self, case: Case, a: np.ndarray) -> bool:
         """A score of 0 may count for either class, since valid versions break ties either way."""
-        margins = case.Y @ a
-        return bool((margins >= -self.score_slack(a, case.Y)).all() and (margins > 0).any())
+        return not self.misses(case, a) and bool((case.Y @ a > 0).any())
+
+    def misses(self, case: Case, a: np.ndarray) -> bool:
+        """Whether a sample lies on the wrong side by more than rounding explains."""
+        return bool((case.Y @ a < -self.score_slack(a, case.Y)).any())
 
     def score_slack(self, a: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """How much of the score of each row (x, 1) the weights' rounding could account for."""

@@ -236,10 +236,10 @@ class Reader:
         }
 
     def _is_meant(self, path: str, values: np.ndarray) -> bool:
-        """As a bias. A setting never changes, and a count is positive."""
-        if BIAS.search(name := self._name(path)) or THRESHOLD.search(name):
-            return len(set(values)) > 1 or len(values) == 1 or not values.any()
+        """As a bias. A setting never changes and is not returned, and a count is positive."""
         is_returned = path in self.names or path.startswith("result[")
+        if BIAS.search(name := self._name(path)) or THRESHOLD.search(name):
+            return is_returned or len(set(values)) > 1 or len(values) == 1 or not values.any()
         return is_returned and not (name and (values > 0).all())
 
     def _completed(self, weights: str, scalars: Mapping[str, np.ndarray]) -> Reading:

@@ -25,6 +25,7 @@ class Doubts(NamedTuple):
     precision: Precision = Precision()
     knows_ties: bool = True  # whether a score that is exactly on the margin is so for the target
     margins: tuple[float, float] = (0.0, 0.0)  # between which the target's may lie
+    start: float = 0.0  # how far each weight of the target's may be off
 
 
 class Path(NamedTuple):
@@ -92,16 +93,25 @@ class Replay:
         return False if stop.path.ended and stop.path.sure > len(stop.path.a) else None
 
     def follows(self, probes: list[Case], spare: float = np.inf) -> bool:
-        """Whether most of these answers are on its path, all but `spare`, and none is off it."""
+        """Whether most of these answers are on its path, all but `spare`, and none is off it.
+
+        They must hold most of the rows too, since on two rows many orders give one answer.
+        """
+        rows = 0
         for k, case in enumerate(probes):
             if (is_on := self.is_on(case)) and (stop := self.stop(case)):
                 self.met.append(stop)
+                rows += len(case.t)
                 low, high = stop.path.undecided
                 self.margins = max(self.margins[0], low), min(self.margins[1], high)
             elif is_on is False or k - len(self.met) > min(len(self.met), spare - 1):
                 probes.insert(0, probes.pop(k))  # it is likely to dismiss the next model too
                 return False
-        return any(stop.places[0] > 0 for stop in self.met)
+        has_moved = any(stop.places[0] > 0 for stop in self.met)
+        return has_moved and 2 * rows >= sum(len(case.t) for case in probes)
+
+    def is_as_good_as(self, other: "Replay") -> bool:
+        return len(self.met) >= len(other.met) and self.misfit <= other.misfit
 
     @property
     def misfit(self) -> int:
@@ -189,7 +199,7 @@ class Search:
         for model in models:
             replay = Replay(self.evidence, model, self.rescaled)
             if replay.follows(self.probes) and (
-                not best or (replay.misfit < best.misfit and len(replay.met) >= len(best.met))
+                not best or (replay.is_as_good_as(best) and replay.misfit < best.misfit)
             ):
                 best = replay
             self._spent += replay.spent

@@ -106,7 +106,7 @@ def describe(version: Version, traits: Traits, replay: Replay, usual: Convention
         for tie, by_first_label in TIES:
             other = model._replace(rule=replace(rule, tie=tie), by_first_label=by_first_label)
             rival = Replay(traits.evidence, other, replay.rescaled)
-            if other == model or (rival.follows(_probes(traits)) and rival.misfit <= replay.misfit):
+            if other == model or (rival.follows(_probes(traits)) and rival.is_as_good_as(replay)):
                 ties.append(TIES[tie, by_first_label])
         if len(ties) > 1:  # the answers do not show it, so a tie on a later input proves nothing
             replay.margins = np.nextafter(replay.margins[0], -np.inf), replay.margins[1]

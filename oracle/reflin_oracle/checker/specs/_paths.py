@@ -29,6 +29,7 @@ NEVER_UPDATES = "never updates: from a zero start a score of 0 is a mistake"
 class Start(NamedTuple):
     words: str
     of: Callable[[Case, Answer], np.ndarray | None]  # None where it does not show
+    is_read: bool = False  # from the answers, and so rounded as they are
 
 
 def constant(w: float, w0: float) -> Start:
@@ -62,7 +63,7 @@ def follow(
             efforts.append((visit.step, len(states) - 1, len(rows)))
     a, effort, scores = np.array(states), np.array(efforts), np.array(seen)
     before = np.searchsorted(effort[:, 2], np.arange(len(rows)), "right") - 1
-    drift = doubts.precision.drift(a)
+    drift = doubts.precision.drift(a) + doubts.start
     slack = 2 * drift.max(axis=1)
     if len(rows) * a.shape[1] > 1e6:  # a bound, which takes far less memory
         drift, sizes = (np.linalg.norm(x, axis=1, keepdims=True) for x in (drift, sizes))
@@ -101,8 +102,10 @@ class Model(NamedTuple):
     passes: int = MOST_PASSES
 
     def path(self, case: Case, answer: Answer, doubts: Doubts) -> Path | None:
-        start = self.start.of(case, answer)
-        return None if start is None else self.run(case, start, doubts)
+        if (start := self.start.of(case, answer)) is None:
+            return None
+        error = doubts.precision.slack(start) * self.start.is_read
+        return self.run(case, start, doubts._replace(start=error))
 
     def run(
         self, case: Case, start: np.ndarray | None = None, doubts: Doubts | None = None

@@ -56,6 +56,8 @@ class Theorems:
             # A factor of at most 2 never takes the weights further from a separator.
             problem = "The weights grow without bound on separable data, as with a factor above 2."
             yield holds("rule", np.abs(a).max() < UNBOUNDED, problem)
+        if self.traits.is_unit and not (case.is_long and a[1:-1].any()):
+            return  # at unit length, a start along the first axis looks like a correction
         added = a - np.asarray(self.start.of(case, Answer()))
         is_moved = np.abs(added[:-1]).max() > 10 * (self.error + self.precision.absolute)
         if case.role == "probe" and self.is_fixed and self.is_plain and case.is_long and is_moved:

@@ -4,7 +4,7 @@ Where the distinct rows are independent, a − a₀ = Σ c_i·y_i fixes how much
 """
 
 from collections.abc import Iterator
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -109,17 +109,17 @@ class Traits:
         def told(case: Case, answer: Answer) -> np.ndarray | None:
             return x if (x := answer.start) is not None and len(x) == case.Y.shape[1] else None
 
-        def unmoved(which: int) -> Start:
-            words = "not zeros, and read from its answers"
-            return Start(words, lambda c, _: x[which] if (x := self.stills(c.X.shape[1])) else None)
+        def unmoved(which: int, case: Case, _: Answer) -> np.ndarray | None:
+            return pair[which] if (pair := self.stills(case.X.shape[1])) else None
 
         if any(answer.start is not None for answer in self.evidence.answers.values()):
-            yield Start("not zeros, and given in its answers", told)
+            yield Start("not zeros, and given in its answers", told, is_read=True)
         values = {float(f"{v:.6g}") for v in self.unused} or {0.0, 1.0}
         for w in sorted(values) if len(values) == 1 or not len(self.unused) else ():
             yield from (constant(w, w0) for w0 in dict.fromkeys([w, 0.0, 1.0, -1.0]))
         if not self.has_no_start:
-            yield from map(unmoved, (0, 1))
+            words = "not zeros, and read from its answers"
+            yield from (Start(words, partial(unmoved, k), is_read=True) for k in (0, 1))
         if not self.unused.any() and self.evidence.having("probe"):
             yield from FROM_THE_DATA
 

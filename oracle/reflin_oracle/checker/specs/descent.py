@@ -35,6 +35,16 @@ UNSEEN = "Give the weights at the start and after each step as `trace`."
 TOO_WIDE = "It diverges, as a fixed rate may on this many features. Try a smaller rate."
 
 
+def _detour(minimum: Minimum) -> float:
+    """How far the answers lie from the straight ways to this minimum, as shares of their length."""
+    total = 0.0
+    for case, a in minimum.evidence.weights("plain"):
+        G, right = normal_matrix(case), minimum.right(case, a)
+        share = np.clip(a @ G @ right / (right @ G @ right), 0, 1)
+        total += length(G, a - share * right) / (length(G, a) or 1)
+    return total
+
+
 class Descent(Stepping):
     def __init__(self, evidence: Evidence, single: bool) -> None:
         small = [c for c in evidence.having("plain") if not c.fresh and c.X.shape[1] > 1]
@@ -46,9 +56,7 @@ class Descent(Stepping):
         self.law = law if isinstance(law, Descending) and self.stepper.is_right else None
         targets = [self.law.problem.targets] if self.law else TARGETS[:3]
         minima = (Minimum(evidence, Problem(x, evidence.has_bias())) for x in targets)
-        self.minimum = reached or min(
-            minima, key=lambda x: sum(x.error(*p)[0] for p in self.probes)
-        )
+        self.minimum = reached or min(minima, key=_detour)
         self.cut, self.conventions = self.minimum.cut, dict(self.minimum.conventions)
         self.confirmed = "replay" if reached else "steps" if self.law else "properties"
         # On an input with no noise for an order to stir up, what it leaves shows its pace.

@@ -240,7 +240,7 @@ class Perceptron(Stepping):
             trace = self.stepper.trace(case, answer, far=True)
         if trace and trace.is_whole and self.precision.separates(case, trace.states[-1]):
             own = trace.answer.a
-            is_lost = own is not None and own.any() and not self.precision.separates(case, own)
+            is_lost = own is not None and self.precision.misses(case, own)
             if is_lost and self._returns(slice(-1)):  # as an average need not
                 problem = "Its run separates the data, but the weights that come back do not."
                 yield Outcome("rule", problem)
