@@ -114,7 +114,7 @@ def blame(evidence: Evidence, case: Case, working: Working, is_the_bias: bool) -
     if not (watched := answer.watched) or not watched.is_whole:
         return None
     values = list(_sorted(case, watched, working))
-    results = [x.value.ravel() for x, name in values if name == working.names[1]]
+    results = [x.value.ravel() for x, name in values if name in ("w", working.names[1])]
     culprit = next(_suspects(watched, values), None)
     before = takewhile(lambda pair: pair[0] is not culprit, values)
     right = {name: f"`{variable(change.name)}` is {name}" for change, name in before if name}

@@ -160,8 +160,12 @@ class Law:
     def _wrongs(self, case: Case, trace: Trace) -> list[Wrong]:
         found, allowed, K = [], np.array([self.fastest]), case.classes or 1
         factor = self.bias_step[0] * self.bias_units(case)[self.bias_step[1]]
+        can_move_w = any(move.rate > 0 for move in self.moves(case, trace))
         for move in self.moves(case, trace):
             unit = np.append(move.unit[:-K], factor * move.unit[-K:])
+            if can_move_w and not move.step.change[:-K].any():
+                found.append(Wrong("bias", move, 0 * unit))
+                continue
             if np.isnan(move.rate):
                 rates = (abs(move.bias_rate) / (factor or 1), *(m.rate for _, m in self.shown()), 1)
                 found.append(Wrong("direction", move, next(x for x in rates if x > 0) * unit))
@@ -185,12 +189,20 @@ class Law:
         added = f"added {listed(change[:-K])} to {self.noun}"
         if wrong.kind == "bias":
             got, right = (listed(x[-K:])[1:-1] for x in (change, wrong.right))
+            if np.isnan(move.rate):
+                return (
+                    f"It added {got} to the bias alone. A step moves {self.noun} too, or nothing."
+                )
             return (
                 f"For {whom}, it {added} and {got} to the bias. The rule adds {right} to the bias."
             )
         if wrong.kind == "sample":
-            score = move.unit @ move.step.before
-            return f"It corrected {whom}, which was already right: its margin was {score:.6g}."
+            scores = [move.unit] if case.classes else case.Y[move.samples]
+            scores = scores @ move.step.before
+            whom = named(case, move.samples[[scores.argmax()]])
+            return (
+                f"It corrected {whom}, which was already right: its margin was {max(scores):.6g}."
+            )
         rule = f"For {whom}, the rule adds {listed(wrong.right[:-K])}."
         if wrong.kind == "size":
             return f"It {added}, at a rate of {move.rate:.6g}. {self.size_rule} {rule}"

@@ -93,6 +93,10 @@ class Version:
         outcomes = (o for c in cases for o in self.outcomes(c, answers[c]))
         return not self.flaws and not any(outcome.problem for outcome in outcomes)
 
+    @property
+    def is_valid(self) -> bool:
+        return not self.doubt and self.fits(fresh=False) and self.fits(fresh=True)
+
     def note(self, topic: str, words: str, *, usual: bool = False, kind: str | None = None) -> None:
         self.conventions[topic] = Convention(words, usual, kind)
 

@@ -48,6 +48,7 @@ class Steps(NamedTuple):
     forms: Sequence[Form] = LAYOUTS
     is_state: Callable[[Holder, Case, Answer, Precision], bool | None] = becomes_the_answer
     given: Callable[[Case, Answer, Precision], np.ndarray | None] = lambda _, x, __: x.trace
+    has_batches: bool = False
 
 
 class Stepper:
@@ -95,7 +96,8 @@ class Stepper:
             return (*rank, *_blame_count(wrongs), steps < min(ENOUGH, count)), law, found
 
         states = [holder for holder in every if is_state(holder)]
-        right = (x for x in states if not any(tried(x, len(runs))[0][:-1]))
+        whole = [replace(x, by_passes=True) for x in states[:1] if self._steps.has_batches]
+        right = (x for x in (*states, *whole) if not any(tried(x, len(runs))[0][:-1]))
         best = next(right, None)
         if not best:  # the answer may be an average of them, or the best of them
             counts = {name: len(life) for name, life in watched.lives.items()}
@@ -187,7 +189,8 @@ class Stepper:
         first = self._update(trace, k)
         if kinds in ({"sample"}, {"size"}):
             return self._test(trace, first) if kinds == {"sample"} else first
-        is_the_bias = kinds == {"bias"} and self._is_the_bias(case, trace)
+        is_alone = wrong.kind == "bias" and np.isnan(wrong.move.rate)
+        is_the_bias = is_alone or (kinds == {"bias"} and self._is_the_bias(case, trace))
         entries = range(len(trace.start))[slice(-K, None) if is_the_bias else slice(-K)]
         return None if is_the_bias is None else self._update(trace, k, entries, is_the_bias)
 

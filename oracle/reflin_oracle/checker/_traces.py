@@ -80,7 +80,7 @@ class Trace:
         return Trace(states[0], steps[:most], len(steps) <= most, answer)
 
 
-def _groupings(moves: list[Step], watched: Watched) -> Iterator[list[Step]]:
+def _groupings(moves: list[Step], watched: Watched, by_passes: bool) -> Iterator[list[Step]]:
     """Code may move the weights one at a time, so each of these rules says where a step begins."""
 
     def position(move: Step) -> tuple[int, int]:
@@ -98,13 +98,18 @@ def _groupings(moves: list[Step], watched: Watched) -> Iterator[list[Step]]:
         is_earlier = position(move)[0] < position(group[-1])[0]
         return is_earlier or any(place in since for place in set(group[0].places.values()))
 
+    def begins_a_pass(group: list[Step], move: Step) -> bool:
+        place = next(iter(group[0].places.values()))
+        return not place or watched.passes_between(place, group[-1].clock, move.clock)
+
     def joined(group: list[Step]) -> Step:
         places = {entry: place for move in group for entry, place in move.places.items()}
         return Step(group[0].before, group[-1].after, places, group[-1].clock)
 
     seen = set()
     by_vectors = any(len(move.places) > 1 for move in moves)  # the likeliest rule comes first
-    for begins in (overlaps, goes_back, comes_round)[:: -1 if by_vectors else 1]:
+    rules = (overlaps, goes_back, comes_round)[:: -1 if by_vectors else 1]
+    for begins in [begins_a_pass] if by_passes else rules:
         groups: list[list[Step]] = []
         for move in moves:
             if not groups or begins(groups[-1], move):
@@ -124,6 +129,7 @@ class Holder:
     form: Form
     sign: int = 1
     bias_sign: int = 1
+    by_passes: bool = False  # a batch's rows are added one by one, so a step is a whole pass
     updates: set[Place] = field(default_factory=set, compare=False)  # lines that make steps
 
     @property
@@ -167,7 +173,8 @@ class Holder:
             made = [k for k, move in enumerate(moves) if lines & {*move.places.values()}]
             start = moves[made[0]].before if made else last
             if start is not None and lines:
-                ways = _groupings(moves[made[0] : made[-1] + 1] if made else [], seen[case])
+                kept = moves[made[0] : made[-1] + 1] if made else []
+                ways = _groupings(kept, seen[case], self.by_passes)
                 found[case] = [Trace(start, x, seen[case].is_whole, runs[case]) for x in ways]
         return found
 

@@ -74,7 +74,9 @@ class Viewed(Version):
         return map(self._worded, self.inner.outcomes(view, seen))
 
     def excuses(self, case: Case) -> bool:
-        return (view := self._view(case)) is not None and self.inner.excuses(view)
+        if view := self._view(case):
+            self._cases[view] = case
+        return view is not None and self.inner.excuses(view)
 
     def locate(self, case: Case, outcome: Outcome) -> Fault | None:
         view = self._view(case)

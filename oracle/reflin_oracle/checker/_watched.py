@@ -48,7 +48,6 @@ class Watched:
         self.path = [self._places[k] for k in record["path"]]
         self.is_whole: bool = not record["cut"]
         self.stopped: bool = record["stopped"]
-        self.lengths: list[int] = record["lengths"]  # of the arrays that it held
         self.final = {name: np.array(value) for name, value in record["final"].items()}
 
     @cached_property
@@ -84,7 +83,8 @@ class Watched:
 
     def computes(self, place: Place) -> bool:
         """Whether its statement does more than pass values on."""
-        nodes = (node for last in self.statements(place)[-1:] for node in ast.walk(last))
+        simple = (x for x in self.statements(place)[-1:] if not hasattr(x, "body"))
+        nodes = (node for statement in simple for node in ast.walk(statement))
         return any(isinstance(node, ast.Call | ast.BinOp) for node in nodes)
 
     def accumulator(self, name: str) -> Place | None:
@@ -150,6 +150,10 @@ class Watched:
         after = [q for p, q in pairwise([*self.path, None]) if p == head]
         return after.count(body) if after and after[-1] != body else np.inf
 
+    def passes_between(self, update: Place, start: int, end: int) -> bool:
+        """Whether the outermost loop round this line begins a turn between these clocks."""
+        return any(head in self.path[start:end] for head, _ in self._loops(update)[:1])
+
     def way_out(self, update: Place, clock: int) -> tuple[Place | None, str] | None:
         """What ended a run too soon, whose last `update` was at this clock."""
         if not (loops := self._loops(update)):
@@ -165,5 +169,6 @@ class Watched:
         if clock >= began or (len(loops) > 1 and loops[1][0] not in self.path[began - 1 :]):
             return test or head, "The run ends here, before its work is done."
         if own := self.test_of(update):
-            return own, "The last pass lets a mistake through this test."
+            # With no loop over the rows, a mistake may never have come to the test.
+            return (own, "The last pass lets a mistake through this test.") if loops[1:] else None
         return test, "This test ends the run before its work is done."

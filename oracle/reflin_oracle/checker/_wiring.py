@@ -253,7 +253,8 @@ class Search:
         form, known = proposal.form, answering.form
         if proposal.slots != answering.proposal.slots and not answering.is_confirmed:
             return True
-        if form.labels != known.labels and answering.is_even and not self.spec.usual_answers:
+        is_closed = self.spec.usual_answers and not self.spec.may_diverge
+        if form.labels != known.labels and answering.is_even and not is_closed:
             return False
         adds_ones = form.ones and not known.ones and form.layout != "normalised"
         is_fixed = answering.wiring.dimension != self.declared.dimension

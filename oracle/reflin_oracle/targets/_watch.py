@@ -42,7 +42,6 @@ class Watcher:
         self._changes: dict[Any, list[Any]] = {}
         self._seen: dict[str, Any] = {}
         self._frames: dict[Any, Any] = {}  # the latest of each function
-        self._lengths: set[int] = set()
         self._full, self._stopped, self._lines = not options.get("lines"), False, 0
 
     def __enter__(self) -> Watcher:
@@ -61,7 +60,6 @@ class Watcher:
             "path": self._path,
             "changes": [[*change[:-1], change[-1].tolist()] for change in self._changes.values()],
             "final": {name: value.tolist() for name, value in last},
-            "lengths": sorted(self._lengths),
             "sources": {file: "".join(linecache.getlines(file)) for file, _ in self._places},
             "cut": self._full,
             "stopped": self._stopped,
@@ -138,7 +136,6 @@ class Watcher:
 
     def _numbers(self, value: Any) -> np.ndarray | None:
         if type(value) is np.ndarray and value.dtype.kind == "f" and value.size <= LARGEST:
-            self._lengths.update(value.shape[:1])
             return value
         try:
             if isinstance(value, (list, tuple)):
@@ -147,8 +144,6 @@ class Watcher:
                 return np.array(float(value))
             else:
                 size = math.prod(value.shape)
-            if size > 1 and hasattr(value, "shape"):
-                self._lengths.add(len(value))
             if size > LARGEST:
                 return None
             array = np.asarray(value.detach() if hasattr(value, "detach") else value)

@@ -160,7 +160,10 @@ def of_descent(dimension: int | None) -> Iterator[Case]:
     yield fresh("off-centre", "plain", on_grid(_white(draw, t, d, 0.6) + 0.75 / np.sqrt(d)), t)
     for k, (n, d, draw) in enumerate(shapes(dimension, DESCENT_SHAPES)):
         t = draw.labels(*[(n // 3, n - n // 3), (n - n // 4, n // 4)][k % 2])
-        yield fresh("white", "plain", on_grid(_white(draw, t, d, 0.5) / np.sqrt(d), 2**12), t)
+        made = fresh("white", "plain", on_grid(_white(draw, t, d, 0.5) / np.sqrt(d), 2**12), t)
+        yield made
+    # Batches of many rows are the whole of a small input, so only a tall one shows their noise.
+    yield replace(made.moved("backwards", "backwards", made.X[::-1]), t=t[::-1], recent=True)
     if not dimension:
         yield from (stored := released("descent, large"))
         widest = max(stored, key=lambda made: made.size)  # again, where the bias has more to do

@@ -1,19 +1,28 @@
 """What each step of a perceptron must be: it adds a positive multiple of its mistakes."""
 
+from collections import Counter
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from .._case import Case
 from .._law import Law, Move, Options
-from .._traces import Step
+from .._precision import Precision
+from .._traces import Step, Trace
 from ._paths import bias_units
 
 
-def _distances(scores: np.ndarray, a: np.ndarray) -> np.ndarray:
-    """A margin may be set on the score, or on the distance from the boundary."""
-    lengths = np.array([1, np.linalg.norm(a[:-1]), np.linalg.norm(a)])
+def _distances(case: Case, scores: np.ndarray, a: np.ndarray) -> np.ndarray:
+    """A margin may be set on the score, on the distance from the boundary, or as a share of R²."""
+    squares = [(rows**2).sum(axis=1).max() for rows in (case.X, case.Y)]
+    lengths = np.array([1, np.linalg.norm(a[:-1]), np.linalg.norm(a), *squares])
     return scores[:, None] / np.maximum(lengths, 1e-300)
+
+
+def exceeds_any_margin(case: Case, move: Move, score: float) -> bool:
+    """On long samples a margin is negligible, or else a part of what one correction adds."""
+    return bool(case.is_long and score > abs(move.rate) * (case.X**2).sum(axis=1).max())
 
 
 class FixedIncrement(Law):
@@ -25,7 +34,8 @@ class FixedIncrement(Law):
         scores, rounding = case.Y @ step.before, self.precision.score_slack(step.before, case.Y)
         at_tie = np.abs(scores) <= rounding  # which may get half a correction
         if not self.batch:
-            scales = np.where(at_tie, np.nan, 1)[:, None]
+            lengths = np.linalg.norm(case.Y, axis=1)  # by which it may have divided the rows
+            scales = np.where(at_tie[:, None], np.nan, np.column_stack([lengths**0, lengths]))
             return Options(case.Y, range(len(scores)), scales, scores <= max(scores.min(), 0))
         # The mistakes come first in the order of the scores, and a tie may go to either class.
         sets, sums, fewest = [], [], (scores < -rounding).sum()
@@ -45,7 +55,7 @@ class FixedIncrement(Law):
     @cached_property
     def _margins(self) -> np.ndarray:
         """A row that is never corrected was right at some time, so the margin is below its best."""
-        bounds = np.full(3, np.inf)
+        bounds = np.full(5, np.inf)
         for case, trace in self.traces.items():
             moves = [move for move in self.moves(case, trace) if move.rate > 0]
             if self.batch:  # every row that a step leaves out is right at that step
@@ -56,7 +66,7 @@ class FixedIncrement(Law):
                 continue
             for added, states in runs:
                 Y = np.delete(case.Y, added, axis=0)
-                best = np.max([_distances(Y @ a, a) for a in states], axis=0)
+                best = np.max([_distances(case, Y @ a, a) for a in states], axis=0)
                 bounds = np.minimum(bounds, best.min(axis=0, initial=np.inf))
         return np.maximum(bounds, 0)
 
@@ -65,9 +75,8 @@ class FixedIncrement(Law):
         rounding = self.precision.score_slack(a, Y)
         if not ((least := Y @ a - rounding) > 0).any():
             return True
-        # No margin is in proportion to the square of long samples.
-        beyond = (_distances(least, a) > self._margins).all(axis=1)
-        return not (beyond | (case.is_long & (least > rounding))).any()
+        beyond = (_distances(case, least, a) > self._margins).all(axis=1)
+        return not (beyond.any() or exceeds_any_margin(case, move, least.max()))
 
 
 class BatchIncrement(FixedIncrement):
@@ -75,25 +84,29 @@ class BatchIncrement(FixedIncrement):
 
 
 class VariableStep(FixedIncrement):
-    """A correction raises its own sample's score by λ(m − a·y), and perhaps by ε‖y‖² more.
-
-    Or the step is the least whole number that puts the sample right; or it falls with time.
-    """
+    """The size of a correction depends on its sample's score, which also says if one is due."""
 
     size_rule = "The rate is λ(m − a·y)/‖y‖², for one margin m ≥ 0 and one factor λ ≤ 2."
 
-    def _terms(self, case: Case, move: Move, one: float) -> np.ndarray:
-        """What λm, λ and ε each add to the rate. `one` is the bias's part of ‖y‖²."""
+    def is_due(self, case: Case, move: Move) -> bool:
+        return True
+
+    def terms(self, case: Case, move: Move, one: float | None = None) -> np.ndarray:
+        """1, −a·y and ‖y‖², each over ‖y‖². `one` is the bias's part of ‖y‖²."""
         y = case.Y[move.samples[0]]
-        square = y[:-1] @ y[:-1] + one
+        square = y[:-1] @ y[:-1] + (self.bias_step[0] > 0 if one is None else one)
         return np.array([1, -y @ move.step.before, square]) / square
 
+
+class Relaxation(VariableStep):
+    """A correction raises its own sample's score by λ(m − a·y), and perhaps by ε‖y‖² more."""
+
     @cached_property
-    def constants(self) -> tuple[np.ndarray, float] | None:
-        """λm, λ and ε that explain most steps, and the bias's part. None if they are not valid."""
+    def constants(self) -> tuple[np.ndarray, float]:
+        """λm, λ and ε that explain most steps, or else reflin's; and the bias's part of ‖y‖²."""
         fits = []
         for one in dict.fromkeys([1.0, float(self.bias_step[0] > 0)]):
-            table = np.array([self._terms(c, m, one) / m.rate for c, m in self.shown()])
+            table = np.array([self.terms(c, m, one) / m.rate for c, m in self.shown()])
             kept = table.reshape(-1, 3)
             for _ in range(3 * bool(len(table))):  # a few may have been put down to the wrong row
                 found = np.linalg.lstsq(kept, np.ones(len(kept)))[0]
@@ -103,35 +116,57 @@ class VariableStep(FixedIncrement):
         miss, found, one = min(fits, key=lambda fit: fit[0], default=(0, np.zeros(3), 1.0))
         reach, factor, extra = found
         is_valid = min(reach, extra) >= 0 < factor < 2.001 and (reach or extra or factor > 1.001)
-        return (found, one) if is_valid and miss < 100 * self.precision.relative else None
-
-    def _is_absolute(self, case: Case, move: Move) -> bool:
-        over = move.rate - self._terms(case, move, self.bias_step[0] > 0)[1]
-        slack = move.error * move.rate
-        return abs(move.rate - round(move.rate)) <= slack and -slack <= over <= 1 + slack
-
-    @cached_property
-    def _kind(self) -> str:
-        rates = {f"{move.rate:.3g}" for _, move in self.shown()}
-        fixed = FixedIncrement(self.traces, self.precision)
-        if self.constants or not rates:
-            return "relaxed"
-        if all(self._is_absolute(*pair) for pair in self.shown()) and len(rates) > 1:
-            return "absolute"
-        falls = len(rates) > 2 and not any(fixed.wrongs(*run) for run in self.traces.items())
-        return "falling" if falls else "relaxed"
-
-    def is_due(self, case: Case, move: Move) -> bool:
-        return self._kind != "falling" or super().is_due(case, move)
+        is_valid = is_valid and miss < 100 * self.precision.relative
+        return (found, one) if is_valid else (np.array([1, 1, 0]), 1.0)
 
     def right_rate(self, case: Case, move: Move, allowed: np.ndarray) -> float | None:
-        if self._kind == "falling":
-            return super().right_rate(case, move, allowed)
-        constants, one = self.constants or (np.array([1, 1, 0]), 1.0)
-        parts = constants * (terms := self._terms(case, move, one))
+        constants, one = self.constants
+        parts = constants * (terms := self.terms(case, move, one))
         rounding = self.precision.score_slack(move.step.before, case.Y[move.samples[0]])
         slack = (move.error + 1e-3) * np.abs(parts).sum() + 2 * rounding * terms[0]
-        is_right = self.constants and move.rate > 0 and abs(move.rate - parts.sum()) <= slack
-        if self._is_absolute(case, move) if self._kind == "absolute" else is_right:
-            return None
-        return max(parts.sum(), 0)
+        is_right = move.rate > 0 and abs(move.rate - parts.sum()) <= slack
+        return None if is_right else max(parts.sum(), 0)
+
+
+class Absolute(VariableStep):
+    """The rate is the least whole number that puts the sample right."""
+
+    def right_rate(self, case: Case, move: Move, allowed: np.ndarray) -> float | None:
+        least, slack = self.terms(case, move)[1], move.error * move.rate
+        is_whole = abs(move.rate - round(move.rate)) <= slack
+        return None if is_whole and -slack <= move.rate - least <= 1 + slack else least // 1 + 1
+
+
+class Fading(VariableStep):
+    """A relaxation whose λ falls with time."""
+
+    fastest = 2.001
+
+    def __init__(self, traces: dict[Case, Trace], precision: Precision, margin: float) -> None:
+        super().__init__(traces, precision)
+        self.margin = margin
+
+    def options(self, case: Case, step: Step) -> Options | None:
+        shortfalls = self.margin - case.Y @ step.before
+        rounding = 1000 * self.precision.score_slack(step.before, case.Y)
+        scales = (case.Y**2).sum(axis=1) / np.where(abs(shortfalls) > rounding, shortfalls, np.nan)
+        scales = np.where(scales < 0, np.inf, scales)[:, None]
+        return Options(case.Y, range(len(scales)), scales, shortfalls > 0)
+
+
+def variable_step(traces: dict[Case, Trace], precision: Precision) -> Law:
+    """The first law under which its steps are right and vary in size; or else the relaxation."""
+    usual = Relaxation(traces, precision)
+
+    def is_right(law: Law) -> bool:
+        return not any(law.wrongs(*run) for run in traces.items())
+
+    if is_right(usual) or len({f"{move.rate:.3g}" for _, move in usual.shown()}) < 2:
+        return usual
+    # Two corrections in one pass share their λ, and so show the margin.
+    terms = [usual.terms(case, move)[:2] / move.rate for case, move in usual.shown()]
+    shown = Counter(f"{(y[1] - x[1]) / (x[0] - y[0]):.4g}" for x, y in pairwise(terms))
+    margins = [margin for x, _ in shown.most_common(2) if 0 < (margin := float(x)) < np.inf]
+    others = [Absolute(traces, precision), FixedIncrement(traces, precision)]
+    others += [Fading(traces, precision, margin) for margin in (*margins, 1.0)]
+    return next(filter(is_right, others), usual)

@@ -2,16 +2,18 @@
 
 from functools import cache
 from itertools import product
+from math import comb
 
 import numpy as np
 
 from .._case import Case
-from .._law import Law, Options, Wrong
+from .._law import Law, Options
 from .._precision import Precision
 from .._traces import Step, Trace
 from .least_squares import TARGETS, Problem
 
 FEW_ROWS = 10  # of which every subset is tried as a batch
+NEVER = 1e-9  # a chance that a valid program may be denied
 
 
 @cache
@@ -48,35 +50,17 @@ class Descending(Law):
         """One gradient may be a mean where the other is a sum, which is still a way down."""
         return {"": 1.0, "n": len(case.t), "1/n": 1 / len(case.t)}
 
-    def _wrongs(self, case: Case, trace: Trace) -> list[Wrong]:
-        found = super()._wrongs(case, trace)
-        return [] if found and self._has_momentum(case, trace) else found
-
-    def _has_momentum(self, case: Case, trace: Trace) -> bool:
-        """Or a ridge: each step is ρ·pull + β·(the last step) − λ·a, with the rows in order."""
-        steps, n = trace.steps[:40], len(case.t)
-        if len(steps) < 6:
-            return False
-        terms, last, size = [], 0 * trace.start, 1 if self.takes == "one" else n
-        for k, step in enumerate(steps):
-            pull = self._pulls(case, step.before)[k * size % n :][:size].sum(axis=0)
-            only_w = np.append(step.before[:-1], 0)
-            terms.append(np.column_stack([pull, last, -only_w, only_w - step.before]))
-            last = step.change
-        table, changes = np.vstack(terms), np.concatenate([step.change for step in steps])
-        rate, *rest = fit = np.linalg.lstsq(table, changes)[0]
-        is_valid = rate > 0 and min(rest) > -1e-4 and rest[0] < 1 and max(rest[1:]) < 0.5
-        return is_valid and np.abs(table @ fit - changes).max() <= self.precision.slack(changes)
-
     def left_out(self, case: Case, trace: Trace) -> int | None:
-        """A row that it never takes, if it goes round the others twice, each once a pass."""
+        """A row that it never takes, though it goes round the others twice, each once a pass, or
+        takes them more often than chance would."""
         moves = [move for move in self.moves(case, trace) if move.rate > 0]
         rows = [int(i) for move in moves for i in move.samples]
         count, missing = len(set(rows)), set(range(len(case.t))) - set(rows)
         goes_round = set(rows[:count]) == set(rows[count : 2 * count]) == set(rows)
         # A step that cannot be read may have taken that row, unless chance made it unreadable.
         is_read = len(moves) == len(trace.steps) or (self.takes == "some" and len(rows) > 8 * count)
-        is_sure = count > 2 and goes_round and is_read
+        chance = comb(len(case.t), count) * (count / len(case.t)) ** len(rows)
+        is_sure = is_read and ((count > 2 and goes_round) or chance < NEVER)
         return min(missing) if is_sure and missing else None
 
 

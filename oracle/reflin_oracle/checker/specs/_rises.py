@@ -83,7 +83,9 @@ class Rising(Law):
         return Options(rise, [np.arange(len(e))], np.ones((1, 1)), np.ones(1))
 
     def noise(self, case: Case, step: Step) -> float:
-        return float(SINGLE * condition(case) * np.abs(step.before).max())
+        """It may round its errors, so that those which are only noise count as 0."""
+        share = max(SINGLE * condition(case), self.precision.relative)
+        return float(share * np.abs(step.before).max())
 
 
 def is_b(holder: Holder, case: Case, run: Answer, precision: Precision) -> bool | None:

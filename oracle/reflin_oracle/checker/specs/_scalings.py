@@ -1,13 +1,14 @@
-"""A perceptron that runs on rescaled features, and maps its weights back."""
+"""An iteration that runs on rescaled features, and maps its weights back."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from .._answers import Answer
-from .._case import LARGE, Case
+from .._case import LARGE, Case, augmented
 from .._evidence import Evidence
 from .._spec import Outcome, Version
 from .._views import Identify, Viewed
@@ -21,7 +22,14 @@ SCALINGS: dict[str, Callable[[np.ndarray], tuple[Any, Any]]] = {
     "maps each feature onto 0 to 1": lambda X: (X.min(axis=0), np.ptp(X, axis=0)),
     "divides each feature by its largest size": lambda X: (0.0, np.abs(X).max(axis=0)),
     "divides the data by its largest size": lambda X: (0.0, np.abs(X).max()),
+    "divides the data by its longest row": lambda X: (0.0, np.linalg.norm(X, axis=1).max()),
+    "divides each feature by its deviation": lambda X: (0.0, X.std(axis=0)),
+    "maps each feature onto −1 to 1": lambda X: ((X.max(0) + X.min(0)) / 2, np.ptp(X, axis=0) / 2),
 }
+NOT_FOLLOWED = (
+    "Its weights suggest that it rescales the features or the rate, in a way that was not "
+    "followed. Check it without that step."
+)
 
 
 def looks_rescaled(evidence: Evidence) -> bool:
@@ -35,18 +43,57 @@ def _scaled(evidence: Evidence, identify: Identify, words: str) -> Viewed:
         shift, spread = SCALINGS[words](case.X)
         return shift, np.where(case.X.any(axis=0), spread, 1.0)
 
+    @cache
     def view(case: Case) -> Case | None:
         (shift, spread), is_lost = measures(case), evidence.precision.absolute and case.is_long
         if not np.all(spread) or is_lost or case.role == "still":
             return None
         role = "plain" if case.role in ("probe", "brief", "counter") else case.role
-        return replace(case, X=(case.X - shift) / spread, role=role)
+        original = case.original and view(case.original)
+        return replace(case, X=(case.X - shift) / spread, role=role, original=original)
 
     def seen(case: Case, a: np.ndarray) -> np.ndarray:
         shift, spread = measures(case)
-        return np.append(a[:-1] * spread, a[-1] + (a[:-1] * shift).sum())
+        w, w0 = a[..., :-1], a[..., -1:]
+        return np.concatenate([w * spread, w0 + (w * shift).sum(axis=-1, keepdims=True)], axis=-1)
 
-    return Viewed(evidence, identify, view, seen)
+    version = Viewed(evidence, identify, view, seen)
+    version.conventions.pop("precision", None)
+    version.note("scaling", f"{words}, then maps the weights back")
+    return version
+
+
+def _ignores_units(evidence: Evidence) -> bool:
+    """Whether it gives the same scores on an input that is stretched, or on one that is shifted."""
+    pairs = [(case, a) for case, a in evidence.weights("plain", fresh=False) if a.any()]
+    for case, a in sorted(pairs, key=lambda pair: pair[0].size)[-1:] if evidence.ask else ():
+        scores = augmented(case.X) @ a.T
+        for word, X in (("stretched", 4 * case.X), ("moved", case.X + 2)):
+            other = evidence.ask(case.moved(word, "scaled", X)).a if evidence.ask else None
+            if other is not None and np.allclose(augmented(X) @ other.T, scores, 1e-2, 1e-3):
+                return True
+    return False
+
+
+def or_rescaled(
+    identify: Identify, may_be: Callable[[Version], bool] = lambda x: x.confirmed == "properties"
+) -> Identify:
+    """Before a program is called wrong, it is tried under each scaling, if it may have one."""
+
+    def either(evidence: Evidence) -> Version:
+        plain = identify(evidence)
+        if plain.is_valid or not may_be(plain) or not _ignores_units(evidence):
+            return plain
+        found = plain
+        for version in (_scaled(evidence, identify, words) for words in SCALINGS):
+            if version.is_valid and version.confirmed != "properties":
+                return version
+            if version.is_valid and not plain.diagnosis():
+                found = Version(evidence)
+                found.doubt = NOT_FOLLOWED
+        return found
+
+    return either
 
 
 class Separating(Version):
@@ -62,18 +109,13 @@ def rescaled(evidence: Evidence, identify: Identify) -> Version:
         pairs = [(c, a) for c, a in version.inner.evidence.weights("blocks") if len(a) > 4]
         found = [counts(case, a, evidence.precision, bias_step=1) for case, a in pairs]
         if version.confirmed != "properties" or (found and all(k and k.is_positive for k in found)):
-            version.conventions.pop("precision", None)
-            version.note("scaling", f"{words}, then maps the weights back")
             return version
     # A solver of another kind gives one answer to one input, so only a random run is accepted.
-    unknown, words = (
-        Separating(evidence),
-        "It rescales the features in a way that was not followed.",
-    )
+    unknown = Separating(evidence)
     done = [evidence.precision.separates(*pair) for pair in evidence.weights("plain")]
     unknown.flaws = solves_inequalities(evidence)
     unknown.note("scaling", "rescales the features, from a random start")
-    unknown.unchecked.append(f"{words} It was held only to separating easy data.")
+    unknown.unchecked.append("It rescales the features, and was held only to separating easy data.")
     if not (evidence.varies("again") and 2 * sum(done) > len(done)):
-        unknown.doubt = f"{words} Check it without that step, or have it start from zero."
+        unknown.doubt = NOT_FOLLOWED
     return unknown

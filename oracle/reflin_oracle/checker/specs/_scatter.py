@@ -25,13 +25,15 @@ POOLS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
         n / (n - 1) / n.sum()
     ),
 }
-# What an amount of 1 adds to S, for n samples in K classes.
-REGULARISERS: dict[str, Callable[[np.ndarray, int, int], np.ndarray]] = {
-    "ridge": lambda S, n, K: np.eye(len(S)),
-    "shrinkage": lambda S, n, K: np.trace(S) / len(S) * np.eye(len(S)) - S,
-    "ridge per degree of freedom": lambda S, n, K: (n - K) * np.eye(len(S)),
-    "ridge per sample": lambda S, n, K: n * np.eye(len(S)),
-    "shrinkage towards the diagonal": lambda S, n, K: np.diag(np.diag(S)) - S,
+# What an amount of 1 adds to the pooled scatter S.
+REGULARISERS: dict[str, Callable[[np.ndarray, Case], np.ndarray]] = {
+    "ridge": lambda S, _: np.eye(len(S)),
+    "shrinkage": lambda S, _: np.trace(S) / len(S) * np.eye(len(S)) - S,
+    "ridge per degree of freedom": lambda S, c: (len(c.t) - len(c.groups)) * np.eye(len(S)),
+    "ridge per sample": lambda S, c: len(c.t) * np.eye(len(S)),
+    "shrinkage towards the diagonal": lambda S, _: np.diag(np.diag(S)) - S,
+    "ridge on the standardised features": lambda _, c: np.diag(c.X.var(axis=0)),
+    "ridge on the features mapped onto 0 to 1": lambda _, c: np.diag(np.ptp(c.X, axis=0) ** 2),
 }
 CHOSEN = "chosen from the data"
 MIDPOINT = "midway between the projected means"
@@ -57,12 +59,13 @@ class Scatter(NamedTuple):
         """To the pooled scatter. An amount that is chosen from the data is read from w."""
         found, S = moments(case), self.plain(case)
         if self.kind != CHOSEN:
-            return self.amount * REGULARISERS[self.kind](S, len(case.t), len(found.n))
+            return self.amount * REGULARISERS[self.kind](S, case)
         from scipy.optimize import lsq_linear
 
-        # It may have a ridge, and each class may be shrunk by its own share towards its diagonal.
-        own = np.array([np.diag(np.diag(S_k)) - S_k for S_k in found.S])
-        own *= POOLS[self.pool](found.n)[:, None, None]
+        # It may have a ridge, and each class may be shrunk by its own share, in either way.
+        scatters = found.S * POOLS[self.pool](found.n)[:, None, None]
+        kinds = ("shrinkage towards the diagonal", "shrinkage")
+        own = [REGULARISERS[kind](S_k, case) for kind in kinds for S_k in scatters]
         parts = np.array([np.eye(found.d) * np.trace(S) / found.d, *own])
         whiten = np.linalg.pinv(np.linalg.cholesky(S + 1e-12 * parts[0] + 1e-300 * np.eye(len(S))))
         w = w / (np.abs(w).max() or 1)
@@ -148,7 +151,7 @@ class Directions(Formula):
         return 0.0 if is_open else max(map(partial(residual, found.S_w), W, factor * right))
 
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
-        if self.scatter.kind == CHOSEN and case.classes and case.X.shape[1] < case.classes + 4:
+        if self.scatter.kind == CHOSEN and case.classes and case.X.shape[1] < 2 * case.classes + 4:
             return  # one direction does not fix the amounts for the others
         if answer.a is None or (near := self.is_near(case, answer.a)) is None:
             return

@@ -8,41 +8,37 @@ from itertools import pairwise
 import numpy as np
 
 from ...textbook._rule import Conventions
-from .._answers import Answer
 from .._case import LARGE, Case
 from .._precision import shortest
 from .._replay import LEAST_CAP
 from .._spec import Outcome, Version, holds
-from ._paths import ZEROS, Start, bias_step_words
+from ._paths import bias_step_words
 from ._traits import Counts, Traits, counts
 
-LARGEST_START = 50  # that is allowed for, in any weight, where the start is not known
+LARGEST_START = 50  # that is allowed for in any weight, beyond what unused features show
 UNBOUNDED = 1e30  # far beyond any separator of the easy inputs
 SHUFFLED = "shuffled, or another order than the rows'"
 
 
 class Theorems:
-    def __init__(self, traits: Traits, usual: Conventions, start: Start = ZEROS) -> None:
-        self.traits, self.start, self.precision = traits, start, traits.precision
+    def __init__(self, traits: Traits, usual: Conventions) -> None:
+        self.traits, self.precision = traits, traits.precision
         self.weights = traits.evidence.weights
         self.is_fixed, self.batch = usual.step == "fixed", usual.order == "batch"
-        self.error = LARGEST_START * (not traits.has_no_start)
+        self.error = (LARGEST_START + 4 * np.abs(traits.unused).max(initial=0)) * (
+            not traits.has_no_start
+        )
         sizes = np.array([(abs(a[-1]), np.abs(a[:-1]).max()) for _, a in traits.pairs])
         bias, w = sizes.reshape(-1, 2).max(axis=0, initial=0)
         # Whether its bias and an unknown start are negligible beside long samples.
         is_small = traits.has_no_start or (self.is_fixed and w > 10 * self.error)
-        self.is_plain = bool(is_small and bias < LARGE / 10 and bias <= w)
-        self.is_drowned = self.is_plain and start is ZEROS  # and it has no other start
+        self.is_drowned = bool(is_small and bias < LARGE / 10 and bias <= w)
 
     def counts(self, case: Case, a: np.ndarray, bias_step: float = 0) -> Counts | None:
         """None unless they are well known."""
-        added = a - np.asarray(self.start.of(case, Answer()))
-        error = self.error + self.precision.relative * np.abs(a - added)[:-1].max()
-        if np.abs(added[: None if bias_step else -1]).max() <= 10 * (
-            error + self.precision.absolute
-        ):
-            return None
-        return counts(case, added, self.precision, error, bias_step)
+        size = np.abs(a[: None if bias_step else -1]).max()
+        is_clear = size > 10 * (self.error + self.precision.absolute)
+        return counts(case, a, self.precision, self.error, bias_step) if is_clear else None
 
     def _counted(self, *roles: str) -> dict[Case, Counts]:
         return {c: k for c, a in self.weights(*roles) if (k := self.counts(c, a)) and k.spanned}
@@ -58,10 +54,9 @@ class Theorems:
             yield holds("rule", np.abs(a).max() < UNBOUNDED, problem)
         if self.traits.is_unit and not (case.is_long and a[1:-1].any()):
             return  # at unit length, a start along the first axis looks like a correction
-        added = a - np.asarray(self.start.of(case, Answer()))
-        is_moved = np.abs(added[:-1]).max() > 10 * (self.error + self.precision.absolute)
-        if case.role == "probe" and self.is_fixed and self.is_plain and case.is_long and is_moved:
-            yield from self._one_step(case, added)
+        is_moved = np.abs(a[:-1]).max() > 10 * (self.error + self.precision.absolute)
+        if case.role == "probe" and self.is_fixed and self.is_drowned and case.is_long and is_moved:
+            yield from self._one_step(case, a)
         if case.role == "own" or not (k := self.counts(case, a)):
             return
         problem = "The weights are not the start plus positive multiples of the samples t·x."
@@ -105,12 +100,17 @@ class Theorems:
         is_repeated = any(k.c.max() > 2.5 * self.rates[-1] for k in told)
         return is_repeated and all(k.is_whole(self.rates[0], share) for k in found)
 
+    @cached_property
+    def _is_always_whole(self) -> bool:
+        """A decay or an average may give whole numbers on one input by chance."""
+        found = self._counted("opposed", "brief", "plain").values()
+        return bool(self.rates) and all(k.is_whole(self.rates[0], 0.01) for k in found)
+
     def corrections(self, case: Case, a: np.ndarray) -> np.ndarray | None:
         """How many it has made of each row, if these weights are a sum of whole ones."""
         step = self._bias_line[1] if self._bias_line and self._has_no_first_bias else 0
         k = self.counts(case, a, 0 if case.is_long else step) if self.rates else None
-        times = np.divide(self.rates, self.rates[:1])  # which an average leaves fractional
-        is_brief = case.role == "brief" and np.allclose(times, times.round(), 0.01)
+        is_brief = case.role == "brief" and self._is_always_whole
         if not (k and k.spanned and (self.is_steady or is_brief)):
             return None
         return k.c / self.rates[-1] if k.is_whole(self.rates[0], 0.01) else None

@@ -105,6 +105,18 @@ class Traits:
         is_odd = bool(pair) and self.precision.same(pair[0][:1], -pair[1][:1])
         return is_odd and not self.unused.any()
 
+    @cached_property
+    def has_a_hidden_start(self) -> bool:
+        """From zero one correction settles a still input: it moves the bias, and copies add none.
+
+        A start that the data gives breaks that, and so does a sum of the weights over all visits.
+        """
+        (_, once), *_, (_, twice) = self.evidence.weights("still")[-4:] or [(None, None)] * 2
+        if once is None or twice is None or not self.has_no_start:
+            return False
+        is_unmoved = self.evidence.has_bias() and not once[-1]
+        return bool(is_unmoved or not np.isclose(abs(once[0]), abs(twice[0]), 1e-3))
+
     def starts(self) -> Iterator[Start]:
         def told(case: Case, answer: Answer) -> np.ndarray | None:
             return x if (x := answer.start) is not None and len(x) == case.Y.shape[1] else None

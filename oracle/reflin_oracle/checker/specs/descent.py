@@ -6,7 +6,7 @@ to what is true of any point on the way.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import product
 from typing import Any
 
@@ -19,11 +19,13 @@ from .._evidence import Evidence
 from .._precision import SINGLE
 from .._replay import LEAST_CAP
 from .._spec import Fault, Outcome, Version, holds
-from .._steps import Stepping, Steps
+from .._steps import Stepper, Stepping, Steps
 from ..inputs import clouds
 from . import least_squares
 from ._direct import length, normal_matrix, printing
+from ._momentum import WIDTH, independent_rows, is_elaborate
 from ._pulls import FEW_ROWS, Descending, descending
+from ._scalings import or_rescaled
 from .least_squares import NOT_MINIMUM, NOT_MOVED_BACK, TARGETS, Minimum, Problem
 
 NEAR = 0.02  # of the way to the minimum: this close, any method of getting there is accepted
@@ -33,6 +35,7 @@ DIVERGES, STOPS_SHORT = "diverges: a wrong sign, or too large a rate", "stops fa
 GROWS = Outcome("minimum", "The weights grow without bound on well-scaled data.", DIVERGES)
 UNSEEN = "Give the weights at the start and after each step as `trace`."
 TOO_WIDE = "It diverges, as a fixed rate may on this many features. Try a smaller rate."
+STEPS = Steps(descending, has_batches=True)
 
 
 def _detour(minimum: Minimum) -> float:
@@ -48,10 +51,13 @@ def _detour(minimum: Minimum) -> float:
 class Descent(Stepping):
     def __init__(self, evidence: Evidence, single: bool) -> None:
         small = [c for c in evidence.having("plain") if not c.fresh and c.X.shape[1] > 1]
-        super().__init__(evidence, small, Steps(descending))
+        super().__init__(evidence, small, STEPS)
         self.probes, self.single = evidence.weights(fresh=False), single
         fixed = (x for x in least_squares.formulas(evidence) if x.ridge is not None)
         reached = next((x for x in fixed if x.fits(fresh=False)), None) if self.probes else None
+        self._is_elaborate = cache(self._reads_as_elaborate)
+        if self.stepper.has_steps and not self.stepper.is_right and self._is_elaborate(0):
+            self.stepper = Stepper(evidence, [], self._steps)
         self.converges, law = bool(reached), self.stepper.law
         self.law = law if isinstance(law, Descending) and self.stepper.is_right else None
         targets = [self.law.problem.targets] if self.law else TARGETS[:3]
@@ -67,6 +73,13 @@ class Descent(Stepping):
         self.is_near = self.converges or max((self._left(*x) for x in quiet), default=1) < NEAR
         self._describe()
         self.flaws += self._flaws()
+
+    def _reads_as_elaborate(self, n: int) -> bool:
+        """Whether on so many rows it has momentum, a ridge or batches, which hide its steps."""
+        (d, *others), ask = {case.X.shape[1] for case in self.evidence.answers}, self.evidence.ask
+        case = independent_rows(n, WIDTH if others else d)
+        trace = self.stepper.trace(case, ask(case), far=True) if ask else None
+        return bool(trace and is_elaborate(case, trace.steps, self.precision))
 
     def _left(self, case: Case, a: np.ndarray | None) -> float:
         """The share of the way from zero to the minimum that it has not gone."""
@@ -125,6 +138,10 @@ class Descent(Stepping):
         return float(np.abs(np.concatenate([[0], *found])).max())
 
     @cached_property
+    def _copes_with_any_scale(self) -> bool:
+        return any(self._left(*pair) < 1 for pair in self.evidence.weights("steep"))
+
+    @cached_property
     def _is_batch_from_zero(self) -> bool:
         is_known = self.evidence.weights("backwards") and not self.evidence.varies("backwards")
         flipped = [(a, self.evidence.original(c)) for c, a in self.evidence.weights("flipped")]
@@ -146,7 +163,7 @@ class Descent(Stepping):
             if np.abs(a - as_if_centred).max() < NEAR * np.abs(a - right).max() > NEAR**2:
                 yield case, Outcome("minimum", NOT_MINIMUM, NOT_MOVED_BACK)
         turned = [(a, self.evidence.original(c)) for c, a in self.evidence.weights("backwards")]
-        is_batch = any(
+        is_batch = bool(turned) and all(
             x and np.abs(a - x[1]).max() < 16 * SINGLE * np.abs(a).max() for a, x in turned
         )
         is_batch &= not (self.converges or self.precision.absolute)
@@ -181,17 +198,11 @@ class Descent(Stepping):
 
     def _judge_steps(self, case: Case, answer: Answer) -> list[Outcome]:
         """Nothing, if they cannot be read."""
-        (n, d), law = case.X.shape, self.law
+        n, law = len(case.t), self.law
         far = bool(law and law.takes == "one" and case.role == "plain" and n > FEW_ROWS)
         found = self.stepper.outcomes(case, answer, far)
         if any(outcome.problem for outcome in found):
-            if law and law.takes == "all" and n > FEW_ROWS:
-                run = (
-                    self.evidence.watch and self.evidence.watch(case, lines=100, stop=True).watched
-                )
-                if not run or {k for k in run.lengths if FEW_ROWS - 2 <= k < n} - {d, d + 1}:
-                    return []  # it may take batches, which on few rows are all of them
-            return found
+            return [] if law and self._is_elaborate(n) else found
         trace = self.stepper.trace(case)
         if (
             law
@@ -220,7 +231,9 @@ class Descent(Stepping):
 
         def steepness(c: Case) -> np.ndarray:
             top = self._spectrum(c)[0][-1]
-            return np.array([top, top / len(c.t), (c.Y**2).sum(axis=1).max()])
+            standardised = (c.X - c.X.mean(axis=0)) / np.where(c.X.any(axis=0), c.X.std(axis=0), 1)
+            longest = [(rows**2).sum(axis=1).max() for rows in (c.Y, standardised)]
+            return np.array([top, top / len(c.t), *longest[: 1 + self._copes_with_any_scale]])
 
         coped = (c for c, a in self.evidence.weights() if c is not case and self._left(c, a) < 0.5)
         return not any((steepness(c) >= steepness(case)).all() for c in coped)
@@ -256,16 +269,8 @@ class Descent(Stepping):
         slack = NEAR * size + printing(self.precision, G, a)
         if is_batch and FAR < self.slowest < 1:
             return None
-        if is_batch:  # within an eigenspace it goes straight for the minimum, and not twice as far
-            values, vectors = self._spectrum(case)
-            groups = np.cumsum(np.diff(values, prepend=0) > 0.01 * values + 1e-6 * values[-1])
-            for group in set(groups) - {0}:
-                axes = vectors[:, groups == group] * np.sqrt(values[groups == group])
-                got, wanted = a @ axes, right @ axes
-                share = np.clip(got @ wanted / (wanted @ wanted or 1), 0, 2)
-                if np.linalg.norm(got - share * wanted) > slack:
-                    return False
-        if not (is_batch or self.converges or case.role == "exact") or not self.gauge:
+        is_quiet = is_batch or (self.converges and not self.evidence.varies("backwards"))
+        if not (is_quiet or case.role == "exact") or not self.gauge:
             return None if case.fresh else True  # an order's noise has no bound here
         # Each part shrinks geometrically, at a speed in proportion to its eigenvalue.
         power = min((self._speeds(case) / self._speeds(self.gauge[0])).min(), 1) / 2
@@ -280,7 +285,7 @@ class Descent(Stepping):
 
 def result(evidence: Evidence) -> Version:
     ((case, a),) = evidence.weights()
-    minimum, version = least_squares.result(evidence), Stepping(evidence, [case], Steps(descending))
+    minimum, version = least_squares.result(evidence), Stepping(evidence, [case], STEPS)
     if minimum.is_near(case, a):
         return minimum
     left = minimum.error(case, a)[0]
@@ -319,7 +324,7 @@ DESCENT = replace(
     inputs=clouds.of_descent,
     inputs_of_classes=clouds.of_descent_classes,
     admits=lambda case: False,  # on other inputs a valid rate may diverge, or crawl
-    identify=partial(Descent, single=False),
+    identify=or_rescaled(partial(Descent, single=False)),
     result=result,
     hard=["mse_gd_raw_pixels"],
     leeway=0.1,
@@ -332,7 +337,7 @@ SPECS = [
         DESCENT,
         method="widrow-hoff",
         topics=(*DESCENT.topics, "order", "rate"),
-        identify=partial(Descent, single=True),
+        identify=or_rescaled(partial(Descent, single=True)),
         hints=("widrow", "lms", "adaline", "sgd", "descent"),
     ),
 ]

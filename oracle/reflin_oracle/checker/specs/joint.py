@@ -13,14 +13,16 @@ from ...textbook._rule import Conventions, Sample
 from .._answers import Answer, show
 from .._case import LARGE, Case, Draw, augmented
 from .._evidence import Evidence
-from .._law import Law, Options
+from .._law import Law, Move, Options
 from .._precision import shortest
 from .._replay import LEAST_CAP, Doubts, Path, Replay, Search
 from .._spec import Outcome, Spec, Version, holds
 from .._steps import Stepping, Steps
 from .._traces import Step
 from ..inputs import separable
+from ._corrections import exceeds_any_margin
 from ._paths import NEVER_UPDATES, follow, peak
+from ._scalings import or_rescaled
 
 MOST_PASSES, EASY_PASSES = 200, 3
 TIES = {
@@ -104,14 +106,22 @@ class Exchange(Law):
     noun = "the classes' weights"
 
     def options(self, case: Case, step: Step) -> Options | None:
-        change = _table(case, step.change)[:, :-1]
-        likeness = np.abs(case.X @ change.T).max(axis=1) / np.linalg.norm(case.X, axis=1)
-        i, units = int(likeness.argmax()), np.eye(len(change))
-        own, losses = units[case.t[i]], np.maximum(-change @ case.X[i], 0)
-        signs = [own - unit for unit in units if unit @ own == 0]
-        signs += [own - losses / losses.sum()] * bool(np.count_nonzero(losses) > 1)
-        moves = np.array([_kesler(case.X[i], x) for x in signs])
-        return Options(moves, [i] * len(moves), np.full((len(moves), 1), np.nan), moves[:, 0] * 0)
+        change, lengths = _table(case, step.change)[:, :-1], np.linalg.norm(case.X, axis=1)
+        likeness = np.abs(case.X @ change.T).max(axis=1) / np.where(lengths, lengths, np.inf)
+        if not change.any() and not lengths.all():
+            return None  # a sample at the origin moves only the biases
+        units, found = np.eye(len(change)), []
+        for i in np.flatnonzero(likeness >= (1 - self.precision.relative) * likeness.max())[:8]:
+            own, losses = units[case.t[i]], np.maximum(-change @ case.X[i], 0)
+            signs = [own - unit for unit in units if unit @ own == 0]
+            signs += [own - losses / losses.sum()] * bool(np.count_nonzero(losses) > 1)
+            found += [(i, _kesler(case.X[i], x)) for x in signs]
+        rows, moves = map(np.array, zip(*found, strict=True))
+        return Options(moves, list(rows), np.full((len(moves), 1), np.nan), 0 * rows)
+
+    def is_due(self, case: Case, move: Move) -> bool:
+        lead = _leads(case, _table(case, move.step.before))[move.samples[0]]
+        return not exceeds_any_margin(case, move, lead / 2)  # a correction adds to it twice
 
 
 def _models(evidence: Evidence) -> Iterator[Model]:
@@ -138,6 +148,12 @@ def _describe(version: Version, model: Model) -> None:
     version.note("margin", f"{model.rule.margin:g}", usual=not model.rule.margin)
 
 
+def _shows_counts(case: Case) -> bool:
+    """Long, independent rows do, until they are centred or scaled."""
+    rows = np.unique(case.X, axis=0)
+    return case.role == "blocks" and case.is_long and np.linalg.matrix_rank(rows) == len(rows)
+
+
 def _counts(case: Case, A: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """How often each distinct row is in each discriminant; its class; and what is left over."""
     rows, firsts = np.unique(case.X, axis=0, return_index=True)
@@ -158,6 +174,7 @@ class Joint(Stepping):
         else:
             self.note("path", "depends on an order, a start or an average that cannot be replayed")
             self.unchecked.append("Its path was not replayed. Rows in order from zero show more.")
+            self.confirmed = "steps" if self.stepper.is_right else "properties"
         short = [A for case, A in evidence.weights("plain") if not case.is_long]
         self.from_zero = all(_sums_to_zero(evidence, A) for A in short)
         # A start that the data gives hides the counts, but its sum over the classes shows.
@@ -177,7 +194,9 @@ class Joint(Stepping):
             yield from self.replay.outcomes(case, answer)
         if self.replay and case.role != "blocks":
             return
-        if (A := answer.a) is not None and case.role == "blocks" and not self.has_a_start:
+        if not self.replay and (case.fresh or case in self._surveyed):
+            yield from self.stepper.outcomes(case, answer)
+        if (A := answer.a) is not None and _shows_counts(case) and not self.has_a_start:
             yield from self._of_counts(case, A)
         slack = 0 if A is None else self.precision.score_slack(abs(A).max(0), augmented(case.X))
         # An average need not separate, and a start from the data may slow it down.
@@ -207,6 +226,9 @@ class Joint(Stepping):
 
     def expects(self, case: Case) -> str:
         return f"{show(_table(case, Model().path(case).a[-1]))} under reflin's conventions"
+
+
+identify = or_rescaled(Joint)
 
 
 def _sums_to_zero(evidence: Evidence, A: np.ndarray) -> bool:
@@ -243,18 +265,18 @@ SPECS = [
     Spec(
         "joint-perceptron",
         twin=lambda case: _twins(case)[-1],
-        checks=("separates", "rule", "replay"),
+        checks=("separates", "rule", "steps", "replay"),
         topics=("bias", "margin", "order", "rate", "rivals", "tie"),
         inputs=lambda dimension: separable.inputs_of_joint_rule(dimension, 3),
         inputs_of_classes=separable.inputs_of_joint_rule,
         admits=lambda case: Model(passes=LEAST_CAP[0]).path(case).ended,
-        identify=Joint,
+        identify=identify,
         result=result,
         peak=peak,
         hard=(),
         hints=("joint", "kesler", "multi", "perceptron"),
         wiring={"classes": 3},
-        identify_classes=Joint,
+        identify_classes=identify,
         twin_of_classes=_twins,
         is_easy=lambda case: bool(case.classes) and is_easy(case),
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from ._direct import (
     normal_matrix,
     printing,
 )
+from ._scalings import or_rescaled
 
 USUAL, BALANCED, ZERO_ONE = "±1", "balanced", "0 and 1, with the cut at a score of ½"
 WEIGHED = "±1, with the classes weighed equally"
@@ -40,6 +41,7 @@ class Problem(NamedTuple):
     targets: str = USUAL
     bias: bool = True
     penalised: str = PENALISED[0]
+    lowered: float = 0.0  # by which the bias is, once it is fitted, to move the cut to a score of 0
 
     def counts(self, case: Case) -> np.ndarray:
         """How many times each row counts."""
@@ -67,19 +69,24 @@ class Problem(NamedTuple):
 def solved(case: Case, problem: Problem, ridge: float = 0.0) -> np.ndarray:
     Y, b, s = problem.rows(case), problem.margins(case), problem.counts(case)
     penalties = ridge * problem.penalty(case)
-    if not _direct.is_small(case):
-        return _direct.solved_in_floats(Y.T * s @ Y + np.diag(penalties), s * b @ Y)
-    a, _ = minimiser(tuple(map(exact, Y)), exact(b), exact(s), exact(penalties))
-    return np.array(a, float)
+    if _direct.is_small(case):
+        a = np.array(
+            minimiser(tuple(map(exact, Y)), exact(b), exact(s), exact(penalties))[0], float
+        )
+    else:
+        a = _direct.solved_in_floats(Y.T * s @ Y + np.diag(penalties), s * b @ Y)
+    return np.append(a[:-1], a[-1] - problem.lowered)
 
 
-def shown_ridge(case: Case, a: np.ndarray, problem: Problem) -> float:
+def shown_ridge(case: Case, a: np.ndarray, problem: Problem, at_any_scale: bool = False) -> float:
     """The normal equations leave a residual of ridge·a, from which the ridge is read."""
-    G = case.Y.T * problem.counts(case) @ case.Y
+    G, right = case.Y.T * problem.counts(case) @ case.Y, solved(case, problem)
     width = len(a) - (not problem.bias)
-    pull = (problem.penalty(case) * a)[:width]
+    pull = (problem.penalty(case) * np.append(a[:-1], a[-1] + problem.lowered))[:width]
     move = np.linalg.lstsq(G[:width, :width], pull)[0]
-    return float((solved(case, problem) - a)[:width] @ pull / (move @ pull or 1))
+    if at_any_scale:
+        return float(np.linalg.lstsq(np.c_[-move, right[:width]], a[:width])[0][0])
+    return float((right - a)[:width] @ pull / (move @ pull or 1))
 
 
 class Minimum(Formula):
@@ -95,9 +102,12 @@ class Minimum(Formula):
     ) -> None:
         super().__init__(evidence)
         self.problem, self.scale, self.ridge, self.per_sample = problem, scale, ridge, per_sample
-        self.cut = 0.5 * (problem.targets == ZERO_ONE)
+        self.cut = 0.5 * (problem.targets == ZERO_ONE) - problem.lowered
         words = f", {scale}" if isinstance(scale, str) else f", times {scale:.4g}" * (scale != 1)
-        self.note("targets", problem.targets + words, usual=problem.targets + words == USUAL)
+        words = (
+            "0 and 1, with ½ taken from the bias" if problem.lowered else problem.targets + words
+        )
+        self.note("targets", words, usual=words == USUAL)
         if ridge is None:
             self.note("ridge", f"chosen from the data, on {problem.penalised}")
             self.warnings.append(
@@ -152,7 +162,7 @@ def working(case: Case) -> Working:
     named = {"Y": case.Y, "YᵀY": G, "Y⁺": np.linalg.pinv(case.Y), "Yᵀb": case.Y.sum(axis=0)}
     sides = [b @ table for table in tables for b in targets]
     solved = [np.linalg.pinv(table) for table in tables]
-    named |= {"a": solved[0] @ case.t, "the scatter": centred.T @ centred}
+    named |= {"a": solved[0] @ case.t, "w": solved[2] @ case.t, "the scatter": centred.T @ centred}
     unnamed = [*tables, case.X, case.X.mean(axis=0), *sides]
     named |= dict(zip(("(X, 1)⁺", "(1, X)⁺", "the centred X⁺"), solved, strict=True))
     unnamed += [inverse @ b for inverse in solved for b in targets]
@@ -161,25 +171,30 @@ def working(case: Case) -> Working:
 
 def formulas(evidence: Evidence) -> Iterator[Minimum]:
     """In order of likelihood, with a scale or a ridge read from the answers."""
-    pairs, bias = (
-        (evidence.weights("plain", fresh=False) or evidence.weights("own"))[:8],
-        evidence.has_bias(),
-    )
-    for problem in (Problem(targets, bias) for targets in TARGETS):
-        yield Minimum(evidence, problem)
-        got = np.concatenate([[], *(a for _, a in pairs)])
-        right = np.concatenate([[], *(solved(case, problem) for case, _ in pairs)])
+    pairs = (evidence.weights("plain", fresh=False) or evidence.weights("own"))[:8]
+    bias, got = evidence.has_bias(), np.concatenate([[], *(a for _, a in pairs)])
+
+    def at_each_scale(problem: Problem, *ridge: Any) -> Iterator[Minimum]:
+        yield (plain := Minimum(evidence, problem, 1.0, *ridge))
+        right = np.concatenate([[], *(plain.right(*pair) for pair in pairs)])
         # At a scale near that of the rounding, any answer would fit.
         factor = float(got @ right / (right @ right or 1))
         if problem.targets != ZERO_ONE and 10 * evidence.precision.absolute + 1e-8 < factor < 1e8:
             for scale in (factor, "divided by n", "scaled to unit length", "of unit length in all"):
-                yield Minimum(evidence, problem, scale)
+                yield Minimum(evidence, problem, scale, *ridge)
+
+    for targets in TARGETS:
+        yield from at_each_scale(Problem(targets, bias))
     problems = [Problem(t, bias, penalised) for t, penalised in product(TARGETS, PENALISED)]
-    for problem, per_sample in product(problems, (False, True)):
-        ridges = [shown_ridge(c, a, problem) / len(c.t) ** per_sample for c, a in pairs]
-        for ridge in roundings(np.median(ridges or 0)):
-            if 0 < ridge < np.inf:
+    ways = list(product([*problems, Problem(ZERO_ONE, bias, lowered=0.5)], (False, True)))
+    for is_scaled, (problem, per_sample) in product((False, True), ways if pairs else ()):
+        ridges = [shown_ridge(c, a, problem, is_scaled) / len(c.t) ** per_sample for c, a in pairs]
+        is_shown = len(got) > 3 and np.allclose(ridges, np.median(ridges), 0.05, 0)
+        for ridge in (x for x in roundings(np.median(ridges)) if 0 < x < np.inf):
+            if not is_scaled:
                 yield Minimum(evidence, problem, 1.0, ridge, per_sample)
+            elif is_shown:
+                yield from at_each_scale(problem, ridge, per_sample)
     yield from (Minimum(evidence, problem, ridge=None) for problem in problems)
 
 
@@ -224,6 +239,12 @@ def identify(evidence: Evidence) -> Version:
     return version
 
 
+def _fades(version: Version) -> bool:
+    """Units matter only to a ridge, which fades as the samples grow many."""
+    usual = (Minimum(version.evidence, Problem(targets)) for targets in TARGETS)
+    return any(x.error(*pair)[0] < 0.1 for x in usual for pair in x.evidence.weights("repeated"))
+
+
 def result(evidence: Evidence) -> Minimum:
     """One answer can show a ridge or a scale, but not a rule for choosing either."""
     ((case, a),) = evidence.weights()
@@ -266,7 +287,7 @@ SPEC = Spec(
     inputs=clouds.of_least_squares,
     inputs_of_classes=clouds.inputs_of_classes,
     admits=_direct.is_well_posed,
-    identify=identify,
+    identify=or_rescaled(identify, _fades),
     result=result,
     peak=_direct.peak,
     others=OTHER_METHODS,

@@ -25,18 +25,22 @@ from .._steps import Stepper, Stepping, Steps
 from .._traces import LAYOUTS, per_sample
 from ..inputs import separable
 from . import _conventions, _results, joint
-from ._corrections import BatchIncrement, FixedIncrement, VariableStep
+from ._corrections import BatchIncrement, FixedIncrement, Relaxation, variable_step
 from ._direct import OTHER_METHODS, another_name
-from ._paths import NEVER_UPDATES, ZEROS, Model, Start, bias_step_words, ends_within, peak
-from ._scalings import looks_rescaled, rescaled
+from ._paths import NEVER_UPDATES, Model, Start, bias_step_words, ends_within, peak
+from ._scalings import looks_rescaled, or_rescaled, rescaled
 from ._theorems import SHUFFLED, Theorems
-from ._traits import FROM_THE_DATA, Traits, counts
+from ._traits import Traits, counts
 
 UNSEPARATED = "The data is separable, but these weights put a sample on the wrong side."
 GIVE_A_TRACE = "Give the weights at the start and after each correction as `trace` in each reply."
 NEAR_ITS_START = (
     "It leaves many easy inputs unseparated, and that cannot be told from a slow run from its "
     f"start. Give it more steps. {GIVE_A_TRACE}"
+)
+HIDDEN_START = (
+    "Its weights are no sum of corrections from zero, but it may start from the data or return a "
+    f"sum over its run. {GIVE_A_TRACE}"
 )
 
 
@@ -50,7 +54,9 @@ class Perceptron(Stepping):
     def __init__(self, evidence: Evidence, kind: Kind) -> None:
         small = [c for c in evidence.having("plain") if not c.fresh and 2 < len(c.t) <= 20]
         small = [case for case in small if case.X.shape[1] > 1 and case.X.any(axis=1).all()]
-        super().__init__(evidence, small[::-2][:8], kind.steps)
+        # Only a run that ends with a bias shows which variable holds it.
+        biased = [case for case, a in evidence.weights("plain") if a[-1] and min(case.X.shape) > 2]
+        super().__init__(evidence, list(dict.fromkeys(small[::-2][:8] + biased[:1])), kind.steps)
         self.kind, self.traits = kind, Traits(evidence)
         pairs = evidence.weights("plain")
         self.is_idle = bool(pairs) and all(np.abs(a[:-1]).max() < 1 / OVERFLOWING for _, a in pairs)
@@ -101,12 +107,15 @@ class Perceptron(Stepping):
 
     @cached_property
     def theorems(self) -> Theorems:
-        """From zero, unless they hold only from a start that the data gives."""
-        starts = (ZEROS, *FROM_THE_DATA) if self.traits.has_no_start else (ZEROS,)
-        each = [Theorems(self.traits, self.kind.usual, start) for start in starts]
-        pairs = self.evidence.weights("probe", "opposed", "brief", "plain")
-        hold = (x for x in each if not any(o.problem for pair in pairs for o in x.judge(*pair)))
-        return next(hold, each[0])
+        return Theorems(self.traits, self.kind.usual)
+
+    @cached_property
+    def _is_beyond_theorems(self) -> bool:
+        """Whether they fail, but only as they may from a start that the data gives."""
+        if self.kind.usual.order == "batch" or not self.traits.has_a_hidden_start:
+            return False
+        outcomes = (x for pair in self.traits.pairs for x in self.theorems.judge(*pair))
+        return any(x.problem for x in outcomes) or any(self.theorems.flaws())
 
     @cached_property
     def _misprint(self) -> tuple[Case, Outcome] | None:
@@ -146,8 +155,13 @@ class Perceptron(Stepping):
             self.doubt = NEAR_ITS_START * bool(
                 2 * sum(done) < len(easy) and self.evidence.has_bias()
             )
-        if not self.is_seen:
-            self.flaws += [*filter(None, [self._misprint]), *self.theorems.flaws()]
+        if self.is_seen:
+            return
+        self.flaws += filter(None, [self._misprint])
+        if not self._is_beyond_theorems:
+            self.flaws += self.theorems.flaws()
+        elif self.confirmed != "steps":
+            self.doubt = HIDDEN_START
 
     def _describe_steps(self, law: Law) -> None:
         zeros = not any(trace.start.any() for trace in law.traces.values())
@@ -162,12 +176,11 @@ class Perceptron(Stepping):
         if not self.is_seen:
             self.note("stop", "the weights come back averaged or rescaled, or from an earlier step")
         rates = [move.rate for _, move in law.shown()]
-        if isinstance(law, VariableStep):
-            if law.constants:
-                reach, factor, _ = law.constants[0]
-                self.note("step", _conventions.RELAXES, usual=True)
-                self.note("rate", words := f"{factor:.3g}", usual=words == "1")
-                self.note("margin", words := f"{reach / factor:z.3g}", usual=words == "1")
+        if isinstance(law, Relaxation):
+            reach, factor, _ = law.constants[0]
+            self.note("step", _conventions.RELAXES, usual=True)
+            self.note("rate", words := f"{factor:.3g}", usual=words == "1")
+            self.note("margin", words := f"{reach / factor:z.3g}", usual=words == "1")
         elif rates and np.allclose(rates, rates[0], 0.01):
             self.note("rate", words := f"{np.median(rates):.3g}", usual=words == "1")
             self.note("decay", "fixed", usual=True)
@@ -195,7 +208,8 @@ class Perceptron(Stepping):
             yield from (outcomes := self.stepper.outcomes(case, answer))
             if any(outcome.problem for outcome in outcomes):
                 return
-        if a is not None and not (self.is_seen or (replay and replay.model.start.words != "zeros")):
+        has_a_start = replay.model.start.words != "zeros" if replay else self._is_beyond_theorems
+        if a is not None and not (self.is_seen or has_a_start):
             yield from self.theorems.judge(case, a)
         if not is_done and case.role != "own" and (case.role != "counter" or not self.stepper.law):
             yield from self._judge_unfinished(case, answer)
@@ -277,7 +291,7 @@ class Perceptron(Stepping):
 
 def identify(evidence: Evidence, kind: Kind) -> Version:
     plain = Perceptron(evidence, kind)
-    if plain.confirmed != "properties" or kind.usual.step != "fixed" or plain.is_seen:
+    if plain.confirmed != "properties" or plain.is_seen:
         return plain
     is_rescaled = looks_rescaled(evidence) and not plain.diagnosis()
     return rescaled(evidence, partial(Perceptron, kind=kind)) if is_rescaled else plain
@@ -286,7 +300,7 @@ def identify(evidence: Evidence, kind: Kind) -> Version:
 def _of_classes(evidence: Evidence, accepts: bool) -> Version | None:
     if not joint.is_joint(evidence):
         return None
-    version = joint.Joint(evidence) if accepts else Version(evidence)
+    version = joint.identify(evidence) if accepts else Version(evidence)
     version.note("classes", "the joint rule")
     if not accepts:
         version.doubt = "Its discriminants sum to zero, so check it as joint-perceptron."
@@ -309,7 +323,9 @@ def _spec(method: str, twin: Callable[..., Any], kind: Kind, **changes: Any) -> 
         inputs=separable.inputs,
         inputs_of_classes=separable.inputs_of_classes,
         admits=lambda case: ends_within(case, 30),
-        identify=partial(identify, kind=kind),
+        identify=partial(identify, kind=kind)
+        if kind.usual.step == "fixed"
+        else or_rescaled(partial(Perceptron, kind=kind)),
         result=partial(_results.Iterated, usual=kind.usual, steps=kind.steps),
         peak=peak,
         hard=("perceptron_f32_score_rounding", "perceptron_dual_uint8"),
@@ -323,8 +339,8 @@ def _spec(method: str, twin: Callable[..., Any], kind: Kind, **changes: Any) -> 
 
 FORMS = (*LAYOUTS, *per_sample(lambda case, counts: counts @ case.Y, is_whole=True))
 SINGLE = Kind(Conventions(), Steps(FixedIncrement, FORMS), _misprints.SINGLE)
-BATCH = Kind(Conventions(order="batch"), Steps(BatchIncrement), _misprints.BATCH)
-VARIABLE = Kind(_conventions.RELAXATION, Steps(VariableStep), _misprints.VARIABLE_STEP)
+BATCH = Kind(Conventions(order="batch"), Steps(BatchIncrement, has_batches=True), _misprints.BATCH)
+VARIABLE = Kind(_conventions.RELAXATION, Steps(variable_step), _misprints.VARIABLE_STEP)
 SPECS = [
     _spec("perceptron", textbook.perceptron, SINGLE),
     _spec("batch-perceptron", textbook.batch_perceptron, BATCH),
