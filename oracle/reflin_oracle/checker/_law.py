@@ -161,6 +161,7 @@ class Law:
         found, allowed, K = [], np.array([self.fastest]), case.classes or 1
         factor = self.bias_step[0] * self.bias_units(case)[self.bias_step[1]]
         can_move_w = any(move.rate > 0 for move in self.moves(case, trace))
+        can_move_w |= any(self.shown()) and not case.fresh
         for move in self.moves(case, trace):
             unit = np.append(move.unit[:-K], factor * move.unit[-K:])
             if can_move_w and not move.step.change[:-K].any():

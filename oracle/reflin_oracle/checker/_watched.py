@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+AMPLE_TURNS = 10  # a loop that makes so many passes is not why a run falls short
+
 
 class Place(NamedTuple):
     file: str  # for a notebook, "work.ipynb, cell 3"
@@ -167,7 +169,8 @@ class Watched:
         leaves = self.last(ast.Break, since=max(began - 1, 0)) or self.last(ast.Return)
         test = self.test_of(leaves) if leaves and self._loops(leaves)[:1] == loops[:1] else None
         if clock >= began or (len(loops) > 1 and loops[1][0] not in self.path[began - 1 :]):
-            return test or head, "The run ends here, before its work is done."
+            had_time = loops[1:] and AMPLE_TURNS <= self.turns(update) < np.inf
+            return None if had_time else (test or head, "The run ends here, too soon.")
         if own := self.test_of(update):
             # With no loop over the rows, a mistake may never have come to the test.
             return (own, "The last pass lets a mistake through this test.") if loops[1:] else None

@@ -22,7 +22,7 @@ def independent_rows(n: int, d: int) -> Case:
     draw, count = Draw(n), min(d, DISTINCT)
     rows = draw.shuffled(np.arange(max(n, count)) % count)
     t = np.where(np.arange(count) % 3, -1, 1)
-    X = on_grid(draw.orthonormal(count, d) * (1 + draw.uniform(count, 1) / 2), 2**12)
+    X = on_grid(draw.orthonormal(count, d) * (2 + draw.uniform(count, 1)), 2**12)
     return Case(f"independent-{n}x{d}", "wide", X[rows], t[rows], fresh=True)
 
 
@@ -44,7 +44,7 @@ def is_elaborate(case: Case, steps: list[Step], precision: Precision) -> bool:
                 break
             batches.add(batch)
             if share or (len(batches) > 1 and sum(batch) > 1):
-                return _keeps_step(Y, steps[: k + 1])
+                return -0.5 < share < 0.999 and _keeps_step(Y, steps[: k + 1])
             last = step.change
     return False
 
@@ -52,12 +52,12 @@ def is_elaborate(case: Case, steps: list[Step], precision: Precision) -> bool:
 def _shares(step: Step, last: np.ndarray, Y: np.ndarray, pull: np.ndarray) -> list[tuple]:
     """Those of the last step and of the weights that this step may hold, beginning with none."""
     basis = np.vstack([Y[:, :-1], np.linalg.svd(Y[:, :-1])[2][len(Y) :]])
-    found = [(0.0, last), *product(MOMENTA, [last] * bool(last.any()))]
-    for carried, low, high in ((last, 0, 0.999), (step.before, -0.5, 0)):
+    found = [(0.0, last)]
+    for carried in (x for x in (last, step.before) if x[:-1].any()):
         got, had = (np.linalg.solve(basis.T, x[:-1]) for x in (step.change, carried))
         beside_all = np.linalg.lstsq(np.c_[carried, pull][:-1], step.change[:-1])[0][0]
-        found += [(share, carried) for share in (*got / had, beside_all) if low < share < high]
-    return found
+        found += [(share, carried) for share in (beside_all, *got / had) if abs(share) < 2]
+    return [*found, *product(MOMENTA, [last] * bool(last.any()))]
 
 
 def _batch(pulls: np.ndarray, change: np.ndarray, most: int, blur: float) -> tuple[int, ...]:

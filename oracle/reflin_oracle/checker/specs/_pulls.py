@@ -55,11 +55,15 @@ class Descending(Law):
         takes them more often than chance would."""
         moves = [move for move in self.moves(case, trace) if move.rate > 0]
         rows = [int(i) for move in moves for i in move.samples]
-        count, missing = len(set(rows)), set(range(len(case.t))) - set(rows)
+        count, n = len(set(rows)), len(case.t)
+        # A row that lies along another may have been taken for it.
+        units = case.X / np.linalg.norm(case.X, axis=1, keepdims=True)
+        is_alone = (np.abs(units @ units.T) > 1 - self.precision.relative**2).sum(axis=1) == 1
+        missing = set(np.flatnonzero(is_alone).tolist()) - set(rows)
         goes_round = set(rows[:count]) == set(rows[count : 2 * count]) == set(rows)
         # A step that cannot be read may have taken that row, unless chance made it unreadable.
         is_read = len(moves) == len(trace.steps) or (self.takes == "some" and len(rows) > 8 * count)
-        chance = comb(len(case.t), count) * (count / len(case.t)) ** len(rows)
+        chance = comb(n, count) * (count / n) ** len(rows)
         is_sure = is_read and ((count > 2 and goes_round) or chance < NEVER)
         return min(missing) if is_sure and missing else None
 
