@@ -108,7 +108,7 @@ class Stepper:
                 and x.vector not in {state.vector for state in states}
                 and 1 < counts[x.bias or x.vector] <= counts[x.vector] + 1
             )
-            right = (x for x in others if not any(any(tried(x, k)[0]) for k in (1, len(runs))))
+            right = (x for x in others if not any(any(tried(x, k)[0]) for k in (3, len(runs))))
             self.is_returned = not (best := next(right, None))
         best = best or min(states, key=lambda x: tried(x, len(runs))[0], default=None)
         if best and (result := tried(best, len(runs)))[2]:

@@ -76,7 +76,9 @@ def _ignores_units(evidence: Evidence) -> bool:
 
 
 def or_rescaled(
-    identify: Identify, may_be: Callable[[Version], bool] = lambda x: x.confirmed == "properties"
+    identify: Identify,
+    may_be: Callable[[Version], bool] = lambda plain: plain.confirmed == "properties",
+    among: Iterable[str] = SCALINGS,
 ) -> Identify:
     """Before a program is called wrong, it is tried under each scaling, if it may have one."""
 
@@ -85,7 +87,7 @@ def or_rescaled(
         if plain.is_valid or not may_be(plain) or not _ignores_units(evidence):
             return plain
         found = plain
-        for version in (_scaled(evidence, identify, words) for words in SCALINGS):
+        for version in (_scaled(evidence, identify, words) for words in among):
             if version.is_valid and version.confirmed != "properties":
                 return version
             if version.is_valid and not plain.diagnosis():

@@ -25,9 +25,8 @@ class Theorems:
         self.traits, self.precision = traits, traits.precision
         self.weights = traits.evidence.weights
         self.is_fixed, self.batch = usual.step == "fixed", usual.order == "batch"
-        self.error = (LARGEST_START + 4 * np.abs(traits.unused).max(initial=0)) * (
-            not traits.has_no_start
-        )
+        start = min(LARGEST_START + 4 * np.abs(traits.unused).max(initial=0), LARGE / 100)
+        self.error = 0.0 if traits.has_no_start else float(start)
         sizes = np.array([(abs(a[-1]), np.abs(a[:-1]).max()) for _, a in traits.pairs])
         bias, w = sizes.reshape(-1, 2).max(axis=0, initial=0)
         # Whether its bias and an unknown start are negligible beside long samples.

@@ -111,10 +111,11 @@ class Traits:
 
         A start that the data gives breaks that, and so does a sum of the weights over all visits.
         """
-        (_, once), *_, (_, twice) = self.evidence.weights("still")[-4:] or [(None, None)] * 2
-        if once is None or twice is None or not self.has_no_start:
+        widest = [a for _, a in self.evidence.weights("still")[-4:]]  # two rows, and then four
+        if not (widest and self.has_no_start and abs(widest[0][0]) > 1):
             return False
-        is_unmoved = self.evidence.has_bias() and not once[-1]
+        once, twice = widest[0], widest[-1]
+        is_unmoved = self.evidence.has_bias() and not once[-1] and abs(once[0]) >= LARGE
         return bool(is_unmoved or not np.isclose(abs(once[0]), abs(twice[0]), 1e-3))
 
     def starts(self) -> Iterator[Start]:

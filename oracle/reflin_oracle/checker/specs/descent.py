@@ -39,12 +39,12 @@ STEPS = Steps(descending, has_batches=True)
 
 
 def _detour(minimum: Minimum) -> float:
-    """How far the answers lie from the straight ways to this minimum, as shares of their length."""
+    """How far the answers lie from the straight ways to this minimum, and from its end."""
     total = 0.0
     for case, a in minimum.evidence.weights("plain"):
         G, right = normal_matrix(case), minimum.right(case, a)
         share = np.clip(a @ G @ right / (right @ G @ right), 0, 1)
-        total += length(G, a - share * right) / (length(G, a) or 1)
+        total += length(G, a - share * right) / (length(G, a) or 1) + (1 - share) / 4
     return total
 
 
@@ -162,14 +162,23 @@ class Descent(Stepping):
             as_if_centred = np.append(right[:-1], right @ augmented(case.X).mean(axis=0))
             if np.abs(a - as_if_centred).max() < NEAR * np.abs(a - right).max() > NEAR**2:
                 yield case, Outcome("minimum", NOT_MINIMUM, NOT_MOVED_BACK)
-        turned = [(a, self.evidence.original(c)) for c, a in self.evidence.weights("backwards")]
-        is_batch = bool(turned) and all(
-            x and np.abs(a - x[1]).max() < 16 * SINGLE * np.abs(a).max() for a, x in turned
-        )
+        turned = [(c, a, self.evidence.original(c)) for c, a in self.evidence.weights("backwards")]
+        alike = {c: x and abs(a - x[1]).max() < 16 * SINGLE * abs(a).max() for c, a, x in turned}
+        if any(alike.values()) and not self.precision.absolute:
+            yield from self._unused_rows()
+        is_batch = bool(alike) and all(alike.values())
         is_batch &= not (self.converges or self.precision.absolute)
         if self.single and (self.law.takes == "all" if self.law else is_batch):
             problem = "Each step takes all the rows at once, where Widrow-Hoff takes one."
             yield self.probes[-1][0], Outcome("minimum", problem, "it is the batch descent")
+
+    def _unused_rows(self) -> Iterator[tuple[Case, Outcome]]:
+        """On some inputs the first row and the last each have a feature that no other row has."""
+        tall = [(case, a) for case, a in self.evidence.weights("exact") if len(case.t) > FEW_ROWS]
+        ends = [(c, x) for c, a in tall if len(x := a[:-1][np.count_nonzero(c.X, axis=0) == 1])]
+        if len(ends) > 1 and np.all([x == 0 for _, x in ends], axis=0).any():
+            problem = "The weight of a feature that only one row has stays 0."
+            yield ends[0][0], Outcome("minimum", problem, "a sample is left out")
 
     def _replayed_cap(self) -> int | None:
         """So few passes that they are a fault, if the twin gives its answers after as many."""

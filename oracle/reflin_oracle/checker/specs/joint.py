@@ -21,7 +21,7 @@ from .._steps import Stepping, Steps
 from .._traces import Step
 from ..inputs import separable
 from ._corrections import exceeds_any_margin
-from ._paths import NEVER_UPDATES, follow, peak
+from ._paths import NEVER_UPDATES, bias_units, follow, peak
 from ._scalings import or_rescaled
 
 MOST_PASSES, EASY_PASSES = 200, 3
@@ -118,6 +118,9 @@ class Exchange(Law):
             found += [(i, _kesler(case.X[i], x)) for x in signs]
         rows, moves = map(np.array, zip(*found, strict=True))
         return Options(moves, list(rows), np.full((len(moves), 1), np.nan), 0 * rows)
+
+    def bias_units(self, case: Case) -> dict[str, float]:
+        return bias_units(case)
 
     def is_due(self, case: Case, move: Move) -> bool:
         lead = _leads(case, _table(case, move.step.before))[move.samples[0]]

@@ -27,7 +27,7 @@ from ._direct import (
     normal_matrix,
     printing,
 )
-from ._scalings import or_rescaled
+from ._scalings import SCALINGS, or_rescaled
 
 USUAL, BALANCED, ZERO_ONE = "±1", "balanced", "0 and 1, with the cut at a score of ½"
 WEIGHED = "±1, with the classes weighed equally"
@@ -242,7 +242,8 @@ def identify(evidence: Evidence) -> Version:
 def _fades(version: Version) -> bool:
     """Units matter only to a ridge, which fades as the samples grow many."""
     usual = (Minimum(version.evidence, Problem(targets)) for targets in TARGETS)
-    return any(x.error(*pair)[0] < 0.1 for x in usual for pair in x.evidence.weights("repeated"))
+    errors = (x.error(*pair)[0] for x in usual for pair in x.evidence.weights("repeated"))
+    return not version.fits(fresh=False) and any(error < 0.1 for error in errors)
 
 
 def result(evidence: Evidence) -> Minimum:
@@ -287,7 +288,7 @@ SPEC = Spec(
     inputs=clouds.of_least_squares,
     inputs_of_classes=clouds.inputs_of_classes,
     admits=_direct.is_well_posed,
-    identify=or_rescaled(identify, _fades),
+    identify=or_rescaled(identify, _fades, list(SCALINGS)[:4]),
     result=result,
     peak=_direct.peak,
     others=OTHER_METHODS,

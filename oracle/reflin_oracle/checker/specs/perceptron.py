@@ -94,16 +94,21 @@ class Perceptron(Stepping):
         pairs = ((start.of(case, self.evidence.answers[case]), x.start) for case, x in seen)
         return all(a is not None and self.precision.same(a, b) for a, b in pairs)
 
-    def _returns(self, part: slice) -> bool:
-        """Whether this part of each answer is that of the end of its run, up to a factor."""
-        runs = self.stepper.law.traces.values() if self.stepper.law else ()
-        ends = [(x.answer.a, x.states[-1]) for x in runs if x.is_whole and x.answer.a is not None]
-        return all(self.precision.along(a[part], end[part]) for a, end in ends if a.any())
-
     @cached_property
     def is_seen(self) -> bool:
-        """Whether its answers are the ends of runs that can be seen."""
-        return self.stepper.has_steps and self.stepper.is_returned and self._returns(slice(None))
+        """Whether its answers are the ends of runs that can be seen, up to a factor."""
+        runs = self.stepper.law.traces.values() if self.stepper.law else ()
+        ends = [(x.answer.a, x.states[-1]) for x in runs if x.is_whole and x.answer.a is not None]
+        is_kept = all(self.precision.along(a, end) for a, end in ends if a.any())
+        return self.stepper.has_steps and self.stepper.is_returned and is_kept
+
+    def _is_an_average(self, a: np.ndarray, states: np.ndarray) -> bool:
+        """Or a sum, or any other mixture of these weights, which need not separate the data."""
+        from scipy.optimize import nnls
+
+        units = np.abs(states).max(axis=0) + 1e-300
+        mixture = nnls((states / units).T, a / units)[0] @ states
+        return bool((np.abs(mixture - a) <= self.precision.slack(a) + np.abs(a) / 100).all())
 
     @cached_property
     def theorems(self) -> Theorems:
@@ -166,11 +171,13 @@ class Perceptron(Stepping):
     def _describe_steps(self, law: Law) -> None:
         zeros = not any(trace.start.any() for trace in law.traces.values())
         self.note("start", "zeros" if zeros else "not zeros", usual=zeros)
-        calls = [(c, x.answer.a, y.start) for (_, x), (c, y) in pairwise(law.traces.items())]
-        kept = [
-            c for c, a, start in calls if a is not None and a.any() and np.array_equal(a, start)
+        calls = [
+            (c, x.answer.a, y.start) for (_, x), (c, y) in pairwise(law.traces.items()) if x.steps
         ]
-        if len(kept) > 2 and any(not np.array_equal(x[2], calls[0][2]) for x in calls):
+        kept = [
+            c for c, a, start in calls if a is not None and np.array_equal(a, start) and a.any()
+        ]
+        if len(kept) > 2:
             problem = "It starts from the weights of the call before."
             self.flaws.append((kept[0], Outcome("rule", problem)))
         if not self.is_seen:
@@ -254,8 +261,8 @@ class Perceptron(Stepping):
             trace = self.stepper.trace(case, answer, far=True)
         if trace and trace.is_whole and self.precision.separates(case, trace.states[-1]):
             own = trace.answer.a
-            is_lost = own is not None and self.precision.misses(case, own)
-            if is_lost and self._returns(slice(-1)):  # as an average need not
+            misses = own is not None and self.precision.misses(case, own)
+            if misses and not self._is_an_average(np.asarray(own), trace.states):
                 problem = "Its run separates the data, but the weights that come back do not."
                 yield Outcome("rule", problem)
         elif trace:
