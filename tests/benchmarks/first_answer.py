@@ -1,10 +1,13 @@
 """Jobs in which each side is a new process, timed from its start, with nothing compiled."""
 
+import compileall
 import os
 import subprocess
 import sys
 
 from jobs import Job
+
+import reflin
 
 OURS = """
 import reflin
@@ -29,6 +32,7 @@ print(answer(*mnist("ge5", data={data!r})[:2]).tolist())
 
 
 def in_new_processes(work):
+    compileall.compile_dir(reflin.__path__[0], quiet=1)  # as pip has done for the peer
     environment = {k: v for k, v in os.environ.items() if k != "JAX_COMPILATION_CACHE_DIR"}
 
     def output(side):

@@ -123,6 +123,41 @@ def bias_outside_the_test(X, t):
     return w, b
 
 
+class Standardising:
+    """Its weights stay in the units in which it trains."""
+
+    def __init__(self, train=None, scales_to_predict=True):
+        self.train, self.scales_to_predict = train or perceptron(), scales_to_predict
+
+    def fit(self, X, y):
+        self.mean, self.spread = X.mean(0), X.std(0) + 1e-8
+        self.w = self.train((X - self.mean) / self.spread, np.where(y > 0, 1, -1))
+
+    def predict(self, X):
+        X = (X - self.mean) / self.spread if self.scales_to_predict else X
+        return (ones_added(X) @ self.w >= 0) * 1
+
+
+def in_dicts(X, t):
+    weights = {"w": 0.01 * np.random.randn(X.shape[1]), "b": 0.0}
+    for i in np.tile(np.random.permutation(len(t)), 15):
+        is_wrong = t[i] * (weights["w"] @ X[i] + weights["b"]) <= 0
+        step = {"w": is_wrong * t[i] * X[i], "b": is_wrong * t[i]}
+        for key in weights:
+            weights[key] = weights[key] + 0.05 * step[key]
+    return weights["w"], weights["b"]
+
+
+def a_line_for_each_class(X, t):
+    Z, a = ones_added(X), np.random.rand(X.shape[1] + 1)
+    for i in np.random.randint(len(t), size=40 * len(t)):
+        if t[i] > 0 > a @ Z[i]:
+            a = a + Z[i]
+        if t[i] < 0 <= a @ Z[i]:
+            a = a - Z[i]
+    return a
+
+
 def bias_of_two(X, t):
     w, b = fisher()(X, t)[0], -2.0
     return w, b
@@ -139,6 +174,10 @@ VALID = {
     "a ridge": (G, descent(ridge=0.1, passes=200)),
     "a rate for the bias": (G, descent(rate=0.04, passes=100, bias_rate=0.5)),
     "a descent on 0 to 1": (G, rescaled(descent(rate=0.1, passes=500), onto_0_to_1)),
+    "0 and 1, then ½ off the bias": (
+        G,
+        lambda X, t: descent()(X, (t + 1) / 2) - np.append(0 * X[0], 0.5),
+    ),
     "single rows with momentum": (W, descent(shuffled(1), 0.005, beta=0.5)),
     "single rows with a ridge": (W, descent(shuffled(1), 0.01, ridge=0.01)),
     "single rows, standardised": (W, rescaled(descent(shuffled(1), 0.01, 15))),
@@ -149,6 +188,10 @@ VALID = {
     "a sum of the weights": (P, perceptron(margin=lambda Y: 1, summed=True)),
     "a margin of R²/10": (P, perceptron(margin=lambda Y: (Y**2).sum(axis=1).max() / 10)),
     "rows of unit length": (P, perceptron(unit_rows=True)),
+    "a perceptron that scales what it predicts": (P, Standardising()),
+    "a descent that scales what it predicts": (G, Standardising(descent(passes=200))),
+    "weights and steps in dicts": (P, in_dicts),
+    "a line for each class": (P, a_line_for_each_class),
     "a batch added row by row": (B, batch_row_by_row),
     "a factor that fades": (V, relaxation(lambda k: 1.5 / (1 + k / 10), margin=0.5)),
     "a shuffled relaxation": (V, relaxation(order=np.random.permutation, first=1)),
@@ -163,6 +206,11 @@ VALID = {
 }
 WRONG = {
     "the bias moves on every sample": (P, bias_outside_the_test),
+    "it scales only to train": (G, Standardising(descent(passes=200), scales_to_predict=False)),
+    "the bias is negated at the end": (
+        G,
+        lambda X, t: ((a := descent(passes=200)(X, t))[:-1], -a[-1]),
+    ),
     "a constant bias": ("fisher", bias_of_two),
     "momentum on the signs": (G, descent(beta=0.5, output=np.sign)),
     "momentum with the bias backwards": (G, descent(beta=0.5, bias_rate=-1)),

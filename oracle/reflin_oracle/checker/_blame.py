@@ -15,7 +15,7 @@ from ._answers import Answer
 from ._case import Case
 from ._evidence import Evidence
 from ._spec import Fault
-from ._watched import Change, Place, Watched, variable
+from ._watched import Change, Place, Watched, spelled, variable
 
 LINES = 20_000
 NEAR = 1e-3  # the relative difference at which two values are still one
@@ -117,10 +117,10 @@ def blame(evidence: Evidence, case: Case, working: Working, is_the_bias: bool) -
     results = [x.value.ravel() for x, name in values if name in ("w", working.names[1])]
     culprit = next(_suspects(watched, values), None)
     before = takewhile(lambda pair: pair[0] is not culprit, values)
-    right = {name: f"`{variable(change.name)}` is {name}" for change, name in before if name}
+    right = {name: f"{spelled(change.name)} is {name}" for change, name in before if name}
     words = f"Up to a factor, {', '.join(right.values())}. " * bool(right)
     if culprit and culprit.place:
-        words += f"This line makes `{variable(culprit.name)}`, which no step of the method gives."
+        words += f"This line makes {spelled(culprit.name)}, which no step of the method gives."
         return Fault(words, culprit.place, watched.source(culprit.place))
     if answer.a is None:
         return None

@@ -12,6 +12,7 @@ from ._case import INSEPARABLE, OPTIONAL, Case, augmented
 from ._evidence import Evidence
 from ._partial import Partial, identify_partial, judge_predictions
 from ._spec import Outcome, Spec, Version
+from ._units import in_own_units, scaling_in_predict
 from ._views import against_the_rest
 
 # An error of these kinds is an accident, and never a way of saying "not separable".
@@ -35,6 +36,7 @@ class Judgement:
     def __init__(self, spec: Spec, wiring: Wiring, evidence: Evidence) -> None:
         self.spec, self.wiring, self.raw = spec, wiring, evidence
         self.in_counts = spec.wiring.get("returns") == "counts"  # from which no weights follow
+        self.scaling = None if self.in_counts else scaling_in_predict(evidence)
         self.sign = None if wiring.classes or self.in_counts else _orientation(evidence)
         self.evidence = evidence.mapped(self.read)
         self.failures: dict[str, Failure] = {}  # the smallest for each check
@@ -54,6 +56,8 @@ class Judgement:
     def read(self, case: Case, answer: Answer) -> Answer:
         if answer.fault == "error" and _kind(answer.detail) == self._refusal:
             return replace(answer, fault="refused")
+        if self.scaling and answer.a is not None:
+            answer = replace(answer, a=in_own_units(self.scaling, case, answer.a))
         return self.turned(case, answer)
 
     def turned(self, case: Case, answer: Answer) -> Answer:
@@ -80,6 +84,8 @@ class Judgement:
             return identify_partial(spec, evidence, "a direction only")
         else:
             version = spec.identify(evidence)
+        if self.scaling:
+            version.note("scaling", f"{self.scaling}, when it trains and when it predicts")
         if self.sign:
             version.note("sign", f"a positive score means {self.sign}")
         if self.wiring.ones_added:

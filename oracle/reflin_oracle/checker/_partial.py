@@ -15,7 +15,7 @@ LOOSE = 0.1  # of the scores' range: how far priors or a small ridge may move a 
 Formula = Callable[[Case], np.ndarray]
 
 
-def _gives(scores: np.ndarray, labels: np.ndarray, slack: float | np.ndarray, cut: bool) -> bool:
+def gives(scores: np.ndarray, labels: np.ndarray, slack: float | np.ndarray, cut: bool) -> bool:
     """Whether the scores give these labels: as they stand, or at some `cut`."""
     if scores.ndim == 2:
         own = np.where(np.arange(scores.shape[1]) == labels[:, None], scores, -np.inf).max(axis=1)
@@ -54,7 +54,7 @@ class Partial(Version):
         elif (a := answer.a) is None:
             yield Outcome("separates", "It gives up on separable data.")
         else:
-            fits = _gives(case.X @ a[:-1], case.t, self.precision.score_slack(a, case.Y), cut=True)
+            fits = gives(case.X @ a[:-1], case.t, self.precision.score_slack(a, case.Y), cut=True)
             problem = "No threshold along this direction separates the classes."
             yield holds("separates", a.any() and fits, problem)
 
@@ -67,7 +67,7 @@ class Partial(Version):
         assert answer.predictions is not None
         scores, cut = augmented(case.points)[:, : len(right.T)] @ right.T, len(right.T) == d
         near = leeway * np.ptp(scores, axis=-1).max() / (4 if cut else 2)
-        return _gives(scores, answer.predictions, near, cut)
+        return gives(scores, answer.predictions, near, cut)
 
 
 def identify_partial(spec: Spec, evidence: Evidence, words: str) -> Version:
@@ -111,8 +111,8 @@ def judge_predictions(
         points, signs = augmented(case.points), (1,) if answer.has_bias else (1, -1)
         scores = points @ a.T - version.cut
         slack = version.precision.score_slack(np.abs(np.atleast_2d(a)).max(axis=0), points)
-        same = any(_gives(s * scores, labels, slack, not answer.has_bias) for s in signs)
-        at_zero = any(_gives(s * scores, labels, slack, cut=False) for s in signs)
+        same = any(gives(s * scores, labels, slack, not answer.has_bias) for s in signs)
+        at_zero = any(gives(s * scores, labels, slack, cut=False) for s in signs)
         yield holds("predictions", same, "Its predictions disagree with its own weights.")
     if case.role == "apart" and cuts and (a is None or not answer.has_bias):
         name = "there is no threshold" if at_zero else None

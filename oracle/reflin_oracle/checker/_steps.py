@@ -133,6 +133,26 @@ class Stepper:
         ways = self._ways(case, answer, far) if self.law else []
         return _kindest(self.law, case, ways)[0] if self.law and ways else None
 
+    def is_a_mixture(self, case: Case, trace: Trace, raised: float = 0.0) -> bool:
+        """Whether a run's answer, its bias `raised`, is a sum of positive multiples of its weights
+        on the way, as an average or a pocket's is. Of a long run the middle is not seen."""
+        from scipy.optimize import nnls
+
+        a, watched = trace.answer.a, trace.answer.watched
+        if a is None:
+            return True
+        last = self.holder.state(case, watched.final) if self.holder and watched else None
+        a = np.append(a[:-1], a[-1] + raised)
+        states = np.vstack([trace.states, *([] if last is None else [last])])
+        units = np.abs(states).max(axis=0) + 1e-300
+        mixture = nnls((states / units).T, a / units)[0] @ states
+        unseen = np.abs(a) / 100 if trace.is_whole else np.abs(a).max() / 10
+        return bool((np.abs(mixture - a) <= self.precision.slack(a) + unseen).all())
+
+    def count(self, case: Case) -> int:
+        """The most steps that its run may hold. On one feature two may be read as one."""
+        return max((len(trace.steps) for trace in self._ways(case)), default=0)
+
     def wrongs(self, case: Case) -> list[Wrong]:
         return _kindest(self.law, case, ways)[1] if self.law and (ways := self._ways(case)) else []
 

@@ -27,7 +27,12 @@ class Change(NamedTuple):
 
 def variable(name: str) -> str:
     """As the user wrote it, without the watcher's mark of its scope."""
-    return name.rpartition(":")[2].lstrip(".[")
+    return name.rpartition(":")[2].lstrip(".")
+
+
+def spelled(name: str) -> str:
+    key = name[1:].rpartition(":")[0]
+    return f"`{variable(name)}[{key}]`" if name[0] == "[" else f"`{variable(name)}`"
 
 
 @lru_cache(64)

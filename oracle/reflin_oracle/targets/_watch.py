@@ -153,14 +153,14 @@ class Watcher:
 
 
 def _named(frame: Any, wanted: list[str] | None) -> Iterator[tuple[str, Any]]:
-    """A local is "function:name", a global ":name", an attribute ".name" and an item "[name"."""
+    """A local is "function:name", a global ":name", an attribute ".name", an item "[key:name"."""
     code, scope = frame.f_code, frame.f_globals
     found = [(f":{name}", scope[name]) for name in code.co_names if name in scope]
     if code.co_name != "<module>":
         found += [(f"{code.co_name}:{name}", value) for name, value in frame.f_locals.items()]
-    for _, value in list(found):
+    for name, value in list(found):
         if isinstance(value, dict):
-            found += [(f"[{key}", value[key]) for key in list(value)[:20]]
+            found += [(f"[{key}:{name.partition(':')[2]}", value[key]) for key in list(value)[:20]]
         elif hasattr(value, "__dict__") and not isinstance(value, (type, type(sys))):
             found += [(f".{key}", item) for key, item in vars(value).items()]
     return (pair for pair in found if wanted is None or pair[0] in wanted)

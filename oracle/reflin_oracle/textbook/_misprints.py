@@ -98,7 +98,7 @@ VARIABLE_STEP = ANY_PERCEPTRON | {
 
 # What Ho-Kashyap adds to b in place of e + |e|.
 RISES: dict[str, Callable[[Any], Any]] = {
-    "b never rises, which leaves least squares": lambda e: 0 * e,
+    "it stays at least squares, as if b never rose": lambda e: 0 * e,
     "b is stepped the wrong way": lambda e: -e - abs(e),
     "b follows the negative errors": lambda e: e - abs(e),
     "b rises for the negative errors": lambda e: abs(e) - e,

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache
-from typing import Any
+from functools import cache, partial
 
 import numpy as np
 
@@ -11,21 +10,11 @@ from .._answers import Answer
 from .._case import LARGE, Case, augmented
 from .._evidence import Evidence
 from .._spec import Outcome, Version
+from .._units import SCALINGS, in_scaled_units, measures
 from .._views import Identify, Viewed
 from ._direct import solves_inequalities
 from ._traits import counts
 
-SCALINGS: dict[str, Callable[[np.ndarray], tuple[Any, Any]]] = {
-    "standardises the features": lambda X: (X.mean(axis=0), X.std(axis=0)),
-    "standardises the features (over n − 1)": lambda X: (X.mean(axis=0), X.std(axis=0, ddof=1)),
-    "centres the features": lambda X: (X.mean(axis=0), 1.0),
-    "maps each feature onto 0 to 1": lambda X: (X.min(axis=0), np.ptp(X, axis=0)),
-    "divides each feature by its largest size": lambda X: (0.0, np.abs(X).max(axis=0)),
-    "divides the data by its largest size": lambda X: (0.0, np.abs(X).max()),
-    "divides the data by its longest row": lambda X: (0.0, np.linalg.norm(X, axis=1).max()),
-    "divides each feature by its deviation": lambda X: (0.0, X.std(axis=0)),
-    "maps each feature onto −1 to 1": lambda X: ((X.max(0) + X.min(0)) / 2, np.ptp(X, axis=0) / 2),
-}
 NOT_FOLLOWED = (
     "Its weights suggest that it rescales the features or the rate, in a way that was not "
     "followed. Check it without that step."
@@ -39,25 +28,19 @@ def looks_rescaled(evidence: Evidence) -> bool:
 
 
 def _scaled(evidence: Evidence, identify: Identify, words: str) -> Viewed:
-    def measures(case: Case) -> tuple[Any, Any]:
-        shift, spread = SCALINGS[words](case.X)
-        return shift, np.where(case.X.any(axis=0), spread, 1.0)
-
     @cache
     def view(case: Case) -> Case | None:
-        (shift, spread), is_lost = measures(case), evidence.precision.absolute and case.is_long
+        (shift, spread), is_lost = (
+            measures(words, case),
+            evidence.precision.absolute and case.is_long,
+        )
         if not np.all(spread) or is_lost or case.role == "still":
             return None
         role = "plain" if case.role in ("probe", "brief", "counter") else case.role
         original = case.original and view(case.original)
         return replace(case, X=(case.X - shift) / spread, role=role, original=original)
 
-    def seen(case: Case, a: np.ndarray) -> np.ndarray:
-        shift, spread = measures(case)
-        w, w0 = a[..., :-1], a[..., -1:]
-        return np.concatenate([w * spread, w0 + (w * shift).sum(axis=-1, keepdims=True)], axis=-1)
-
-    version = Viewed(evidence, identify, view, seen)
+    version = Viewed(evidence, identify, view, partial(in_scaled_units, words))
     version.conventions.pop("precision", None)
     version.note("scaling", f"{words}, then maps the weights back")
     return version
@@ -86,11 +69,15 @@ def or_rescaled(
         plain = identify(evidence)
         if plain.is_valid or not may_be(plain) or not _ignores_units(evidence):
             return plain
-        found = plain
+        found, outcomes = (
+            plain,
+            (plain.outcomes(c, evidence.answers[c]) for c, _ in evidence.weights()),
+        )
+        is_seen = any(x.check == "steps" and x.problem for each in outcomes for x in each)
         for version in (_scaled(evidence, identify, words) for words in among):
             if version.is_valid and version.confirmed != "properties":
                 return version
-            if version.is_valid and not plain.diagnosis():
+            if version.is_valid and not (is_seen or plain.diagnosis()):
                 found = Version(evidence)
                 found.doubt = NOT_FOLLOWED
         return found

@@ -26,13 +26,14 @@ from ._direct import length, normal_matrix, printing
 from ._momentum import WIDTH, independent_rows, is_elaborate
 from ._pulls import FEW_ROWS, Descending, descending
 from ._scalings import or_rescaled
-from .least_squares import NOT_MINIMUM, NOT_MOVED_BACK, TARGETS, Minimum, Problem
+from .least_squares import NOT_MINIMUM, NOT_MOVED_BACK, TARGETS, ZERO_ONE, Minimum, Problem
 
 NEAR = 0.02  # of the way to the minimum: this close, any method of getting there is accepted
 FAR = 0.8  # of the way still to go: then its weights do not even show its targets
 DIVERGED = 10  # times as far from the minimum as zero is
 DIVERGES, STOPS_SHORT = "diverges: a wrong sign, or too large a rate", "stops far from the minimum"
 GROWS = Outcome("minimum", "The weights grow without bound on well-scaled data.", DIVERGES)
+NOT_RETURNED = "Its steps are right, but the weights that come back are not those of its run."
 UNSEEN = "Give the weights at the start and after each step as `trace`."
 TOO_WIDE = "It diverges, as a fixed rate may on this many features. Try a smaller rate."
 STEPS = Steps(descending, has_batches=True)
@@ -61,12 +62,19 @@ class Descent(Stepping):
         self.converges, law = bool(reached), self.stepper.law
         self.law = law if isinstance(law, Descending) and self.stepper.is_right else None
         targets = [self.law.problem.targets] if self.law else TARGETS[:3]
-        minima = (Minimum(evidence, Problem(x, evidence.has_bias())) for x in targets)
-        self.minimum = reached or min(minima, key=_detour)
-        self.cut, self.conventions = self.minimum.cut, dict(self.minimum.conventions)
-        self.confirmed = "replay" if reached else "steps" if self.law else "properties"
+        problems = [Problem(x, evidence.has_bias()) for x in targets]
+        problems += [
+            x._replace(lowered=0.5) for x in problems if x.targets == ZERO_ONE and self.law
+        ]
+        minima = (Minimum(evidence, problem) for problem in problems)
         # On an input with no noise for an order to stir up, what it leaves shows its pace.
         paces = evidence.weights("exact")[:3] or self.probes[:1]
+        self.minimum = reached or min(
+            minima, key=lambda x: (any(x.error(*pair)[0] > FAR for pair in paces), _detour(x))
+        )
+        self.cut, self.conventions = self.minimum.cut, dict(self.minimum.conventions)
+        self.is_seen = bool(self.law) and self.stepper.is_returned
+        self.confirmed = "replay" if reached else "steps" if self.is_seen else "properties"
         self.gauge = max(paces, key=lambda pair: self._speeds(pair[0])[0], default=None)
         self.slowest = max((self._left(*pair) for pair in paces), default=1.0)
         quiet = evidence.weights("exact")[:3] + self.probes * (not evidence.varies("backwards"))
@@ -103,7 +111,8 @@ class Descent(Stepping):
                 self.note("path", "depends on the rows' order, or on its start")
             if all(np.isclose(a @ a, 1) for _, a in self.probes):
                 self.doubt = f"Its weights have length 1, which hides how far it has gone. {UNSEEN}"
-            if self.slowest > FAR and (self.slowest < 1 or not self._is_batch_from_zero):
+            is_far = self.slowest > FAR or 1 < left < DIVERGED
+            if is_far and (self.slowest < 1 or not self._is_batch_from_zero):
                 self.doubt = f"It ends too far from the minimum to show much. {UNSEEN}"
         if (left > DIVERGED or not self.probes) and (self.law or not self.stepper.law):
             self.doubt = TOO_WIDE * all(c.X.shape[1] > 8 for c in self.evidence.answers)
@@ -129,7 +138,12 @@ class Descent(Stepping):
             self.conventions.pop("stop", None)
         else:
             is_fixed = np.allclose(rates[:, 0], rates[0, 0], 1e-2)
-            self.note("rate", f"{rates[0, 0]:.3g} at first" if is_fixed else "varies")
+            self.note(
+                "rate",
+                f"{rates[0, 0]:.3g} at first"
+                if is_fixed
+                else "varies with the step or with the data",
+            )
 
     @cached_property
     def _unused(self) -> float:
@@ -155,6 +169,10 @@ class Descent(Stepping):
                 yield self.probes[-1][0], Outcome("minimum", problem, STOPS_SHORT)
             elif name := self.minimum.diagnosis():
                 yield self.probes[-1][0], Outcome("minimum", NOT_MINIMUM, name)
+        runs = self.law.traces.items() if self.law and not (self.is_seen or self.converges) else ()
+        for case, trace in runs:
+            if not any(self.stepper.is_a_mixture(case, trace, raised) for raised in (0, 0.5)):
+                yield case, Outcome("minimum", NOT_RETURNED)
         for case, _ in self.evidence.weights("flipped") * (not self.evidence.varies("flipped")):
             yield case, Outcome("minimum", "It gives the same weights when the labels are swapped.")
         for case, a in self.evidence.weights("exact") if not self.law else ():
@@ -258,10 +276,21 @@ class Descent(Stepping):
         elif (self.law or not self.is_near) and (found := self._judge_steps(case, answer)):
             yield from (x if is_bounded or x.name else x._replace(name=DIVERGES) for x in found)
             yield from [GROWS] * (not (is_bounded or self.excuses(case)))
+            if is_bounded and case.role == "exact" and self.law:
+                yield self._judge_end(case, a)
         elif case.role != "own" and not is_bounded:
             yield from [GROWS] * (not self.excuses(case))
         elif case.role != "own" and (on_its_way := self._is_on_its_way(case, a)) is not None:
             yield holds("minimum", on_its_way, NOT_MINIMUM)
+
+    def _judge_end(self, case: Case, a: np.ndarray) -> Outcome:
+        """With no noise, a run that has been coming nearer ends no further off than it was seen."""
+        trace = self.stepper.trace(case)
+        if not (self.is_seen and trace):  # an average may lag
+            return holds("minimum", self._is_on_its_way(case, a) is not False, NOT_MINIMUM)
+        lefts = np.array([self._left(case, state) for state in trace.states])
+        is_kept = (np.diff(lefts) > NEAR).any() or self._left(case, a) <= 2 * lefts[-1] + NEAR
+        return holds("minimum", is_kept or lefts[-1] >= lefts[0], NOT_RETURNED)
 
     def _spectrum(self, case: Case) -> tuple[np.ndarray, np.ndarray]:
         Y = self.minimum.problem.rows(case)
@@ -287,6 +316,8 @@ class Descent(Stepping):
         return length(G, a - right) <= slack + reach * max(self._left(*self.gauge), 1e-3) ** power
 
     def locate(self, case: Case, outcome: Outcome) -> Fault | None:
+        if outcome.problem == NOT_RETURNED:
+            return self.stepper.returning(case)
         trace = self.stepper.trace(case)
         is_cut_short = outcome.name == STOPS_SHORT or (trace and not trace.steps)
         return self.stepper.locate(case) or (self.stepper.ending(case) if is_cut_short else None)

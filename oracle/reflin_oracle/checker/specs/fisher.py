@@ -63,7 +63,8 @@ def working(case: Case) -> Working:
     unnamed = [case.X, case.X - own, case.X - centre, centre, found.m.sum(axis=0), found.m - centre]
     unnamed += [found.m, named["S_b"], *(group.T @ group for group in case.groups)]
     matrices = [*(Scatter(pool).plain(case) for pool in POOLS), np.cov(case.X.T)]
-    return Working(named, unnamed, matrices, [found.delta], ("S_w", "w"))
+    named["w"], *others = (np.linalg.pinv(matrix) @ found.delta for matrix in matrices)
+    return Working(named, unnamed + others, matrices, [found.delta], ("S_w", "w"))
 
 
 def _solving(matrix: Callable[[Moments, np.ndarray], np.ndarray]) -> Callable[..., np.ndarray]:

@@ -15,6 +15,7 @@ from .._case import Case, augmented
 from .._evidence import Evidence
 from .._precision import roundings
 from .._spec import Fault, Outcome, Spec, Version, holds, likeliest
+from .._units import SCALINGS
 from ..inputs import clouds
 from . import _direct
 from ._direct import (
@@ -27,7 +28,7 @@ from ._direct import (
     normal_matrix,
     printing,
 )
-from ._scalings import SCALINGS, or_rescaled
+from ._scalings import or_rescaled
 
 USUAL, BALANCED, ZERO_ONE = "±1", "balanced", "0 and 1, with the cut at a score of ½"
 WEIGHED = "±1, with the classes weighed equally"

@@ -102,14 +102,6 @@ class Perceptron(Stepping):
         is_kept = all(self.precision.along(a, end) for a, end in ends if a.any())
         return self.stepper.has_steps and self.stepper.is_returned and is_kept
 
-    def _is_an_average(self, a: np.ndarray, states: np.ndarray) -> bool:
-        """Or a sum, or any other mixture of these weights, which need not separate the data."""
-        from scipy.optimize import nnls
-
-        units = np.abs(states).max(axis=0) + 1e-300
-        mixture = nnls((states / units).T, a / units)[0] @ states
-        return bool((np.abs(mixture - a) <= self.precision.slack(a) + np.abs(a) / 100).all())
-
     @cached_property
     def theorems(self) -> Theorems:
         return Theorems(self.traits, self.kind.usual)
@@ -262,14 +254,14 @@ class Perceptron(Stepping):
         if trace and trace.is_whole and self.precision.separates(case, trace.states[-1]):
             own = trace.answer.a
             misses = own is not None and self.precision.misses(case, own)
-            if misses and not self._is_an_average(np.asarray(own), trace.states):
+            if misses and not self.stepper.is_a_mixture(case, trace):
                 problem = "Its run separates the data, but the weights that come back do not."
                 yield Outcome("rule", problem)
         elif trace:
             can_end = trace.states[:, -1].any() or ends_within(case, 30, bias=False)
             moves = trace.states[-1].any() or not trace.steps  # a strict test may rest on zero
-            if trace.is_whole and len(trace.steps) < fewest and moves and can_end:
-                problem = f"{UNSEPARATED} It stops after {len(trace.steps)} steps, within its cap."
+            if trace.is_whole and (made := self.stepper.count(case)) < fewest and moves and can_end:
+                problem = f"{UNSEPARATED} It stops after {made} steps, within its cap."
                 yield Outcome("separates", problem, STOPS_EARLY)
                 return
         elif n == 2 and (self._made(case, answer) or np.inf) < fewest:
