@@ -176,7 +176,7 @@ VALID = {
     "a descent on 0 to 1": (G, rescaled(descent(rate=0.1, passes=500), onto_0_to_1)),
     "0 and 1, then ½ off the bias": (
         G,
-        lambda X, t: descent()(X, (t + 1) / 2) - np.append(0 * X[0], 0.5),
+        lambda X, t: descent(passes=200)(X, (t + 1) / 2) - np.append(0 * X[0], 0.5),
     ),
     "single rows with momentum": (W, descent(shuffled(1), 0.005, beta=0.5)),
     "single rows with a ridge": (W, descent(shuffled(1), 0.01, ridge=0.01)),

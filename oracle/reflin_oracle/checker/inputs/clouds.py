@@ -158,12 +158,15 @@ def of_descent(dimension: int | None) -> Iterator[Case]:
     yield fresh("steep", "steep", on_grid(32 * X), t)
     t = draw.labels(n // 2 + 1, n // 2 - 1)
     yield fresh("off-centre", "plain", on_grid(_white(draw, t, d, 0.6) + 0.75 / np.sqrt(d)), t)
+    whites = []
     for k, (n, d, draw) in enumerate(shapes(dimension, DESCENT_SHAPES)):
         t = draw.labels(*[(n // 3, n - n // 3), (n - n // 4, n // 4)][k % 2])
-        made = fresh("white", "plain", on_grid(_white(draw, t, d, 0.5) / np.sqrt(d), 2**12), t)
-        yield made
+        X = on_grid(_white(draw, t, d, 0.5) / np.sqrt(d), 2**12)
+        whites.append(fresh("white", "plain", X, t))
     # Batches of many rows are the whole of a small input, so only a tall one shows their noise.
-    yield replace(made.moved("backwards", "backwards", made.X[::-1]), t=t[::-1], recent=True)
+    tall = max(whites, key=lambda made: len(made.t))
+    backwards = tall.moved("backwards", "backwards", tall.X[::-1])
+    yield from (*whites, replace(backwards, t=tall.t[::-1], recent=True))
     if not dimension:
         yield from (stored := released("descent, large"))
         widest = max(stored, key=lambda made: made.size)  # again, where the bias has more to do

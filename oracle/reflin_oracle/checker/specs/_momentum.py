@@ -14,6 +14,7 @@ from .._traces import Step
 from .least_squares import TARGETS, Problem
 
 DISTINCT, WIDTH, FIRST_STEPS = 12, 16, 12
+SHARES = -0.05, 0.999  # a ridge takes a little off the weights, and a momentum must fade
 MOMENTA = np.arange(1, 100) / 100  # beside batches, which leave no row by which to measure it
 
 
@@ -44,7 +45,7 @@ def is_elaborate(case: Case, steps: list[Step], precision: Precision) -> bool:
                 break
             batches.add(batch)
             if share or (len(batches) > 1 and sum(batch) > 1):
-                return -0.5 < share < 0.999 and _keeps_step(Y, steps[: k + 1])
+                return SHARES[0] < share < SHARES[1] and _keeps_step(Y, steps[: k + 1])
             last = step.change
     return False
 

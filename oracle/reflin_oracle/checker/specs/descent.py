@@ -111,7 +111,7 @@ class Descent(Stepping):
                 self.note("path", "depends on the rows' order, or on its start")
             if all(np.isclose(a @ a, 1) for _, a in self.probes):
                 self.doubt = f"Its weights have length 1, which hides how far it has gone. {UNSEEN}"
-            is_far = self.slowest > FAR or 1 < left < DIVERGED
+            is_far = self.slowest > FAR or 1 + 10 * self._unused < left < DIVERGED
             if is_far and (self.slowest < 1 or not self._is_batch_from_zero):
                 self.doubt = f"It ends too far from the minimum to show much. {UNSEEN}"
         if (left > DIVERGED or not self.probes) and (self.law or not self.stepper.law):
