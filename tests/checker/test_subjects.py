@@ -18,7 +18,7 @@ EXPECTED = {
     "descent_centres_and_forgets": (G, "bug", "the bias is not moved back"),
     "ScatterCountsOffByOne": (F, "variant", "Only two classes were tried"),
     "update_drops_the_tail": (P, "bug", ""),
-    "descent_on_32_rows": (G, "bug", ""),
+    "descent_on_32_rows": (G, "bug", "sample is left out"),
     "three_conjugate_steps": (F, "bug", ""),
     "kashyap_abs_from_random_b": (H, "bug", "b rises by |e|"),
     "shuffled_and_standardised": (P, "variant", "standardises the features"),
