@@ -1,6 +1,6 @@
 """Seeded programs: valid ones under random conventions, and mutants of those.
 
-python tests/checker/generated.py SEED measures the checker on them.
+python tests/checker/generated.py SEED [MUTANTS VALID METHODS unwatched] measures the checker.
 """
 
 import ast
@@ -240,12 +240,13 @@ def outcome(program, report):
     return "no line" if line is None else "right line" if line in program.lines else "other line"
 
 
-def main(seed, mutants_each=42, valid_each=17, only=""):
+def main(seed, mutants_each=42, valid_each=17, only="", unwatched=""):
     from checker.support import InProcess
     from reflin_oracle import check
     from reflin_oracle.checker import _explain, _wiring
 
     _wiring.open_target, _explain.shrink = InProcess, lambda case, fails, fixed_width: case
+    InProcess.watchable = not unwatched
     counts, folder = Counter(), Path(tempfile.mkdtemp(prefix=f"reflin-{seed}-"))
     programs = [*valid(seed, int(valid_each)), *mutants(seed, int(mutants_each))]
     for k, program in enumerate(programs):
