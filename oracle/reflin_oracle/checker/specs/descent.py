@@ -20,6 +20,7 @@ from .._precision import SINGLE
 from .._replay import LEAST_CAP
 from .._spec import Fault, Outcome, Version, holds
 from .._steps import Stepper, Stepping, Steps
+from .._traces import Trace
 from ..inputs import clouds
 from . import least_squares
 from ._direct import length, normal_matrix, printing
@@ -156,11 +157,15 @@ class Descent(Stepping):
         return any(self._left(*pair) < 1 for pair in self.evidence.weights("steep"))
 
     @cached_property
-    def _is_batch_from_zero(self) -> bool:
-        is_known = self.evidence.weights("backwards") and not self.evidence.varies("backwards")
+    def _is_from_zero(self) -> bool:
         flipped = [(a, self.evidence.original(c)) for c, a in self.evidence.weights("flipped")]
         is_odd = all(x and self.precision.same(a[:-1], -x[1][:-1]) for a, x in flipped)
-        return bool(is_known and is_odd and not self._unused)
+        return is_odd and not self._unused
+
+    @cached_property
+    def _is_batch_from_zero(self) -> bool:
+        is_known = self.evidence.weights("backwards") and not self.evidence.varies("backwards")
+        return bool(is_known and self._is_from_zero)
 
     def _flaws(self) -> Iterator[tuple[Case, Outcome]]:
         if not (self.is_near or self.law) and self.probes:
@@ -169,9 +174,8 @@ class Descent(Stepping):
                 yield self.probes[-1][0], Outcome("minimum", problem, STOPS_SHORT)
             elif name := self.minimum.diagnosis():
                 yield self.probes[-1][0], Outcome("minimum", NOT_MINIMUM, name)
-        runs = self.law.traces.items() if self.law and not (self.is_seen or self.converges) else ()
-        for case, trace in runs:
-            if not any(self.stepper.is_a_mixture(case, trace, raised) for raised in (0, 0.5)):
+        for case, trace in self.law.traces.items() if self.law and not self.converges else ():
+            if not self._is_returned(case, trace):
                 yield case, Outcome("minimum", NOT_RETURNED)
         for case, _ in self.evidence.weights("flipped") * (not self.evidence.varies("flipped")):
             yield case, Outcome("minimum", "It gives the same weights when the labels are swapped.")
@@ -276,21 +280,19 @@ class Descent(Stepping):
         elif (self.law or not self.is_near) and (found := self._judge_steps(case, answer)):
             yield from (x if is_bounded or x.name else x._replace(name=DIVERGES) for x in found)
             yield from [GROWS] * (not (is_bounded or self.excuses(case)))
-            if is_bounded and case.role == "exact" and self.law:
-                yield self._judge_end(case, a)
         elif case.role != "own" and not is_bounded:
             yield from [GROWS] * (not self.excuses(case))
         elif case.role != "own" and (on_its_way := self._is_on_its_way(case, a)) is not None:
             yield holds("minimum", on_its_way, NOT_MINIMUM)
 
-    def _judge_end(self, case: Case, a: np.ndarray) -> Outcome:
-        """With no noise, a run that has been coming nearer ends no further off than it was seen."""
-        trace = self.stepper.trace(case)
-        if not (self.is_seen and trace):  # an average may lag
-            return holds("minimum", self._is_on_its_way(case, a) is not False, NOT_MINIMUM)
-        lefts = np.array([self._left(case, state) for state in trace.states])
-        is_kept = (np.diff(lefts) > NEAR).any() or self._left(case, a) <= 2 * lefts[-1] + NEAR
-        return holds("minimum", is_kept or lefts[-1] >= lefts[0], NOT_RETURNED)
+    def _is_returned(self, case: Case, trace: Trace) -> bool:
+        """Whether the answer is a mixture of its run; or if it is the end, whether that is no
+        further off than the run was last seen, as after a line that spoils it in place."""
+        if not self.is_seen:
+            return any(self.stepper.is_a_mixture(case, trace, raised) for raised in (0, 0.5))
+        lefts = [self._left(case, a) for a in trace.states[len(trace.steps) // 2 :]]
+        is_stable = self._left(case, trace.answer.a) < DIVERGED and max(lefts) < FAR
+        return not is_stable or self._left(case, trace.answer.a) <= 2 * max(lefts) + 10 * NEAR
 
     def _spectrum(self, case: Case) -> tuple[np.ndarray, np.ndarray]:
         Y = self.minimum.problem.rows(case)
@@ -305,7 +307,8 @@ class Descent(Stepping):
         G, right = normal_matrix(case), self.minimum.right(case, a)
         size, is_batch = length(G, right), self._is_batch_from_zero
         slack = NEAR * size + printing(self.precision, G, a)
-        if is_batch and FAR < self.slowest < 1:
+        has_hidden_start = not (self._is_from_zero or self._unused)
+        if self.slowest > FAR and (has_hidden_start or (is_batch and self.slowest < 1)):
             return None
         is_quiet = is_batch or (self.converges and not self.evidence.varies("backwards"))
         if not (is_quiet or case.role == "exact") or not self.gauge:
