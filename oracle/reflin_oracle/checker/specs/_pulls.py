@@ -9,11 +9,17 @@ import numpy as np
 from .._case import Case
 from .._law import Law, Options
 from .._precision import Precision
+from .._spec import Outcome
+from .._steps import Steps
 from .._traces import Step, Trace
 from .least_squares import TARGETS, Problem
 
 FEW_ROWS = 10  # of which every subset is tried as a batch
 NEVER = 1e-9  # a chance that a valid program may be denied
+DIVERGED = 10  # times as far from the minimum as zero is
+DIVERGES = "diverges: a wrong sign, or too large a rate"
+GROWS = Outcome("minimum", "The weights grow without bound on well-scaled data.", DIVERGES)
+UNSEEN = "Give the weights at the start and after each step as `trace`."
 
 
 @cache
@@ -83,3 +89,6 @@ def descending(traces: dict[Case, Trace], precision: Precision) -> Descending:
     else:
         way = min(faults, key=faults.__getitem__)
     return Descending(traces, precision, *way)
+
+
+STEPS = Steps(descending, has_batches=True)

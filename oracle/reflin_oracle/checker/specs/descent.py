@@ -18,26 +18,23 @@ from .._case import Case, augmented
 from .._evidence import Evidence
 from .._precision import SINGLE
 from .._replay import LEAST_CAP
-from .._spec import Fault, Outcome, Version, holds
-from .._steps import Stepper, Stepping, Steps
+from .._spec import Fault, Outcome, holds
+from .._steps import Stepper, Stepping
 from .._traces import Trace
 from ..inputs import clouds
 from . import least_squares
+from ._descent_result import result
 from ._direct import length, normal_matrix, printing
 from ._momentum import WIDTH, independent_rows, is_elaborate
-from ._pulls import FEW_ROWS, Descending, descending
+from ._pulls import DIVERGED, DIVERGES, FEW_ROWS, GROWS, STEPS, UNSEEN, Descending
 from ._scalings import or_rescaled
 from .least_squares import NOT_MINIMUM, NOT_MOVED_BACK, TARGETS, ZERO_ONE, Minimum, Problem
 
 NEAR = 0.02  # of the way to the minimum: this close, any method of getting there is accepted
 FAR = 0.8  # of the way still to go: then its weights do not even show its targets
-DIVERGED = 10  # times as far from the minimum as zero is
-DIVERGES, STOPS_SHORT = "diverges: a wrong sign, or too large a rate", "stops far from the minimum"
-GROWS = Outcome("minimum", "The weights grow without bound on well-scaled data.", DIVERGES)
+STOPS_SHORT = "stops far from the minimum"
 NOT_RETURNED = "Its steps are right, but the weights that come back are not those of its run."
-UNSEEN = "Give the weights at the start and after each step as `trace`."
 TOO_WIDE = "It diverges, as a fixed rate may on this many features. Try a smaller rate."
-STEPS = Steps(descending, has_batches=True)
 
 
 def _detour(minimum: Minimum) -> float:
@@ -324,39 +321,6 @@ class Descent(Stepping):
         trace = self.stepper.trace(case)
         is_cut_short = outcome.name == STOPS_SHORT or (trace and not trace.steps)
         return self.stepper.locate(case) or (self.stepper.ending(case) if is_cut_short else None)
-
-
-def result(evidence: Evidence) -> Version:
-    ((case, a),) = evidence.weights()
-    minimum, version = least_squares.result(evidence), Stepping(evidence, [case], STEPS)
-    if minimum.is_near(case, a):
-        return minimum
-    left = minimum.error(case, a)[0]
-    version.note("stop", f"ends {max(1 - left, 0):.0%} of the way to the minimum")
-    if version.judges_its_trace():
-        return version
-    if found := _fixed_rate(case, a, minimum):
-        version.confirmed = "replay"
-        version.note("rate", found)
-    elif not left < DIVERGED:
-        version.flaws.append((case, GROWS._replace(problem="They fit far worse than zeros do.")))
-    else:
-        version.doubt = f"These weights are not at the minimum, and may be on the way. {UNSEEN}"
-    return version
-
-
-def _fixed_rate(case: Case, a: np.ndarray, minimum: Minimum) -> str | None:
-    """After k steps from zero, an eigenvalue λ's part has (1 − ρλ)^k of its way left to go."""
-    values, vectors = np.linalg.eigh(G := normal_matrix(case))
-    got, wanted = (x @ vectors * np.sqrt(np.abs(values)) for x in (a, minimum.right(case, a)))
-    left, k = 1 - got / wanted, np.arange(1, 10_001)[:, None]
-    j = np.nan_to_num(np.abs(wanted) * left * (1 - left)).argmax()
-    rates = (1 - left[j] ** (1 / k)) / values[j]
-    misses = np.linalg.norm(got - wanted * (1 - (1 - rates * values) ** k), axis=1)
-    best = int(np.nan_to_num(misses, nan=np.inf).argmin())
-    if len(a) > 2 and misses[best] <= 1e-5 * length(G, a) + printing(minimum.precision, G, a):
-        return f"{rates[best, 0]:.3g} on the summed gradient, for about {best + 1} steps"
-    return None
 
 
 DESCENT = replace(
