@@ -24,7 +24,7 @@ from reflin._core.numerics import x64
 from reflin._core.scatter import Means
 from reflin._designs import blocks, dense, kernel, pixels, sparse
 from reflin._designs.sweeps import cpu
-from reflin._linalg import classes, conjugate, factor, factorise, lapack, wide, witness
+from reflin._linalg import classes, conjugate, factor, factorise, lapack, ledoit_wolf, wide, witness
 from reflin._linalg.summary import Summary, joined
 from reflin._methods import thresholds
 from reflin._runtime.compile import compiled
@@ -51,6 +51,13 @@ class _Table:
         self.Y: Any = Samples(dense.Dense(X, X.dtype), t, s)
         self.S_w = self.Y.X.scatter(self.Y)
         self.classes = self.S_w.factorised()
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _with_epsilon(module: Any, function: Callable, epsilon: Any, *arguments: Any) -> Any:
+    """Rounding would blur a threshold of a few eps, so this moves eps to where the data is."""
+    with mock.patch.object(module, "epsilon", return_value=epsilon):
+        return function(*arguments)
 
 
 def _fisher(T: _Table) -> Facts:
@@ -80,6 +87,12 @@ def _fisher(T: _Table) -> Facts:
     miss, size = (norm(v / np.diag(S) ** 0.5) for v in (S @ w - T.means[0], T.means[0]))
     found = S_w.shrunk(0.5).loss(w[None], T.means[:1]) * EPSILON
     yield "on sparse rows the error is estimated by the relative residual", found, miss / size
+    Z = T.A[:, :4] / norm(T.A[:, :4], axis=0)
+    size, fourth = norm(Z.T @ Z) ** 2, sum(norm(Z, axis=1)[T.s > 0] ** 4 / T.s[T.s > 0])
+    edge = min(1 - size / T.s.sum() / fourth, 1 - 4 / size) / 64
+    gamma = functools.partial(_with_epsilon, ledoit_wolf, ledoit_wolf.intensity.__wrapped__)
+    found = [gamma(k * edge, T.S_w) > 0 for k in (0.999, 1.001)]
+    yield "Ledoit and Wolf's two differences are 0 within 64 eps of their terms", found, INSIDE
 
 
 def _factor(T: _Table) -> Facts:
@@ -151,6 +164,9 @@ def _wide(T: _Table) -> Facts:
     yield "and a shrinkage loses condition times the largest square over the ridge", found, right
     found = np.append(F.loss(0 * T.w[None], 3.0), F.unexplained(T.w)[1] / T.tolerance)
     yield "or nothing if w = 0, and a null part errs by tol of its size", found, [0, *abs(T.w)]
+    found = compiled(wide._idle)(T.S_w, True) + T.A @ pinv(T.A, 1e-9) + 1
+    yield "absent rows and each class's sum are the mixtures that are 0", found, np.eye(6) + 1
+    yield "and a shrinkage of 0 is no ridge", wide._shrunk(T.S_w.shrunk(0.0))[2], False
     text = "past a condition of 8,192 an SVD drops the rows below tol times the largest"
     sides = [(2**-13.5 * k, 0.5) for k in SIDES] + [(2**-20 * k, 2**-20) for k in SIDES]
     for (small, tolerance), rank in zip(sides, [1, 2, 1, 2], strict=True):
@@ -174,6 +190,24 @@ def _null_space(T: _Table) -> Facts:
         yield "the null space leads by n + eps^(-1/3) variances, in the units stated", found, right
         size = max(abs(right[:, :-1]) @ abs(2 * T.unit * M).max(axis=0)) / lead
         yield "and loses the size of its scores over that lead", loss, max(size, min(spread, least))
+    E, noise = -T.unit * np.c_[[8, 3 * SIDES[1], 3 * SIDES[0], 0], np.zeros(4)], np.full(2, T.unit)
+    found = compiled(classes._first_equal)(E, noise, E[-1], 2 * noise)
+    yield "two null parts are tied within the sum of their roundings", found, 2
+    E, spread = E[[0, 0, 3]], compiled(classes._with_unit_lead)
+    found = [spread(E, E, tied)[1] for tied in (np.eye(3) > 0, np.eye(3) < 2)]
+    yield "a lead is at least eps of the scores, or 1 if all tie", found, [2**52, E[0, 0] ** 2]
+    M, axes = T.unit * np.c_[[8.0, -8, 0], [1, 1, -2]], classes.Factored.directions
+    for k, divisor in (0.9, 0.25), (0.9, 0.0), (1.1, 4.0):
+        found = abs(_with_epsilon(classes, axes, k / 64, None, M, M, divisor, np.ones(3) / 3))
+        right = (divisor or 1) ** 0.5 * np.diag([1, k < 1])
+        yield "an axis within K eps of the best one's variance is 0", found + 1, right + 1
+    for pool, rows, divisor in ("scatter", 8, 6), ("covariance", 1, 2):
+        S_w = mock.Mock(means=Means(np.r_[2.0, 0, 6], 0 * M, 0 * M), split=lambda M: (M, M))
+        S_w.null_space_first.side_effect = ValueError("asked")
+        refuses("asked", reflin.Fisher(threshold="bayes", pool=pool)._step, None, mock.Mock(), S_w)
+        (W, *_, found), right = S_w.null_space_first.call_args[0], np.log([0.25, 1, 0.75]) / divisor
+        text = "the lead counts the priors of the classes present, and n rows, or 1 for covariances"
+        yield text, np.append(W[:, -1], found), [*right, rows]
 
 
 def _scores(T: _Table) -> Facts:
@@ -249,6 +283,11 @@ def _limits(T: _Table) -> Facts:
     found = [refuses("too many", factorise.check_side, *shape) for shape in sides]
     found += [wide._must_serve(mock.Mock(X=np.zeros((0, d))), False) for d in (10**4, 10**4 + 1)]
     yield "a factor has at most 10,000 rows", found, [0, 0, 1, 1, 0, 1]
+    slow, quick = (mock.Mock(side_effect=ValueError(word)) for word in ("slow", "quick"))
+    with mock.patch.multiple(factorise, accurately=slow, _scatter_and_pivots=quick):
+        tables = [mock.Mock(X=np.zeros((10, d)), ridge_root=None) for d in (8, 9, 10)]
+        found = [refuses("quick", factorise.quickly, A, 0) for A in tables]
+    yield "S serves only more than 8 columns, and more rows than columns", found, [0, 1, 0]
 
 
 def _claims(facts: Callable[[_Table], Facts], _: Fit) -> Iterator[Claim]:

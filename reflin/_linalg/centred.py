@@ -89,7 +89,8 @@ class Centred:
         if diagonal:
             kept = kept.with_ridge(root(gamma) * _lengths(self))
             return dataclasses.replace(kept, shrinkage=gamma)
-        return kept.with_ridge(root(gamma) * _typical_norm(self))
+        norm, units = _typical_norm(self)
+        return dataclasses.replace(kept, units=units).with_ridge(root(gamma) * norm)
 
     def automatic_shrinkage(self) -> Array:
         return ledoit_wolf.intensity(self)
@@ -187,8 +188,9 @@ def _lengths(A: Centred) -> Array:
 
 
 @compiled
-def _typical_norm(A: Centred) -> Array:
-    """√(trace(S_w)/d), without squaring anything large."""
+def _typical_norm(A: Centred) -> tuple[Array, Units]:
+    """√(trace(S_w)/d), with no large square; and units in which a constant column can hold it."""
     scale, squares = A.units.scale, ledoit_wolf.column_squares(A)
     unit = jnp.where(squares.any(), jnp.where(squares > 0, scale, 0).max(), 1)
-    return unit * root(jnp.sum(squares * jnp.minimum(scale / unit, 1) ** 2) / A.X.features)
+    units = A.units._replace(scale=jnp.where(squares > 0, scale, unit))
+    return unit * root(jnp.sum(squares * (units.scale / unit) ** 2) / A.X.features), units

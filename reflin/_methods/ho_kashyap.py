@@ -55,7 +55,7 @@ class HoKashyap(SquaredErrorFamily):
         return state._replace(rank=inverse.rank, condition=inverse.condition)
 
     def _step(self, state: State, Y: Samples[Design], inverse: ExactFit) -> State:
-        b = jnp.where(Y.present, state._b, 1)
+        b = jnp.where(Y.present, state._b, 0)
         a, Ya, _ = Y.solve(inverse, b)
         e = jnp.where(Y.present, Ya - b, 0)
         next_b, J = b + self.rate * (e + jnp.abs(e)), Y.total(e**2)
@@ -70,8 +70,7 @@ class HoKashyap(SquaredErrorFamily):
             (rounding.is_witness(Y, inverse, e, noise, stuck), Status.NOT_SEPARABLE),
             (stuck, Status.STALLED),
         )
-        targets = jnp.where(Y.present, b, 0)
-        return state._replace(a=a, status=status, targets=targets, _b=next_b, _J=J)
+        return state._replace(a=a, status=status, targets=b, _b=next_b, _J=J)
 
     def _criterion(self, state: State, Y: Samples[Design]) -> Array:
         return state._J

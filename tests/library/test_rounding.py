@@ -184,3 +184,18 @@ def test_a_small_ridge_on_dependent_columns_is_accurate_or_warned_of(n, mix, off
                 warned
                 or column_error(vector(model), vector(twin_of(method, X, 2 * y - 1)), X) < 1e-9
             )
+
+
+@pytest.mark.parametrize("power", [-600, 600])
+def test_a_shrinkage_reaches_a_constant_column_at_the_ends_of_the_range(power):
+    X = np.c_[np.random.default_rng(0).integers(-9, 9, (12, 2)), np.ones(12)] * 2.0**power
+    t, method = np.resize([1, -1], 12), reflin.Fisher(shrinkage=0.25)
+    model, twin = reflin.fit(method, X, t), twin_of(method, X, t)
+    assert model.rank == twin.rank == 3
+    assert column_error(vector(model), vector(twin), X) < 1e-12
+
+
+def test_ho_kashyap_judges_tiny_targets_by_their_own_size():
+    X, t = [[3.0, 3], [4, 3], [1, 1]], [1, 1, -1]
+    method = reflin.HoKashyap(targets=np.full(3, 2.0**-80))
+    assert ending(reflin.fit(method, X, t)) == ending(twin_of(method, X, t))

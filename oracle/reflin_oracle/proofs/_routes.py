@@ -150,7 +150,7 @@ ROUTES: dict[str, list[tuple[str, list[Any], dict[str, Any]]]] = {
         ("fisher", [(TALL[:, :9], TWO)], SHARDS | {"shrinkage": "auto", "copies": 2}),
         ("fisher", TIED, CPU | {"threshold": "best"}),
         ("fisher", _hard(PLAIN, THREE) + _doubtful(TALL, THREE, "shrinkage", 1), CPU | SHRUNK),
-        ("fisher", [(PLAIN * 2.0**k, THREE) for k in (-600, 600)], CPU | SHRUNK),
+        ("fisher", [(TALL * 2.0**k, THREE) for k in (-600, 600)], CPU | SHRUNK),
         ("fisher", _hard(PLAIN, THREE), CPU | PAIRS | BY_CLASS | {"copies": 2}),
         ("fisher", _hard(PLAIN, THREE)[2:6], {"stream": True, "copies": 3400}),
     ],

@@ -136,7 +136,7 @@ CASES: dict[str, list[tuple[list[Any], dict[str, Any]]]] = {
         ([(NARROW, UNEVEN)], {"rate": 2**-6, "max_steps": 120, "pause": 2}),
         ([(NARROW, UNEVEN)], {"rate": 1, "start": [0.125, 0, 0]}),
         ([(SEPARABLE, T)], {"tolerance": 0.25, "max_steps": 60}),
-        ([(NARROW, UNEVEN)], {"targets": TARGETS, "max_steps": 3, "pause": 1}),
+        ([(NARROW, UNEVEN)], {"targets": np.divide(TARGETS, 2**80), "max_steps": 3, "pause": 1}),
         ([(NARROW, UNEVEN)], {"copies": 2, "max_steps": 3}),
     ],
     "fisher": [
