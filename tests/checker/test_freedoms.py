@@ -5,6 +5,7 @@ import pytest
 from sklearn.covariance import OAS
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from checker import implementations
 from checker.implementations import fisher, least_squares, ones_added, scatter
 from checker.support import InProcess, sampled
 from checker.test_new_rules import joint, kernel
@@ -210,6 +211,10 @@ WRONG = {
     "the bias is negated at the end": (
         G,
         lambda X, t: ((a := descent(passes=200)(X, t))[:-1], -a[-1]),
+    ),
+    "unit length, but zeros past 8 features": (
+        P,
+        lambda X, t: unit_length(implementations.perceptron())(X, t) * (X.shape[1] <= 8),
     ),
     "a constant bias": ("fisher", bias_of_two),
     "momentum on the signs": (G, descent(beta=0.5, output=np.sign)),

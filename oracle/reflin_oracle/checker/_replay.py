@@ -40,7 +40,7 @@ class Path(NamedTuple):
     def nearest(self, a: np.ndarray, precision: Precision, rescaled: bool = False) -> np.ndarray:
         """The places on it at which these weights lie. Rounded ones may fit a stretch."""
         states, slack = self.a, self.slack
-        if rescaled:
+        if rescaled and a.any():  # zeros are a multiple of any weights
             factors = np.maximum(states @ a, 0) / np.maximum((states**2).sum(axis=1), 1e-300)
             states, slack = factors[:, None] * states, factors * slack + precision.absolute
         return np.flatnonzero(np.abs(states - a).max(axis=1) <= slack + precision.slack(a) + 1e-12)
