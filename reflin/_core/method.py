@@ -123,7 +123,8 @@ class Method:
     def _prepare(self, Y: Samples[Design]) -> Any:
         """Work that is done once. Unless the method is pooled, all the classes share it.
 
-        `fit` calls this outside `jit`, so that methods share the compiled pieces of that work.
+        `fit` calls this outside `jit`, so that methods share the compiled pieces of that work. Only
+        Fisher on tiny data is compiled whole.
         """
         return None
 
