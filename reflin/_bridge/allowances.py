@@ -6,6 +6,7 @@ They show that each is what it is said to be, not that it is enough.
 # mypy: disable-error-code="arg-type, assignment, misc"
 
 import functools
+import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
@@ -90,7 +91,7 @@ def _fisher(T: _Table) -> Facts:
     Z = T.A[:, :4] / norm(T.A[:, :4], axis=0)
     size, fourth = norm(Z.T @ Z) ** 2, sum(norm(Z, axis=1)[T.s > 0] ** 4 / T.s[T.s > 0])
     edge = min(1 - size / T.s.sum() / fourth, 1 - 4 / size) / 64
-    gamma = functools.partial(_with_epsilon, ledoit_wolf, ledoit_wolf.intensity.__wrapped__)
+    gamma = functools.partial(_with_epsilon, ledoit_wolf, inspect.unwrap(ledoit_wolf.intensity))
     found = [gamma(k * edge, T.S_w) > 0 for k in (0.999, 1.001)]
     yield "Ledoit and Wolf's two differences are 0 within 64 eps of their terms", found, INSIDE
 
@@ -193,8 +194,8 @@ def _null_space(T: _Table) -> Facts:
     E, noise = -T.unit * np.c_[[8, 3 * SIDES[1], 3 * SIDES[0], 0], np.zeros(4)], np.full(2, T.unit)
     found = compiled(classes._first_equal)(E, noise, E[-1], 2 * noise)
     yield "two null parts are tied within the sum of their roundings", found, 2
-    E, spread = E[[0, 0, 3]], compiled(classes._with_unit_lead)
-    found = [spread(E, E, tied)[1] for tied in (np.eye(3) > 0, np.eye(3) < 2)]
+    E, with_lead = E[[0, 0, 3]], compiled(classes._with_unit_lead)
+    found = [with_lead(E, E, tied)[1] for tied in (np.eye(3) > 0, np.eye(3) < 2)]
     yield "a lead is at least eps of the scores, or 1 if all tie", found, [2**52, E[0, 0] ** 2]
     M, axes = T.unit * np.c_[[8.0, -8, 0], [1, 1, -2]], classes.Factored.directions
     for k, divisor in (0.9, 0.25), (0.9, 0.0), (1.1, 4.0):
