@@ -1,5 +1,7 @@
 """Programs that combine what the manual says may vary, and near misses of theirs."""
 
+import json
+
 import numpy as np
 import pytest
 from sklearn.covariance import OAS
@@ -9,7 +11,10 @@ from checker import implementations
 from checker.implementations import fisher, least_squares, ones_added, scatter
 from checker.support import InProcess, sampled
 from checker.test_new_rules import joint, kernel
-from reflin_oracle import check
+from reflin_oracle import check, targets
+from reflin_oracle.checker import _wiring
+from reflin_oracle.checker._answers import Wiring
+from reflin_oracle.checker._check import requests
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
@@ -37,6 +42,7 @@ def descent(batches=lambda n: [np.arange(n)], rate=0.02, passes=30, beta=0, **ho
                 pull = errors @ Z[rows] / len(rows) - how.get("ridge", 0) * np.append(a[:-1], 0)
                 velocity = beta * velocity + rate * rates * pull / (1 + how.get("decay", 0) * k)
                 a = a + velocity
+                how.get("trace", []).append(a.tolist())
         return a
 
     return fit
@@ -244,6 +250,28 @@ def test_unwatched_it_is_no_bug(name, monkeypatch):
 def test_it_is_a_bug(name):
     report = check(WRONG[name][1], WRONG[name][0])
     assert report.verdict == "bug", report
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "verdict"),
+    [
+        ({"beta": 0.5}, "variant"),
+        ({"batches": in_turn(32)}, "variant"),
+        ({"bias_rate": -1}, "bug"),
+    ],
+)
+def test_a_file_of_answers_with_traces(options, verdict, tmp_path, monkeypatch):
+    def reply(request):
+        X, t = np.array(request["X"]), np.array(request["t"])
+        trace = [[0] * (X.shape[1] + 1)]
+        with np.errstate(all="ignore"):
+            a = descent(rate=0.05, trace=trace, **options)(X, t)
+        return json.dumps({"id": request["id"], "weights": a.tolist(), "trace": trace})
+
+    (path := tmp_path / "answers.jsonl").write_text("\n".join(map(reply, requests(G, Wiring()))))
+    monkeypatch.setattr(_wiring, "open_target", targets.open_target)
+    assert check(path, G).verdict == verdict
 
 
 def test_a_bias_that_moves_alone_is_blamed():

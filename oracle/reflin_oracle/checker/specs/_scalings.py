@@ -1,4 +1,4 @@
-"""An iteration that runs on rescaled features, and maps its weights back."""
+"""A program that runs on rescaled features, and maps its weights back."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -30,10 +30,8 @@ def looks_rescaled(evidence: Evidence) -> bool:
 def _scaled(evidence: Evidence, identify: Identify, words: str) -> Viewed:
     @cache
     def view(case: Case) -> Case | None:
-        (shift, spread), is_lost = (
-            measures(words, case),
-            evidence.precision.absolute and case.is_long,
-        )
+        shift, spread = measures(words, case)
+        is_lost = evidence.precision.absolute and case.is_long
         if not np.all(spread) or is_lost or case.role == "still":
             return None
         role = "plain" if case.role in ("probe", "brief", "counter") else case.role
@@ -69,10 +67,8 @@ def or_rescaled(
         plain = identify(evidence)
         if plain.is_valid or not may_be(plain) or not _ignores_units(evidence):
             return plain
-        found, outcomes = (
-            plain,
-            (plain.outcomes(c, evidence.answers[c]) for c, _ in evidence.weights()),
-        )
+        found, answers = plain, evidence.answers
+        outcomes = (plain.outcomes(case, answers[case]) for case, _ in evidence.weights())
         is_seen = any(x.check == "steps" and x.problem for each in outcomes for x in each)
         for version in (_scaled(evidence, identify, words) for words in among):
             if version.is_valid and version.confirmed != "properties":

@@ -82,9 +82,12 @@ class Descent(Stepping):
 
     def _reads_as_elaborate(self, n: int) -> bool:
         """Whether on so many rows it has momentum, a ridge or batches, which hide its steps."""
-        (d, *others), ask = {case.X.shape[1] for case in self.evidence.answers}, self.evidence.ask
+        if not self.evidence.ask:  # then whatever might be so is taken to be
+            wrongs = (x for case in self._surveyed for x in self.stepper.wrongs(case))
+            return n > FEW_ROWS or (not n and all(x.move.number for x in wrongs))
+        d, *others = {case.X.shape[1] for case in self.evidence.answers}
         case = independent_rows(n, WIDTH if others else d)
-        trace = self.stepper.trace(case, ask(case), far=True) if ask else None
+        trace = self.stepper.trace(case, self.evidence.ask(case), far=True)
         return bool(trace and is_elaborate(case, trace.steps, self.precision))
 
     def _left(self, case: Case, a: np.ndarray | None) -> float:
@@ -136,12 +139,8 @@ class Descent(Stepping):
             self.conventions.pop("stop", None)
         else:
             is_fixed = np.allclose(rates[:, 0], rates[0, 0], 1e-2)
-            self.note(
-                "rate",
-                f"{rates[0, 0]:.3g} at first"
-                if is_fixed
-                else "varies with the step or with the data",
-            )
+            varying = "varies with the step or with the data"
+            self.note("rate", f"{rates[0, 0]:.3g} at first" if is_fixed else varying)
 
     @cached_property
     def _unused(self) -> float:
