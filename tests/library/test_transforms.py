@@ -183,9 +183,12 @@ def test_least_squares_has_its_formulas_first_and_second_derivatives(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("shape", [(12, 6), (300, 6), (3000, 80)])
-def test_fishers_derivatives_are_its_formulas_on_dependent_columns(shape):
+@pytest.mark.parametrize(
+    ("shape", "size"), [((12, 6), 1), ((12, 6), 2**-10), ((300, 6), 1), ((3000, 80), 1)]
+)
+def test_fishers_derivatives_are_its_formulas_on_dependent_columns(shape, size):
     (X, labels), random = clouds(*shape, seed=1), np.random.default_rng(0)
+    X *= size
     X[:, 1], X[:, 2] = 0, X[:, 3] - X[:, 4]
     probe, direction = random.normal(size=shape[1]), random.normal(size=shape)
 
