@@ -10,6 +10,7 @@ from jax import Array
 
 from reflin._core.design import static
 from reflin._core.numerics import (
+    differentiated_as,
     differentiated_near,
     dot,
     epsilon,
@@ -193,6 +194,8 @@ def _typical_norm(A: Centred) -> tuple[Array, Units]:
     scale, squares = A.units.scale, ledoit_wolf.column_squares(A)
     unit = jnp.where(squares.any(), jnp.where(squares > 0, scale, 0).max(), 1)
     units = A.units._replace(scale=jnp.where(squares > 0, scale, unit))
-    # A constant column's sum is 0 in any units, but its second derivative is not.
-    squares = ledoit_wolf.column_squares(dataclasses.replace(A, units=units))
+    # A constant column's sum is 0 in any units, but its second derivative is not. So only a
+    # derivative reads the rows again.
+    again = differentiated_as(lambda A, _: ledoit_wolf.column_squares(A), lambda _, known: known)
+    squares = again(dataclasses.replace(A, units=units), squares)
     return unit * root(jnp.sum(squares * (units.scale / unit) ** 2) / A.X.features), units
