@@ -12,11 +12,11 @@ from reflin._api.inputs import is_mask, is_sparse
 from reflin._api.model import Model, Run
 from reflin._api.rows import Rows
 from reflin._api.standard import Standard
-from reflin._api.states import at_rest
+from reflin._api.states import at_rest, inherited, resumed
 from reflin._api.task import resized, scattered
 from reflin._core.conditions import conditions, require
 from reflin._core.method import Method
-from reflin._core.state import Path, State, Status
+from reflin._core.state import Origin, Path, State, Status
 from reflin._designs.choice import in_quickest_type
 from reflin._migrations import ANY_ROWS
 
@@ -85,7 +85,7 @@ def _with_kernel(method: Method, start: Any, data: Rows, standard: Any) -> list[
 def _continued(
     method: Method, model: Model, a: np.ndarray, data: Rows, standard: Any, is_batch: bool
 ) -> list[State]:
-    """A path goes on with any rows; counts and targets with the same; an ending, the same run."""
+    """The model as the states that it ended with, and what survives of them."""
     is_same_path = model.method._variant == method._variant
     has_rows = model.counts is not None or method.name == "ho-kashyap"
     if model._run is None and (has_rows or (is_same_path and method._variant not in ("", "last"))):
@@ -100,24 +100,27 @@ def _continued(
         return None if values is None else np.asarray(values).reshape(len(a), -1)
 
     a = a if run.a is None else run.a
-    status, position = each(model.status)[:, 0], a if run.position is None else run.position
+    position = a if run.position is None else run.position
     path = Path(position, run.unit, run.best, run.total, run.visits)
-    whole = State(
+    earlier = State(
         a,  # type: ignore[arg-type]
-        np.where(same_run & (status != Status.MAX_STEPS), status, Status.RUNNING).astype(np.int32),  # type: ignore[arg-type]
+        each(model.status)[:, 0].astype(np.int32),
         each(model.steps)[:, 0],
         each(model.updates)[:, 0],
-        _path=path if is_same_path and run.unit is not None else None,
-        _J=run.J if same_run else None,
+        counts=each(model.counts),
+        targets=run.b if model.targets is None else each(model.targets),
+        _path=None if run.unit is None else path,
+        _b=run.b,
+        _J=run.J,
+        _origin=Origin(model.method.name, model.method._variant),
     )
-    if same_rows:
-        targets = run.b if model.targets is None else each(model.targets)
-        whole = whole._replace(counts=each(model.counts), targets=targets, _b=run.b)
+    whole = resumed(inherited(at_rest(a), earlier, method), same_rows, same_run)
     states = [jax.tree.map(lambda x, k=k: x[k], whole) for k in range(len(a))]
 
     def moved(values: np.ndarray) -> np.ndarray:
-        present = np.delete(values, np.asarray(run.absent, int))
-        return scattered(present, np.flatnonzero(data.weight), len(data.weight))
+        """To the places of the rows that are present now. For other rows they are all 0."""
+        present, places = np.delete(values, np.asarray(run.absent, int)), data.weight.nonzero()[0]
+        return scattered(np.resize(present, len(places)), places, len(data.weight))
 
     return [resized(x, moved, moved if method._kernel else lambda w: w) for x in states]
 

@@ -18,7 +18,7 @@ from reflin._core.method import Method
 from reflin._core.numerics import x64
 from reflin._core.reading import Reading
 from reflin._designs.blocks import MAX_RUNS_AT_ONCE
-from reflin._designs.choice import has_exact_scatter, in_quickest_type
+from reflin._designs.choice import in_quickest_type
 from reflin._linalg.factorise import check_side
 from reflin._methods import LeastSquares
 from reflin._runtime.threads import one_blas_thread
@@ -67,10 +67,7 @@ def fit(
         backend: "dense" is the plain reference, which holds X whole in floats on one device.
         dtype: of the computation. "float32" is for devices on which float64 is slow.
     """
-    inputs.check_choices(method, multiclass, bias, among=tuple(tasks.STRATEGIES))
-    inputs.check_max_steps(max_steps)
-    if standardise not in (True, False):
-        raise ValueError(f"standardise must be True or False, not {standardise!r}")
+    inputs.check_settings(method, multiclass, bias, max_steps, standardise)
     dtype = narrowing.as_dtype(dtype)
     names = frames.column_names(X) if feature_names is None else tuple(map(str, feature_names))
     reading, sparse = frames.reading_of(X, names), inputs.is_sparse(X)
@@ -83,8 +80,7 @@ def fit(
         raise ValueError(f"feature_names must be {X.shape[1]} different names, one for each column")
 
     weight = inputs.as_weights(sample_weight, X, method)
-    classes, codes = inputs.classes_of(inputs.as_labels(labels, X, weight), weight, positive)
-    inputs.check_not_measurements(classes, len(codes))
+    classes, codes = inputs.labelled(labels, X, weight, positive)
     multiclass = multiclass if len(classes) > 2 else "ovr"
     method._limits.require(against_the_rest=len(classes) > 2 and multiclass == "ovr")
     count = tasks.discriminants(len(classes), multiclass)
@@ -104,13 +100,11 @@ def fit(
         at_once = 1 if multiclass == "ovo" else min(count, MAX_RUNS_AT_ONCE)
         devices = placement.quickest(method, devices, at_once * X.shape[1], multiclass == "joint")
 
-    method = inputs.in_class_order(method, classes)._detached()
     data = Rows(
         X, codes, len(classes), weight, devices, backend=backend, dtype=dtype, bias=bool(bias)
     )
     runner = Runner(max_steps, trace, progress or (lambda _: None))
-    standard = _standard(method, start, data) if standardise else None
-    model = fit_rows(method, data, classes, multiclass, start, runner, standard)
+    model = fit_rows(method, data, classes, runner, multiclass, start, standardise)
     return dataclasses.replace(model, feature_names=names, _reading=reading)
 
 
@@ -118,13 +112,15 @@ def fit_rows(
     method: Method,
     data: Rows,
     classes: np.ndarray,
-    multiclass: str,
-    start: Any,
     runner: Runner,
-    standard: Standard | None = None,
+    multiclass: str = "ovr",
+    start: Any = None,
+    standardise: bool = False,
     is_batch: bool = False,
 ) -> Model:
-    """`fit`, once its input is checked."""
+    """`fit`, once its input is checked. Batches and summaries come here too."""
+    method = inputs.in_class_order(method, classes)._detached()
+    standard = _standard(method, start, data) if standardise else None
     count = tasks.discriminants(len(classes), multiclass)
     threads = nullcontext() if method._sequential else one_blas_thread(min(data.X.shape))
     with x64(), jax.default_device(data.devices[0]):
@@ -133,16 +129,15 @@ def fit_rows(
             seen = data.replace(X=inputs.without_absent_rows(standard.applied(data.X), data.weight))
         if isinstance(method, LeastSquares) and isinstance(method.ridge, str):
             method = with_chosen_ridge(method, seen.replace(X=np.asarray(seen.X), dtype=np.float64))
-        numeric = inputs.fitted_to(method._cast(data.dtype), data.weight, len(classes))
-        inputs.check_options(numeric)
-        suited = _suited(method, seen)
+        numeric = inputs.numeric(method, data.weight, len(classes), data.dtype)
+        suited = seen.suited(method)
         if method._kernel:
             method = kernels.settled(method, suited, start)
             numeric = method._cast(data.dtype)
             suited = suited.replace(kernel=numeric._kernel)
         starts = continuing.starts(method, start, data, standard, count, is_batch)
         with threads:
-            states = tasks.STRATEGIES[multiclass](numeric, suited, starts, runner)
+            states = tasks.run(numeric, suited, multiclass, starts, runner)
         states = narrowing.of_the_given_data(states, seen.X, data.dtype)
         run = continuing.run_of(method, states, data, standard)
         if standard and not method._kernel:
@@ -178,17 +173,3 @@ def _standard(method: Method, start: Any, data: Rows) -> Standard:
             raise ValueError("start was fitted on centred data, so it needs dense rows and a bias")
         return start._standard
     return standard_of(data.X, data.weight, data.bias)
-
-
-def _suited(method: Method, data: Rows) -> Rows:
-    """The rows as this method will read them."""
-    if inputs.is_sparse(data.X):
-        return data
-    X, dtype = data.X, np.dtype(data.dtype)
-    narrowing.check_range(X, data.weight, dtype)
-    if method._kernel and method._kernel.radial and not np.can_cast(X.dtype, dtype):
-        X = narrowing.about_its_middle(X, data.weight)
-    narrowing.check_columns(X, data.weight, dtype, "fit in float64")
-    X = narrowing.narrowed(X, dtype)
-    fractions = method._direct and data.backend == "tuned" and has_exact_scatter(X)
-    return data.replace(X=X, fractions=fractions)

@@ -12,22 +12,32 @@ from reflin._api.frames import as_array
 from reflin._core.conditions import conditions, of_options, require
 from reflin._core.method import Method
 
+MULTICLASS = ("ovr", "ovo", "joint")
 MAX_CLASSES = 1000
 MAX_WEIGHTS = 2**26  # over all discriminants. A fit holds them several times
 FEW_CLASSES = 10  # so few are never taken for measurements
 
 
-def check_method(method: Any) -> None:
+def check_settings(
+    method: Any,
+    multiclass: Any = "ovr",
+    bias: Any = True,
+    max_steps: Any = 1,
+    standardise: Any = False,
+    among: tuple[str, ...] = MULTICLASS,
+) -> None:
+    """All that can be refused without the data, for every function that fits."""
     if not isinstance(method, Method):
         raise ValueError(f"method must be an instance such as reflin.Perceptron(), not {method!r}")
-
-
-def check_choices(method: Any, multiclass: Any, bias: Any, among: tuple[str, ...]) -> None:
-    check_method(method)
     if multiclass not in among:
         raise ValueError(f"multiclass must be one of {among}, not {multiclass!r}")
-    if bias not in (True, False):
-        raise ValueError(f"bias must be True or False, not {bias!r}")
+    for name, value in (("bias", bias), ("standardise", standardise)):
+        if value not in (True, False):
+            raise ValueError(f"{name} must be True or False, not {value!r}")
+    if not isinstance(max_steps, numbers.Integral) or max_steps < 1:
+        raise ValueError(
+            f"max_steps must be a whole number, at least 1 and static under jit, not {max_steps!r}"
+        )
     method._limits.require(joint=multiclass == "joint", no_bias=not bias)
 
 
@@ -59,34 +69,20 @@ def in_class_order(method: Method, classes: Any) -> Method:
     return method
 
 
-def check_not_measurements(classes: np.ndarray, rows: int) -> None:
-    fractions = any(isinstance(x, float) and not x.is_integer() for x in classes.tolist())
-    if fractions and len(classes) > max(FEW_CLASSES, rows / 2):
-        raise ValueError(
-            f"the labels are {len(classes):,} different numbers for {rows:,} rows, with fractions "
-            "among them: they look like measurements, not classes. If they are classes, pass them "
-            "as text"
-        )
+def numeric(method: Method, weight: np.ndarray, classes: int, dtype: Any = np.float64) -> Any:
+    """The method with arrays for its numbers, which must suit the data and meet its conditions."""
+    method = fitted_to(method._cast(dtype), weight, classes)
+    require(of_options(method))
+    return method
 
 
 def check_options(method: Method) -> None:
-    require(of_options(method))
-
-
-def check_options_early(method: Method) -> None:
     """Before the classes are known, and so their order."""
     for name in method._per_class:
         if hasattr(given := getattr(method, name), "items"):
             values: dict[str, Any] = {name: [value for _, value in given.items()]}
             method = dataclasses.replace(method, **values)
-    check_options(method._cast(np.float64))
-
-
-def check_max_steps(max_steps: Any) -> None:
-    if not isinstance(max_steps, numbers.Integral) or max_steps < 1:
-        raise ValueError(
-            f"max_steps must be a whole number, at least 1 and static under jit, not {max_steps!r}"
-        )
+    require(of_options(method._cast(np.float64)))
 
 
 def check_shapes(X: Any, **columns: Any) -> None:
@@ -213,6 +209,19 @@ def fitted_to(method: Method, weight: Any, classes: int) -> Any:
         if vars(method)[name] is not None and vars(method)[name].shape != (classes,):
             raise ValueError(f"{name} needs one number for each of the {classes} classes")
     return method._changed(method._per_row, of_rows)
+
+
+def labelled(labels: Any, X: Any, weight: np.ndarray, positive: Any) -> tuple[Any, np.ndarray]:
+    """`classes_of` the labels as a caller gave them."""
+    classes, codes = classes_of(as_labels(labels, X, weight), weight, positive)
+    fractions = any(isinstance(x, float) and not x.is_integer() for x in classes.tolist())
+    if fractions and len(classes) > max(FEW_CLASSES, len(codes) / 2):
+        raise ValueError(
+            f"the labels are {len(classes):,} different numbers for {len(codes):,} rows, with "
+            "fractions among them: they look like measurements, not classes. If they are classes, "
+            "pass them as text"
+        )
+    return classes, codes
 
 
 def classes_of(labels: np.ndarray, weight: np.ndarray, positive: Any) -> tuple[Any, np.ndarray]:

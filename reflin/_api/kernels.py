@@ -21,8 +21,7 @@ def settled(method: Any, data: Rows, start: Any) -> Any:
         return method
     if isinstance(start, Model) and start.method._kernel:
         return dataclasses.replace(method, gamma=start.method._kernel.gamma)
-    n = len(data.codes)
-    Y = data.placed(np.ones(n), np.arange(n), n, data.devices[:1])
+    Y = data.placed(devices=data.devices[:1])
     gamma = float(default_gamma(Y.X, Y.weight, radial=method._kernel.radial))
     if not 0 < gamma < np.inf:
         raise ValueError("X is too large or too small to square in float64; scale it")

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array, lax
 
 from reflin._api import inputs
-from reflin._api.states import PER_ROW, never
+from reflin._api.states import never, resumed
 from reflin._core import driver
 from reflin._core.conditions import conditions, hold, of_options
 from reflin._core.design import Samples
@@ -73,6 +73,7 @@ def step(method: Method, Y: Samples, state: State) -> State:
 def update(method: Method, Y: Samples, state: State) -> State:
     method, Y = _wiped(method, Y)
     status = first_of((state.status == Status.DIVERGED, Status.DIVERGED))
+    state = resumed(state, same_rows=False, same_run=False)
     state = state._replace(status=status, _fingerprints=jnp.zeros(2, jnp.uint32))
     Y, prepared, state = _begun(method, Y, state, is_batch=True)
 
@@ -102,22 +103,14 @@ def _wiped(method: Method, Y: Samples) -> tuple[Method, Samples]:
 
 
 def _resumed(method: Method, state: State, now: Array) -> State:
-    """Counts and targets serve only the same rows, and an ending only the same run."""
+    """A kernel's vector has a coefficient for each row, so it is invalid on any others."""
     if state._fingerprints is None:
         return state._replace(_fingerprints=now)
-    same_rows, same_run = state._fingerprints[0] == now[0], jnp.all(state._fingerprints == now)
-    per_row = {name: getattr(state, name) for name in PER_ROW}
-    status = first_of(
-        (bool(method._kernel) & ~same_rows, Status.INVALID_INPUT),
-        (~same_run | (state.status == Status.MAX_STEPS), Status.RUNNING),
-        otherwise=state.status,
-    )
-    return state._replace(
-        status=status,
-        _J=jax.tree.map(lambda J: jnp.where(same_run, J, jnp.inf), state._J),
-        _fingerprints=now,
-        **jax.tree.map(lambda values: jnp.where(same_rows, values, 0), per_row),
-    )
+    same = state._fingerprints == now
+    state = resumed(state, same[0], same.all())
+    is_invalid = bool(method._kernel) & ~same[0]
+    status = first_of((is_invalid, Status.INVALID_INPUT), otherwise=state.status)
+    return state._replace(status=status, _fingerprints=now)
 
 
 def _begun(

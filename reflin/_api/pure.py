@@ -57,8 +57,7 @@ def solve(
         bias: False holds w0 at 0.
         backend: "dense" is the plain reference.
     """
-    inputs.check_max_steps(max_steps)
-    origin = _origin(method, classes, multiclass, bias)
+    origin = _origin(method, classes, multiclass, bias, max_steps)
     method, Y = _as_samples(method, X, t, sample_weight, origin, backend)
     state = starting_state(method, Y, start, origin)
     steps = min(max_steps, np.iinfo(state.steps.dtype).max // 2)
@@ -145,7 +144,7 @@ def update(
     origin = _origin_after(state, method, classes, multiclass, bias)
     method._limits.require(update=True)
     method, Y = _as_samples(method, X, t, sample_weight, origin, backend)
-    start = starting_state(method, Y, state, origin)._replace(counts=None, _J=None)
+    start = starting_state(method, Y, state, origin)
     last = by_class(programs.update(method, Y, start))
     # What `init` prepared no longer applies, but `scan` needs the structure to stay.
     last = last._replace(_prepared=state and state._prepared)
@@ -167,7 +166,7 @@ def shard(
     return spread(as_features(X), t, weight, devices or jax.devices())
 
 
-def _origin(method: Method, classes: Any, multiclass: Any, bias: Any) -> Origin:
+def _origin(method: Method, classes: Any, multiclass: Any, bias: Any, max_steps: Any = 1) -> Origin:
     if classes is not None and not (
         isinstance(classes, numbers.Integral) and 2 <= int(classes) <= inputs.MAX_CLASSES
     ):
@@ -175,7 +174,7 @@ def _origin(method: Method, classes: Any, multiclass: Any, bias: Any) -> Origin:
             f"classes must be a whole number from 2 to {inputs.MAX_CLASSES:,}, static under jit, "
             f"not {classes!r}"
         )
-    inputs.check_choices(method, multiclass, bias, among=("ovr", "joint"))
+    inputs.check_settings(method, multiclass, bias, max_steps, among=("ovr", "joint"))
     method._limits.require(against_the_rest=classes not in (None, 2))
     joint = multiclass == "joint" and classes not in (None, 2)
     return Origin(

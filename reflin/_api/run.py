@@ -20,7 +20,7 @@ from reflin._core.design import Samples
 from reflin._core.method import Method
 from reflin._core.numerics import x64
 from reflin._core.state import State, Status
-from reflin._linalg.classes import Factored
+from reflin._designs.sparse import Sparse
 from reflin._runtime.compile import compiled
 
 FIRST_CALL_ENTRIES = 2**22
@@ -73,16 +73,23 @@ class Runner:
             abandoned.set()
             pool.shutdown(cancel_futures=True)
 
+    def run_whole(self, task: Task) -> State:
+        """A direct method and its `_prepare` as one program, which is quicker on tiny data."""
+        state = _whole(task.method, task.Y, task.first_state())
+        self.progress(1.0)
+        return task.result(jax.tree.map(np.asarray, state))
+
     def _run(self, tasks: list[Task], report: Any) -> list[State]:
         """The last states, in NumPy arrays, with a trace of the steps that were taken."""
-        method, Y, prepared = tasks[0][:3]
+        method, Y, prepared = tasks[0].method, tasks[0].Y, tasks[0].prepared
         if method._direct and not self.trace:
             state = jax.tree.map(np.asarray, _at_once(method, Y, prepared, tasks[0].first_state()))
             report(1)
             return [tasks[0].result(state)]
         states = [_init(x.method, x.first_state(), x.Y, x.prepared) for x in tasks]
         if len(tasks) == 1:
-            advance = _advance_with_trace if self.trace else _advance
+            length = TRACED_STEPS_PER_CALL if self.trace else None
+            advance = functools.partial(_advance, length=length, trace=self.trace)
             states = [self._finish(advance, method, Y, prepared, states[0], report)]
         else:
             signs, state = _stacked([task.Y.t for task in tasks]), _stacked(states)
@@ -126,26 +133,18 @@ def _init(method: Method, state: State, Y: Samples, prepared: Any) -> State:
     return method._init(state, Y, prepared)
 
 
-def _passes_at_once(method: Method, Y: Samples, prepared: Any, _: State) -> float:
-    """With its factor in hand, Fisher reads the rows again only to fit a cut."""
-    reads_none = isinstance(prepared, Factored) and not method._limits.against_the_rest
-    return 0 if reads_none else driver.passes(method)
-
-
-@functools.partial(compiled, passes=_passes_at_once)
+# Sparse rows have no factor, so whatever the method, solving reads them.
+@functools.partial(compiled, passes=lambda method, Y, *_: method._passes + isinstance(Y.X, Sparse))
 def _at_once(method: Method, Y: Samples, prepared: Any, state: State) -> State:
-    prepared = method._prepare(Y) if prepared is None else prepared
     return driver.advance(method, Y, prepared, method._init(state, Y, prepared), 1)
 
 
-_advance = compiled(driver.advance, driver.passes)
+@compiled
+def _whole(method: Method, Y: Samples, state: State) -> State:
+    return _at_once(method, Y, method._prepare(Y), state)
 
 
-@functools.partial(compiled, passes=driver.passes)
-def _advance_with_trace(
-    method: Method, Y: Samples, prepared: Any, state: State, steps: Any
-) -> State:
-    return driver.advance(method, Y, prepared, state, steps, TRACED_STEPS_PER_CALL, trace=True)
+_advance = compiled(driver.advance, driver.passes, static_argnames=("length", "trace"))
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""Where a pure run starts, and how one run stands for several classes."""
+"""Where a run starts, what survives of an earlier one, and how one stands for several classes."""
 
 from collections.abc import Callable
 from typing import Any
@@ -23,6 +23,27 @@ def at_rest(a: Any, runs: tuple[int, ...] = ()) -> State:
     return State(a, np.full(runs, int(Status.RUNNING), np.int32), zero, zero)  # type: ignore[arg-type]
 
 
+def inherited(fresh: State, earlier: State, method: Method) -> State:
+    """A run of the same method goes on with the counters; and with the same `keep`, the path."""
+    if earlier._origin.method != method.name:
+        return fresh
+    names = ("status", "steps", "updates", "_J", "_fingerprints", *PER_ROW)
+    path = earlier._path if earlier._origin.variant == method._variant else None
+    return fresh._replace(_path=path, **{name: getattr(earlier, name) for name in names})
+
+
+def resumed(state: State, same_rows: Any, same_run: Any) -> State:
+    """Counts and targets serve only the same rows; J and an ending, only the same options too."""
+    xp = jnp if isinstance(state.status, jax.Array) else np
+    has_ended = same_run & (state.status != int(Status.MAX_STEPS))
+    per_row = {name: getattr(state, name) for name in PER_ROW}
+    return state._replace(
+        status=xp.where(has_ended, state.status, int(Status.RUNNING)),
+        _J=jax.tree.map(lambda J: xp.where(same_run, J, np.inf), state._J),
+        **jax.tree.map(lambda values: xp.where(same_rows, values, 0), per_row),
+    )
+
+
 def starting_state(method: Method, Y: Samples, start: Any, origin: Origin) -> State:
     """Zero, a given (w, w0), or an earlier state with whatever of it may still apply."""
     earlier = start if isinstance(start, State) else None
@@ -41,7 +62,7 @@ def starting_state(method: Method, Y: Samples, start: Any, origin: Origin) -> St
     if earlier is None or method._direct or earlier._origin.classes != origin.classes:
         return state
     state = state._replace(_absent=earlier._absent)
-    if (earlier._origin.method, earlier._origin.joint) != (origin.method, origin.joint):
+    if earlier._origin.joint != origin.joint:
         return state
 
     def like(old: Any) -> Any:
@@ -52,14 +73,10 @@ def starting_state(method: Method, Y: Samples, start: Any, origin: Origin) -> St
         return like(values) if values.shape[-1] == n else jnp.pad(like(values)[..., :n], missing)
 
     earlier = one_run(earlier)
-    path = earlier._path if earlier._origin.variant == origin.variant else None
-    kept = {"steps": earlier.steps, "updates": earlier.updates, "_path": path, "_J": earlier._J}
-    return state._replace(
-        status=earlier.status,
-        _fingerprints=earlier._fingerprints,
-        **jax.tree.map(like, kept),
-        **jax.tree.map(of_rows, {name: getattr(earlier, name) for name in PER_ROW}),
-    )
+    numbers = {name: getattr(earlier, name) for name in ("steps", "updates", "_path", "_J")}
+    per_row = {name: getattr(earlier, name) for name in PER_ROW}
+    earlier = earlier._replace(**jax.tree.map(like, numbers), **jax.tree.map(of_rows, per_row))
+    return inherited(state, earlier, method)
 
 
 def by_class(state: State) -> State:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from reflin._api import batches, frames, inputs
+from reflin._api import frames, inputs, summaries
 from reflin._api.model import Model
 from reflin._core.method import Method
 from reflin._core.numerics import x64
@@ -26,18 +26,18 @@ def fit_stream(method: Method, chunks: Iterable[tuple], *, positive: Any = None)
         chunks: pairs (X, labels) or triples (X, labels, sample_weight), of any lengths.
         positive: of two classes, the positive one.
     """
-    inputs.check_method(method)
+    inputs.check_settings(method)
     method._limits.require(stream=True)
     stream, total = _Stream(method), None
     with x64(), one_blas_thread():
-        inputs.check_options_early(method)
+        inputs.check_options(method)
         for X, codes, weight in _blocks(stream.rows(chunks)):
-            total = batches.with_batch(total, X, codes, weight, len(stream.places))
+            total = summaries.with_batch(method, total, X, codes, weight, len(stream.places))
         if total is None:
             raise ValueError("the stream holds no rows")
         classes, codes = inputs.classes_of(np.array(list(stream.places)), total[0], positive)
         total = (*(x[np.argsort(codes)] for x in total[:3]), *total[3:])
-        model = batches.fit_so_far(method, total, 1, classes, X.shape[1])
+        model = summaries.fit_so_far(method, total, 1, classes, X.shape[1])
     _, names, reading = stream.columns
     names = names if names and len(set(names)) == len(names) else None
     return dataclasses.replace(model, feature_names=names, _reading=reading)

@@ -17,10 +17,13 @@ Change = Callable[[np.ndarray], np.ndarray]  # along the last axis
 class Task(NamedTuple):
     method: Method
     Y: Samples
-    prepared: Any
     start: State | None
     rows: np.ndarray  # those of the caller's that come first in Y
     n: int  # how many the caller has
+    prepared: Any = None
+
+    def after_preparing(self, Y: Samples) -> "Task":
+        return self._replace(prepared=self.method._prepare(Y))
 
     def first_state(self) -> State:
         n, d, dtype = len(self.Y.t), self.Y.X.shape[1], self.Y.t.dtype

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 import reflin
-from reflin._api.inputs import check_options_early
+from reflin._api.inputs import check_options
 from reflin._cli._method_flags import Settings, errors_in_flags, flag_of
 from reflin._cli._output import note, print_table, say
 from reflin._cli._runtime import clock, compile_cache, progress_bar
@@ -55,7 +55,7 @@ def build_methods(names: Sequence[str], settings: Settings) -> list[Any]:
         for k, method in enumerate(methods):
             own = {name: x for name, x in settings.options.items() if name in vars(method)}
             methods[k] = dataclasses.replace(method, **own)
-            check_options_early(methods[k])
+            check_options(methods[k])
     return methods
 
 

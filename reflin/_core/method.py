@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable
 from typing import (
     Any,
@@ -108,6 +109,11 @@ class Method:
         return True
 
     @property
+    def _passes(self) -> float:
+        """How often the steps may read the rows, which tells how much compiling they repay."""
+        return math.inf
+
+    @property
     def _kernel(self) -> Kernel | None:
         """If there is one, the rule runs in its feature space and not on [X 1]."""
         return None
@@ -123,8 +129,8 @@ class Method:
     def _prepare(self, Y: Samples[Design]) -> Any:
         """Work that is done once. Unless the method is pooled, all the classes share it.
 
-        `fit` calls this outside `jit`, so that methods share the compiled pieces of that work. Only
-        Fisher on tiny data is compiled whole.
+        `fit` calls this outside `jit`, so that methods share the compiled pieces of that work. But
+        on tiny data, a method of at most one pass is compiled whole.
         """
         return None
 

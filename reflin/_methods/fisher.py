@@ -87,6 +87,10 @@ class Fisher(Method):
     def _variant(self) -> str:
         return str(self.threshold)
 
+    @property
+    def _passes(self) -> float:
+        return int(self.threshold in thresholds.FITTED)
+
     def _requirements(self) -> dict[str, Any]:
         gamma = None if isinstance(self.shrinkage, str) else self.shrinkage
         return {

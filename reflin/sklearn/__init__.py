@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 import reflin
-from reflin._api import batches, inputs
+from reflin._api import inputs, summaries
 from reflin._api.host import fit_rows
 from reflin._api.model import Run
 from reflin._api.rows import Rows
@@ -62,23 +62,21 @@ class LinearClassifier(
             self._refusal: str | None = "the last call of fit failed"
         X, y = self._checked(X, y, reset=not goes_on)
         check_classification_targets(y)
+        settings = self._settings()
         (classes, codes), (n, d) = inputs.distinct(y), X.shape
         weight, tally = weighed(self, X, sample_weight, classes, codes, None)
         method, totals = priors_by_label(self._method, classes), np.bincount(codes, weight)
         model = summary = None
         is_dense = not inputs.is_sparse(X)
         if self._takes_batches() and method._direct and is_dense and d <= _MAX_SUMMARISED:
-            summary = batches.with_batch(None, inputs.as_matrix(X), codes, weight, len(classes))
+            rows = inputs.as_matrix(X), codes, weight
+            summary = summaries.with_batch(method, None, *rows, len(classes))
         many = n * d > SMALL_ENTRIES and n > 2 * d  # and so they are read only once
         if summary and many and not goes_on and np.count_nonzero(totals) > 1:
-            inputs.check_choices(method, self.multiclass, self.bias, among=("ovr",))
-            inputs.check_max_steps(self.max_steps)
-            inputs.check_options_early(method)
-            model = batches.fit_so_far(method, summary, tally.scale, classes, d)
+            model = summaries.fit_so_far(method, summary, tally.scale, classes, d)
         elif np.count_nonzero(totals) != 1 or len(classes) == 1:
-            options = {x: vars(self)[x] for x in ("max_steps", "multiclass", "bias", "standardise")}
             start, weight = self._start() if goes_on else None, weight * tally.scale
-            model = reflin.fit(method, X, y, sample_weight=weight, start=start, **options)
+            model = reflin.fit(method, X, y, sample_weight=weight, start=start, **settings)
         self._adopt(model, classes, totals, tally, summary)
         if model and (endings := set(np.atleast_1d(model.status)) - {Status.CONVERGED}):
             names = ", ".join(sorted(Status(status).name.lower() for status in endings))
@@ -99,7 +97,8 @@ class LinearClassifier(
         if strangers := set(y.tolist()) - set(classes.tolist()):
             raise ValueError(f"the label {strangers.pop()!r} is not among the classes {classes}")
         inputs.class_order(classes, None)
-        inputs.check_options_early(method)
+        self._settings()
+        inputs.check_options(method)  # now, since `_with_batch` takes an error for too few rows
         X, codes = inputs.as_matrix(X), np.searchsorted(classes, y)
         weight, tally = weighed(self, X, sample_weight, classes, codes, getattr(self, "_tally", ()))
         if not weight.any():
@@ -112,7 +111,7 @@ class LinearClassifier(
         start = None if first else self._start()
         if start and len(start.classes) < len(classes):
             raise ValueError("fit gave some class no weight, so partial_fit cannot go on from it")
-        model = fit_rows(method._detached(), data, classes, "ovr", start, Runner(), is_batch=True)
+        model = fit_rows(method, data, classes, Runner(), start=start, is_batch=True)
         return self._adopt(model, classes, np.ones(len(classes)), tally, None)
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -176,10 +175,10 @@ class LinearClassifier(
             raise ValueError("partial_fit solves anew, and so would lose the edit to coef_")
         method = priors_by_label(self._method, classes)
         inputs.in_class_order(method, classes)
-        total = batches.with_batch(earlier, X, codes, weight, len(classes))
+        total = summaries.with_batch(method, earlier, X, codes, weight, len(classes))
         try:
             if np.count_nonzero(total[0]) > 1:
-                model = batches.fit_so_far(method, total, tally.scale, classes, X.shape[1])
+                model = summaries.fit_so_far(method, total, tally.scale, classes, X.shape[1])
         except ValueError as error:  # later rows may cure it, so these must not be lost
             self._adopt(None, classes, total[0], tally, total)
             self._refusal = f"so far {error}"

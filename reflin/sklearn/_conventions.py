@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 
 import reflin
 from reflin import _migrations
-from reflin._api import frames
+from reflin._api import frames, inputs
 from reflin._core.method import Method
 from reflin.sklearn._weights import under_class_weights
 
@@ -74,6 +74,12 @@ class Estimator(BaseEstimator):
     @property
     def _method(self) -> Any:
         return self._chosen if self.class_weight is None else under_class_weights(self._chosen)
+
+    def _settings(self) -> dict[str, Any]:
+        """For `reflin.fit`. They are checked here, since batches and summaries go round it."""
+        settings = {x: vars(self)[x] for x in ("max_steps", "multiclass", "bias", "standardise")}
+        inputs.check_settings(self._method, **settings)
+        return settings
 
     def _takes(self, what: str) -> bool:
         return isinstance(self._method, Method) and getattr(self._method._limits, what) is None

@@ -35,7 +35,7 @@ class Tally(NamedTuple):
 
 def weighed(estimator: Any, X: Any, given: Any, classes: Any, codes: Any, earlier: Any) -> tuple:
     """Each row's weight before it is scaled, and the tally. A batch adds to an `earlier` one."""
-    inputs.check_method(method := estimator._method)
+    method = estimator._method
     given = np.full(len(codes), given) if isinstance(given, numbers.Real) else given
     given = inputs.as_weights(given, X, method)
     if (class_weight := estimator.class_weight) is not None:

@@ -13,7 +13,7 @@ from jobs import Job
 from run import jobs, median_seconds, timed
 
 import reflin
-from reflin._api import host, tasks, use
+from reflin._api import rows, tasks, use
 from reflin._core.design import Design
 from reflin._designs import blocks, choice, dense, kernel, pixels, sparse
 from reflin._linalg import factorise
@@ -48,7 +48,7 @@ PATHS = {  # the job, and the attribute to replace so that it goes without
     "in_place": ("perceptron-general", in_place, "MIN_BYTES", 2**62),
     "quick factor": ("fisher", blocks.Blocks, "factor", dense.Dense.factor),
     "Pixels": ("fisher", pixels.Pixels, "products", blocks.Blocks.products),
-    "Fractions": ("fisher-float", host, "has_exact_scatter", lambda X: False),
+    "Fractions": ("fisher-float", rows, "has_exact_scatter", lambda X: False),
     "shared scatters": ("fisher-pairs", tasks, "MAX_SHARED_SCATTER_ENTRIES", 0),
     "ManyPixels": ("ho-kashyap", choice, "MAX_KERNEL_PIXELS", 0),
     "inverted factor": ("ho-kashyap", dense, "MIN_INVERTED_SIDE", 2**62),

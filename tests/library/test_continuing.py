@@ -124,6 +124,18 @@ def test_a_run_that_had_ended_stays_so_until_the_options_change(run):
         assert run(wider, *data, start=ended, max_steps=1).status == Status.MAX_STEPS
 
 
+@pytest.mark.parametrize("run", [reflin.fit, slow(reflin.solve)])
+def test_a_descent_towards_other_targets_is_not_taken_to_diverge(run):
+    """Its J_s is higher than the last run's, but is not the same function."""
+    with jax.enable_x64(True):
+        first = run(reflin.LeastSquaresDescent(), X, T, max_steps=3)
+        method = reflin.LeastSquaresDescent(targets="balanced")
+        then = run(method, X, T, max_steps=2, start=first)
+        twin = twin_of(method, X, T, max_steps=2, start=vector(first))
+        assert (then.status, then.steps) == (Status.MAX_STEPS, 5)
+        np.testing.assert_allclose(vector(then), vector(twin), rtol=1e-11)
+
+
 def test_a_pocket_begins_with_the_weights_of_a_model_that_kept_others():
     model = reflin.fit(reflin.Perceptron(keep="average"), X, T, max_steps=20)
     pocket = reflin.Perceptron(keep="pocket")

@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 from sklearn.utils.validation import has_fit_parameter
 
 import reflin
-from reflin._api import batches, rows
+from reflin._api import rows
 from reflin.sklearn import LinearClassifier
 from support import ALL_METHODS, SEPARABLE_T, SEPARABLE_X
 
@@ -49,8 +49,8 @@ CHECKS = [
 @pytest.mark.parametrize(("estimator", "check"), CHECKS)
 def test_scikit_learns_own_checks(estimator, check, monkeypatch):
     """Their time is all compiling. So but for the default estimator, they share one size."""
-    for module in (rows, batches) if estimator.method else ():
-        monkeypatch.setattr(module, "padded_rows", lambda n, d: max(n, 512))
+    if estimator.method:
+        monkeypatch.setattr(rows, "padded_rows", lambda n, d: max(n, 512))
     check(estimator)
 
 

@@ -76,16 +76,14 @@ def cross_validate(
         sample_weight: as in `fit`, and above 0. A row is left out whole, and errors are weighted.
         options: passed to `fit`.
     """
-    inputs.check_method(method)
+    inputs.check_settings(method, bias=options.get("bias", True))
     options = {name: x for name, x in options.items() if not _is(x, DEFAULTS.get(name, ...))}
-    method._limits.require(no_bias=not options.get("bias", True))
     frames.reading_of(X, None)  # which refuses what `fit` would
     X, grid = inputs.as_matrix(X), _as_grid(method, grid)
     weight = inputs.as_weights(sample_weight, X, method)
     if not weight.all():
         raise ValueError("cross_validate predicts every row, so leave out those of weight 0")
-    classes, codes = inputs.classes_of(inputs.as_labels(labels, X, weight), weight, positive)
-    inputs.check_not_measurements(classes, len(codes))
+    classes, codes = inputs.labelled(labels, X, weight, positive)
     X = X if inputs.is_sparse(X) else in_quickest_type(X)
     inputs.check_finite(X)
     places = _places(folds, codes)
@@ -100,7 +98,7 @@ def cross_validate(
     data = Rows(X, codes, K, weight, [device_of()], backend=backend)
     with x64():
         for each in methods:
-            inputs.check_options(inputs.fitted_to(each._cast(np.float64), weight, K))
+            inputs.numeric(each, weight, K)
         found = _without_fitting(methods, list(grid or ()), data, members, options, report)
     pending = sorted({(i, places[row]) for i, row in np.argwhere(found.winners < 0)})
     for done, (i, fold) in enumerate(pending, start=1):

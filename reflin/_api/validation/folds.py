@@ -6,9 +6,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from reflin._api.host import fit_rows
 from reflin._api.rows import Rows
-from reflin._api.summaries import fit_summary, samples_of, summary_of
-from reflin._api.validation.held_out import HeldOut, against_rest, samples, with_priors
+from reflin._api.run import Runner
+from reflin._api.summaries import rows_of, summary_of
+from reflin._api.validation.held_out import HeldOut, against_rest, with_priors
 from reflin._api.validation.spectrum import Spectrum, blocks
 from reflin._linalg.summary import joined
 from reflin._methods import Fisher, LeastSquares
@@ -21,19 +23,19 @@ def by_summaries(methods: list, amounts: Any, data: Rows, folds: list, done: Cal
     """The methods differ only in their `amounts` of ridge or shrinkage."""
     method, found, d = methods[0], HeldOut(len(methods), data), data.X.shape[1]
     size, positive = max(map(len, folds)), np.flatnonzero(amounts)
-    parts = jax.device_get([summary_of(samples(method, data, rows, size)) for rows in folds])
+    parts = [summary_of(data.placed(rows, size)) for rows in folds]
     for f, rows in enumerate(folds):
         others = jax.tree.map(lambda *x: np.stack(x), *parts[:f], *parts[f + 1 :])
         summary = jax.device_get(_joined(others))
         if not summary.means.counts.all():
             continue
+        training = rows_of(summary, d)
         for i in np.flatnonzero(amounts == 0):
-            found.take(
-                i, rows, fit_summary(methods[i], summary, np.arange(data.classes), d), data.X
-            )
+            model = fit_rows(methods[i], training, np.arange(data.classes), Runner())
+            found.take(i, rows, model, data.X)
         if len(positive):
             within = isinstance(method, Fisher)
-            spectrum = Spectrum(samples_of(summary, d), within, rotated=True)
+            spectrum = Spectrum(training.placed(), within, rotated=True)
             path = _fisher if within else _least_squares
             W, w0, scale = path(method, spectrum, amounts[positive])
             for part in blocks(len(rows), d + w0.size):

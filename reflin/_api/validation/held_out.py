@@ -6,8 +6,6 @@ import numpy as np
 
 from reflin._api.rows import Rows
 from reflin._api.use import class_scores
-from reflin._core.design import Samples
-from reflin._core.method import Method
 from reflin._methods import Fisher, LeastSquares
 
 ROUNDING = 1e-10  # what is smaller, against the terms that made it, is 0
@@ -42,14 +40,6 @@ class HeldOut:
 
 def _winners(scores: np.ndarray) -> np.ndarray:
     return (scores[..., 1] >= 0).astype(int) if scores.shape[-1] == 2 else scores.argmax(axis=-1)
-
-
-def samples(method: Method, data: Rows, rows: np.ndarray, size: int) -> Samples:
-    """These rows as `fit` would place them, so that its compiled programs serve."""
-    K = data.classes
-    t = data.codes.astype(float) if K > 2 else 2.0 * data.codes - 1
-    Y = data.placed(t, rows, data.size(method, size), data.devices)
-    return Y.replace(classes=K if K > 2 else None)
 
 
 def against_rest(parts: np.ndarray, counts: np.ndarray, method: LeastSquares) -> np.ndarray:

@@ -12,7 +12,6 @@ from reflin._api.rows import Rows
 from reflin._api.validation import held_out
 from reflin._api.validation.held_out import ROUNDING, HeldOut
 from reflin._api.validation.spectrum import Spectrum, blocks
-from reflin._designs.choice import has_exact_scatter
 from reflin._methods import Fisher, LeastSquares
 
 CLEAR = 1e-6  # what is larger, against the terms that made it, is surely not rounding
@@ -23,8 +22,7 @@ class Leverages:
 
     def __init__(self, method: Fisher | LeastSquares, data: Rows, rotated: bool) -> None:
         n, weight, within = len(data.codes), data.weight, isinstance(method, Fisher)
-        data = data.replace(fractions=data.backend == "tuned" and has_exact_scatter(data.X))
-        spectrum = Spectrum(held_out.samples(method, data, np.arange(n), n), within, rotated)
+        spectrum = Spectrum(data.suited(method).placed(), within, rotated)
         groups = data.codes * within
         Z, shares = spectrum.rows(data.X, groups), 1 / spectrum.means.counts[groups]
         slack = 1 - weight * (shares + np.einsum("ij,ij->i", Z, Z))

@@ -19,8 +19,7 @@ def with_chosen_ridge(method: LeastSquares, data: Rows) -> LeastSquares:
     The grid spans the eigenvalues of the scatter, and so follows the scale of X.
     """
     rows = data.weight > 0
-    own = dataclasses.replace(method, ridge=None)._cast(np.float64)
-    inputs.check_options(inputs.fitted_to(own, data.weight, data.classes))
+    own = inputs.numeric(dataclasses.replace(method, ridge=None), data.weight, data.classes)
     own = own._changed(own._per_row, lambda _, values: values[rows])
     if not rows.all():
         data = data.replace(X=data.X[rows], codes=data.codes[rows], weight=data.weight[rows])

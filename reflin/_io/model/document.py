@@ -7,9 +7,10 @@ from typing import Any
 import jax
 import numpy as np
 
+from reflin._api.inputs import MULTICLASS
 from reflin._api.model import Model, Run
 from reflin._api.standard import Standard
-from reflin._api.tasks import STRATEGIES, discriminants
+from reflin._api.tasks import discriminants
 from reflin._core.reading import Reading
 from reflin._core.state import Cuts, Moments, Projection, Status, Trace
 
@@ -75,7 +76,7 @@ def plain(value: Any, keep_arrays: bool = False) -> Any:
 
 def model_from(document: dict[str, Any], method: Any, classes: np.ndarray) -> Model:
     two, multiclass, kernel = len(classes) == 2, document["multiclass"], method._kernel
-    require(multiclass in ((None,) if two else STRATEGIES), "multiclass")
+    require(multiclass in ((None,) if two else MULTICLASS), "multiclass")
     count = discriminants(len(classes), multiclass)
     sizes = {"K": len(classes), "r": count} | ({} if two else {"k": count})
     shapes = {"coefficients": "kw", "support_vectors": "wd"} if kernel else {"weights": "kd"}

@@ -66,7 +66,7 @@ def load(path: str | os.PathLike[str]) -> Model:
         if isinstance(options.get("seed"), tuple):
             options["seed"] = np.array(options["seed"], np.uint32)
         method = METHODS[document["method"]](**options)
-        check_options(method._cast(np.float64))
+        check_options(method)
         return model_from(document, method, _classes(document))
     except KeyError as error:
         raise ValueError(f"{path} is a damaged model: {error} is missing or unknown") from None
