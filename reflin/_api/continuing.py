@@ -158,4 +158,5 @@ def _digest_of_options(method: Method, data: Rows) -> int:
 
     numeric = method._cast(data.dtype)
     options = [plain(x.name, getattr(numeric, x.name)) for x in dataclasses.fields(method)]
-    return zlib.crc32(repr((options, data.bias)).encode())
+    narrow = [np.dtype(data.dtype).name] * (data.dtype != np.float64)  # it ends a run sooner
+    return zlib.crc32(repr((options, data.bias, *narrow)).encode())

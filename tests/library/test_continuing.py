@@ -136,6 +136,16 @@ def test_a_descent_towards_other_targets_is_not_taken_to_diverge(run):
         np.testing.assert_allclose(vector(then), vector(twin), rtol=1e-11)
 
 
+@pytest.mark.slow
+def test_a_run_that_ended_in_float32_goes_on_in_float64():
+    method = reflin.LeastSquaresDescent()
+    rough = reflin.fit(method, X, T, dtype="float32", max_steps=5000)
+    assert rough.status == Status.CONVERGED
+    fine = reflin.fit(method, X, T, start=rough, max_steps=5000)
+    exact = vector(twin_of(reflin.LeastSquares(), X, T))
+    np.testing.assert_allclose(vector(fine), exact, atol=1e-9)
+
+
 def test_a_pocket_begins_with_the_weights_of_a_model_that_kept_others():
     model = reflin.fit(reflin.Perceptron(keep="average"), X, T, max_steps=20)
     pocket = reflin.Perceptron(keep="pocket")
