@@ -76,7 +76,11 @@ json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON document and nothing else."
 )
 no_bias_option = click.option(
-    "--no-bias", is_flag=True, help="Hold the bias at 0, so that the boundary meets the origin."
+    "--no-bias",
+    "bias",
+    is_flag=True,
+    callback=lambda ctx, param, is_given: not is_given,
+    help="Hold the bias at 0, so that the boundary meets the origin.",
 )
 positive_option = click.option(
     "--positive", metavar="LABEL", help="The positive class.  [default: the last in sorted order]"

@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 from reflin._cli._output import console
@@ -13,7 +12,7 @@ from reflin._cli._output import console
 BAR_DELAY_SECONDS = 0.5
 
 
-def find_devices(name: str | None) -> list[Any] | None:
+def find_devices(ctx: Any, param: Any, name: str | None) -> list[Any] | None:
     """The devices that --device names: "gpu" is the first GPU, "gpu:1" the second."""
     import jax
 
@@ -44,42 +43,34 @@ def compile_cache() -> AbstractContextManager:
     return kept_in(cache_folder() / "compiled")
 
 
-@dataclass
-class Times:
-    compile_seconds: float = 0.0
-    run_seconds: float = 0.0
-
-
 @functools.cache
-def _open_clocks() -> list[list[tuple[float, float]]]:
-    """Each is told when JAX compiled. One listener serves all, since JAX 0.7 can remove none."""
+def _compiling() -> list[tuple[float, float]]:
+    """When JAX began and ended. One listener serves every clock, since JAX 0.7 can remove none."""
     from jax import monitoring
 
-    clocks: list[list[tuple[float, float]]] = []
+    spans: list[tuple[float, float]] = []
 
     def listen(event: str, duration_secs: float, **kwargs: Any) -> None:
-        for spans in clocks if event.startswith("/jax/core/compile/") else ():
+        if event.startswith("/jax/core/compile/"):
             now = time.perf_counter()
             spans.append((now - duration_secs, now))
 
     monitoring.register_event_duration_secs_listener(listen)
-    return clocks
+    return spans
 
 
 @contextmanager
-def clock() -> Iterator[Times]:
-    """Split the wall time inside into JAX's tracing and compiling, and the rest."""
-    _open_clocks().append([])
-    times, began = Times(), time.perf_counter()
-    try:
-        yield times
-    finally:
-        spans = _open_clocks().pop()
-    covered = began
-    for start, end in sorted(spans):  # a trace inside another must not count twice
-        times.compile_seconds += max(0.0, end - max(start, covered))
+def clock() -> Iterator[dict[str, float]]:
+    """At the end it holds the wall time, split into JAX's tracing and compiling, and the rest."""
+    _compiling().clear()
+    times: dict[str, float] = {}
+    covered = began = time.perf_counter()
+    yield times
+    total, compiling = time.perf_counter() - began, 0.0
+    for start, end in sorted(_compiling()):  # a trace inside another must not count twice
+        compiling += max(0.0, end - max(start, covered))
         covered = max(covered, end)
-    times.run_seconds = time.perf_counter() - began - times.compile_seconds
+    times.update(seconds=total, compile_seconds=compiling, run_seconds=total - compiling)
 
 
 @contextmanager

@@ -1,10 +1,10 @@
 """What `reflin fit` and `reflin mnist` share: building methods, fitting and reporting."""
 
+import copy
 import dataclasses
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import click
@@ -13,7 +13,7 @@ import reflin
 from reflin._api.inputs import check_options
 from reflin._cli._method_flags import Settings, errors_in_flags, flag_of
 from reflin._cli._output import note, print_table, say
-from reflin._cli._runtime import clock, compile_cache, progress_bar
+from reflin._cli._runtime import clock, compile_cache, find_devices, progress_bar
 from reflin._core.numerics import x64
 from reflin._io.table.labels import positive_class
 from reflin._methods import METHODS
@@ -36,7 +36,10 @@ dtype_option = _choice(
     "--dtype", ["float64", "float32"], "float32 is less accurate, but quicker on some devices."
 )
 device_option = click.option(
-    "--device", help="cpu, gpu or tpu; gpu:1 is the second GPU, and gpu:all every one."
+    "--device",
+    "devices",
+    callback=find_devices,
+    help="cpu, gpu or tpu; gpu:1 is the second GPU, and gpu:all every one.",
 )
 trace_option = click.option(
     "--trace", is_flag=True, help="Add the criterion and the training errors after each step."
@@ -67,26 +70,24 @@ def with_labels(method: Any, labels: Any) -> Any:
     return dataclasses.replace(method, **given)
 
 
-@contextmanager
-def watched(title: str) -> Iterator[tuple[Any, list[str]]]:
-    """Around the library's work: its `progress`, and a list that ends up with its warnings."""
-    messages: list[str] = []
-    with warnings.catch_warnings(record=True) as caught, errors_in_flags():
-        warnings.simplefilter("always", reflin.ConditioningWarning)
-        with progress_bar(title) as progress, compile_cache():
-            yield progress, messages
-    messages += dict.fromkeys(str(warning.message) for warning in caught)
-    for message in messages:
-        note(f"Warning ({title}): {message}")
+def each_method(methods: Sequence[Any], fit: Callable[[Any], Any]) -> tuple[list, dict[str, str]]:
+    """The results, and the reason of each method that refused. If all refuse, that is an error."""
+    results, refusals = [], {}
+    for method in methods:
+        try:
+            results.append(fit(method))
+        except ValueError as error:
+            if len(methods) == 1:
+                raise
+            refusals[method.name] = str(error)
+    if not results:
+        raise ValueError("; ".join(f"{name}: {reason}" for name, reason in refusals.items()))
+    return results, refusals
 
 
-def timed_fit(
-    method: Any, X: Any, labels: Any, *, start: Any, **options: Any
-) -> tuple[Any, dict[str, Any]]:
+def timed_fit(method: Any, X: Any, labels: Any, **options: Any) -> tuple[Any, dict[str, Any]]:
     """The model, and its outcome as --json gives it."""
-    method, start = with_labels(method, labels), None if method._direct else start
-    with watched(method.name) as (progress, messages), clock() as times:
-        model = reflin.fit(method, X, labels, start=start, progress=progress, **options)
+    model, watched = _watched(method.name, reflin.fit, method, X, labels, **options)
     names = [status.name.lower() for status in _each(model.status)]
     traces = [{"criterion": t.criterion, "errors": t.errors} for t in _traces(model)]
     return model, {
@@ -99,18 +100,28 @@ def timed_fit(
         "bias": model.bias,
         "support_vectors": None if model.weights is not None else len(model.support_vectors),
         "train_errors": count_errors(model, X, labels),
-        "seconds": times.compile_seconds + times.run_seconds,
-        "compile_seconds": times.compile_seconds,
-        "run_seconds": times.run_seconds,
-        "warnings": messages,
+        **watched,
         "trace": traces[0] if len(traces) == 1 else traces or None,
     }
 
 
-def validated(method: Any, X: Any, labels: Any, *, start: Any, **options: Any) -> Any:
-    start = None if method._direct else start
-    with watched("--cv") as (progress, _):
-        return reflin.cross_validate(method, X, labels, start=start, progress=progress, **options)
+def validated(method: Any, X: Any, labels: Any, **options: Any) -> Any:
+    return _watched("--cv", reflin.cross_validate, method, X, labels, **options)[0]
+
+
+def _watched(
+    title: str, function: Callable, method: Any, X: Any, labels: Any, start: Any, **options: Any
+) -> tuple[Any, dict[str, Any]]:
+    """The library's result, with its times and warnings. A seed gives each call the same start."""
+    method, start = with_labels(method, labels), None if method._direct else copy.deepcopy(start)
+    with warnings.catch_warnings(record=True) as caught, errors_in_flags():
+        warnings.simplefilter("always", reflin.ConditioningWarning)
+        with progress_bar(title) as progress, compile_cache(), clock() as times:
+            result = function(method, X, labels, start=start, progress=progress, **options)
+    messages = list(dict.fromkeys(str(warning.message) for warning in caught))
+    for message in messages:
+        note(f"Warning ({title}): {message}")
+    return result, {**times, "warnings": messages}
 
 
 def has_diverged(model: Any) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import reflin
-from reflin._cli import _files, _fit_report, _options, _output, _runtime, _training
+from reflin._cli import _files, _fit_report, _options, _output, _training
 from reflin._cli._figures import plot_option, save_panels
 from reflin._cli._file_options import file_options
 from reflin._cli._help import Command, section
@@ -135,19 +135,10 @@ def command(
     test = _files.read_test(test_files, held_out, train) if test_files else None
     if options["positive"] is not None:
         options["positive"] = positive_class(train.labels, options["positive"])
-    options["bias"], options["start"] = not options.pop("no_bias"), settings.start(train.X.shape[1])
-    options["devices"] = _runtime.find_devices(options.pop("device"))
-
-    fits, refusals = [], {}
-    for method in methods:
-        try:
-            fits.append(_fit(method, train, test, folds, grids, trace or bool(plot_file), options))
-        except ValueError as error:
-            if len(methods) == 1:
-                raise
-            refusals[method.name] = str(error)
-    if not fits:
-        raise ValueError("; ".join(f"{name}: {reason}" for name, reason in refusals.items()))
+    options["start"], traced = settings.start(train.X.shape[1]), trace or bool(plot_file)
+    fits, refusals = _training.each_method(
+        methods, lambda method: _fit(method, train, test, folds, grids, traced, options)
+    )
 
     if output and _training.has_diverged(fits[0].model):
         raise ValueError(f"{output} was not written. {_training.DIVERGED}")
@@ -167,7 +158,7 @@ def command(
 def _fit(
     method: Any, train: Table, test: Any, folds: Any, grids: dict, trace: bool, options: dict
 ) -> _fit_report.Fit:
-    method, cv, data = _training.with_labels(method, train.labels), None, (train.X, train.labels)
+    cv, data = None, (train.X, train.labels)
     if folds is not None:
         grid = {name: values for name, values in grids.items() if name in vars(method)} or None
         cv = _training.validated(method, *data, folds=folds, grid=grid, **options)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from reflin._cli import _figures, _method_flags, _options, _output, _runtime, _training
+from reflin._cli import _figures, _method_flags, _options, _output, _training
 from reflin._cli._help import Command, section
 
 EXAMPLES = """
@@ -45,17 +45,12 @@ reflin mnist --task digits --method fisher --method perceptron --keep average
 def command(
     task: str,
     names: tuple[str, ...],
-    max_steps: int,
     data: Path | None,
-    multiclass: str,
-    no_bias: bool,
-    device: str | None,
-    backend: str,
-    dtype: str,
     trace: bool,
     plot_file: Path | None,
     as_json: bool,
     settings: _method_flags.Settings,
+    **options: Any,  # for `reflin.fit`
 ) -> None:
     """Train the methods on MNIST and compare them.
 
@@ -65,35 +60,18 @@ def command(
     from reflin.datasets import mnist
 
     methods = _training.build_methods(names or _options.METHOD_NAMES, settings)
-    devices = _runtime.find_devices(device)
     dataset = mnist(task, data=data)
-    train = dataset.train_images, dataset.train_labels
-    test = dataset.test_images, dataset.test_labels
-    reasons = {method.name: _obstacle(method, no_bias, multiclass) for method in methods}
-    left_out = {name: reason for name, reason in reasons.items() if reason}
-    if len(left_out) == len(methods):
-        raise ValueError("; ".join(f"{name}: {reason}" for name, reason in left_out.items()))
+    train, test = dataset[:2], dataset[2:4]
+    options |= {"positive": dataset.positive, "start": settings.start(train[0].shape[1])}
 
-    models, results = [], []
-    for method in methods:
-        if method.name in left_out:
-            continue
+    def fit(method: Any) -> tuple[Any, dict[str, Any]]:
         model, result = _training.timed_fit(
-            method,
-            *train,
-            max_steps=max_steps,
-            positive=dataset.positive,
-            start=settings.start(train[0].shape[1]),
-            multiclass=multiclass,
-            bias=not no_bias,
-            trace=trace or plot_file is not None,
-            devices=devices,
-            backend=backend,
-            dtype=dtype,
+            method, *train, trace=trace or bool(plot_file), **options
         )
-        models.append(model)
-        results.append(result | {"test_errors": _training.count_errors(model, *test)})
+        return model, result | {"test_errors": _training.count_errors(model, *test)}
 
+    fits, left_out = _training.each_method(methods, fit)
+    models, results = zip(*fits, strict=True)
     report = {
         "task": task,
         "train_samples": len(train[1]),
@@ -111,20 +89,11 @@ def command(
         _output.print_json(report)
         return
     _print_report(report, models, "MNIST" if data is None else f"{data},")
-    if trace:
-        for model in models:
-            _training.print_trace(model)
+    for model in models if trace else ():
+        _training.print_trace(model)
 
 
-def _obstacle(method: Any, no_bias: bool, multiclass: str) -> str | None:
-    """Why a method cannot run with these options, if it cannot."""
-    limits = method._limits
-    return (limits.joint if multiclass == "joint" else None) or (
-        limits.no_bias if no_bias else None
-    )
-
-
-def _print_report(report: dict[str, Any], models: list[Any], source: str) -> None:
+def _print_report(report: dict[str, Any], models: Any, source: str) -> None:
     _output.say(
         f"{source} task {report['task']}: {report['train_samples']:,} training and "
         f"{report['test_samples']:,} test images. Device: {report['device']}."
@@ -146,8 +115,7 @@ def _print_report(report: dict[str, Any], models: list[Any], source: str) -> Non
         [*headers, ("compile", "seconds"), ("run", "seconds")], rows, text_columns=2
     )
     for entry in report["left_out"]:
-        _output.say()
-        _output.say(f"Left out {entry['method']}: {entry['reason']}.")
+        _output.say("", f"Left out {entry['method']}: {entry['reason']}.")
 
 
 def _count(errors: int | None) -> str:

@@ -18,7 +18,7 @@ METHOD_HELP = "A method to test; repeat for several.  [default: all]"
     click.option("--method", "names", type=_options.METHOD, multiple=True, help=METHOD_HELP),
 )
 @_options.json_option
-def command(device: str | None, names: tuple[str, ...], as_json: bool) -> None:
+def command(devices: list | None, names: tuple[str, ...], as_json: bool) -> None:
     """Test reflin on a device against exact answers and on MNIST, and time it.
 
     The output is meant for a bug report. The exit code is 1 if a case fails.
@@ -27,7 +27,7 @@ def command(device: str | None, names: tuple[str, ...], as_json: bool) -> None:
 
     from reflin._bridge import selftest
 
-    devices = _runtime.find_devices(device) or jax.devices()[:1]
+    devices = devices or jax.devices()[:1]
     with warnings.catch_warnings(record=True) as caught, _runtime.progress_bar("selftest") as bar:
         warnings.simplefilter("always", RuntimeWarning)
         with _runtime.compile_cache():

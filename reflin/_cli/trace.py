@@ -19,7 +19,6 @@ from reflin_oracle._exact import show
 
 MAX_PRINTED_ENTRIES = 12  # in a vector with one entry for each sample
 MAX_PRINTED_ROWS = 20  # or columns, of a matrix
-JSON_KEYS = {"m₋": "negative_mean", "m₊": "positive_mean", "S_w": "within_scatter"}
 EXAMPLES = """
 reflin trace points.csv --method fisher
 reflin trace points.csv --method perceptron --visits
@@ -49,7 +48,7 @@ def command(
     visits: bool,
     positive: str | None,
     multiclass: str | None,
-    no_bias: bool,
+    bias: bool,
     plot_file: Path | None,
     as_json: bool,
     layout: Layout,
@@ -67,7 +66,7 @@ def command(
         raise ValueError("--visits goes with a perceptron")
     (rule,) = _training.build_methods([method], settings)
     with errors_in_flags():
-        rule._limits.require(joint=multiclass, no_bias=no_bias)
+        rule._limits.require(joint=multiclass, no_bias=not bias)
     table: Any = _files.read(file, layout, exact=True) if multiclass else None
     classes = np.unique(table.labels).tolist() if table else []
     if is_joint := len(classes) > 2:
@@ -81,20 +80,17 @@ def command(
         rule = in_class_order(_training.with_labels(rule, labels), classes)
 
     options = {name: getattr(rule, name) for name in settings.options}
-    exercise = Exercise(rule, options, X, t, not no_bias, classes if is_joint else ())
+    exercise = Exercise(rule, options, X, t, bias, classes if is_joint else ())
     start = exercise.first_weights(settings.start(X.shape[1]))
     runs, notes = exercise.work(max_steps, start if settings.has_start else None)
     run, working = runs[0], exercise.working(runs[0])
     rows = list(exercise.visits(run) if visits else exercise.table(runs, start))
-    if plot_file and (is_joint or rule._kernel):
-        panels = _trace_pictures.boundary(runs, X, labels, classes, options, table.feature_names)
-        _figures.save_panels(plot_file, panels)
-    elif plot_file:
-        _figures.save_panels(plot_file, _trace_pictures.panels(method, run, two, start))
+    if plot_file:
+        model = _trace_pictures.model_of(exercise, runs, classes, table.feature_names)
+        _figures.save_panels(plot_file, _trace_pictures.panels(model, X, labels, run, start))
 
     if as_json:
         report = {"method": method, "table": rows, "working": working, "notes": notes}
-        report |= {key: working[symbol] for symbol, key in JSON_KEYS.items() if symbol in working}
         report |= {name: getattr(run, name) for name in ("status", "steps", "updates", "rank")}
         answers = [(x.weights, x.bias, [_exactly(value) for value in x.a]) for x in runs]
         answer: Any = zip(*answers, strict=True) if is_joint else answers[0]

@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from reflin._cli._options import METHOD_NAMES
+from reflin_oracle import textbook
 
 y = np.arange(60) % 2
 X = (np.random.default_rng(0).normal(size=(60, 3)) + y[:, None]).round(2)
@@ -33,6 +34,14 @@ def errors(peer, X=X):
     held_out = cross_val_predict(peer, X[TRAIN], y[TRAIN], cv=FOLDS)
     wrong = peer.fit(X[TRAIN], y[TRAIN]).predict(X) != y
     return [wrong[TRAIN].sum(), (held_out != y[TRAIN]).sum(), wrong[TEST].sum()]
+
+
+def test_a_seed_draws_the_same_start_whatever_was_fitted_before(cli):
+    line = "fit train.csv --steps 1 --start-seed 3 --cv 2 --method perceptron --method"
+    start = np.random.default_rng(3).standard_normal(4)
+    twin = textbook.dual_perceptron(X[TRAIN], 2 * y[TRAIN] - 1, max_steps=1, start=start)
+    for result in cli.json(f"{line} dual-perceptron")["results"]:
+        np.testing.assert_allclose(result["weights"], np.array(twin.weights, float), rtol=1e-12)
 
 
 def test_methods_are_compared_in_one_table(cli):

@@ -50,6 +50,12 @@ def test_a_method_that_cannot_run_is_left_out_with_the_reason(cli, tiny):
     assert "whose threshold is its bias" in cli.run(f"{line} --method perceptron").stdout
 
 
+def test_a_method_that_refuses_the_data_does_not_stop_the_others(cli, tiny):
+    report = cli.json(f"{tiny} --task digits --method perceptron --method fisher --threshold best")
+    assert [result["method"] for result in report["results"]] == ["perceptron"]
+    assert "--multiclass ovo" in report["left_out"][0]["reason"]
+
+
 def test_divergence_is_a_result_and_strict_json(cli, tiny):
     [result] = cli.json(f"{tiny} --method least-squares-descent --rate 1e300")["results"]
     assert result["status"] == "diverged"
@@ -70,7 +76,7 @@ def test_nested_compile_events_count_once(monkeypatch):
     with _runtime.clock() as times:
         for seconds in (1, 3):
             jax.monitoring.record_event_duration_secs("/jax/core/compile/test", seconds)
-    assert (times.compile_seconds, times.run_seconds) == (3, 7)
+    assert times == {"seconds": 10, "compile_seconds": 3, "run_seconds": 7}
 
 
 def test_long_work_shows_a_bar_in_a_terminal(monkeypatch):

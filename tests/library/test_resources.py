@@ -63,7 +63,7 @@ def test_small_sets_of_any_width_share_compiled_code(method):
         twin = twin_of(method, X, 2 * y - 1, **({} if model.steps == 1 else {"max_steps": 2}))
         assert column_error(vector(model), vector(twin), X) < 1e-12
         assert model.rank in (None, d + isinstance(method, reflin.LeastSquares))
-        assert d == 3 or times.compile_seconds == 0
+        assert d == 3 or times["compile_seconds"] == 0
 
 
 def tripled(x):
