@@ -82,11 +82,8 @@ class Rows:
         The task is the `positive` class against the rest, or else to tell all the classes apart.
         JAX's default device must be the first of the devices.
         """
-        rows, devices = (
-            np.arange(len(self.codes)) if rows is None else rows,
-            devices or self.devices,
-        )
-        size = max(size, len(rows))
+        rows = np.arange(len(self.codes)) if rows is None else rows
+        size, devices = max(size, len(rows)), devices or self.devices
         size = padded_rows(size, self.X.shape[1]) if self.pads else size
         classes = self.classes if positive is None and self.classes != 2 else None
         t = self.codes if classes else signs(self.codes, 1 if positive is None else positive)
