@@ -39,10 +39,12 @@ class Ridge(NamedTuple):
         weight = self.roots**2
         level = jnp.sign(self.share) * dot(weight, targets) / weight.sum()
         w, misfit = self.rows.shortest(self.roots * (targets - level))
-        w, w0, effect = w / self.unit, 0 * level, 1 + self.share * dot(self.mean, self.tilt)
+        per_unit = 1 / power_of_two_above(jnp.maximum(1, jnp.abs(self.tilt).max()))  # no overflow
+        w, w0, tilt = w / self.unit, 0 * level, self.tilt * per_unit
+        effect = per_unit + self.share * dot(self.mean, tilt)
         for _ in range(2):  # the weight of a column with a large offset may cancel the first time
             lift = (self.share * (level - dot(self.mean, w)) - w0) / effect
-            w, w0 = w + lift * self.tilt, w0 + lift
+            w, w0 = w + lift * tilt, w0 + lift * per_unit
         return jnp.append(w, w0), self.condition * (1 + self.condition * misfit)
 
 
@@ -117,9 +119,10 @@ def _is_trusted(rows: RowSpace) -> Array:
 @compiled
 def _ridge(A: Centred, ridge: Array, with_bias: Array) -> tuple[Ridge, Array]:
     roots, mean, one = root(A.weight), A.means.overall, A.X.one
-    unit = jnp.maximum(A.units.scale.max(), power_of_two_above(root(ridge)) * (ridge > 0))
-    Z = A.deviations(A.X, A.groups) * (roots / unit)[:, None]
-    rows = row_space(Z, ridge / unit / unit, _idle(A, one), A.units.tolerance)
+    Z = A.deviations(A.X, A.groups) * roots[:, None]
+    unit = power_of_two_above(jnp.maximum(jnp.abs(Z).max(), root(ridge)))
+    Z, scaled_ridge = Z / unit, ridge * (1 / unit) * (1 / unit)  # unit² may be out of range
+    rows = row_space(Z, scaled_ridge, _idle(A, one), A.units.tolerance)
     share = one / (1 + with_bias * ridge / A.units.total_weight)
     tilt = with_bias * (mean - rows.shortest(dot(Z, mean))[0])
     rank = jnp.where(ridge > 0, A.X.features, rows.rank) + one
