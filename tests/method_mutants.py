@@ -34,7 +34,10 @@ PACKAGE = Path(importlib.util.find_spec("reflin").origin).parent
 LEFT_OUT = ("__init__.py", "gpu.py", "fingerprint.py")
 PATTERNS = ("criteria.py", "_methods/*.py", "_designs/**/*.py", "_linalg/*.py")
 FILES = [x for pattern in PATTERNS for x in sorted(PACKAGE.glob(pattern)) if x.name not in LEFT_OUT]
-BELOW_THE_RULES = ("_designs", "_linalg")
+BELOW_THE_RULES, BELOW_THE_THEOREMS = (
+    ("_designs", "_linalg"),
+    ("routes", "operations", "allowances"),
+)
 PRELOADED = ["jax", "scipy.optimize", "scipy.sparse", "reflin_oracle.proofs._theorems"]
 SECONDS_FOR_A_PART = 40  # of CPU, past which a mutant hangs
 
@@ -143,7 +146,7 @@ def likeliest_first(mutant, survey):
     def rank(part):
         seconds, lines = survey[part]
         gaps = [abs(line - mutant.line) for file, line in lines if file == mutant.file]
-        suits = (part[0] in ("routes", "allowances")) == mutant.file.startswith(BELOW_THE_RULES)
+        suits = (part[0] in BELOW_THE_THEOREMS) == mutant.file.startswith(BELOW_THE_RULES)
         gap = min(gaps, default=10**6)
         return gap > 1, not suits, gap, seconds
 
@@ -159,14 +162,14 @@ def _use_copy(folder):
     cache = os.environ.get("JAX_COMPILATION_CACHE_DIR", str(folder / "compiled"))
     jax.config.update("jax_compilation_cache_dir", cache)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-    jax.config.update("jax_num_cpu_devices", 3)
 
 
 def _first_failure(order, seconds):
     try:
-        from reflin._bridge.proving import parts
+        from reflin._bridge.proving import be_quick, parts
     except Exception as error:
         return None, f"the import fails: {error}"
+    be_quick()
     for name, k in itertools.takewhile(lambda _: time.process_time() < seconds, order):
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         limit = int(time.process_time()) + SECONDS_FOR_A_PART
@@ -188,6 +191,7 @@ def _survey():
             lines.add((place, frame.f_lineno))
             return trace
 
+    proving.be_quick()
     threading.settrace(trace)
     sys.settrace(trace)
     for name in proving.BY_NAME:

@@ -13,17 +13,21 @@ from typing import Any
 
 import jax
 
-from reflin._bridge import allowances, formal, on_data
+from reflin._bridge import allowances, conformance, formal, on_data
+from reflin._runtime import compile as compiler
 from reflin_oracle.proofs._claims import Claim
 from reflin_oracle.proofs._theorems import THEOREMS, Theorem
 
 BY_NAME = {theorem.name: theorem for theorem in THEOREMS}
 # These call the library's own functions, which the oracle cannot.
-BY_NAME["gradients"] = BY_NAME["gradients"]._replace(checks=[on_data.criteria])
+BY_NAME["gradients"] = BY_NAME["gradients"]._replace(checks=[conformance.CRITERIA])
+BY_NAME["operations"] = Theorem(
+    "operations", "Each operation on each kind of rows is its formula.", conformance.CHECKS
+)
 BY_NAME["allowances"] = Theorem(
     "allowances", "Each allowance for rounding, and each limit, is as stated.", allowances.CHECKS
 )
-FEW_PARTS = 12  # take less time than a process would to start
+FEW_PARTS = 8  # take less time than a process would to start
 PARTS_AT_ONCE = 6  # neighbours share compiled code
 MAX_PROCESSES = 4
 
@@ -58,9 +62,17 @@ def _run(setting: Callable[[], Any], folder: Path | None, job: tuple[str, int]) 
         return list(parts(job[0], folder)[job[1]])
 
 
-def _begin_worker() -> None:
+def be_quick() -> None:
+    """For a process that only proves. Each program runs a few times, so none is optimised."""
     jax.config.update("jax_platforms", "cpu")
     jax.config.update("jax_num_cpu_devices", on_data.SHARDS)
-    gc.freeze()  # tracing makes much garbage, and each collection would go through all the modules
+    jax.config.update("jax_traceback_in_locations_limit", 0)
+    brief = compiler._cpu_options((), 0)
+    compiler._cpu_options = lambda *_: brief  # type: ignore[assignment]
+    gc.set_threshold(100_000)  # tracing makes many objects, and each collection goes through them
+
+
+def _begin_worker() -> None:
+    be_quick()
     parent: Any = multiprocessing.parent_process()  # if that is killed, nothing else ends this
     threading.Thread(target=lambda: parent.join() or os._exit(1), daemon=True).start()

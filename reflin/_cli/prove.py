@@ -40,9 +40,9 @@ def command(names: tuple[str, ...], smt: Path | None, as_json: bool) -> None:
     """Prove the theorems behind the methods, about reflin's own code.
 
     A THEOREM is alternative, convergence, primal-dual, fisher-optimal, fisher-bayes,
-    least-squares-fisher, least-squares-bayes, ho-kashyap, descent, gradients, twins, routes or
-    allowances. Without one, all are checked, which takes a minute or two. Exits with 1 if any claim
-    fails.
+    least-squares-fisher, least-squares-bayes, ho-kashyap, descent, gradients, twins, routes,
+    operations or allowances. Without one, all are checked, which takes a minute or two. Exits with
+    1 if any claim fails.
     """
     from reflin._bridge.proving import BY_NAME, prove
 

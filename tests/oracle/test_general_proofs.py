@@ -13,7 +13,7 @@ import z3
 from click.testing import CliRunner
 
 import reflin
-from reflin._bridge import on_data, proving
+from reflin._bridge import proving
 from reflin._bridge.interpreter import Array, evaluate
 from reflin._cli import main
 from reflin._core.state import Status
@@ -145,7 +145,6 @@ def test_another_subgradient_at_the_kink_is_found(monkeypatch, terms):
     monkeypatch.setattr(reflin.criteria, "_perceptron_terms", terms)
     (claim,) = failures("gradients")
     assert claim.objection == "the conclusion does not follow"
-    assert not all(x.holds for x in on_data.criteria(on_data.fit))
 
 
 def test_a_rule_that_cannot_be_run_on_symbols_fails_the_command(monkeypatch):

@@ -12,10 +12,10 @@ from .. import textbook
 from .._exact import normalised_samples
 from ..textbook import Run
 from ..textbook._kernels import kernel_matrix
-from ._claims import HOW, TOLERANCE, Claim, Fit, Outcome, close, refuses, scatter
+from ._claims import HOW, TOLERANCE, Claim, Fit, Outcome, close, exact, refuses, scatter
 
 DIRECT = ("least-squares", "fisher")
-DIGITS = 16
+DIGITS, STEP = 16, TOLERANCE**3
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Case:
 
     @property
     def text(self) -> str:
-        shown = [k if np.ndim(x) else f"{k}={x}" for k, x in self.options.items() if k != "trace"]
+        shown = [k if np.ndim(x) or k == "along" else f"{k}={x}" for k, x in self.options.items()]
         return f"{self.title}: " * bool(self.title) + ", ".join([self.method, *shown])
 
     def __call__(self, fit: Fit) -> Iterator[Claim]:
@@ -106,6 +106,10 @@ def _comparison(
         found, units = np.atleast_2d(run.a), abs(Z).max(axis=0)
         yield "w", close(found[:, :-1], A[:, :-1], tolerance=tolerance)
         yield "a, in the units of X", close(found * units, A * units, tolerance=tolerance)
+    if along := options.get("along"):
+        moved = {name: exact(own.get(name, X)) + STEP * exact(x) for name, x in along.items()}
+        rise = exact([x.a for x in twins(method, t=t, **own | moved)]) - [x.a for x in runs]
+        yield "the derivative", close(np.atleast_2d(run.uses["slopes"]), rise / STEP)
     if options.get("trace", method not in DIRECT):
         yield from _along_the_path(method, X, t, s, own, run, runs[0])
     if "diverged" in run.status:

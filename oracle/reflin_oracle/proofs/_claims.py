@@ -15,8 +15,6 @@ EPSILON = 2.0**-52
 T, UNEVEN = [1, 1, 1, 1, -1, -1, -1, -1], [1, 1, 1, -1, -1, -1, -1, -1]
 SEPARABLE = [[3, 1], [4, 3], [5, 2], [6, 5], [0, 1], [1, 3], [2, 4], [1, 0]]  # by T
 XOR = [[0, 0], [1, 1], [3, 3], [4, 4], [0, 4], [4, 0], [1, 3], [3, 1]]
-REGULAR = [[4, 0], [8, 2], [1, 2], [0, 0], [0, 4], [1, 1], [1, 5], [2, 2]]  # S_w, with UNEVEN
-FLAT = [[1, 0], [1, 2], [1, 5], [0, 1], [0, 2], [0, 4], [0, 0], [0, 1]]  # and here it is singular
 
 
 class Outcome(NamedTuple):
@@ -50,7 +48,8 @@ HOW = {
     "backend": "dense is the reference",
     "place": "cut even small data into blocks, as for a cpu, for an accelerator, or in shards",
     "quick": "solve by the scatter matrix; a fall back to the rows would hide its faults",
-    "jit": "solve, update, or jvp along the probe, inside the caller's own compiled function",
+    "jit": "solve, update, or solve under vmap, inside the caller's own compiled function",
+    "along": "there, take the derivative as X and some options move at these rates",
     "classes": "there are so many, though some may have no rows",
     "probe": "rows for the model to classify",
 }

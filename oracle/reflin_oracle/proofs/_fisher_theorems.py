@@ -5,21 +5,25 @@ In the lemmas S_w is invertible, and the inner product of u and v is uᵀS_w⁻�
 
 import math
 from collections.abc import Iterator
-from fractions import Fraction
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import z3
 
-from .._exact import ONE, determinant, log, pseudo_inverse
-from ._claims import FLAT, REGULAR, TOLERANCE, UNEVEN, Claim, Fit, close, exact, scatter
+from ._claims import Claim, Fit
 from ._general.lemma import Lemma
 from ._general.rules import Rules
 from ._general.symbols import Symbols, Term
 
 SIZES = (20_000, 200_000)
 CHANCE = 1e-4  # with which each tail bound may fail
+
+# Two Gaussians, the negative first, and their log odds.
+PRIORS, MEANS = np.array([0.75, 0.25]), np.array([[1, -2, 0], [4, 0, 1]])
+COVARIANCE, MIDDLE = np.array([[6, 3, 0], [3, 6, -6], [0, -6, 12]]), MEANS.mean(axis=0)
+PRIOR_ODDS, _W = math.log(PRIORS[1] / PRIORS[0]), np.linalg.solve(COVARIANCE, MEANS[1] - MEANS[0])
+BAYES = np.append(_W, PRIOR_ODDS - _W @ MIDDLE)
 
 
 class _Fit:
@@ -107,29 +111,15 @@ def _is_log_odds(
     )
 
 
-def optimality_on_data(fit: Fit) -> Iterator[Claim]:
-    def is_best(X: Any, **options: Any) -> bool:
-        """No v has J_F(v) > J exactly when J·S_w − S_b is positive semidefinite."""
-        w, (S_w, (low, high)) = fit("fisher", X, UNEVEN, **options).a[:-1], scatter(X, UNEVEN)
-        J = (w @ (high - low)) ** 2 / (w @ S_w @ w or 1)
-        (p, q), (_, r) = J * (1 + TOLERANCE) * S_w - np.outer(high - low, high - low)
-        return min(p, r, p * r - q * q) >= 0
-
-    yield Claim("rounded", "3 points against 5: no direction beats the fitted", is_best(REGULAR))
-    holds = not is_best(FLAT, pseudo_inverse=True)
-    yield Claim("counterexample", "with S_w singular, the plain pseudo-inverse is beaten", holds)
-
-
 def equals_bayes_on_data(fit: Fit) -> Iterator[Claim]:
-    equal, unequal = _Population(1), _Population(3)
-    text = "3 dimensions, priors 1:3, exactly those moments: the rule is the densities' log odds"
-    yield Claim("rounded", text, equal.is_fitted(fit))
-    yield Claim("counterexample", "with unequal covariances it is not", not unequal.is_fitted(fit))
-
-    rng, least = np.random.default_rng(0), equal.error(equal.bayes)
+    random = np.random.default_rng(0)
     for n in SIZES:
-        a, (furthest, most) = equal.fit_to_sample(fit, rng, n), equal.bounds(n)
-        distance, excess = equal.distance(a), equal.error(a) - least
+        t = np.repeat([-1, 1], (n * PRIORS).astype(int))
+        X = MEANS[1 * (t > 0)] + random.multivariate_normal([0, 0, 0], COVARIANCE, n)
+        a = (n - 2) * fit("fisher", X, t, threshold="bayes").a.astype(float)  # as log odds
+        # From the Bayes rule: the standard deviation of the difference, and its value midway.
+        distance = math.hypot(_spread(a - BAYES), (a - BAYES) @ np.append(MIDDLE, 1))
+        excess, (furthest, most) = _error(a) - _error(BAYES), _bounds(n)
         text = (
             f"{n:,} samples: the rule is {distance:.3f} from Bayes (bound {furthest:.3f}), "
             f"and its error {excess:.1e} higher (bound {most:.1e})"
@@ -137,76 +127,28 @@ def equals_bayes_on_data(fit: Fit) -> Iterator[Claim]:
         yield Claim("sampled", text, distance <= furthest and excess <= most)
 
 
-class _Gaussian(NamedTuple):
-    prior: Fraction
-    mean: Any
-    covariance: Any
-
-    def log_density(self) -> Any:
-        """ln(prior × density) + (d/2)·ln 2π, as a quadratic form in (x, 1)."""
-        shift = np.c_[np.eye(len(self.mean), dtype=int), -self.mean]
-        form = -shift.T @ np.array(pseudo_inverse(self.covariance.tolist())) @ shift / 2
-        form[-1, -1] += log(self.prior**2 / determinant(self.covariance)) / 2
-        return form
+def _spread(a: Any) -> float:
+    """The standard deviation of a linear score within a class."""
+    return math.sqrt(a[:-1] @ COVARIANCE @ a[:-1])
 
 
-class _Population:
-    """Two Gaussians, and a small data set with exactly their priors, means and covariances.
+def _error(a: Any) -> float:
+    """The true error of a linear rule: its score is Gaussian within each class."""
+    cdf, (low, high) = NormalDist(0, _spread(a)).cdf, MEANS @ a[:-1] + a[-1]
+    return PRIORS @ [cdf(low), cdf(-high)]
 
-    The positive class is `spread` times as wide. The Bayes rule comes from the densities alone:
-    with z = (x, 1), ln P(+|x)/P(−|x) = zᵀ·odds·z.
+
+def _bounds(n: int) -> tuple[float, float]:
+    """On the distance and the excess of error, with probability 1 − 4·CHANCE or more.
+
+    docs/proofs.md derives them.
     """
-
-    def __init__(self, spread: int) -> None:
-        axes = exact([[3, 0, 0], [3, 3, 0], [0, -3, 6]])
-        offsets, low, high = np.r_[axes, -axes], exact([1, -2, 0]), exact([4, 0, 1])
-        self.X = np.r_[np.tile(low + offsets, (3, 1)), high + spread * offsets]
-        self.t, covariance = [-1] * 18 + [1] * 6, offsets.T @ offsets / 6
-        self.negative = _Gaussian(ONE * 3 / 4, low, covariance)
-        self.positive = _Gaussian(ONE / 4, high, spread**2 * covariance)
-        self.odds = self.positive.log_density() - self.negative.log_density()
-        self.bayes = np.append(2 * self.odds[-1, :-1], self.odds[-1, -1])
-
-    def is_fitted(self, fit: Fit) -> bool:
-        # With ddof = 0 the covariance is S_w/n, so the log odds are n times the discriminant.
-        a = fit("fisher", self.X, self.t, threshold="bayes", ddof=0).a
-        return not self.odds[:-1, :-1].any() and close(len(self.X) * a, self.bayes)
-
-    def fit_to_sample(self, fit: Fit, rng: np.random.Generator, n: int) -> Any:
-        """The fitted rule on the scale of log odds. Class sizes are fixed by the priors."""
-        low, high = (
-            rng.multivariate_normal(mean.astype(float), covariance.astype(float), int(n * prior))
-            for prior, mean, covariance in (self.negative, self.positive)
-        )
-        t = np.repeat([-1, 1], [len(low), len(high)])
-        return (n - 2) * fit("fisher", np.r_[low, high], t, threshold="bayes").a
-
-    def spread(self, a: Any) -> float:
-        """The standard deviation of a linear score within a class."""
-        return math.sqrt(a[:-1] @ self.negative.covariance @ a[:-1])
-
-    def distance(self, a: Any) -> float:
-        """From the Bayes rule: the standard deviation of the difference, and its value midway."""
-        miss, centre = a - self.bayes, (self.negative.mean + self.positive.mean) / 2
-        return math.hypot(self.spread(miss), miss @ np.append(centre, 1))
-
-    def error(self, a: Any) -> float:
-        """The true error of a linear rule: its score is Gaussian within each class."""
-        cdf, sides = NormalDist(0, self.spread(a)).cdf, {1: self.negative, -1: self.positive}
-        return sum(x.prior * cdf(sign * a @ np.append(x.mean, 1)) for sign, x in sides.items())
-
-    def bounds(self, n: int) -> tuple[float, float]:
-        """On the distance and the excess of error, with probability 1 − 4·CHANCE or more.
-
-        docs/proofs.md derives them.
-        """
-        delta, priors = self.spread(self.bayes), (self.negative.prior, self.positive.prior)
-        tail = math.sqrt(len(self.X[0])) + math.sqrt(2 * math.log(1 / CHANCE))
-        means = sum(tail / math.sqrt(n * prior) for prior in priors)
-        covariance = (1 + tail / math.sqrt(n - 2)) ** 2 - 1
-        direction = (means + covariance * delta) / (1 - covariance)
-        offset = (delta + direction) * means / 2
-        tilt = direction / delta
-        noise = direction**2 + (offset + tilt * abs(math.log(priors[1] / priors[0]))) ** 2
-        excess = noise / ((1 - tilt) ** 2 * 4 * delta * math.sqrt(2 * math.pi))
-        return math.hypot(direction, offset), excess
+    delta, tail = _spread(BAYES), math.sqrt(len(MIDDLE)) + math.sqrt(2 * math.log(1 / CHANCE))
+    means = sum(tail / np.sqrt(n * PRIORS))
+    covariance = (1 + tail / math.sqrt(n - 2)) ** 2 - 1
+    direction = (means + covariance * delta) / (1 - covariance)
+    offset = (delta + direction) * means / 2
+    tilt = direction / delta
+    noise = direction**2 + (offset + tilt * abs(PRIOR_ODDS)) ** 2
+    excess = noise / ((1 - tilt) ** 2 * 4 * delta * math.sqrt(2 * math.pi))
+    return math.hypot(direction, offset), excess

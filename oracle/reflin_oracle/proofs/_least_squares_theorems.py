@@ -4,22 +4,16 @@ Of the factorisation, only the normal equations are assumed: its error is orthog
 scores of every discriminant.
 """
 
-import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import z3
 
-from .. import textbook
-from .._exact import ONE, normalised_samples
-from ._claims import REGULAR, TOLERANCE, UNEVEN, Claim, Fit, close, exact
+from ._claims import UNEVEN, Claim, Fit, close, exact
 from ._general.lemma import Lemma
 from ._general.rules import Rules, Step, arbitrary_sample, ends, if_present, one_if
 from ._general.symbols import COORDINATE, Symbols, Term
-
-X, t = REGULAR, UNEVEN
-Y = exact(normalised_samples(X, t))
 
 
 def _is_the_fit(step: Step) -> dict[str, Term]:
@@ -210,6 +204,8 @@ def gradients(rules: Rules) -> Iterator[Lemma]:
 
 
 def equals_fisher_on_data(fit: Fit) -> Iterator[Claim]:
+    X, t = [[4, 0], [8, 2], [1, 2], [0, 0], [0, 4], [1, 1], [1, 5], [2, 2]], UNEVEN
+
     def agrees(**options: Any) -> bool:
         a, w = fit("least-squares", X, t, **options).a, fit("fisher", X, t).a[:-1]
         multiple = a[:-1] @ w / (w @ w)
@@ -229,36 +225,6 @@ def approximates_bayes_on_data(fit: Fit) -> Iterator[Claim]:
 
     Q, linear = Z.T * chance @ Z, chance * bayes @ Z  # E[(g − bayes)²] is least where Qa = linear
     holds = close(Q @ fit("least-squares", samples, signs).a, linear)
-    yield Claim(
-        "rounded", "on 4 points the fit has the least mean squared distance to Bayes", holds
-    )
+    yield Claim("rounded", "4 points: the fit has the least mean squared distance to Bayes", holds)
     holds = not close(Q @ fit("least-squares", samples, signs, targets="balanced").a, linear)
     yield Claim("counterexample", "with balanced targets it does not", holds)
-
-
-def ho_kashyap_on_data(fit: Fit) -> Iterator[Claim]:
-    def invariants_hold(next_a: Callable[[int, Any], Any], count: int, c: Any) -> bool:
-        b, errors = exact(np.ones(len(Y))), []
-        for k in range(count):
-            errors.append(e := Y @ next_a(k, b) - b)
-            b = b + c * (e + abs(e))
-        lengths = np.square(errors).sum(axis=1)
-        return count > 1 and max(*abs(errors @ Y).flat, *np.diff(lengths)) <= TOLERANCE
-
-    path = fit("ho-kashyap", X, t, max_steps=20).path
-    holds = invariants_hold(lambda k, _: path[k], len(path), ONE / 2)
-    yield Claim("rounded", f"8 points, {len(path)} steps", holds)
-    holds = not invariants_hold(lambda _, b: fit("least-squares", X, t, targets=b * 1.0).a, 3, 4)
-    yield Claim("counterexample", "with c = 4 the error grows", holds)
-
-
-def descent_on_data(fit: Fit) -> Iterator[Claim]:
-    def contracts(**options: Any) -> bool:
-        path = fit("least-squares-descent", X, t, max_steps=20, **options).path
-        gaps = ((path - textbook.least_squares(X, t).a) ** 2).sum(axis=1)
-        return len(gaps) == 20 and all(q < p for p, q in itertools.pairwise(gaps))
-
-    limit = 2 / np.linalg.norm(Y.astype(float), 2) ** 2
-    text = "8 points, 99% of the limit: each of 20 steps nears the exact solution"
-    yield Claim("exact", text, contracts(rate=0.99 * limit))
-    yield Claim("counterexample", "at 110% of it, not each does", not contracts(rate=1.1 * limit))

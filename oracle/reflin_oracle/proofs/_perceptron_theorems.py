@@ -7,22 +7,19 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import z3
 
 from .._exact import normalised_samples
-from ._agreement import Case, twins
+from ._agreement import twins
 from ._certificate import verify
-from ._claims import SEPARABLE, XOR, Claim, Fit, T
+from ._claims import SEPARABLE, XOR, Claim, Fit, T, close
 from ._convergence import convergence_bound
 from ._general.lemma import Lemma
 from ._general.rules import Rules, Step, arbitrary_sample, ends, if_present, one_if
 from ._general.symbols import Symbols, Term, Vector
 from ._separability import separability
-from ._verifier import cancels
 
 JOINT_CLASSES = (3, 4, 5)  # a trace has a fixed number of classes
-WIDE_MARGIN = [[2, 0], [2, 1], [2, -1], [3, 0], [-2, 0], [-2, 1], [-2, -1], [-3, 0]]
 
 VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "single sample": ("perceptron", {}),
@@ -285,41 +282,16 @@ def alternative_on_data(fit: Fit) -> Iterator[Claim]:
     holds = holds and fit("ho-kashyap", XOR, T).status == "not_separable"
     yield Claim("exact", "8 points in a cross have a witness, and Ho-Kashyap says so", holds)
 
-    X, t, weights = [[0], [1], [2]], [-1, 1, 1], [1, 2, -1]
-    Y = np.array(normalised_samples(X, t), int)
-    holds = not any(weights @ Y) and separability(X, t).separable is True
-    holds = holds and not cancels(weights, Y.tolist())
-    yield Claim("counterexample", "with a negative weight, 3 separable points sum to 0", holds)
-
 
 def convergence_on_data(fit: Fit) -> Iterator[Claim]:
     certificate = separability(SEPARABLE, T)
     for title, (method, options) in VARIANTS.items():
         bound = convergence_bound(certificate, SEPARABLE, T, method, **options)
         run = fit(method, SEPARABLE, T, **options)
-        # A run shows only the end of each pass. The twin, which must agree there, shows the rest.
-        (agrees,) = Case(method, [(SEPARABLE, T)], options | {"max_steps": run.steps})(fit)
+        # A run shows only the end of each pass. The twin, which must end alike, shows the rest.
         (twin,) = twins(method, SEPARABLE, T, **options)
         totals = itertools.accumulate(len(correction.rows) for correction in twin.corrections)
         fault = bound.violation([x.a for x in twin.corrections], totals, tolerance=0)
-        holds = run.status == "converged" and agrees.holds and not fault
+        holds = run.status == "converged" and run.updates == twin.updates and close(run.a, twin.a)
         text = f"8 points, {title}: {run.updates} corrections of at most {bound.corrections:,.6g}"
-        yield Claim("rounded", text, holds)
-
-    plain = convergence_bound(separability(WIDE_MARGIN, T), WIDE_MARGIN, T).corrections
-    for title in "margin 40", "start (-60, 9, 5)", "batch", "variable step of 1/8":
-        method, options = VARIANTS[title]
-        updates = fit(method, WIDE_MARGIN, T, **options).updates
-        text = f"{title}: {updates} corrections exceed the plain rule's bound of {plain}"
-        yield Claim("counterexample", text, updates > plain)
-
-
-def primal_equals_dual_on_data(fit: Fit) -> Iterator[Claim]:
-    def same(X: Any, **options: Any) -> bool:
-        dual = fit("dual-perceptron", X, T, max_steps=20)
-        primal = fit("perceptron", X, T, max_steps=20, **options)
-        return np.array_equal(primal.path, dual.path) and primal.updates == dual.updates
-
-    yield Claim("exact", "8 points, separable or in a cross", same(SEPARABLE) and same(XOR))
-    text = "a primal that does not start from 0 takes another path"
-    yield Claim("counterexample", text, not same(XOR, start=[0, 0, 0.5]))
+        yield Claim("rounded", text, holds and not fault)

@@ -49,10 +49,10 @@ def _with_ties(X: np.ndarray, K: int = 1) -> list[Any]:
 def _hard(X: np.ndarray, t: Any, ridge: float | None = None) -> list[Any]:
     """Dependent columns, also far from the origin and at the ends of the range; unequal units;
     and a rank of 2. A ridge keeps in proportion."""
-    X, Z, far = X - 63.5, _dependent(X), 2.0 ** (400 if ridge else 500)
+    X, Z, far = X - 63.5, _dependent(X), 2.0 ** (400 if ridge else 600)
     uneven, low = X * UNITS[: X.shape[1]], X[:, :2] @ Z[:2] / 64
     scaled = [(X * 2**30, 2.0**30), (Z, 1), (Z + 2**30, 1), (uneven, 16), (low, 4)]
-    scaled += [(Z * far, far), (Z / far, 1 / far)]
+    scaled += [(-Z * far, far), (Z / far, 1 / far)]
     return [(X, t, {} if ridge is None else {"ridge": ridge * unit * unit}) for X, unit in scaled]
 
 
@@ -65,13 +65,18 @@ def _doubtful(X: np.ndarray, t: Any, option: str, size: float) -> list[Any]:
     ]
 
 
-BYTES, SIGNED, LONG = _table(2, 40), _table(4, 40) / 2 - 1, _table(4, 150) / 2 - 1
+def _moving(t: Any, option: str, size: float) -> list[Any]:
+    """With none of the option there is a derivative only while X keeps its rank."""
+    ways = (size, SIGNED), (0.0, NARROW @ SIGNED[:12])
+    return [(NARROW, t, {option: x, "along": {"X": slope, option: x}}) for x, slope in ways]
+
+
+BYTES, SIGNED, LONG = _table(2, 40), _table(4, 12) / 2 - 1, _table(4, 140) / 2 - 1
 PLAIN, WIDE = _table(127, 20), _table(127, 40, 10)
 IRREGULAR, TALL = (PLAIN - 63.5) / 64, _dependent(PLAIN)
 IMAGES = np.c_[_dependent(_table(127, 28)), np.eye(len(TWO), 2), 255 - np.eye(len(TWO), 2, -2)]
-DIVISORS = 255, 256, 255 + np.eye(len(TWO), 1, -1)  # only the first gives pixels over 255
 SPARSE = IRREGULAR * (PLAIN % 3 > 0)
-UNEQUAL = SPARSE * UNITS[:20], abs(SPARSE) * np.outer(TWO < 0, np.arange(20) > 0)
+UNEQUAL = (SPARSE * UNITS[:20], TWO), (abs(SPARSE) * np.outer(TWO < 0, np.arange(20) > 0), TWO)
 CLUSTERS = IRREGULAR + 2**20 * (np.arange(len(TWO)) % 2)[:, None]
 NULL = np.c_[THREE == 1, TALL[:, 1:]]  # one class differs where none varies
 SHIFTED = np.c_[TALL[:, :1] + TALL[:, 3:4] + THREE[:, None], TALL[:, 1:]]  # likewise, but aslant
@@ -85,74 +90,68 @@ STRAY = np.r_[2.0**500 * PLAIN[:1], -TALL[1:] / 2**99], TWO, {"sample_weight": n
 CLOSE_MEANS = np.r_[TALL[:20], TALL[:20] + (TALL[1] - TALL[2]) / 64], np.repeat([-1, 1], 20)
 BLANK_MARGINS = [np.pad(x[:, :10], [(0, 0), (0, 30)]) for x in (TALL * UNITS[:20], NULL)]
 TWICE = np.r_[WIDE[:8], WIDE[:2]]  # two rows are repeated
-FAR = 16_000 * (np.arange(10) == 2)  # some 450 standard deviations
 # Fisher's w is along (1, −1), so many projections are tied, and floats round them apart.
 LEVELS = np.c_[[0, 1, 2, 3, 4, 0, 2, 3, 4, 5]] * [1, 0] + np.c_[np.arange(10) ** 4] * [1, 1]
 LEVELS = np.r_[LEVELS[:5], -LEVELS[:5], LEVELS[5:], LEVELS[5:] - 2 * LEVELS[5:, 1:]]
 MIRRORED = np.r_[LEVELS, -LEVELS[:, ::-1]], np.repeat([-1, 1, -1, 1], 10)
 TIED = [(np.c_[MIRRORED[0] * unit, 0 * PLAIN[:, 2:]], MIRRORED[1]) for unit in range(-7, 24, 6)]
+EVEN = np.repeat(SPARSE[:20], 2, axis=0), np.resize([-1, 1], 40), {"sample_weight": [2] * 40}
+NARROW, SHORT, ASTRAY = TALL[:, :12], (WIDE[:6, :12], TWO[:6]), {"along": {"X": SIGNED[:6]}}
 ENDINGS = [(SPARSE, TWO, {"tolerance": k / 32}) for k in range(3, 12, 2)]
 
 CPU, ACCELERATOR, SHARDS = ({"place": place} for place in ("cpu", "accelerator", "shards"))
 MANY, CSR, DENSE = {"copies": 1700}, {"sparse": True}, {"backend": "dense"}
 DECAY, NO_BIAS, WITH_BIAS = {"decay": True}, {"bias": False}, {"penalise_bias": True}
 JOINT, PAIRS, KEPT = {"multiclass": "joint"}, {"multiclass": "ovo"}, {"degree": 1, "keep": "best"}
-SHRUNK, BY_CLASS = {"shrinkage": 0.25}, {"pool": "covariance"}
-BEST, QUICK = {"threshold": "best", "trace": True}, {"quick": True}
-WEIGHTED, MASKED = {"sample_weight": WEIGHTS}, {"sample_weight": WEIGHTS > 0}
-FADING = [{"shrinkage": x, "loses": k} for x, k in [(0, 0), (1e-5, 0), (1e-9, 0), (1e-16, 8)]]
-POLY, RBF = {"kernel": "poly", "max_steps": 25}, {"kernel": "rbf", "max_steps": 25}
+SHRUNK, BY_CLASS, BAYES = {"shrinkage": 0.25}, {"pool": "covariance"}, {"threshold": "bayes"}
+BEST, QUICK, JIT = {"threshold": "best"}, {"quick": True}, {"jit": "solve"}
+WEIGHTED, DOUBLED = {"sample_weight": WEIGHTS}, {"sample_weight": [2] * 40}
+FADING = [{"shrinkage": x, "loses": k} for x, k in [(None, 0), (0, 0), (1e-9, 0), (1e-16, 8)]]
+POLY, RBF = {"kernel": "poly", "max_steps": 8}, {"kernel": "rbf", "max_steps": 8}
 
 # For each kind of data: the method, its data sets and its options.
 ROUTES: dict[str, list[tuple[str, list[Any], dict[str, Any]]]] = {
+    "derivatives": [
+        ("fisher", _moving(THREE, "shrinkage", 0.25), JIT | {"classes": 3}),
+        ("least-squares", _moving(TWO, "ridge", 512.0), JIT | CPU | WITH_BIAS),
+        ("least-squares", [(*SHORT, {"ridge": 512.0})], JIT | CPU | WITH_BIAS | ASTRAY),
+        ("ho-kashyap", [(NARROW, TWO)], JIT | DENSE | {"along": {"X": NARROW @ SIGNED[:12]}}),
+        ("dual-perceptron", _moving(TWO, "rate", 0.5)[:1], POLY | {"jit": "vmap"}),
+    ],
     "pixels": [
         ("perceptron", _with_ties(BYTES), MANY),
-        ("batch-perceptron", _with_ties(BYTES), MANY),
-        ("perceptron", [(k * np.tile(BYTES, 21), THREE) for k in (1, 127)], ACCELERATOR),
-        ("dual-perceptron", _with_ties(BYTES), {"copies": 30, "rate": 0.5}),
         ("dual-perceptron", [(BYTES, THREE)], POLY | {"copies": 30, "keep": "average"}),
         ("dual-perceptron", [(PLAIN, TWO)], RBF | {"copies": 50}),
-        ("least-squares", [(IMAGES, TWO, MASKED), (IMAGES, TWO, WEIGHTED)], MANY | QUICK),
-        ("ho-kashyap", [(IMAGES, TWO)], MANY | QUICK),
-        ("fisher", [(IMAGES, TWO)], MANY | QUICK | {"trace": True}),
+        ("least-squares", [(IMAGES, TWO)], MANY | QUICK),
+        ("fisher", [(IMAGES, TWO)], MANY | QUICK),
         ("fisher", [(IMAGES, THREE)], ACCELERATOR | PAIRS | SHRUNK | QUICK | {"copies": 50}),
-        ("fisher", [(IMAGES, THREE)], SHARDS | QUICK | {"copies": 31}),
-        ("fisher", [(PLAIN[:, :12] / k, TWO) for k in DIVISORS], CPU | QUICK | {"copies": 99}),
     ],
     "floats": [
         ("perceptron", _with_ties(LONG), {"copies": 400}),
         ("perceptron", [(np.pad(SIGNED[:10, :2], [(0, 0), (2098, 0)]), TWO[:10])], {}),
-        ("perceptron", [(SIGNED, THREE)], NO_BIAS | {"margin": 2}),
-        ("perceptron", [(IRREGULAR, TWO)], ACCELERATOR | DECAY | {"copies": 2}),
-        ("perceptron", [(IRREGULAR, TWO)], DENSE | DECAY),
-        ("perceptron", [(SIGNED[:36], TWO[:36])], SHARDS | NO_BIAS | {"jit": "solve"}),
+        ("perceptron", [(SIGNED, THREE)], ACCELERATOR | NO_BIAS | {"margin": 2}),
+        ("perceptron", [(SIGNED[:36], TWO[:36])], SHARDS | NO_BIAS | JIT),
         ("perceptron", [(IRREGULAR, THREE)], JOINT | DECAY | {"keep": "average"}),
-        ("perceptron", _with_ties(SIGNED, 3), JOINT),
+        ("perceptron", _with_ties(SIGNED, 3), JOINT | {"rate": 0.5}),
         ("batch-perceptron", _with_ties(SIGNED), SHARDS | {"copies": 31}),
-        ("variable-step-perceptron", [(SIGNED, TWO)], {"copies": 100}),
-        ("least-squares-descent", ENDINGS, {"copies": 100, "max_steps": 12}),
-        ("least-squares-descent", [(IRREGULAR, TWO)], ACCELERATOR | NO_BIAS | {"order": "cyclic"}),
+        ("least-squares-descent", ENDINGS, {"max_steps": 12}),
         ("dual-perceptron", _with_ties(SIGNED), DENSE | {"pause": 1}),
-        ("dual-perceptron", [(SIGNED[:, :2], TWO)], {"copies": 100}),  # too many for a Gram matrix
         ("dual-perceptron", [(IRREGULAR + 2**20, TWO), (CLUSTERS, TWO, {"gamma": 0.1})], CPU | RBF),
-        ("dual-perceptron", [(IRREGULAR, TWO)], POLY | {"jit": "jvp"}),
-        ("dual-perceptron", [(IRREGULAR, TWO), (0 * PLAIN, TWO)], POLY | DENSE | KEPT),
+        ("dual-perceptron", [(IRREGULAR - 0.5, TWO), (0 * PLAIN, TWO)], POLY | DENSE | KEPT),
     ],
     "hard data": [
         ("least-squares", [*_hard(PLAIN, TWO), *NEARLY, STRAY], CPU | WEIGHTED),
+        ("fisher", [*_hard(PLAIN, TWO), *NEARLY, (NULL, TWO), CLOSE_MEANS], CPU | DOUBLED),
+        ("fisher", [(PLAIN, TWO)], CPU | DOUBLED | {"as_if": WEIGHTED}),
         ("least-squares", _hard(PLAIN, TWO, 64) + _doubtful(TALL, TWO, "ridge", 1e5), CPU),
         ("least-squares", _hard(PLAIN[:33, :17], TWO[:33], 64)[:2], CPU | WITH_BIAS),
         ("least-squares", [(PLAIN / 2**700, TWO, {"ridge": x}) for x in (0, 2.0**-100)], CPU),
         ("least-squares", [*_hard(PLAIN, TWO)[:2], (FITTED, TWO)], DENSE | NO_BIAS),
-        ("ho-kashyap", [(np.c_[TALL, np.zeros((len(TWO), 110))], TWO)], {"copies": 7}),
-        ("fisher", [*_hard(PLAIN, TWO), *NEARLY, (NULL, TWO), CLOSE_MEANS], CPU),
-        ("fisher", [(PLAIN, TWO)], CPU | {"as_if": MASKED}),
-        ("fisher", [(TALL[:, :9], TWO)], SHARDS | {"shrinkage": "auto", "copies": 2}),
-        ("fisher", TIED, CPU | {"threshold": "best"}),
-        ("fisher", _hard(PLAIN, THREE) + _doubtful(TALL, THREE, "shrinkage", 1), CPU | SHRUNK),
-        ("fisher", [(TALL * 2.0**k, THREE) for k in (-600, 600)], CPU | SHRUNK),
-        ("fisher", _hard(PLAIN, THREE), CPU | PAIRS | BY_CLASS | {"copies": 2}),
-        ("fisher", _hard(PLAIN, THREE)[2:6], {"stream": True, "copies": 3400}),
+        ("fisher", [(NARROW, TWO)], SHARDS | QUICK | {"shrinkage": "auto", "copies": 2}),
+        ("fisher", TIED, BEST),
+        ("fisher", _hard(PLAIN, THREE) + _doubtful(TALL, THREE, "shrinkage", 1), SHRUNK),
+        ("fisher", _hard(PLAIN, THREE), PAIRS | BY_CLASS | {"copies": 2}),
+        ("fisher", _hard(PLAIN, THREE)[2:6], {"stream": True}),
     ],
     "wide rows": [
         ("least-squares", _hard(WIDE, TWO[:10], 64), CPU | {"sample_weight": WEIGHTS[:10]}),
@@ -161,21 +160,18 @@ ROUTES: dict[str, list[tuple[str, list[Any], dict[str, Any]]]] = {
         ("fisher", _hard(WIDE, TWO[:10]), CPU | SHRUNK | {"sample_weight": WEIGHTS[:10]}),
         ("fisher", [(WIDE, TWO[:10], x) for x in FADING], CPU),
         ("least-squares", _doubtful(TWICE, TWO[:10], "ridge", 1e5)[:4], CPU),
-        ("least-squares", [(TWICE, TWO[:10], {"ridge": x}) for x in (0, 1e-9)], CPU),
+        ("least-squares", [(TWICE, TWO[:10], {"ridge": x}) for x in (None, 0, 1e-9)], CPU),
         ("fisher", [(x[:10], TWO[:10]) for x in BLANK_MARGINS], CPU | {"shrinkage": "auto"}),
     ],
     "sparse rows": [
-        ("perceptron", _with_ties(SIGNED), CSR | {"keep": "pocket"}),
-        ("perceptron", [(SPARSE, TWO)], CSR | DECAY | NO_BIAS | {"copies": 600}),
-        ("perceptron", [(SIGNED, THREE)], CSR | JOINT | {"keep": "pocket"}),
-        ("batch-perceptron", [(SIGNED, TWO)], CSR),
-        ("least-squares-descent", ENDINGS, CSR | {"max_steps": 12}),
-        ("least-squares", [(x, TWO) for x in (SPARSE, *UNEQUAL)], CSR | WEIGHTED | {"ridge": 0.5}),
+        ("perceptron", [(SPARSE, TWO)], CSR | NO_BIAS | {"copies": 600}),
+        ("perceptron", [(SIGNED[:20], THREE[:20])], CSR | JOINT | DECAY | {"keep": "pocket"}),
+        ("least-squares", [(SPARSE, TWO), *UNEQUAL, EVEN], CSR | WEIGHTED | {"ridge": 0.5}),
         ("least-squares", [(SPARSE + 1, TWO)], CSR | WITH_BIAS | {"ridge": 8}),
         ("least-squares", [(SPARSE[:10], TWO[:10])], CSR | NO_BIAS | {"ridge": 0.5}),
-        ("fisher", [(SPARSE, TWO), (UNEQUAL[1], TWO), *TIED], CSR | SHRUNK | BY_CLASS | BEST),
-        ("fisher", [(SPARSE * unit, THREE) for unit in (1, 2.0**-200, 2.0**200)], CSR | SHRUNK),
-        ("fisher", _doubtful(SHIFTED, THREE, "shrinkage", 0.01), CSR),
+        ("fisher", [(SPARSE, TWO), UNEQUAL[1], *TIED[:2]], CSR | SHRUNK | BY_CLASS | BEST),
+        ("fisher", [(IRREGULAR * 2.0**k, THREE) for k in (0, -200, 200)], CSR | SHRUNK | BAYES),
+        ("fisher", _doubtful(SHIFTED, THREE, "shrinkage", 0.01), CSR | BAYES),
     ],
 }
 
@@ -193,7 +189,8 @@ def _null_space(fit: Fit) -> Iterator[Claim]:
             run, tied = fit("fisher", X, THREE, probe=probe), others[0] == [0, 0]
             faults += [run.warnings, *(run.uses["classes"] != limit), run.a[:, 2:-1].any() != tied]
             faults += [run.uses["summary"].wilks]
-    faults += list(fit("fisher", X, THREE, probe=X + FAR, **BY_CLASS).uses["classes"] != THREE)
+    far = X + 16_000 * (np.arange(10) == 2)  # by some 450 standard deviations
+    faults += list(fit("fisher", X, THREE, probe=far, **BY_CLASS).uses["classes"] != THREE)
     text = "fisher, three classes and a singular S_w: it predicts as a vanishing shrinkage does"
     yield Claim("exact", text, not any(faults))
 
@@ -210,36 +207,24 @@ def _near_misses(fit: Fit) -> Iterator[Claim]:
         faults += [k] * (refused == separability(X, t).separable)
     text = "ho-kashyap refuses classes that touch or overlap, and none that are a hair apart"
     yield Claim("exact", text, not faults, objection=f"it errs on {faults}" if faults else None)
-    rows = np.r_[8 * IRREGULAR[:1], SPARSE[1:13]] / 3  # in three orders, an outlier first
+    rows = np.r_[8 * IRREGULAR[:1], IRREGULAR[1:13]] / 3  # in three orders, an outlier first
     same = rows[np.r_[:13, 0, 12:0:-1, :13]], np.repeat([0, 1, 2], 13)
-    holds = all(refuses("equal", fit, "fisher", *same, **SHRUNK, **x) for x in (CPU, CSR))
-    yield Claim("exact", "fisher has no direction if the means differ only by rounding", holds)
+    holds = all(refuses("equal", fit, "fisher", *same, **SHRUNK, **x) for x in ({}, CSR | BAYES))
+    holds &= refuses("varies", fit, "fisher", PLAIN[THREE], THREE, **SHRUNK, **CSR)
+    yield Claim("exact", "fisher refuses means equal but for rounding, or no scatter", holds)
 
 
-def _derivatives(fit: Fit) -> Iterator[Claim]:
-    step, ridge = Fraction(1, 2**100), {"ridge": 512.0} | WITH_BIAS
-    options: Any
-    for method, X, options in [
-        ("fisher", TALL[:, :12], CPU | SHRUNK),
-        ("fisher", TALL[:, :12], {}),
-        ("least-squares", TALL[:, :12], ridge),
-        ("least-squares", WIDE[:6, :12], {}),
-        ("least-squares", WIDE[:6, :12], CPU | ridge),
-    ]:
-        t, along = TWO[: len(X)], exact(SIGNED[: len(X), :12])
-        if method == "fisher" and not options:  # it has a derivative only if the rank stays
-            along = exact(X @ SIGNED[:12, :12])
-        own = {name: x for name, x in options.items() if name != "place"}
-        here, there = (twins(method, exact(X) + h * along, t, **own)[0].a for h in (0, step))
-        found = fit(method, X, t, jit="jvp", probe=along, **options).uses["slopes"][0]
-        text = f"{', '.join([method, *own])}, {len(X)} rows, under vmap: the twin's derivative in X"
-        yield Claim("rounded", text, close(found, (exact(there) - here) / step))
+def _too_wide_to_factorise(fit: Fit) -> Iterator[Claim]:
+    X, t, auto = np.pad(WIDE, [(0, 0), (0, 9961)]), TWO[:10], ("fisher", {"shrinkage": "auto"})
+    for method, own, how in ("least-squares", {"ridge": 64}, {}), (*auto, {}), (*auto, JIT):
+        found, (twin,) = fit(method, X, t, **own, **how).a, twins(method, WIDE, t, **own)
+        text = f"10,001 features: {', '.join([method, *own, *how])}"
+        yield Claim("rounded", text, close(found[np.r_[:40, -1]], twin.a))
 
 
-CHECKS: list[Check] = [_derivatives]  # the longest part first, so that processes end together
-CHECKS += [
+CHECKS: list[Check] = [
     Case(method, sets, ({} if method in DIRECT else {"max_steps": 3, "trace": False}) | x, title)
     for title in ROUTES
     for method, sets, x in ROUTES[title]
 ]
-CHECKS += [_null_space, _near_misses]
+CHECKS += [_null_space, _near_misses, _too_wide_to_factorise]

@@ -63,10 +63,9 @@ def widest_separator(
     lowest, ceiling = min(dot(best, y) for y in data.rows()), Fraction(dot(first, first))
     with contextlib.suppress(LimitReached):  # the best so far is as rigorous, only less tight
         for point in _ever_nearer(data, Budget(data, time_limit)):
-            if max(point.lowest_score, 0) ** 2 * dot(best, best) > lowest**2 * dot(
-                point.a, point.a
-            ):
-                best, lowest = point.a, point.lowest_score
+            score = max(point.lowest_score, 0)
+            if score**2 * dot(best, best) > lowest**2 * dot(point.a, point.a):
+                best, lowest = point.a, score
             ceiling = min(ceiling, point.squared_norm)
             if lowest**2 >= CLOSE_ENOUGH * ceiling * dot(best, best):
                 break

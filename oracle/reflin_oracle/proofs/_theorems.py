@@ -63,13 +63,13 @@ THEOREMS = (
     Theorem(
         "primal-dual",
         "The dual perceptron makes the same corrections as the primal.",
-        [perceptron.primal_equals_dual_on_data],
+        [_twins.plainly("dual-perceptron")],
         perceptron.primal_equals_dual,
     ),
     Theorem(
         "fisher-optimal",
         "No direction has a larger J_F than Fisher's.",
-        [fisher.optimality_on_data],
+        [_twins.plainly("fisher")],
         fisher.optimality,
         "S_w is invertible.",
     ),
@@ -95,14 +95,14 @@ THEOREMS = (
     Theorem(
         "ho-kashyap",
         "Ho-Kashyap's error is orthogonal to Y's columns and never grows, and b never falls.",
-        [least_squares.ho_kashyap_on_data],
+        [_twins.plainly("ho-kashyap")],
         least_squares.ho_kashyap,
         "a', b' and e' belong to the next step.",
     ),
     Theorem(
         "descent",
         "The descent contracts for rates below 2 over the largest eigenvalue of Y'Y.",
-        [least_squares.descent_on_data],
+        [_twins.plainly("least-squares-descent")],
         least_squares.descent,
     ),
     Theorem(

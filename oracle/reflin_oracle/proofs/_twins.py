@@ -11,27 +11,17 @@ from typing import Any
 import numpy as np
 
 from ._agreement import DIGITS, DIRECT, Case
-from ._claims import (
-    EPSILON,
-    FLAT,
-    SEPARABLE,
-    UNEVEN,
-    XOR,
-    Check,
-    Claim,
-    Fit,
-    T,
-    close,
-    refuses,
-    scatter,
-)
+from ._claims import EPSILON, SEPARABLE, UNEVEN, XOR, Check, Claim, Fit, T, close, refuses, scatter
 
 MIXED = [1, -1, -1, 1, -1, 1, -1, -1]
 THREE = [0, 0, 1, 1, 1, 2, 2, 2]
 NARROW = [[41, 3], [83, 22], [11, 19], [2, -3], [-1, 43], [13, 9], [9, 53], [17, 23]]
 OVERLAP = [[7, 2], [1, 5], [-3, 1], [2, 3], [4, -1], [9, 7], [11, 4], [-2, -5]]
+FLAT = [[1, 0], [1, 2], [1, 5], [0, 1], [0, 2], [0, 4], [0, 0], [0, 1]]  # S_w is singular
 LINE = [[x, 2 * x] for x in (3, 0, 4, 1, 7, 9, 2, -5)]
 COLUMN = [[x, 0] for x in (2, 6, 7, 0, 1, 2, 3, 4)]
+
+FADING, TREBLED = {"decay": True, "targets": "balanced"}, {"sample_weight": [3] * 8}
 
 # Few of their scores come near a tie by chance, so a rate may be rounded.
 IRREGULAR = [(NARROW, UNEVEN), (OVERLAP, MIXED)]
@@ -48,15 +38,12 @@ CUTS = [
     ([[x, 0] for x in (1, 9, 20, -9, -1, 0, 0, 10)], UNEVEN),
 ]
 # Every row differs from its mean by ± one vector, so Ledoit and Wolf's error is 0.
-ALIKE = [
-    ([[0, 0], [k, 3]] * 2 + [[5, 1], [5 + k, 4]] * 2, T, {"sample_weight": [3] * 8}) for k in (1, 7)
-]
+ALIKE = [([[0, 0], [k, 3]] * 2 + [[5, 1], [5 + k, 4]] * 2, T, TREBLED) for k in (1, 7)]
 WEIGHTS = [0.5, 2, 1, 3, 1.25, 0, 1, 2]
 LIGHT = {"sample_weight": [0.25] * 3 + [1] * 5}  # a class may weigh less than one sample
 TARGETS = [1, 2, 0.5, 3, 1, 4, 2, 0.25]
-START = [-6, 9, 0.5]
+START, RAW_KEY = [-6, 9, 0.5], np.array([0, 2], np.uint32)
 ONLINE = {"jit": "update", "max_steps": 1, "trace": False}
-FADING = {"decay": True, "targets": "balanced"}
 BY_PRIORS = {"threshold": "bayes", "priors": [1, 5, 2]}
 PLAIN = {"threshold": "bayes", "priors": [3, 1], "pseudo_inverse": True}
 POOLED = {"threshold": "bayes", "pool": "covariance"}
@@ -119,15 +106,7 @@ CASES: dict[str, list[tuple[list[Any], dict[str, Any]]]] = {
         ([*IRREGULAR, (XOR, T)], {"order": "cyclic", "max_steps": 3, "sample_weight": WEIGHTS}),
         (IRREGULAR, {"order": "cyclic", "rate": 2**-9, "max_steps": 6, "sample_weight": WEIGHTS}),
         (IRREGULAR, {"order": "cyclic", "rate": 0.125, "max_steps": 6, "sample_weight": WEIGHTS}),
-        (
-            ROUND,
-            {
-                "order": "shuffle",
-                "seed": np.array([0, 2], np.uint32),
-                "decay": True,
-                "max_steps": 3,
-            },
-        ),
+        (ROUND, {"order": "shuffle", "seed": RAW_KEY, "decay": True, "max_steps": 3}),
         (ROUND, {"order": "cyclic", "rate": 0.25, "decay": True, "max_steps": 3, "pause": 1}),
         ([(OVERLAP, MIXED)], ONLINE),
     ],
@@ -223,20 +202,13 @@ def _edges(fit: Fit) -> Iterator[Claim]:
 
 
 def _three_classes(fit: Fit) -> Iterator[Claim]:
-    def shares(Z: Any) -> Any:
-        """Of the variance between the classes; or 0, unless Z is centred and whitened."""
-        (within, means), priors = scatter(Z, THREE), np.array([1, 5, 2]) / 8
-        between = (means.T * priors @ means).astype(float)
-        white = close(within / (len(THREE) - 3), np.eye(2)) and close(priors @ means, [0, 0], 1)
-        return np.diag(between) / np.trace(between) * (white and close(between[0, 1], 0, 1))
-
-    run = fit("fisher", OVERLAP, THREE, **BY_PRIORS)
-    best, other = found = shares(run.uses["projection"])
+    run, priors = fit("fisher", OVERLAP, THREE, **BY_PRIORS), np.array([1, 5, 2]) / 8
+    within, means = scatter(run.uses["projection"], THREE)
+    between, shares = means.T * priors @ means, run.uses["summary"].explained
+    holds = close(within / (len(THREE) - 3), np.eye(2)) and close(priors @ means, [0, 0], 1)
+    holds &= shares[0] > shares[1] and close(between / np.trace(between), np.diag(shares))
     text = "fisher, three classes: the projection is centred and whitened, the best axis first"
-    yield Claim("rounded", text, best > other and close(run.uses["summary"].explained, found))
-    uses = fit("fisher", OVERLAP, THREE, jit="jvp", probe=XOR, classes=3, **BY_PRIORS).uses
-    holds = shares(uses["projection"] + 2**-22 * uses["slopes"][1]).all()
-    yield Claim("rounded", "and a short step along its derivative in X keeps it so", holds)
+    yield Claim("rounded", text, holds)
     in_line = np.array(OVERLAP) - scatter(OVERLAP, THREE)[1][THREE] + np.outer(THREE, [1, 3])
     holds = not fit("fisher", in_line, THREE, **BY_PRIORS).uses["projection"][:, 1].any()
     yield Claim("exact", "and means that lie in a line leave the second axis 0", holds)
@@ -254,13 +226,13 @@ def _three_classes(fit: Fit) -> Iterator[Claim]:
 
 
 def _reports(fit: Fit) -> Iterator[Claim]:
-    run = fit("fisher", OVERLAP, MIXED, threshold="grid", grid=3)
+    run = fit("fisher", OVERLAP, MIXED, threshold="grid")
     (S_w, means), found = scatter(OVERLAP, MIXED), run.uses["summary"]
     holds = close(found.means, means) and close(found.counts, [5, 3])
     holds &= close(found.loadings.T @ S_w @ found.loadings, [[6]])
     yield Claim("rounded", "fisher: the summary's counts, means and loadings", holds)
     low, high = (means @ run.a[:-1]).astype(float)
-    cuts = np.linspace(low, high, 3, endpoint=False)
+    cuts = np.linspace(low, high, 10, endpoint=False)
     accuracy = np.mean((run.uses["projection"] >= cuts) == (np.c_[MIXED] > 0), axis=0)
     yield Claim("rounded", "and the accuracy at each cut", close(run.model.cuts, [cuts, accuracy]))
 
@@ -269,12 +241,15 @@ def _reports(fit: Fit) -> Iterator[Claim]:
 
     others = [fit("fisher", NARROW, UNEVEN, **x).warnings for x in ({}, {"priors": [3, 1]})]
     holds = not any([*others, warning(COLUMN, 1, 1), warning(FLAT, 1, 1)])
-    thin = [
-        [[4 + k * EPSILON * x, 0] for x in (-1, 0, 1)] + [[0, 0], *[[1, 0], [-1, 0]] * 2]
-        for k in (280, 340)
-    ]
+    wide = [[0, 0], *[[1, 0], [-1, 0]] * 2]
+    thin = [[[4 + k * EPSILON * x, 0] for x in (-1, 0, 1)] + wide for k in (280, 340)]
     holds &= "cross" in warning(COLUMN, 1, 999) and [bool(warning(X, 1, 1)) for X in thin] == [1, 0]
     yield Claim("exact", "Gaussians warn only if they do not cross, or one is only rounding", holds)
+
+
+def plainly(method: str) -> Check:
+    """Its first case. It ties a theorem about the rule to a whole run in floats."""
+    return Case(method, *CASES[method][0], "as its twin")
 
 
 CHECKS: list[Check] = [Case(method, *case) for method in CASES for case in CASES[method]]
