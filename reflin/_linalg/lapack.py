@@ -18,8 +18,9 @@ from reflin._core.numerics import dot, epsilon
 @functools.partial(jax.jit, static_argnames="transposed")
 def solve_triangular(R: Array, V: Array, transposed: bool = False) -> Array:
     """R⁻¹V or R⁻ᵀV, for an upper triangular R."""
+    upper = jnp.where(jnp.tri(len(R), dtype=bool).T, R, 0)  # `triu` fails inside `shard_map`
     return lax.custom_linear_solve(
-        lambda X: dot(jnp.triu(R).T if transposed else jnp.triu(R), X),
+        lambda X: dot(upper.T if transposed else upper, X),
         V,
         solve=lambda _, V: _substitution(transposed)(R, V),
         transpose_solve=lambda _, V: _substitution(not transposed)(R, V),
