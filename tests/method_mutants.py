@@ -127,7 +127,7 @@ class Bench:
             file.write_bytes(original)
 
     def survey(self):
-        """The control: every claim must hold. For each part, its time and its lines."""
+        """The control: every claim must hold. For each part, the lines that it ran."""
         file = self.folder / "survey.pickle"
         if not file.exists():
             file.write_bytes(pickle.dumps(self._in_new_process(_survey)))
@@ -144,11 +144,10 @@ def likeliest_first(mutant, survey):
     """All the parts. Compiled code is shared, so one may depend on a line that it did not run."""
 
     def rank(part):
-        seconds, lines = survey[part]
-        gaps = [abs(line - mutant.line) for file, line in lines if file == mutant.file]
+        gaps = [abs(line - mutant.line) for file, line in survey[part] if file == mutant.file]
         suits = (part[0] in BELOW_THE_THEOREMS) == mutant.file.startswith(BELOW_THE_RULES)
         gap = min(gaps, default=10**6)
-        return gap > 1, not suits, gap, seconds
+        return gap > 1, not suits, gap, part[0] == "routes", -len(gaps)
 
     return sorted(survey, key=rank)
 
@@ -196,9 +195,8 @@ def _survey():
     sys.settrace(trace)
     for name in proving.BY_NAME:
         for k, part in enumerate(proving.parts(name)):
-            lines, began = set(), time.process_time()
+            found[name, k] = lines = set()
             assert not (failed := [claim for claim in part if not claim.holds]), failed
-            found[name, k] = time.process_time() - began, lines
     return found
 
 

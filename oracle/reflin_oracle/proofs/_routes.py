@@ -67,8 +67,8 @@ def _doubtful(X: np.ndarray, t: Any, option: str, size: float) -> list[Any]:
 
 def _moving(t: Any, option: str, size: float) -> list[Any]:
     """With none of the option there is a derivative only while X keeps its rank."""
-    ways = (size, SIGNED), (0.0, NARROW @ SIGNED[:12])
-    return [(NARROW, t, {option: x, "along": {"X": slope, option: x}}) for x, slope in ways]
+    ways = (size, SIGNED[:39]), (0.0, NARROW @ SIGNED[:12])
+    return [(NARROW, t[:39], {option: x, "along": {"X": dX, option: x}}) for x, dX in ways]
 
 
 BYTES, SIGNED, LONG = _table(2, 40), _table(4, 12) / 2 - 1, _table(4, 140) / 2 - 1
@@ -96,7 +96,7 @@ LEVELS = np.r_[LEVELS[:5], -LEVELS[:5], LEVELS[5:], LEVELS[5:] - 2 * LEVELS[5:, 
 MIRRORED = np.r_[LEVELS, -LEVELS[:, ::-1]], np.repeat([-1, 1, -1, 1], 10)
 TIED = [(np.c_[MIRRORED[0] * unit, 0 * PLAIN[:, 2:]], MIRRORED[1]) for unit in range(-7, 24, 6)]
 EVEN = np.repeat(SPARSE[:20], 2, axis=0), np.resize([-1, 1], 40), {"sample_weight": [2] * 40}
-NARROW, SHORT, ASTRAY = TALL[:, :12], (WIDE[:6, :12], TWO[:6]), {"along": {"X": SIGNED[:6]}}
+NARROW, SHORT, ASTRAY = TALL[:39, :12], (WIDE[:6, :12], TWO[:6]), {"along": {"X": SIGNED[:6]}}
 ENDINGS = [(SPARSE, TWO, {"tolerance": k / 32}) for k in range(3, 12, 2)]
 
 CPU, ACCELERATOR, SHARDS = ({"place": place} for place in ("cpu", "accelerator", "shards"))
@@ -113,9 +113,9 @@ POLY, RBF = {"kernel": "poly", "max_steps": 8}, {"kernel": "rbf", "max_steps": 8
 ROUTES: dict[str, list[tuple[str, list[Any], dict[str, Any]]]] = {
     "derivatives": [
         ("fisher", _moving(THREE, "shrinkage", 0.25), JIT | {"classes": 3}),
-        ("least-squares", _moving(TWO, "ridge", 512.0), JIT | CPU | WITH_BIAS),
+        ("least-squares", _moving(TWO, "ridge", 512.0), JIT | SHARDS | WITH_BIAS),
         ("least-squares", [(*SHORT, {"ridge": 512.0})], JIT | CPU | WITH_BIAS | ASTRAY),
-        ("ho-kashyap", [(NARROW, TWO)], JIT | DENSE | {"along": {"X": NARROW @ SIGNED[:12]}}),
+        ("ho-kashyap", [(NARROW, TWO[:39])], JIT | DENSE | {"along": {"X": NARROW @ SIGNED[:12]}}),
         ("dual-perceptron", _moving(TWO, "rate", 0.5)[:1], POLY | {"jit": "vmap"}),
     ],
     "pixels": [
@@ -147,7 +147,7 @@ ROUTES: dict[str, list[tuple[str, list[Any], dict[str, Any]]]] = {
         ("least-squares", _hard(PLAIN[:33, :17], TWO[:33], 64)[:2], CPU | WITH_BIAS),
         ("least-squares", [(PLAIN / 2**700, TWO, {"ridge": x}) for x in (0, 2.0**-100)], CPU),
         ("least-squares", [*_hard(PLAIN, TWO)[:2], (FITTED, TWO)], DENSE | NO_BIAS),
-        ("fisher", [(NARROW, TWO)], SHARDS | QUICK | {"shrinkage": "auto", "copies": 2}),
+        ("fisher", [(TALL[:, :12], TWO)], SHARDS | QUICK | {"shrinkage": "auto", "copies": 2}),
         ("fisher", TIED, BEST),
         ("fisher", _hard(PLAIN, THREE) + _doubtful(TALL, THREE, "shrinkage", 1), SHRUNK),
         ("fisher", _hard(PLAIN, THREE), PAIRS | BY_CLASS | {"copies": 2}),
