@@ -1,7 +1,7 @@
 """Plants one-token mutants in the rules, the back ends and the linear algebra, for `reflin prove`.
 
-    python tests/method_mutants.py --seed 9 --count 140 --list   # to label them, by reading
-    python tests/method_mutants.py --seed 9 --count 140          # to try those that matter
+    python tests/method_mutants.py --seed 10 --count 150 --list  # to label them, by reading
+    python tests/method_mutants.py --seed 10 --count 150         # to try those that matter
 
 Each mutant runs in a new process, which tries first the claims that execute its line.
 """
@@ -222,8 +222,8 @@ def main(options, folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seed", type=int, default=9)
-    parser.add_argument("--count", type=int, default=140)
+    parser.add_argument("--seed", type=int, default=10)
+    parser.add_argument("--count", type=int, default=150)
     parser.add_argument("--only", default="", help="only those whose name has these words")
     parser.add_argument("--list", action="store_true", help="print them, with their labels")
     parser.add_argument("--seconds", type=float, default=math.inf, help="of CPU, for each mutant")

@@ -1,39 +1,40 @@
-"""Mutants that change no result, status or refusal other than by rounding. Model-labelled.
+"""Mutants that change no result, status or warning other than by rounding. Model-labelled.
 
-Those of the first 140 with seed 9 were picked by reading, before `reflin prove` saw that sample.
+Those of the first 150 with seed 10 were picked by reading, before `reflin prove` saw that sample.
 Any other mutant is taken to change a result, if only a warning on rare input.
 """
 
 # For each reason, words of the mutants' names.
 EQUIVALENT = {
-    "only the speed changes": [
-        "return max((33), 2 ** (n - 1)",
-        "MANY_DOUBTFUL = 8, (49)",
-        "panel_columns: int = (201)",
-        "if len(origins) > (3) or",
-        "Y.t.dtype), (3), Y.unweighted)",
+    "it sets the size of a block or of the padding": [
+        "if (n * d < SMALL_ENTRIES) else n",
+        "rows = (1025) if len(origins)",
+        "(max(rows, self.block_size()) if self.tuning.cpu else rows)",
+        "block_entries=2**(17)",
+        "SUPPORT_ROWS = (513), 256",
+    ],
+    "it chooses between two ways to the same answer": [
+        "one_kernel(_weighted_sum, (2))",
+        "dense.py: self, Y: Samples, ridge: Array | None, with_bias: Any = True, reused: bool = (T",
+        "ACCELERATOR = Tuning(cpu=(True)",
+        "MAX_KERNEL_PIXELS = (1025)",
         "(rows * d * d < small_work)",
-        "if (rows < d) or",
-        "(rows / d) * d <= small_work",
+        "MAX_GRAM_ROWS = (2049)",
     ],
     "the quick route doubts other columns, and still gives way if it is inaccurate": [
-        "jnp.where((norms >= 0), pivots, 2)",
-        "jnp.where(norms > (1), pivots, 2)",
-        "(jnp.where(norms > 0, 2, pivots))",
-        "jnp.argsort((-norms / scale))",
+        "(epsilon(S) ** 0.75 / jnp.eye(len(S)",
+        "jnp.argsort((norms) * scale)",
     ],
-    "a condition of 2 is far below the limit": ["jnp.where(varies, norms[sure], (2))"],
-    "the sum is 0 but for rounding, or multiplies 0": ["level - (c.mean)()) * mean"],
-    "it is only compared with 0": ["(jnp.mean)(unfinished[0] & present)"],
-    "every place is after either": ["next_after(jnp.int32(-(2))"],
-    "JAX clamps the index": ["self._cut(Y, W[(2)]"],
-    "nothing assigns to it": ["@dataclasses.dataclass(frozen=(False))"],
-    "it divides 0": ["jnp.where(z.any(), dot(z, z), (2))"],
-    "the value is not used": [
-        "def _rule(self, updates: Any = (1))",
-        "jnp.where(diagonal > 0, diagonal, (2))",
-        "held, (made - jnp.sum(rho != 0, axis=1))",
-    ],
+    "it concerns only rows of weight 0": ["own > 0, own, (2))", "((weight >= 0)) & (groups > 0)"],
+    "it concerns only visits past the last row, which are cut off": ["weight[:, rows], (1))"],
+    "it divides 0": ["jnp.where(size > 0, size, (2)), parts.shape"],
+    "it is replaced before it is read": ["_J=(jnp.ones_like)", "where(spread, scatters, (2))"],
+    "it adds a constant to what is only differentiated": ["(jnp.ones_like)(old.B)"],
+    "JAX clamps the index": ["class_weights[(2)] + gains", "like(W[(2)])", "(order, k, 1)[(1)]"],
+    "group 0 stays 0 either way": ["(weight > 0) & ((groups >= 0))"],
+    "t is 1 or -1": ["(rho / Y.t[i])"],
+    "a kernel's design is square": ["kernel.py: return jnp.zeros(self.shape[(1)] + 1"],
+    "both have two entries": ["self.skipped, strict=(False)"],
 }
 
 
