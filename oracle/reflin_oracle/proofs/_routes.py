@@ -96,7 +96,7 @@ LEVELS = np.r_[LEVELS[:5], -LEVELS[:5], LEVELS[5:], LEVELS[5:] - 2 * LEVELS[5:, 
 MIRRORED = np.r_[LEVELS, -LEVELS[:, ::-1]], np.repeat([-1, 1, -1, 1], 10)
 TIED = [(np.c_[MIRRORED[0] * unit, 0 * PLAIN[:, 2:]], MIRRORED[1]) for unit in range(-7, 24, 6)]
 EVEN = np.repeat(SPARSE[:20], 2, axis=0), np.resize([-1, 1], 40), {"sample_weight": [2] * 40}
-NARROW, SHORT, ASTRAY = TALL[:39, :12], (WIDE[:6, :12], TWO[:6]), {"along": {"X": SIGNED[:6]}}
+NARROW, SHORT = TALL[:39, :12], (WIDE[:6, :12], TWO[:6], {"along": {"X": SIGNED[:6], "ridge": 9.0}})
 ENDINGS = [(SPARSE, TWO, {"tolerance": k / 32}) for k in range(3, 12, 2)]
 
 CPU, ACCELERATOR, SHARDS = ({"place": place} for place in ("cpu", "accelerator", "shards"))
@@ -114,7 +114,7 @@ ROUTES: dict[str, list[tuple[str, list[Any], dict[str, Any]]]] = {
     "derivatives": [
         ("fisher", _moving(THREE, "shrinkage", 0.25), JIT | {"classes": 3}),
         ("least-squares", _moving(TWO, "ridge", 512.0), JIT | SHARDS | WITH_BIAS),
-        ("least-squares", [(*SHORT, {"ridge": 512.0})], JIT | CPU | WITH_BIAS | ASTRAY),
+        ("least-squares", [SHORT], JIT | CPU | WITH_BIAS | {"ridge": 512.0}),
         ("ho-kashyap", [(NARROW, TWO[:39])], JIT | DENSE | {"along": {"X": NARROW @ SIGNED[:12]}}),
         ("dual-perceptron", _moving(TWO, "rate", 0.5)[:1], POLY | {"jit": "vmap"}),
     ],
@@ -137,7 +137,7 @@ ROUTES: dict[str, list[tuple[str, list[Any], dict[str, Any]]]] = {
         ("least-squares-descent", ENDINGS, {"max_steps": 12}),
         ("dual-perceptron", _with_ties(SIGNED), DENSE | {"pause": 1}),
         ("dual-perceptron", [(IRREGULAR + 2**20, TWO), (CLUSTERS, TWO, {"gamma": 0.1})], CPU | RBF),
-        ("dual-perceptron", [(IRREGULAR - 0.5, TWO), (0 * PLAIN, TWO)], POLY | DENSE | KEPT),
+        ("dual-perceptron", [(IRREGULAR / 2 - 0.25, TWO), (0 * PLAIN, TWO)], POLY | DENSE | KEPT),
     ],
     "hard data": [
         ("least-squares", [*_hard(PLAIN, TWO), *NEARLY, STRAY], CPU | WEIGHTED),
