@@ -151,7 +151,7 @@ ROUTES: dict[str, list[tuple[str, list[Any], dict[str, Any]]]] = {
         ("fisher", TIED, BEST),
         ("fisher", _hard(PLAIN, THREE) + _doubtful(TALL, THREE, "shrinkage", 1), SHRUNK),
         ("fisher", _hard(PLAIN, THREE), PAIRS | BY_CLASS | {"copies": 2}),
-        ("fisher", _hard(PLAIN, THREE)[2:6], {"stream": True}),
+        ("fisher", _hard(PLAIN, THREE)[2:6], {"stream": True, "copies": 3400}),  # three blocks
     ],
     "wide rows": [
         ("least-squares", _hard(WIDE, TWO[:10], 64), CPU | {"sample_weight": WEIGHTS[:10]}),
