@@ -170,6 +170,14 @@ def bias_of_two(X, t):
     return w, b
 
 
+def broadcasts(X, t):
+    """It would be right if its labels were a column."""
+    Z, a = ones_added(X), np.zeros((X.shape[1] + 1, 1))
+    for _ in range(100):
+        a -= (Z.T @ (Z @ a - t)).mean(axis=1, keepdims=True) / (Z * Z).sum()
+    return a[:-1, 0], a[-1, 0]
+
+
 VALID = {
     "Nesterov": (G, descent(beta=0.9, ahead=0.9, rate=0.01)),
     "momentum with a decay": (G, descent(beta=0.5, decay=0.1, rate=0.05)),
@@ -186,6 +194,7 @@ VALID = {
         lambda X, t: descent(passes=200)(X, (t + 1) / 2) - np.append(0 * X[0], 0.5),
     ),
     "single rows with momentum": (W, descent(shuffled(1), 0.005, beta=0.5)),
+    "batches as large as a small input": (W, descent(shuffled(8), 0.05, 100)),
     "single rows with a ridge": (W, descent(shuffled(1), 0.01, ridge=0.01)),
     "single rows, standardised": (W, rescaled(descent(shuffled(1), 0.01, 15))),
     "a start at a mean": (P, perceptron(lambda X, t: X[t > 0].mean(0))),
@@ -222,6 +231,7 @@ WRONG = {
         P,
         lambda X, t: unit_length(implementations.perceptron())(X, t) * (X.shape[1] <= 8),
     ),
+    "the errors broadcast to n × n": (G, broadcasts),
     "a constant bias": ("fisher", bias_of_two),
     "momentum on the signs": (G, descent(beta=0.5, output=np.sign)),
     "momentum with the bias backwards": (G, descent(beta=0.5, bias_rate=-1)),

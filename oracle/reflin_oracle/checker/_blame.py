@@ -17,7 +17,7 @@ from ._evidence import Evidence
 from ._spec import Fault
 from ._watched import Change, Place, Watched, spelled, variable
 
-LINES = 20_000
+WHOLE_RUN = {"lines": 20_000, "latest": True}  # for the watcher
 NEAR = 1e-3  # the relative difference at which two values are still one
 # What these return is right if what they are given is, though no textbook names it.
 FACTORISATIONS = {"svd", "qr", "eig", "eigh", "cholesky", "lu", "lu_factor", "cho_factor"}
@@ -108,9 +108,9 @@ def _suspects(watched: Watched, values: list[tuple[Change, str | None]]) -> Iter
 
 def blame(evidence: Evidence, case: Case, working: Working, is_the_bias: bool) -> Fault | None:
     """`is_the_bias` if that is known to be wrong, whatever the direction is."""
-    if not evidence.watch or case.X.shape[1] < 3:  # where values are multiples by chance
+    if case.X.shape[1] < 3:  # where values are multiples by chance
         return None
-    answer = evidence.watch(case, lines=LINES, latest=True)
+    answer = evidence.watch(case, **WHOLE_RUN)
     if not (watched := answer.watched) or not watched.is_whole:
         return None
     values = list(_sorted(case, watched, working))
@@ -128,7 +128,7 @@ def blame(evidence: Evidence, case: Case, working: Working, is_the_bias: bool) -
     if is_kept and not is_the_bias:
         return None
     words += f"This line gives the {'bias' if is_kept else 'answer'}, which is wrong."
-    return _fault(answer, words, is_kept, ())
+    return made_by(answer, words, is_kept)
 
 
 def _layouts(a: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -136,15 +136,10 @@ def _layouts(a: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 def made_by(
-    evidence: Evidence, case: Case, words: str, is_the_bias: bool, right: Sequence[str]
+    answer: Answer, words: str, is_the_bias: bool, right: Sequence[str] = ()
 ) -> Fault | None:
-    """The line that makes the answer's w or bias, out of the `right` variables."""
-    answer = evidence.watch(case, lines=LINES, latest=True) if evidence.watch else Answer()
-    return _fault(answer, words, is_the_bias, right)
-
-
-def _fault(answer: Answer, words: str, is_the_bias: bool, right: Sequence[str]) -> Fault | None:
-    """The last line to work that value out, or else the one that returns it."""
+    """The last line to work the answer's w or bias out of the `right` variables; or else the line
+    that returns it."""
     a, watched = answer.a, answer.watched
     if a is None or not (watched and watched.is_whole):
         return None

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +19,16 @@ class OutOfTimeError(Exception):
     """The checker has used the time that it allows itself."""
 
 
+def out_of_reach(case: Case, **_: Any) -> Answer:
+    return Answer(fault="missing", detail="the target is not at hand")
+
+
 @dataclass(frozen=True)
 class Evidence:
     answers: dict[Case, Answer]  # smallest first
     precision: Precision
-    ask: Callable[[Case], Answer] | None = None  # for a further input, if the target is at hand
-    watch: Callable[..., Answer] | None = None  # the same, with the watcher's options
+    ask: Callable[[Case], Answer] = out_of_reach  # for a further input
+    watch: Callable[..., Answer] = out_of_reach  # the same, with the watcher's options
     deadline: float = field(default_factory=lambda: time.thread_time() + OWN_SECONDS)
 
     def having(self, *roles: str) -> list[Case]:
@@ -47,12 +52,11 @@ class Evidence:
         return any(a[..., -1].any() for _, a in self.weights())
 
     def mapped(self, change: Callable[[Case, Answer], Answer]) -> "Evidence":
-        ask, watch = self.ask, self.watch
         return replace(
             self,
             answers={case: change(case, answer) for case, answer in self.answers.items()},
-            ask=ask and (lambda case: change(case, ask(case))),
-            watch=watch and (lambda case, **options: change(case, watch(case, **options))),
+            ask=lambda case: change(case, self.ask(case)),
+            watch=lambda case, **options: change(case, self.watch(case, **options)),
         )
 
     def keep_time(self) -> None:

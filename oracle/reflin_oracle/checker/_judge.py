@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from ..targets import OVERRUNS
 from ._answers import Answer, Wiring
-from ._case import INSEPARABLE, OPTIONAL, Case, augmented
+from ._case import INSEPARABLE, OPTIONAL, Case
 from ._evidence import Evidence
-from ._partial import Partial, identify_partial, judge_predictions
+from ._partial import Partial, identify_partial, judge_predictions, weights_give
 from ._spec import Outcome, Spec, Version
 from ._units import in_own_units, scaling_in_predict
 from ._views import against_the_rest
@@ -103,11 +103,10 @@ class Judgement:
     def _hides_its_bias(self) -> bool:
         """As declared, or because its predictions show a threshold that did not come back."""
         for case, a in self.evidence.weights("plain"):
-            answer, points = self.evidence.answers[case], augmented(case.points)
-            if answer.predictions is not None and not answer.has_bias:
-                slack = self.evidence.precision.score_slack(a, points)
-                if (answer.predictions * (points @ a) < -slack).any():
-                    return True
+            answer, precision = self.evidence.answers[case], self.evidence.precision
+            labels = None if answer.has_bias else answer.predictions
+            if labels is not None and not weights_give(case, a, labels, precision, 0):
+                return True
         return self.wiring.returns == "direction"
 
     def outcomes(self, case: Case, answer: Answer) -> Iterator[Outcome]:

@@ -8,6 +8,7 @@ import numpy as np
 from ._answers import Answer
 from ._case import Case, augmented
 from ._evidence import Evidence
+from ._precision import Precision
 from ._spec import Outcome, Spec, Version, holds
 
 UNFIT = "Its predictions do not fit easily separable data."
@@ -24,6 +25,15 @@ def gives(scores: np.ndarray, labels: np.ndarray, slack: float | np.ndarray, cut
         return bool((labels * scores >= -slack).all())
     lowest = (scores + slack)[labels > 0].min(initial=np.inf)
     return bool(lowest >= (scores - slack)[labels < 0].max(initial=-np.inf))
+
+
+def weights_give(
+    case: Case, a: np.ndarray, labels: np.ndarray, precision: Precision, cut: float | None
+) -> bool:
+    """Whether these weights give the labels of the case's points: at this cut, or at any."""
+    points = augmented(case.points)
+    slack = precision.score_slack(np.abs(np.atleast_2d(a)).max(axis=0), points)
+    return gives(points @ a.T - (cut or 0), labels, slack, cut is None)
 
 
 class Partial(Version):
@@ -108,11 +118,12 @@ def judge_predictions(
         return
     at_zero = False
     if a is not None and (a.ndim == 1 or answer.has_bias):
-        points, signs = augmented(case.points), (1,) if answer.has_bias else (1, -1)
-        scores = points @ a.T - version.cut
-        slack = version.precision.score_slack(np.abs(np.atleast_2d(a)).max(axis=0), points)
-        same = any(gives(s * scores, labels, slack, not answer.has_bias) for s in signs)
-        at_zero = any(gives(s * scores, labels, slack, cut=False) for s in signs)
+        ways = [a] if answer.has_bias else [a, -a]
+        at_zero, anywhere = (
+            any(weights_give(case, x, labels, version.precision, cut) for x in ways)
+            for cut in (version.cut, None)
+        )
+        same = at_zero if answer.has_bias else anywhere
         yield holds("predictions", same, "Its predictions disagree with its own weights.")
     if case.role == "apart" and cuts and (a is None or not answer.has_bias):
         name = "there is no threshold" if at_zero else None

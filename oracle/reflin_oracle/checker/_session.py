@@ -7,7 +7,7 @@ from typing import Any
 from ..targets import OVERRUNS, Target
 from ._answers import Answer, Wiring, read_reply
 from ._case import INSEPARABLE, OPTIONAL, Case
-from ._evidence import Evidence
+from ._evidence import Evidence, out_of_reach
 from ._precision import Precision
 from ._spec import Spec
 
@@ -82,9 +82,5 @@ class Session:
             c: answers[c] for c in ordered if not (c.recent and answers[c].fault == "missing")
         }
         vectors = [a for r in answers.values() for a in (r.a, r.projection) if a is not None]
-        return Evidence(
-            answers,
-            Precision.of(vectors, *rounding),
-            self.answer if self.target.live else None,
-            self.watch if self.target.watchable else None,
-        )
+        watch = self.watch if self.target.watchable else out_of_reach
+        return Evidence(answers, Precision.of(vectors, *rounding), self.answer, watch)

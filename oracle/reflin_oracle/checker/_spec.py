@@ -106,11 +106,6 @@ class Version:
         if (error := max(errors, default=0)) > 1e-9:
             self.note("precision", f"float32 or rounded output (relative error {error:.0e})")
 
-    def adopt(self, other: "Version") -> None:
-        """Reports what the version that does its judging has found."""
-        for name in ("confirmed", "cut", "conventions", "warnings", "unchecked", "flaws", "doubt"):
-            setattr(self, name, getattr(other, name))
-
 
 V = TypeVar("V", bound=Version)
 

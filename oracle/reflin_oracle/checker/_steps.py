@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ._answers import OVERFLOWING, Answer, show
-from ._blame import made_by
+from ._blame import WHOLE_RUN, made_by
 from ._case import Case
 from ._evidence import Evidence
 from ._law import Law, Wrong
@@ -65,8 +65,8 @@ class Stepper:
         if self._is_given:
             traces = {case: found[0] for case in cases if (found := self._ways(case))}
             self.law = steps.law(traces, self.precision) if traces else None
-        elif (watch := evidence.watch) and cases:
-            self._find_the_weights({case: watch(case, **SURVEY) for case in cases})
+        elif cases:
+            self._find_the_weights({case: evidence.watch(case, **SURVEY) for case in cases})
         seen = self.law.traces.items() if self.law else ()
         self.has_steps = any(trace.steps for _, trace in seen)
         self.is_right = self.has_steps and not any(self.wrongs(case) for case, _ in seen)
@@ -105,7 +105,7 @@ class Stepper:
                 x
                 for x in every
                 if x.sign > 0
-                and x.vector not in {state.vector for state in states}
+                and (x.vector, x.form) not in {(state.vector, state.form) for state in states}
                 and 1 < counts[x.bias or x.vector] <= counts[x.vector] + 1
             )
             right = (x for x in others if not any(any(tried(x, k)[0]) for k in (3, len(runs))))
@@ -121,7 +121,7 @@ class Stepper:
             made = [] if states is None else [Trace.of(states, answer, LONG["changes"])]
             self._traces[case] = made
         is_short = far and known and not known[0].is_whole and case not in self._far
-        if (known is None or is_short) and self.holder and self.evidence.watch:
+        if (known is None or is_short) and self.holder:
             self._far.update([case] * far)
             limits = LONG if far else SHORT
             run = self.evidence.watch(case, names=self.holder.names, stop=True, **limits)
@@ -212,6 +212,9 @@ class Stepper:
         is_alone = wrong.kind == "bias" and np.isnan(wrong.move.rate)
         is_the_bias = is_alone or (kinds == {"bias"} and self._is_the_bias(case, trace))
         entries = range(len(trace.start))[slice(-K, None) if is_the_bias else slice(-K)]
+        if K > 1:  # each class may have a line of its own
+            worst = max(entries, key=np.abs(wrong.move.step.change - wrong.right).item)
+            entries = range(worst, worst + 1)
         return None if is_the_bias is None else self._update(trace, k, entries, is_the_bias)
 
     def _is_the_bias(self, case: Case, trace: Trace) -> bool | None:
@@ -290,8 +293,9 @@ class Stepper:
             return None
         last = trace.states[-1]
         words = f"The run ends at {show(last)}, but this line gives {show(a)}."
-        is_the_bias = bool(self.precision.along(a[:-1], last[:-1]))
-        return made_by(self.evidence, case, words, is_the_bias, self.holder.names)
+        is_the_bias = bool(self.precision.along(a[:-1], last[:-1]) and a[-1] != last[-1])
+        run = self.evidence.watch(case, **WHOLE_RUN)
+        return made_by(run, words, is_the_bias, self.holder.names)
 
 
 def _blame_count(wrongs: list[Wrong]) -> tuple[int, int]:

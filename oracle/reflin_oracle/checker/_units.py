@@ -5,16 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from ._case import Case, augmented
+from ._case import Case
 from ._evidence import Evidence
-from ._partial import gives
+from ._partial import weights_give
 
-# Each gives a shift and a spread.
-SCALINGS: dict[str, Callable[[np.ndarray], tuple[Any, Any]]] = {
-    "standardises the features": lambda X: (X.mean(axis=0), X.std(axis=0)),
+Scaling = Callable[[np.ndarray], tuple[Any, Any]]  # gives a shift and a spread
+STANDARD = "standardises the features"
+SHIFTING: dict[str, Scaling] = {
+    STANDARD: lambda X: (X.mean(axis=0), X.std(axis=0)),
     "standardises the features (over n − 1)": lambda X: (X.mean(axis=0), X.std(axis=0, ddof=1)),
     "centres the features": lambda X: (X.mean(axis=0), 1.0),
     "maps each feature onto 0 to 1": lambda X: (X.min(axis=0), np.ptp(X, axis=0)),
+}
+SCALINGS: dict[str, Scaling] = SHIFTING | {
     "divides each feature by its largest size": lambda X: (0.0, np.abs(X).max(axis=0)),
     "divides the data by its largest size": lambda X: (0.0, np.abs(X).max()),
     "divides the data by its longest row": lambda X: (0.0, np.linalg.norm(X, axis=1).max()),
@@ -41,17 +44,12 @@ def in_own_units(scaling: str, case: Case, a: np.ndarray) -> np.ndarray:
 
 def scaling_in_predict(evidence: Evidence) -> str | None:
     """A model may keep its weights in scaled units, and scale each sample that it predicts."""
-    said = [(c, a, evidence.answers[c].predictions) for c, a in evidence.weights("plain")]
-    said = [(case, a, labels) for case, a, labels in said if labels is not None]
+    asked = ((c, a, evidence.answers[c].predictions) for c, a in evidence.weights("plain"))
+    said = [(case, a, labels) for case, a, labels in asked if labels is not None]
 
     def predicts(scaling: str | None, cut: float) -> bool:
-        for case, a, labels in said:
-            own = in_own_units(scaling, case, a) if scaling else a
-            scores = (points := augmented(case.points)) @ own.T - cut
-            slack = evidence.precision.score_slack(np.abs(np.atleast_2d(own)).max(axis=0), points)
-            if not gives(scores, np.asarray(labels), slack, cut=False):
-                return False
-        return True
+        own = ((c, in_own_units(scaling, c, a) if scaling else a, x) for c, a, x in said)
+        return all(weights_give(*each, evidence.precision, cut) for each in own)
 
     ways = ((scaling, cut) for scaling in (None, *SCALINGS) for cut in (0, 0.5))
     return next((scaling for scaling, cut in ways if predicts(scaling, cut)), None)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ._answers import Answer
 from ._case import Case
-from ._evidence import Evidence
+from ._evidence import Evidence, out_of_reach
 from ._spec import EVIDENCE, Fault, Outcome, Version
 
 Identify = Callable[[Evidence], Version]
@@ -22,7 +22,11 @@ class Together(Version):
         super().__init__(evidence)
         self.parts = parts
         for part in sorted(parts, key=lambda part: -EVIDENCE.index(part.confirmed)):
-            self.confirmed, self.doubt = part.confirmed, part.doubt or self.doubt
+            self.confirmed, self.cut, self.doubt = (
+                part.confirmed,
+                part.cut,
+                part.doubt or self.doubt,
+            )
             self.conventions |= part.conventions
             self.warnings += [words for words in part.warnings if words not in self.warnings]
             self.unchecked += [words for words in part.unchecked if words not in self.unchecked]
@@ -35,7 +39,7 @@ class Together(Version):
         return any(part.excuses(case) for part in self.parts)
 
 
-class Viewed(Version):
+class Viewed(Together):
     """Judges the answers as those to other inputs: `view` makes the input, `seen` its weights."""
 
     def __init__(
@@ -46,22 +50,21 @@ class Viewed(Version):
         seen: Callable[[Case, np.ndarray], np.ndarray],
         prefix: str = "",
     ) -> None:
-        super().__init__(evidence)
         self._view, self._seen, self._prefix = cache(view), seen, prefix
         self._cases = {x: case for case, _ in evidence.weights() if (x := self._view(case))}
         answers = {x: self._mapped(c, evidence.answers[c]) for x, c in self._cases.items()}
-        watch = self._watched if evidence.watch and not prefix else None
-        self.inner = identify(replace(evidence, answers=answers, ask=None, watch=watch))
-        self.adopt(self.inner)
+
+        def watched(view: Case, **options: Any) -> Answer:
+            return self._mapped(self._cases[view], evidence.watch(self._cases[view], **options))
+
+        watch = out_of_reach if prefix else watched
+        self.inner = identify(replace(evidence, answers=answers, ask=out_of_reach, watch=watch))
+        super().__init__(evidence, [self.inner])
         self.flaws = [(self._cases[x], self._worded(outcome)) for x, outcome in self.flaws]
 
     def _mapped(self, case: Case, answer: Answer) -> Answer:
         a = None if answer.a is None else self._seen(case, answer.a)
         return Answer(a, answer.has_bias, watched=answer.watched)
-
-    def _watched(self, view: Case, **options: Any) -> Answer:
-        assert self.evidence.watch
-        return self._mapped(self._cases[view], self.evidence.watch(self._cases[view], **options))
 
     def _worded(self, outcome: Outcome) -> Outcome:
         return outcome._replace(problem=outcome.problem and self._prefix + outcome.problem)

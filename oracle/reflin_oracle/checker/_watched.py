@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+LOOPS = (ast.For, ast.While)
 AMPLE_TURNS = 10  # a loop that makes so many passes is not why a run falls short
 
 
@@ -104,7 +105,7 @@ class Watched:
         ]
         is_local = name[0] not in ":.["
         scope = holders[-1 if is_local else 0 :][:1] or _parsed(self._record["sources"][made.file])
-        loops = (x for node in scope for x in ast.walk(node) if isinstance(x, ast.For | ast.While))
+        loops = (x for node in scope for x in ast.walk(node) if isinstance(x, LOOPS))
         lines = (
             x.lineno
             for x in {node for loop in loops for node in ast.walk(loop)}
@@ -113,12 +114,23 @@ class Watched:
         )
         return min((Place(made.file, k) for k in lines if k > made.line), default=None)
 
+    def _around(self, place: Place) -> list[tuple[str, ast.stmt]]:
+        """The statements that hold this line, each with its file and the outermost first. A helper
+        that lacks the loop over the passes is read as if it stood where it is called."""
+        own = [(place.file, x) for x in self.statements(place)]
+        names = [x.name for _, x in own if isinstance(x, ast.FunctionDef)]
+        if sum(isinstance(x, LOOPS) for _, x in own) > 1 or not names or place not in self.path:
+            return own
+        before = reversed(self.path[: self.path.index(place)])
+        caller = next((line for line in before if names[-1] in self.words(line)), None)
+        return self._around(caller) + own if caller else own
+
     def test_of(self, place: Place) -> Place | None:
         """The `if` that decides whether this line runs, in the turn of the loop that holds it."""
-        for node in reversed(self.statements(place)):
+        for file, node in reversed(self._around(place)):
             if isinstance(node, ast.If):
-                return Place(place.file, node.lineno)
-            if isinstance(node, ast.While | ast.FunctionDef):
+                return Place(file, node.lineno)
+            if isinstance(node, ast.While):
                 break
         return None
 
@@ -131,8 +143,8 @@ class Watched:
 
     def _loops(self, place: Place) -> list[tuple[Place, Place]]:
         """The head and the first line of each loop round it, the outermost first."""
-        loops = [node for node in self.statements(place) if isinstance(node, ast.For | ast.While)]
-        return [(Place(place.file, x.lineno), Place(place.file, x.body[0].lineno)) for x in loops]
+        loops = [(file, x) for file, x in self._around(place) if isinstance(x, LOOPS)]
+        return [(Place(file, x.lineno), Place(file, x.body[0].lineno)) for file, x in loops]
 
     def short_loop(self, update: Place, n: int, d: int) -> tuple[Place, str] | None:
         """A loop within the passes that runs out, in the first pass, before its n samples do."""
@@ -150,7 +162,7 @@ class Watched:
 
     def turns(self, update: Place) -> float:
         """Of the outermost loop round this line, if that is a `for` which ran out."""
-        loops = [node for node in self.statements(update) if isinstance(node, ast.For | ast.While)]
+        loops = [node for _, node in self._around(update) if isinstance(node, LOOPS)]
         if not (self.is_whole and loops and isinstance(loops[0], ast.For)):
             return np.inf
         head, body = self._loops(update)[0]

@@ -259,6 +259,7 @@ class Search:
         adds_ones = form.ones and not known.ones and form.layout != "normalised"
         is_fixed = answering.wiring.dimension != self.declared.dimension
         is_alike = (form.kind, proposal.slots) == (known.kind, answering.proposal.slots)
+        is_alike &= self.adapts or form.shape == known.shape
         return is_alike and (not adds_ones or is_fixed or self._lacks_ones(answering))
 
     def _bound(self, trial: Trial, *rivals: Trial) -> Bound:

@@ -172,3 +172,9 @@ def inputs_of_kernels(dimension: int | None) -> Iterator[Case]:
         shapes(dimension, ((33, 2), (65, 3), (64, 9), (129, 4), (257, 2)))
     ):
         yield fresh("curved", "plain", *_curved(draw, n, d, k))
+    # A narrow kernel needs only one correction of each sample, unless the samples crowd.
+    X, t = _curved(Draw(5), 11, dimension or 1, 1)
+    for times in (2, 4, 8, 16):
+        yield case(f"crowded-{times}", "plain", X / times, t, fresh=True, recent=True)
+    X = np.outer([0, 2**-10, 2**-9, 1], np.ones(dimension or 1))  # the last sets a γ from the data
+    yield case("crowd", "slow", X, "+-++", fresh=True, recent=True)

@@ -9,7 +9,6 @@ import numpy as np
 
 from ...textbook._misprints import Misprint
 from ...textbook._rule import Conventions
-from .._answers import Answer
 from .._case import Case
 from .._precision import roundings
 from .._replay import AMPLE_PASSES, Replay, Search
@@ -148,8 +147,9 @@ def misprinted(
     return None
 
 
-def first_off_the_path(version: Version, usual: Conventions, case: Case, answer: Answer) -> str:
+def first_off_the_path(version: Version, usual: Conventions, case: Case) -> str:
     """For a trace of whole passes, in which no single step can be judged."""
+    answer = version.evidence.answers.get(case) or version.evidence.ask(case)
     states = np.empty(0) if answer.trace is None else answer.trace
     k = Replay(version.evidence, Model(usual)).parting(case, answer, states)
     return "" if k is None else f"Entry {k + 1} of its trace is the first off reflin's own path."

@@ -47,10 +47,10 @@ def _scaled(evidence: Evidence, identify: Identify, words: str) -> Viewed:
 def _ignores_units(evidence: Evidence) -> bool:
     """Whether it gives the same scores on an input that is stretched, or on one that is shifted."""
     pairs = [(case, a) for case, a in evidence.weights("plain", fresh=False) if a.any()]
-    for case, a in sorted(pairs, key=lambda pair: pair[0].size)[-1:] if evidence.ask else ():
+    for case, a in sorted(pairs, key=lambda pair: pair[0].size)[-1:]:
         scores = augmented(case.X) @ a.T
         for word, X in (("stretched", 4 * case.X), ("moved", case.X + 2)):
-            other = evidence.ask(case.moved(word, "scaled", X)).a if evidence.ask else None
+            other = evidence.ask(case.moved(word, "scaled", X)).a
             if other is not None and np.allclose(augmented(X) @ other.T, scores, 1e-2, 1e-3):
                 return True
     return False

@@ -93,7 +93,7 @@ class Traits:
     def _stills(self, d: int) -> list[np.ndarray]:
         """The two answers, the one with the smaller first weight first."""
         found = [a for case, a in self.evidence.weights("still") if case.X.shape == (2, d)]
-        if not found and self.evidence.ask and self.evidence.having("still"):
+        if not found and self.evidence.having("still"):
             found = [a for case in still(d) if (a := self.evidence.ask(case).a) is not None]
         return sorted(found, key=lambda a: abs(a[0])) if len(found) == 2 else []
 

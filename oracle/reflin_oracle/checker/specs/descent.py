@@ -21,6 +21,7 @@ from .._replay import LEAST_CAP
 from .._spec import Fault, Outcome, holds
 from .._steps import Stepper, Stepping
 from .._traces import Trace
+from .._units import STANDARD, measures
 from ..inputs import clouds
 from . import least_squares
 from ._descent_result import result
@@ -82,12 +83,12 @@ class Descent(Stepping):
 
     def _reads_as_elaborate(self, n: int) -> bool:
         """Whether on so many rows it has momentum, a ridge or batches, which hide its steps."""
-        if not self.evidence.ask:  # then whatever might be so is taken to be
-            wrongs = (x for case in self._surveyed for x in self.stepper.wrongs(case))
-            return n > FEW_ROWS or (not n and all(x.move.number for x in wrongs))
         d, *others = {case.X.shape[1] for case in self.evidence.answers}
         case = independent_rows(n, WIDTH if others else d)
-        trace = self.stepper.trace(case, self.evidence.ask(case), far=True)
+        if (answer := self.evidence.ask(case)).fault == "missing":  # so it is taken to be
+            wrongs = (x for case in self._surveyed for x in self.stepper.wrongs(case))
+            return n > FEW_ROWS or (not n and all(x.move.number for x in wrongs))
+        trace = self.stepper.trace(case, answer, far=True)
         return bool(trace and is_elaborate(case, trace.steps, self.precision))
 
     def _left(self, case: Case, a: np.ndarray | None) -> float:
@@ -186,7 +187,10 @@ class Descent(Stepping):
             yield from self._unused_rows()
         is_batch = bool(alike) and all(alike.values())
         is_batch &= not (self.converges or self.precision.absolute)
-        if self.single and (self.law.takes == "all" if self.law else is_batch):
+        if self.law and not is_batch:  # a batch of fixed size is the whole of a small input
+            tallest = max(len(case.t) for case in self.evidence.having("plain"))
+            is_batch = self.single and self.law.takes == "all" and not self._is_elaborate(tallest)
+        if self.single and is_batch:
             problem = "Each step takes all the rows at once, where Widrow-Hoff takes one."
             yield self.probes[-1][0], Outcome("minimum", problem, "it is the batch descent")
 
@@ -258,8 +262,8 @@ class Descent(Stepping):
 
         def steepness(c: Case) -> np.ndarray:
             top = self._spectrum(c)[0][-1]
-            standardised = (c.X - c.X.mean(axis=0)) / np.where(c.X.any(axis=0), c.X.std(axis=0), 1)
-            longest = [(rows**2).sum(axis=1).max() for rows in (c.Y, standardised)]
+            shift, spread = measures(STANDARD, c)
+            longest = [(rows**2).sum(axis=1).max() for rows in (c.Y, (c.X - shift) / spread)]
             return np.array([top, top / len(c.t), *longest[: 1 + self._copes_with_any_scale]])
 
         coped = (c for c, a in self.evidence.weights() if c is not case and self._left(c, a) < 0.5)
@@ -287,8 +291,8 @@ class Descent(Stepping):
         if not self.is_seen:
             return any(self.stepper.is_a_mixture(case, trace, raised) for raised in (0, 0.5))
         lefts = [self._left(case, a) for a in trace.states[len(trace.steps) // 2 :]]
-        is_stable = self._left(case, trace.answer.a) < DIVERGED and max(lefts) < FAR
-        return not is_stable or self._left(case, trace.answer.a) <= 2 * max(lefts) + 10 * NEAR
+        left = self._left(case, trace.answer.a)
+        return not (left < DIVERGED and max(lefts) < FAR) or left <= 2 * max(lefts) + 10 * NEAR
 
     def _spectrum(self, case: Case) -> tuple[np.ndarray, np.ndarray]:
         Y = self.minimum.problem.rows(case)

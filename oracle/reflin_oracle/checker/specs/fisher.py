@@ -48,7 +48,7 @@ class Fisher(Together):
         return _direct.another_name(self.evidence, MISPRINTS, (1, -1)) if is_wrong else None
 
     def locate(self, case: Case, outcome: Outcome) -> Fault | None:
-        if outcome.name == UNORIENTED or not self.evidence.watch:
+        if outcome.name == UNORIENTED:
             return None
         is_the_bias = outcome.check == "threshold"
         shown = self.direction.telling(case, is_the_bias)

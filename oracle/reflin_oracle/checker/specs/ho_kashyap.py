@@ -2,6 +2,7 @@
 show, since a run that reaches its cap is undecided."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -203,18 +204,13 @@ class HoKashyap(Stepping):
             yield Outcome("separates", "A few steps separate this input, but these weights do not.")
 
     def locate(self, case: Case, outcome: Outcome) -> Fault | None:
-        holder, watch = self.stepper.holder, self.evidence.watch
+        holder, watch = self.stepper.holder, partial(self.evidence.watch, lines=200, stop=True)
         if case.role in INSEPARABLE:
             return None
-        if (
-            holder
-            and watch
-            and not is_b(holder, case, watch(case, lines=200, stop=True), self.precision)
-        ):
+        if holder and not is_b(holder, case, watch(case), self.precision):
             return None  # it went wrong before its first a
-        if (fault := self.stepper.locate(case)) or not (
-            trace := self.stepper.trace(case, far=True)
-        ):
+        fault, trace = self.stepper.locate(case), self.stepper.trace(case, far=True)
+        if fault or not trace:
             return fault
         # The test that ends a run is not at fault if the run has separated the data by then.
         is_done = (case.Y @ inverse(case) @ trace.states[-1][:-1]).min() > 0

@@ -20,6 +20,8 @@ from ..inputs import separable
 from ._paths import NEVER_UPDATES, TIES, follow, least_margin, peak
 
 MOST_PASSES = 200
+GAMMAS = (1, 0.5, None, 0.1, 0.01, 0.05, 0.2, 0.3, 3, 5, 10)  # of a Gaussian, as people set it
+SIGMAS = (0.1, 0.2, 0.25, 0.3, 0.5, 1, 1.5, 2, 3, 5, 10)
 UNKNOWN = (
     "Its counts follow none of the usual kernels, so either it has another or its rule is wrong. "
     "Try it with (x·z + 1)², or with exp(−‖x − z‖²)."
@@ -53,23 +55,7 @@ class Kernel(NamedTuple):
 
 
 def kernels() -> Iterator[Kernel]:
-    sigmas = (0.1, 0.2, 0.25, 0.3, 0.5, 1, 1.5, 2, 3, 5, 10)
-    widths = dict.fromkeys(
-        [
-            1,
-            0.5,
-            None,
-            0.1,
-            0.01,
-            0.05,
-            0.2,
-            0.3,
-            3,
-            5,
-            10,
-            *(k / s**2 for k in (0.5, 1) for s in sigmas),
-        ]
-    )
+    widths = dict.fromkeys([*GAMMAS, *(k / sigma**2 for k in (0.5, 1) for sigma in SIGMAS)])
     for bias in (False, True):
         for gamma, coef0, degree in product((1, None, 0.5, 0.1, 2), (1, 0, 2), (2, 3, 4, 5, 1)):
             yield Kernel(degree, gamma, coef0, bias)
@@ -155,19 +141,12 @@ class Counted(Stepping):
         wrong = (k for k, x in MISPRINTS.items() if any(_replays(evidence, probes, usual, x)))
         if answered and not values:
             self.flaws.append((probes[0], Outcome("replay", "Every count stays 0.", NEVER_UPDATES)))
-        elif len(values) == 1 and self._never_repeats(probes[0].X.shape[1]):
+        elif len(values) == 1 and any(case.role == "slow" for case in answered):
             name = "a mistake sets the count to 1, and does not add 1, or it makes one pass"
             self.flaws.append((probes[0], Outcome("replay", "No count is ever above 1.", name)))
         elif found := next(wrong, None):
             problem = "Its counts are those of a wrong rule."
             self.flaws.append((probes[0], Outcome("replay", problem, found)))
-
-    def _never_repeats(self, d: int) -> bool:
-        """A narrow kernel needs one correction of each sample, unless the samples crowd."""
-        X = np.outer([0, 2**-10, 2**-9, 1], np.ones(d))  # the last keeps a γ from the data small
-        crowd = Case("crowd", "slow", X, np.array([1, -1, 1, 1]))
-        counts = self.evidence.ask(crowd).counts if self.evidence.ask else None
-        return counts is not None and len(set(counts[counts > 0])) == 1 and sum(counts > 0) > 1
 
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
         return (self.replay or self.stepper).outcomes(case, answer)

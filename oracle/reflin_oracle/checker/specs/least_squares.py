@@ -15,7 +15,7 @@ from .._case import Case, augmented
 from .._evidence import Evidence
 from .._precision import roundings
 from .._spec import Fault, Outcome, Spec, Version, holds, likeliest
-from .._units import SCALINGS
+from .._units import SHIFTING
 from ..inputs import clouds
 from . import _direct
 from ._direct import (
@@ -144,8 +144,6 @@ class Minimum(Formula):
         return _direct.another_name(self.evidence, MISPRINTS, (1, -1))
 
     def locate(self, case: Case, outcome: Outcome) -> Fault | None:
-        if not (self.evidence.watch and self.evidence.ask):
-            return None
         a = self.evidence.ask(shown := self.telling(case)).a
         # Whatever w is, the best bias leaves the errors a mean of 0.
         targets = (Problem(x).margins(shown) for x in TARGETS[:3])
@@ -289,7 +287,7 @@ SPEC = Spec(
     inputs=clouds.of_least_squares,
     inputs_of_classes=clouds.inputs_of_classes,
     admits=_direct.is_well_posed,
-    identify=or_rescaled(identify, _fades, list(SCALINGS)[:4]),
+    identify=or_rescaled(identify, _fades, SHIFTING),
     result=result,
     peak=_direct.peak,
     others=OTHER_METHODS,

@@ -283,8 +283,7 @@ class Perceptron(Stepping):
                 self.stepper.returning(case) if is_done or outcome.check != "separates" else None
             )
             return fault or (None if is_done and not self.replay else self.stepper.ending(case))
-        answer = self.evidence.ask(case) if self.evidence.ask else self.evidence.answers[case]
-        words = _conventions.first_off_the_path(self, self.kind.usual, case, answer)
+        words = _conventions.first_off_the_path(self, self.kind.usual, case)
         return Fault(words) if words else None
 
 
