@@ -262,6 +262,25 @@ def test_it_is_a_bug(name):
     assert report.verdict == "bug", report
 
 
+UNSEEN = {
+    "the bias is negated at the end": WRONG["the bias is negated at the end"],
+    "the first row is skipped": (W, descent(lambda n: np.arange(1, n)[:, None])),
+    "each row gets the label before": (W, lambda X, t: descent(in_turn(1))(X, np.roll(t, 1))),
+    "the last weight stays 0": (
+        W,
+        lambda X, t: descent(shuffled(1))(X * (np.arange(len(X.T)) != max(len(X.T) - 1, 1)), t),
+    ),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", UNSEEN)
+def test_unwatched_a_slow_descent_is_still_a_bug(name, monkeypatch):
+    monkeypatch.setattr(InProcess, "watchable", False)
+    report = check(UNSEEN[name][1], UNSEEN[name][0], labels="pm1")
+    assert report.verdict == "bug", report
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "verdict"),

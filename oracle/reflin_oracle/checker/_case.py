@@ -46,6 +46,7 @@ Role = Literal[
     "exact",  # a plane fits the labels exactly
     "steep",  # so long that a fixed rate may diverge, and a start of Ho-Kashyap's own shows
     "wide",  # more features than rows
+    "ends",  # the first and the last row each have a feature to themselves
     # For Ho-Kashyap:
     "quick",  # b must rise for a few steps
     "gauge",  # the errors keep one direction, so the answer shows how far b has risen
@@ -57,7 +58,7 @@ Role = Literal[
 # Valid code may fail on these, or take long.
 OPTIONAL = (
     *("own", "probe", "opposed", "brief", "still", "counter", "tug", "slow", "repeated"),
-    *("steep", "wide", "thin", "endless"),
+    *("steep", "wide", "ends", "thin", "endless"),
 )
 INSEPARABLE = ("inseparable", "zeros")
 

@@ -143,9 +143,20 @@ def _white(draw: Draw, t: np.ndarray, d: int, share: float) -> np.ndarray:
     return np.sqrt(len(t)) * np.vstack([first, basis[3:]]).T @ draw.orthonormal(d, d)
 
 
+def _ends(n: int, d: int) -> Iterator[Case]:
+    """Only the first row moves the first weight, and only the last row the last."""
+    X, t = np.zeros((n, d)), np.array([-1, *[1] * (n - 2), -1])
+    X[0, 0] = X[-1, -1] = 1
+    yield (made := case(f"ends-{n}", "ends", X, t, fresh=True, recent=True))
+    yield replace(made, id=f"ends-{n}-flipped", t=-t, original=made)
+
+
 def of_descent(dimension: int | None) -> Iterator[Case]:
-    yield from descent_probes(dimension)
+    yield from (probes := list(descent_probes(dimension)))
+    yield replace(probes[2].moved("again", "again", probes[2].X), recent=True)
     d = dimension or 2
+    for n in (8, 9):
+        yield from _ends(n, d)
     n, draw = max(8, 2 * d + 2), Draw(d)
     t = draw.labels(n // 2, n // 2)
     # Labels that a plane fits exactly leave no noise to a descent that takes one sample at a time.

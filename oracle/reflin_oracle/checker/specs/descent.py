@@ -171,6 +171,8 @@ class Descent(Stepping):
                 yield self.probes[-1][0], Outcome("minimum", problem, STOPS_SHORT)
             elif name := self.minimum.diagnosis():
                 yield self.probes[-1][0], Outcome("minimum", NOT_MINIMUM, name)
+        if not (self.converges or self.law or self.evidence.varies("again")):
+            yield from self._wrong_ways()
         for case, trace in self.law.traces.items() if self.law and not self.converges else ():
             if not self._is_returned(case, trace):
                 yield case, Outcome("minimum", NOT_RETURNED)
@@ -193,6 +195,18 @@ class Descent(Stepping):
         if self.single and is_batch:
             problem = "Each step takes all the rows at once, where Widrow-Hoff takes one."
             yield self.probes[-1][0], Outcome("minimum", problem, "it is the batch descent")
+
+    def _wrong_ways(self) -> Iterator[tuple[Case, Outcome]]:
+        """On the "ends" inputs, any descent lowers both weights and raises the bias. The difference
+        from its answer under swapped labels shows that, whatever fixed start it has."""
+        pairs = ((self.evidence.original(case), a) for case, a in self.evidence.weights("ends"))
+        moves = {first[0]: first[1] - a for first, a in pairs if first}
+        ways = [("lower the first weight", 0, -1), ("lower the last weight", -2, -1)]
+        ways += [("raise the bias", -1, 1)] * self.evidence.has_bias()
+        for words, j, sign in ways if len(moves) > 1 else ():  # on one, its draws may miss a row
+            if all(sign * a[j] <= -2 * self.precision.absolute for a in moves.values()):
+                problem = f"On this input any descent must {words}, and this one does not."
+                yield next(iter(moves)), Outcome("minimum", problem)
 
     def _unused_rows(self) -> Iterator[tuple[Case, Outcome]]:
         """On some inputs the first row and the last each have a feature that no other row has."""
@@ -270,7 +284,7 @@ class Descent(Stepping):
         return not any((steepness(c) >= steepness(case)).all() for c in coped)
 
     def judge(self, case: Case, answer: Answer) -> Iterable[Outcome]:
-        if (a := answer.a) is None or case.role == "steep" or self.doubt == TOO_WIDE:
+        if (a := answer.a) is None or case.role in ("steep", "ends") or self.doubt == TOO_WIDE:
             return
         is_bounded = self._left(case, a) < DIVERGED
         if case.role == "plain" and not (a.any() or self.precision.absolute):
