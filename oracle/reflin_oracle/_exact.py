@@ -134,11 +134,6 @@ def rank(A: Matrix) -> int:
     return _to_flint(A).rank()
 
 
-def determinant(A: Matrix) -> Fraction:
-    value = _to_flint(A).det()
-    return Fraction(int(value.p), int(value.q))
-
-
 def pseudo_inverse(A: Matrix) -> Matrix:
     """A⁺ = Fᵀ(CᵀAFᵀ)⁻¹Cᵀ, where the rows of F span A's rows and the columns of C its columns."""
     whole = _to_flint(A)

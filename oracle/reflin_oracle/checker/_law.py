@@ -120,8 +120,7 @@ class Law:
         fits = (np.abs(change - rates[:, None] * F).max(axis=1) <= 2 * blur) & (size > 0)
         if (forwards := fits & (rates > 0)).any():
             fits, k = forwards, int(forwards.argmax())
-            unlike = np.abs(options.moves[fits] - options.moves[k])
-            if unlike[:, :-K].max() > error * np.abs(F[k]).max() or unlike[:, -K:].any():
+            if np.ptp(rates[fits]) > error * rates[fits].min() or (B[fits] != B[k]).any():
                 return None  # several moves point that way
         elif options.is_open:
             return None

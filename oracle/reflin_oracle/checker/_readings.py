@@ -69,7 +69,8 @@ def _agreement(a: np.ndarray, X: np.ndarray, labels: np.ndarray) -> float:
     scores = np.c_[X, np.ones(len(X))] @ a.T
     if a.ndim == 2:
         return float(np.mean(scores.argmax(axis=1) == labels))
-    sides = (sign * (scores - cut) * labels > 0 for sign in (1, -1) for cut in (0, 0.5))
+    tie = -1e-9 * np.abs(scores).max()  # which may go to either class
+    sides = (sign * (scores - cut) * labels > tie for sign in (1, -1) for cut in (0, 0.5))
     return float(max(map(np.mean, sides)))  # targets of 0 and 1 are cut at a half
 
 

@@ -69,7 +69,8 @@ class Stepper:
             self._find_the_weights({case: evidence.watch(case, **SURVEY) for case in cases})
         seen = self.law.traces.items() if self.law else ()
         self.has_steps = any(trace.steps for _, trace in seen)
-        self.is_right = self.has_steps and not any(self.wrongs(case) for case, _ in seen)
+        is_read = bool(self.law and any(self.law.shown()))  # a port's rounding may drown them all
+        self.is_right = is_read and not any(self.wrongs(case) for case, _ in seen)
 
     def _find_the_weights(self, runs: dict[Case, Answer]) -> None:
         """Those that become the answer, unless their steps are wrong and another's are right."""

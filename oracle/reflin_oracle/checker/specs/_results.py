@@ -10,6 +10,7 @@ from .._evidence import Evidence
 from .._precision import shortest
 from .._spec import Outcome
 from .._steps import Stepping, Steps
+from ._conventions import ORDERS
 from ._paths import TIES, bias_step_words
 
 VISITS = 700_000  # of the replay under reflin's conventions; each other one gets a third
@@ -67,10 +68,8 @@ class Iterated(Stepping):
         slack = self.precision.absolute + self.precision.relative * (abs(a) + abs(a).max() / 100)
         wrong = np.abs(a - rate * visit.a) > slack
         if not wrong[:-1].any() and (not wrong[-1] or self._has_its_own_bias(rule, rate, visit)):
-            words, rate = (
-                f"the rows in order, for {visit.step} passes or more",
-                shortest(rate, 1e-4 * rate),
-            )
+            words = f"{ORDERS[rule.order]}, for {visit.step} passes or more"
+            rate = shortest(rate, 1e-4 * rate)
             self.note("order", words, usual=rule.order == usual.order)
             self.note("rate", f"{rate:g}", usual=rate == 1)
             if rule != usual:

@@ -44,14 +44,17 @@ def _scaled(evidence: Evidence, identify: Identify, words: str) -> Viewed:
     return version
 
 
-def _ignores_units(evidence: Evidence) -> bool:
-    """Whether it gives the same scores on an input that is stretched, or on one that is shifted."""
+def _ignores_units(evidence: Evidence) -> bool | None:
+    """Whether it gives the same scores on an input that is stretched, or on one that is shifted.
+    None if it cannot be asked."""
     pairs = [(case, a) for case, a in evidence.weights("plain", fresh=False) if a.any()]
     for case, a in sorted(pairs, key=lambda pair: pair[0].size)[-1:]:
         scores = augmented(case.X) @ a.T
         for word, X in (("stretched", 4 * case.X), ("moved", case.X + 2)):
-            other = evidence.ask(case.moved(word, "scaled", X)).a
-            if other is not None and np.allclose(augmented(X) @ other.T, scores, 1e-2, 1e-3):
+            other = evidence.ask(case.moved(word, "scaled", X))
+            if other.fault == "missing":
+                return None
+            if other.a is not None and np.allclose(augmented(X) @ other.a.T, scores, 1e-2, 1e-3):
                 return True
     return False
 
@@ -65,7 +68,7 @@ def or_rescaled(
 
     def either(evidence: Evidence) -> Version:
         plain = identify(evidence)
-        if plain.is_valid or not may_be(plain) or not _ignores_units(evidence):
+        if plain.is_valid or not may_be(plain) or (ignores := _ignores_units(evidence)) is False:
             return plain
         found, answers = plain, evidence.answers
         outcomes = (plain.outcomes(case, answers[case]) for case, _ in evidence.weights())
@@ -73,7 +76,7 @@ def or_rescaled(
         for version in (_scaled(evidence, identify, words) for words in among):
             if version.is_valid and version.confirmed != "properties":
                 return version
-            if version.is_valid and not (is_seen or plain.diagnosis()):
+            if ignores and version.is_valid and not (is_seen or plain.diagnosis()):
                 found = Version(evidence)
                 found.doubt = NOT_FOLLOWED
         return found

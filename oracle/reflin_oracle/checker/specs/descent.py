@@ -189,9 +189,12 @@ class Descent(Stepping):
             yield from self._unused_rows()
         is_batch = bool(alike) and all(alike.values())
         is_batch &= not (self.converges or self.precision.absolute)
-        if self.law and not is_batch:  # a batch of fixed size is the whole of a small input
-            tallest = max(len(case.t) for case in self.evidence.having("plain"))
-            is_batch = self.single and self.law.takes == "all" and not self._is_elaborate(tallest)
+        if self.single and self.law and self.law.takes == "all":
+            # A batch of fixed size is the whole of a small input.
+            tall = max(self.evidence.having("plain"), key=lambda case: len(case.t))
+            is_batch |= self.stepper.outcomes(tall, self.evidence.answers[tall]) == [
+                Outcome("steps")
+            ]
         if self.single and is_batch:
             problem = "Each step takes all the rows at once, where Widrow-Hoff takes one."
             yield self.probes[-1][0], Outcome("minimum", problem, "it is the batch descent")

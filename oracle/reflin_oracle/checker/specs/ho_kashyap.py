@@ -244,6 +244,8 @@ def identify(evidence: Evidence) -> Version:
 def result(evidence: Evidence) -> Version:
     ((case, a),) = evidence.weights()
     version = Stepping(evidence, [case], STEPS)
+    if version.judges_its_trace():
+        return version
     for rate in (0.5, 1.0, 0.1):
         path = Model(level(1), rate, beyond=LONGEST).path(case)
         tight = path._replace(slack=np.minimum(path.slack, 1e-3 * np.abs(path.a).max(axis=1)))
@@ -253,8 +255,7 @@ def result(evidence: Evidence) -> Version:
             version.note("starting b", words := f"{size:.2g}", usual=words == "1")
             version.note("rate", f"{rate:g}, for about {places[0] + 1} steps", usual=rate == 0.5)
             return version
-    if not version.judges_its_trace():
-        version.doubt = f"No usual rate gives these weights, but another b might. {UNSEEN}"
+    version.doubt = f"No usual rate gives these weights, but another b might. {UNSEEN}"
     return version
 
 

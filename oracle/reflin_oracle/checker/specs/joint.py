@@ -111,7 +111,7 @@ class Exchange(Law):
         if not change.any() and not lengths.all():
             return None  # a sample at the origin moves only the biases
         units, found = np.eye(len(change)), []
-        for i in np.flatnonzero(likeness >= (1 - self.precision.relative) * likeness.max())[:8]:
+        for i in np.flatnonzero(likeness >= (1 - self.precision.relative) * likeness.max()):
             own, losses = units[case.t[i]], np.maximum(-change @ case.X[i], 0)
             signs = [own - unit for unit in units if unit @ own == 0]
             signs += [own - losses / losses.sum()] * bool(np.count_nonzero(losses) > 1)
@@ -186,7 +186,7 @@ class Joint(Stepping):
         self.has_a_start = any(sums) and bool(long)
         # On long rows at right angles, the weights show each row's counts.
         blocks = [(_counts(case, A)[0], A[:, -1]) for case, A in evidence.weights("blocks")]
-        sizes = np.abs(np.concatenate([[0], *(counts.ravel() for counts, _ in blocks)]))
+        sizes = np.abs(np.concatenate([[0.0], *(counts.ravel() for counts, _ in blocks)]))
         times = sizes / sizes[sizes > 1e-3 * sizes.max()].min(initial=np.inf)
         self.is_averaged = not np.allclose(times, times.round(), 0, 0.01)
         size = sum((counts.sum(axis=1) ** 2).sum() for counts, _ in blocks)
