@@ -46,6 +46,7 @@ def test_one_against_the_rest(method, classes):
             "slow descent",
             "averaged",
             "rate 0.1",
+            "Ho-Kashyap 0.9",
         ],
         3,
     ),

@@ -303,6 +303,21 @@ def test_a_file_of_answers_with_traces(options, verdict, tmp_path, monkeypatch):
     assert check(path, G).verdict == verdict
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["a relaxation, standardised", "a ridge on 0 to 1"])
+def test_a_file_of_answers_from_code_that_rescales(name, tmp_path, monkeypatch):
+    method, fit = VALID[name]
+
+    def reply(request):
+        with np.errstate(all="ignore"):
+            a = np.hstack(fit(np.array(request["X"]), np.array(request["t"])))
+        return json.dumps({"id": request["id"], "weights": a.tolist()})
+
+    (path := tmp_path / "answers").write_text("\n".join(map(reply, requests(method, Wiring()))))
+    monkeypatch.setattr(_wiring, "open_target", targets.open_target)
+    assert "scaling" in check(path, method).conventions
+
+
 def test_a_bias_that_moves_alone_is_blamed():
     assert check(bias_outside_the_test, P).bugs[0].source == "b += label"
 

@@ -69,6 +69,11 @@ def test_the_joint_rule_on_five_classes():
     assert check(joint(shuffle=True), "joint-perceptron", classes=5).verdict == "variant"
 
 
+@pytest.mark.slow
+def test_the_joint_rule_on_two_features_where_samples_lie_along_one_another():
+    assert check(joint(shuffle=True), "joint-perceptron", dimension=2).ok
+
+
 def kernel(k, passes=30, sign=False, signed=True, grow=1, rate=1, rows=range):
     def fit(X, t):
         K, counts = k(X @ X.T, ((X[:, None] - X) ** 2).sum(axis=2)), np.zeros(len(t))

@@ -12,7 +12,7 @@ from checker import other_styles, subjects
 from checker.collection import TEXTBOOK, VALID, WRONG
 from checker.implementations import perceptron
 from checker.support import InProcess, cli, sampled
-from checker.test_new_rules import lms
+from checker.test_new_rules import joint, lms
 from checker.test_own_start import WRONG as OWN_START
 from reflin_oracle import as_tests, check
 from reflin_oracle.checker import _evidence
@@ -101,6 +101,21 @@ def test_a_port_is_judged_within_its_numbers():
     )
     with pytest.raises(ValueError, match="too few inputs"):
         check(subjects.fixed_point, "perceptron", largest=0.5)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("in_process")
+@pytest.mark.parametrize(
+    ("method", "fit"),
+    [
+        ("perceptron", perceptron(0.1, 50, "shuffle", "small")),
+        ("widrow-hoff", lms(passes=30)),
+        ("joint-perceptron", joint()),
+    ],
+)
+def test_steps_that_a_ports_rounding_would_blur_convict_nobody(method, fit):
+    report = check(fit, method, largest=2000, quantum=2**-8)
+    assert report.ok, report
 
 
 def test_an_export_has_a_version_and_keeps_within_a_port(tmp_path):

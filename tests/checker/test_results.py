@@ -10,6 +10,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Lda
 from sklearn.linear_model import Perceptron, RidgeClassifier
 
 from checker import implementations as by_hand
+from checker.test_new_rules import joint, kernel, square
 from reflin._cli import main
 from reflin_oracle import check_result
 
@@ -49,7 +50,9 @@ def test_scikit_learns_weights_are_valid_and_each_planted_fault_is_a_bug(name):
         ("fisher", by_hand.rounded(by_hand.fisher(), 3), "variant"),
         ("fisher", by_hand.fisher(solve=lambda S, d: 1 / S @ d), "bug"),
         ("fisher", by_hand.fisher(cut=lambda p, n: 0), "bug"),
+        ("fisher", by_hand.fisher(cut=lambda p, n: (p.mean() + 2 * n.mean()) / 3), "inconclusive"),
         ("least-squares", by_hand.least_squares(), "pass"),
+        ("least-squares-descent", by_hand.least_squares(), "pass"),
         ("least-squares", by_hand.least_squares(lambda t: (t + 1) / 2), "variant"),
         ("least-squares", by_hand.least_squares(solve=np.matmul), "bug"),
         ("least-squares-descent", by_hand.descent(0.004, 30), "variant"),
@@ -66,6 +69,20 @@ def test_scikit_learns_weights_are_valid_and_each_planted_fault_is_a_bug(name):
 def test_a_result_is_valid_only_if_something_proves_it(method, fit, verdict):
     report = check_result(method, SMALL, SIGNS, *fit(SMALL, SIGNS))
     assert report.verdict == verdict, report
+
+
+@pytest.mark.parametrize(
+    ("method", "fit", "topic", "words"),
+    [
+        ("perceptron", by_hand.perceptron(cap=50, order="restart"), "order", "back to the first"),
+        ("perceptron", by_hand.perceptron(cap=5, bias_step=lambda X, y: y / 2), "bias step", "0.5"),
+        ("kernel-perceptron", lambda X, t: [kernel(square, 10)(X, t)], "kernel", "+ 1)^2"),
+        ("joint-perceptron", lambda X, t: joint(0.5, 10)(X, (t > 0) * 1), "rate", "0.5"),
+    ],
+)
+def test_a_results_convention_is_named(method, fit, topic, words):
+    X = SMALL * (100 if topic == "bias step" else 1)  # so that the step changes no decision
+    assert words in check_result(method, X, SIGNS, *fit(X, SIGNS)).conventions[topic]
 
 
 @pytest.mark.parametrize(("bias_step", "verdict"), [(1, "variant"), (-1, "bug")])

@@ -15,6 +15,7 @@ from ._direct import exact, moments
 from ._scatter import DIVISORS, MIDPOINT, Directions
 
 FIXED_PRIORS = "Bayes, with fixed priors"
+WRONG_SIGN = "the threshold has the wrong sign"
 UNORIENTED = "the direction's sign is arbitrary, as an eigenvector's is"
 
 
@@ -88,7 +89,7 @@ OWN_SCALE: tuple[str, Rule] = (
 )
 MISPRINTS: dict[str, Rule] = {
     "there is no threshold": lambda line: line.origin,
-    "the threshold has the wrong sign": lambda line: 2 * line.origin,
+    WRONG_SIGN: lambda line: 2 * line.origin,
     "the projected means are summed but not halved": lambda line: -line.origin,
     "the cut is at the positive mean": lambda line: 0.5,
     "the cut is at the negative mean": lambda line: -0.5,
@@ -128,8 +129,10 @@ def judge_one_cut(direction: Directions, case: Case, a: np.ndarray) -> Version:
             version.note("threshold", words.partition(" and the")[0], usual=words == MIDPOINT)
             return version
     name = next((name for name, rule in MISPRINTS.items() if _follows(rule, [line])), None)
-    if not name and abs(line.cut) < 0.5 and line.errors(line.cut, line.slack) <= line.errors(0):
-        version.doubt = "Its cut follows no known rule, but a search for few errors may give it."
+    negated = Line(case, np.append(a[:-1], -a[-1]), direction)
+    name = name or WRONG_SIGN * _follows(partial(_bayes, "n − K", 1, None), [negated]) or None
+    if not name and abs(line.cut) < 0.5:
+        version.doubt = "Its cut lies between the means, by no known rule. Check the code itself."
     else:
         problem = (
             f"The direction is right, but the cut follows no known rule. It lies {line.cut:+.3g} "

@@ -2,6 +2,7 @@
 show, since a run that reaches its cap is undecided."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -228,7 +229,8 @@ class HoKashyap(Stepping):
         for (name, rise), rate in product(RISES.items(), (0.5, 1.0)) if cases else ():
             if fits(rate, rise=rise) and not (fits(rate) and rise(-1.0)):
                 return name
-        return _direct.another_name(self.evidence, _direct.OTHER_METHODS) if cases else None
+        telling = replace(self.evidence, answers={c: self.evidence.answers[c] for c in cases})
+        return _direct.another_name(telling, _direct.OTHER_METHODS)
 
 
 def identify(evidence: Evidence) -> Version:
