@@ -74,6 +74,11 @@ def test_the_joint_rule_on_two_features_where_samples_lie_along_one_another():
     assert check(joint(shuffle=True), "joint-perceptron", dimension=2).ok
 
 
+@pytest.mark.slow
+def test_a_joint_rule_with_biases_is_given_no_column_of_ones():
+    assert check(joint(argmax=True), "joint-perceptron", like=joint(argmax=True)).ok
+
+
 def kernel(k, passes=30, sign=False, signed=True, grow=1, rate=1, rows=range):
     def fit(X, t):
         K, counts = k(X @ X.T, ((X[:, None] - X) ** 2).sum(axis=2)), np.zeros(len(t))

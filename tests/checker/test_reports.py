@@ -118,6 +118,17 @@ def test_steps_that_a_ports_rounding_would_blur_convict_nobody(method, fit):
     assert report.ok, report
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("in_process")
+@pytest.mark.parametrize(
+    ("method", "fit"),
+    [other_styles.VALID["standardised, from a random start"], VALID["exact sign test"][:2]],
+)
+def test_the_columns_that_fill_an_input_up_to_a_dimension_convict_nobody(method, fit):
+    report = check(fit, method, dimension=2)
+    assert report.ok, report
+
+
 def test_an_export_has_a_version_and_keeps_within_a_port(tmp_path):
     cli(
         "perceptron", "--export", path := tmp_path / "inputs", "--largest", 127, "--quantum", "1/16"

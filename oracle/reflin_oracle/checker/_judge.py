@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from ..targets import OVERRUNS
 from ._answers import Answer, Wiring
 from ._case import INSEPARABLE, OPTIONAL, Case
@@ -120,7 +122,8 @@ class Judgement:
             is_fair = case.role not in OPTIONAL
             if answer.fault == "nan" and case.role in ("inseparable", "endless"):
                 is_fair = self.spec.needs_ones
-            if is_fair and not self.version.excuses(case):
+            has_spread = np.ptp(case.X, axis=0).all()  # by which valid code may divide
+            if is_fair and has_spread and not self.version.excuses(case):
                 yield Outcome("answers", *self._word_fault(answer))
             return
         yield Outcome("answers")

@@ -9,6 +9,7 @@ import numpy as np
 from .._answers import Answer
 from .._case import LARGE, Case, augmented
 from .._evidence import Evidence
+from .._precision import Precision
 from .._spec import Outcome, Version
 from .._units import SCALINGS, in_scaled_units, measures
 from .._views import Identify, Viewed
@@ -38,6 +39,10 @@ def _scaled(evidence: Evidence, identify: Identify, words: str) -> Viewed:
         original = case.original and view(case.original)
         return replace(case, X=(case.X - shift) / spread, role=role, original=original)
 
+    if (
+        digits := evidence.precision.relative
+    ) > Precision.relative:  # the bias loses one to a shift
+        evidence = replace(evidence, precision=replace(evidence.precision, relative=10 * digits))
     version = Viewed(evidence, identify, view, partial(in_scaled_units, words))
     version.conventions.pop("precision", None)
     version.note("scaling", f"{words}, then maps the weights back")

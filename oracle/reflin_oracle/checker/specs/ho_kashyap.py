@@ -158,8 +158,10 @@ class HoKashyap(Stepping):
         if clear and len(clear) == len(having("inseparable")):
             self.note("refusal", "never")
             self.warnings.append(NO_TEST)
+            return
         # Rounding decides the sign of a zero error, and a random b only tends to one.
-        elif self.level and (clear or len(zeros) >= max(len(having("zeros")) - 1, 3)):
+        clear = [c for c in clear if (c.Y @ inverse(c).sum(axis=1)).max() < 1 - blur(c)]
+        if self.level and (clear or len(zeros) >= max(len(having("zeros")) - 1, 3)):
             problem = "The first step proves that this is not separable, but weights came back."
             name = None if clear else "gives up only when every e_i < 0"
             yield (clear or zeros)[0], Outcome("verdict", problem, name)
@@ -193,9 +195,10 @@ class HoKashyap(Stepping):
             yield from self.replay.outcomes(case, answer)
         if not (self.replay and (not is_replayed or self.replay.is_on(case, answer))):
             yield from self.stepper.outcomes(case, answer)
+        is_rounded_away = a is not None and self.precision.absolute and not a.any()
         if a is not None and self.precision.separates(case, a):
             yield from (Outcome("verdict"), Outcome("separates"))
-        elif case.role == "own" or not self._ends_too_soon(case, answer):
+        elif case.role == "own" or is_rounded_away or not self._ends_too_soon(case, answer):
             return
         elif a is None:
             is_exact = case.role == "square" and not self.evidence.weights("plain")
