@@ -12,6 +12,7 @@ from checker.programs import PROGRAMS
 from checker.submissions import python
 from checker.support import cli, cli_json, sampled
 from reflin._cli import main
+from reflin_oracle import check
 from reflin_oracle.checker import _wiring
 
 
@@ -253,3 +254,21 @@ def test_where_wrong_weights_hide_the_place_of_the_bias_the_source_shows_it(
     return w
 """
     assert bound(written(tmp_path, "a.py", text), "perceptron").wiring.bias == place
+
+
+TAKES_SIGNS = """
+import numpy as np
+
+def fit(X, t):
+    Z, a = np.c_[-np.ones(len(X)), X], np.full(X.shape[1] + 1, 0.5)
+    for z, label in [*zip(Z, t)] * 100:
+        a += 0.25 * (label - (1 if a @ z > 0 else -1)) * z
+    return a[1:], -a[0]
+"""
+
+
+@pytest.mark.slow
+def test_code_for_signs_that_also_separates_with_0_and_1_is_valid(tmp_path):
+    (path := tmp_path / "work.py").write_text(TAKES_SIGNS)
+    report = check(str(path), "perceptron")
+    assert (report.ok, "fit(X, t)" in report.binding) == (True, True), report

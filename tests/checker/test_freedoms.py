@@ -232,6 +232,7 @@ WRONG = {
         lambda X, t: unit_length(implementations.perceptron())(X, t) * (X.shape[1] <= 8),
     ),
     "the errors broadcast to n × n": (G, broadcasts),
+    "only one row has a target": (L, lambda X, t: np.linalg.pinv(ones_added(X))[:, 0] * t[0]),
     "a constant bias": ("fisher", bias_of_two),
     "momentum on the signs": (G, descent(beta=0.5, output=np.sign)),
     "momentum with the bias backwards": (G, descent(beta=0.5, bias_rate=-1)),

@@ -18,7 +18,7 @@ from ._report import CHECKS, Check, Report
 from ._robustness import hard_inputs, robustness
 from ._session import Progress, Session
 from ._spec import Spec, spec_for
-from ._wiring import reach
+from ._wiring import Bound, reach
 
 EXPORT_VERSION = 3  # the exports of the first two releases carry none
 FAULTS = {
@@ -100,11 +100,12 @@ def check(
     if like is not None and not isinstance(like, Judgement):
         like = solution(like, spec, wiring, **limits)
     stored = [case for case in port.inputs(spec, wiring) if case.role == "plain"][:4]
-    way: dict[str, Any] = {"labels": labels, "call": call, "set": set, "read": read}
-    with reach(implementation, spec, wiring, stored=stored, **way, **limits) as bound:
-        names = ["answers", "terminates", *spec.checks, "predictions"]
-        names += ["required"] * bool(topics or like)
-        skipped = tuple(Check(name, "skipped", 0, "no verdict was reached") for name in names)
+    way: dict[str, Any] = {"call": call, "set": set, "read": read, "stored": stored, **limits}
+    names = ["answers", "terminates", *spec.checks, "predictions"]
+    names += ["required"] * bool(topics or like)
+    skipped = tuple(Check(name, "skipped", 0, "no verdict was reached") for name in names)
+
+    def judged_as(bound: Bound) -> Report:
         report = Report(method, "inconclusive", bound.problem, skipped)
         report = replace(report, entry=bound.entry, binding=bound.binding, adapter=bound.command)
         if bound.problem:
@@ -131,6 +132,13 @@ def check(
             return replace(report, reason=str(error))
         hard = robustness(session, judged) if report and port == Port() else ()
         return replace(report, robustness=hard)
+
+    with reach(implementation, spec, wiring, labels=labels, **way) as bound:
+        report = judged_as(bound)
+    if report.ok or not bound.may_take_signs:
+        return report
+    with reach(implementation, spec, wiring, labels="pm1", **way) as bound:
+        return judged_as(bound) or report
 
 
 def validate(decimals: int | None, digits: int | None, limits: Mapping[str, Any]) -> None:

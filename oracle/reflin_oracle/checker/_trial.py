@@ -33,7 +33,7 @@ class Trial:
         self.answers: Answers = {}  # by its weights, or else by its predictions
         self.said: Answers = {}  # by its predictions
         self.is_sure = False  # nothing was guessed, so that wrong answers are its own
-        self.error, self.overran = "", False
+        self.error, self.overran, self.may_take_signs = "", False, False
         self.problem = ""  # that stands in the way of a verdict, whatever the answers
         self._run()
         self.grade = _readings.grade(self.answers)

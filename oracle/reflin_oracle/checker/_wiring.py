@@ -42,6 +42,7 @@ class Bound:
     problem: str = ""  # why there can be no verdict
     caveat: str = ""  # why a failure is no verdict
     command: str = ""  # and then the nearest command line
+    may_take_signs: bool = False  # it is given 0 and 1, but the easy inputs allow ±1 too
 
 
 @contextmanager
@@ -223,8 +224,9 @@ class Search:
             return trial
         other = self._tried(others[0])
         differs = [*map(str, other.answers.values())] != [*map(str, trial.answers.values())]
-        is_better = other.grade > trial.grade or other.is_even
-        is_better |= self.adapts and not self.spec.usual_answers
+        is_shown = other.grade > trial.grade or other.is_even
+        is_better = is_shown or (self.adapts and not self.spec.usual_answers)
+        other.may_take_signs = not is_shown
         return other if other.grade >= SEPARATES and differs and is_better else trial
 
     def _rank(self, trial: Trial) -> tuple[Any, ...]:
@@ -292,7 +294,8 @@ class Search:
             problem = f"It has several candidates: {names}. Name one, as in {example}."
         name = "" if target.name else entry.name if entry.method == "fit" else str(entry)
         bound = _bound(target, self.spec, wiring, binding, **way)
-        return replace(bound, entry=name, problem=problem or trial.problem)
+        problem = problem or trial.problem
+        return replace(bound, entry=name, problem=problem, may_take_signs=trial.may_take_signs)
 
     def _problem(self, trial: Trial) -> tuple[str, Binding]:
         """Why there is no verdict, and the nearest binding."""

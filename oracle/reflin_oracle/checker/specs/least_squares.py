@@ -222,7 +222,8 @@ class OwnTargets(Version):
 
 def _own_targets(evidence: Evidence) -> Iterator[Version]:
     squares = [case.Y @ a for case, a in evidence.weights("square")]
-    varied = len(squares) > 1 and all(b.min() > 0 and np.ptp(b) > 0.01 * b.max() for b in squares)
+    shares = [b.min() / b.max() for b in squares if b.max() > 0]
+    varied = len(shares) > 1 and all(evidence.precision.relative < x < 0.99 for x in shares)
     random = evidence.varies("again")
     if varied and (random or np.allclose(squares[0], squares[1], 1e-2)):
         yield OwnTargets(evidence, squares)
