@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from reflin._cli import EXIT_UNDECIDED, EXIT_WRONG
 from reflin._cli._output import inert, note, print_json, print_table, printable, say
-from reflin._cli._targets import progress_bar
+from reflin._cli._runtime import progress_bar
 from reflin._io.atomic import write_text
 
 TOOLS_OWN = ("__pycache__", "__MACOSX", "node_modules", "venv")

@@ -75,7 +75,7 @@ def clock() -> Iterator[dict[str, float]]:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float], None] | None]:
-    """A callback for `reflin.fit` that shows a bar in a terminal once the work proves long."""
+    """A callback for the share that is done. In a terminal it shows a bar once work proves long."""
     if not sys.stderr.isatty():
         yield None
         return

@@ -15,7 +15,7 @@ from click import option
 from reflin._cli import EXIT_UNDECIDED, EXIT_WRONG
 from reflin._cli._help import section
 from reflin._cli._options import OUTPUT_FILE, json_option
-from reflin._cli._output import console, print_json, say
+from reflin._cli._output import print_json, say
 
 EXIT_CODES = {"pass": 0, "variant": 0, "bug": EXIT_WRONG, "inconclusive": EXIT_UNDECIDED}
 LIMITS = ("timeout", "memory", "arguments", "call", "set", "read", "python")
@@ -119,16 +119,3 @@ def errors_as_json(as_json: bool) -> Iterator[None]:
         if as_json:
             print_json({"verdict": "inconclusive", "reason": str(error), "error": str(error)})
         raise
-
-
-@contextmanager
-def progress_bar(what: str) -> Iterator[Callable[[int, int], None]]:
-    from rich.progress import Progress
-
-    terminal = console(stderr=True)
-    if not terminal.is_terminal:  # older versions of rich print a line even when disabled
-        yield lambda done, total: None
-        return
-    with Progress(console=terminal, transient=True) as bar:
-        task = bar.add_task(what, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)

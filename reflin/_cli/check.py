@@ -12,6 +12,7 @@ from click import option
 from reflin._cli import _figures, _folder, _targets, _verdicts
 from reflin._cli._help import Command, section
 from reflin._cli._options import INPUT_FILE, OUTPUT_FILE, check_not_an_input
+from reflin._cli._runtime import progress_bar
 
 WIRING = ("labels", "bias", "layout", "returns", "dimension", "classes")
 INPUTS, OUTPUTS = ("largest", "quantum", "data"), ("junit", "csv", "reports")
@@ -95,7 +96,7 @@ def command(method: str, target: tuple[str, ...], as_json: bool, **flags: Any) -
             sys.exit(_folder.check_folder(method, Path(target[0]), options, as_json, outputs))
         if export:
             return _export(method, export, options, as_json)
-        with _targets.progress_bar("Inputs") as progress:
+        with progress_bar("Inputs") as progress:
             report = check(implementation, method, **options, _progress=progress)
     if outputs["junit"]:
         named = {"target": " ".join(target) or program or str(answers), "text": str(report)}

@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import fields
 from functools import partial
@@ -15,6 +15,7 @@ from . import _strict
 from ._answers import Wiring
 from ._check import check, solution, validate
 from ._report import Report
+from ._session import Progress
 from ._spec import spec_for
 from ._wiring import NO_ENTRY
 
@@ -27,7 +28,7 @@ def check_submissions(
     sources: Sequence[Path],
     method: str,
     options: dict[str, Any],
-    done: Callable[[int, int], None],
+    progress: Progress | None,
 ) -> list[dict[str, Any]]:
     """The fields and the `text` of a report for each file of the folder, and each folder in it."""
     submissions: dict[str, dict[Path, dict[str, Any]]] = {}
@@ -36,7 +37,8 @@ def check_submissions(
         results = pool.map(partial(_judged, method, options), [folder / file for file in sources])
         for k, (file, result) in enumerate(zip(sources, results, strict=True), 1):
             submissions.setdefault(file.parts[0], {})[file] = result
-            done(k, len(sources))
+            if progress:
+                progress(k / len(sources))
     return [_main_result(folder, files, spec_for(method).hints) for files in submissions.values()]
 
 

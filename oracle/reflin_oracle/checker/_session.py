@@ -16,7 +16,7 @@ NEVER_DONE = (*INSEPARABLE, "endless", "thin")  # code with no cap may run on fo
 LAST = (*NEVER_DONE, "still", "tug", "slow", "counter")  # likeliest to hang, in this order
 PATIENCE = 1 / 5  # of the timeout: how long a run that can be watched may go on such an input
 
-Progress = Callable[[int, int], None]
+Progress = Callable[[float], None]
 
 
 def _place(case: Case) -> tuple[Any, ...]:
@@ -71,7 +71,7 @@ class Session:
             for case, answer in self.ask(waiting):
                 answers[case] = answer
                 if self.progress:
-                    self.progress(len(answers), len(cases))
+                    self.progress(len(answers) / len(cases))
                 if answer.fault in OVERRUNS:
                     borne += case.role not in (*OPTIONAL, *INSEPARABLE)
                     endless = (*NEVER_DONE, "counter") if case.role in INSEPARABLE else ()

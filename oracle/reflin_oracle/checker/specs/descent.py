@@ -189,12 +189,11 @@ class Descent(Stepping):
             yield from self._unused_rows()
         is_batch = bool(alike) and all(alike.values())
         is_batch &= not (self.converges or self.precision.absolute)
-        if self.single and self.law and self.law.takes == "all":
-            # A batch of fixed size is the whole of a small input.
+        if self.single and self.law:
+            # A batch of fixed size is the whole of a small input, so a tall one decides.
             tall = max(self.evidence.having("plain"), key=lambda case: len(case.t))
-            is_batch |= self.stepper.outcomes(tall, self.evidence.answers[tall]) == [
-                Outcome("steps")
-            ]
+            found = self.stepper.outcomes(tall, self.evidence.answers[tall])
+            is_batch = self.law.takes == "all" and found == [Outcome("steps")]
         if self.single and is_batch:
             problem = "Each step takes all the rows at once, where Widrow-Hoff takes one."
             yield self.probes[-1][0], Outcome("minimum", problem, "it is the batch descent")
