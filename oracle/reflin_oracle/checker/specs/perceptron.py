@@ -152,6 +152,7 @@ class Perceptron(Stepping):
             self.doubt = NEAR_ITS_START * bool(
                 2 * sum(done) < len(easy) and self.evidence.has_bias()
             )
+        self.flaws += self._kept_weights()
         if self.is_seen:
             return
         self.flaws += filter(None, [self._misprint])
@@ -160,18 +161,18 @@ class Perceptron(Stepping):
         elif self.confirmed != "steps":
             self.doubt = HIDDEN_START
 
+    def _kept_weights(self) -> list[tuple[Case, Outcome]]:
+        runs = pairwise(self.stepper.law.traces.items() if self.stepper.law else ())
+        calls = ((case, x.answer.a, y.start) for (_, x), (case, y) in runs if x.steps)
+        kept = [
+            c for c, a, start in calls if start.any() and a is not None and np.array_equal(a, start)
+        ]
+        wrong = Outcome("rule", "It starts from the weights of the call before.")
+        return [(kept[0], wrong)] if len(kept) > 2 else []
+
     def _describe_steps(self, law: Law) -> None:
         zeros = not any(trace.start.any() for trace in law.traces.values())
         self.note("start", "zeros" if zeros else "not zeros", usual=zeros)
-        calls = [
-            (c, x.answer.a, y.start) for (_, x), (c, y) in pairwise(law.traces.items()) if x.steps
-        ]
-        kept = [
-            c for c, a, start in calls if a is not None and np.array_equal(a, start) and a.any()
-        ]
-        if len(kept) > 2:
-            problem = "It starts from the weights of the call before."
-            self.flaws.append((kept[0], Outcome("rule", problem)))
         if not self.is_seen:
             self.note("stop", "the weights come back averaged or rescaled, or from an earlier step")
         rates = [move.rate for _, move in law.shown()]
