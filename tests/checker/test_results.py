@@ -71,6 +71,7 @@ def test_a_result_is_valid_only_if_something_proves_it(method, fit, verdict):
     assert report.verdict == verdict, report
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "fit", "topic", "words"),
     [
