@@ -118,12 +118,10 @@ def judge_predictions(
         return
     at_zero = False
     if a is not None and (a.ndim == 1 or answer.has_bias):
-        ways = [a] if answer.has_bias else [a, -a]
-        at_zero, anywhere = (
-            any(weights_give(case, x, labels, version.precision, cut) for x in ways)
-            for cut in (version.cut, None)
-        )
-        same = at_zero if answer.has_bias else anywhere
+        ways, precision = [a] if answer.has_bias else [a, -a], version.precision
+        same = at_zero = any(weights_give(case, x, labels, precision, version.cut) for x in ways)
+        if not answer.has_bias:
+            same = any(weights_give(case, x, labels, precision, None) for x in ways)
         yield holds("predictions", same, "Its predictions disagree with its own weights.")
     if case.role == "apart" and cuts and (a is None or not answer.has_bias):
         name = "there is no threshold" if at_zero else None

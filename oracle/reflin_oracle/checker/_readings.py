@@ -46,7 +46,8 @@ def _easy_cases(dimension: int | None, classes: int | None, most: int) -> tuple[
         if classes:
             ring = np.exp(2j * np.pi * np.arange(K) / K)
             centres = np.eye(K, d) if d >= K else np.c_[ring.real, ring.imag, np.zeros((K, d))]
-            X = 3 * (centres[labels] - centres[0] * (k == 3))[:, :d] + X / 2 + 0.25
+            origin = centres[0] * (k == 3)  # in the last input, it lies within the first class
+            X = 3 * (centres[labels] - origin)[:, :d] + X / 2 + 0.25
         else:
             normal, labels = np.resize([0.8, -0.6, -0.7, 0.5], d) * (-1) ** (k // 2), 2 * labels - 1
             normal /= np.linalg.norm(normal)

@@ -22,11 +22,8 @@ class Together(Version):
         super().__init__(evidence)
         self.parts = parts
         for part in sorted(parts, key=lambda part: -EVIDENCE.index(part.confirmed)):
-            self.confirmed, self.cut, self.doubt = (
-                part.confirmed,
-                part.cut,
-                part.doubt or self.doubt,
-            )
+            self.confirmed, self.cut = part.confirmed, part.cut
+            self.doubt = part.doubt or self.doubt
             self.conventions |= part.conventions
             self.warnings += [words for words in part.warnings if words not in self.warnings]
             self.unchecked += [words for words in part.unchecked if words not in self.unchecked]

@@ -39,9 +39,8 @@ def _scaled(evidence: Evidence, identify: Identify, words: str) -> Viewed:
         original = case.original and view(case.original)
         return replace(case, X=(case.X - shift) / spread, role=role, original=original)
 
-    if (
-        digits := evidence.precision.relative
-    ) > Precision.relative:  # the bias loses one to a shift
+    # Of few printed digits, the bias loses one to a shift.
+    if (digits := evidence.precision.relative) > Precision.relative:
         evidence = replace(evidence, precision=replace(evidence.precision, relative=10 * digits))
     version = Viewed(evidence, identify, view, partial(in_scaled_units, words))
     version.conventions.pop("precision", None)

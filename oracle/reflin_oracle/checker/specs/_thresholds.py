@@ -130,7 +130,8 @@ def judge_one_cut(direction: Directions, case: Case, a: np.ndarray) -> Version:
             return version
     name = next((name for name, rule in MISPRINTS.items() if _follows(rule, [line])), None)
     negated = Line(case, np.append(a[:-1], -a[-1]), direction)
-    name = name or WRONG_SIGN * _follows(partial(_bayes, "n − K", 1, None), [negated]) or None
+    if not name and _follows(partial(_bayes, "n − K", 1, None), [negated]):
+        name = WRONG_SIGN
     if not name and abs(line.cut) < 0.5:
         version.doubt = "Its cut lies between the means, by no known rule. Check the code itself."
     else:

@@ -192,8 +192,8 @@ class Descent(Stepping):
         if self.single and self.law:
             # A batch of fixed size is the whole of a small input, so a tall one decides.
             tall = max(self.evidence.having("plain"), key=lambda case: len(case.t))
-            found = self.stepper.outcomes(tall, self.evidence.answers[tall])
-            is_batch = self.law.takes == "all" and found == [Outcome("steps")]
+            answer, clean = self.evidence.answers[tall], [Outcome("steps")]
+            is_batch = self.law.takes == "all" and self.stepper.outcomes(tall, answer) == clean
         if self.single and is_batch:
             problem = "Each step takes all the rows at once, where Widrow-Hoff takes one."
             yield self.probes[-1][0], Outcome("minimum", problem, "it is the batch descent")

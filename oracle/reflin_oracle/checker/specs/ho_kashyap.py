@@ -213,9 +213,10 @@ class HoKashyap(Stepping):
             return None
         if holder and not is_b(holder, case, watch(case), self.precision):
             return None  # it went wrong before its first a
-        fault, trace = self.stepper.locate(case), self.stepper.trace(case, far=True)
-        if fault or not trace:
+        if fault := self.stepper.locate(case):
             return fault
+        if not (trace := self.stepper.trace(case, far=True)):
+            return None
         # The test that ends a run is not at fault if the run has separated the data by then.
         is_done = (case.Y @ inverse(case) @ trace.states[-1][:-1]).min() > 0
         is_cut_short = len(trace.steps) == 1 and trace.answer.a is not None
